@@ -1,0 +1,690 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The in-memory format of the ptlog flight recorder: all that the kernel and
+ * a reader of its memory share. See Documentation/trace/ptlog/format.rst.
+ *
+ *   directory -+- KERNEL, KALLSYMS, PRINTK, CLOCK   facts, in the directory
+ *              +- STATUS  --> struct ptlog_status   state and freezes
+ *              +- CPUS    --> struct ptlog_cpu[]    MSRs, buffers, CPU stores
+ *              +- MODULES --> struct ptlog_module[] those loaded now
+ *              +- JOURNAL --> struct ptlog_store    boot and code stores
+ *              +- KEPT                              memory that outlives a reset
+ *
+ * Numbers are little-endian. A field named *_phys is a physical address and
+ * what it points to is physically contiguous; 0 means none. Any other address
+ * is virtual, as the kernel ran (after KASLR). Times are TSC values. Strings
+ * are padded with NULs. Nothing described here lives in slab memory.
+ *
+ * Within a version, records, entries and table rows only grow at their end,
+ * and enumerations only gain values. A reader skips what it does not know.
+ */
+#ifndef _UAPI_LINUX_PTLOG_H
+#define _UAPI_LINUX_PTLOG_H
+
+#include <linux/types.h>
+
+#define PTLOG_VERSION		1
+#define PTLOG_PAGE_SIZE		4096
+
+#define PTLOG_MAGIC		0x524944474f4c5450ULL	/* "PTLOGDIR" */
+#define PTLOG_STATUS_MAGIC	0x54535450U		/* "PTST" */
+#define PTLOG_CPU_MAGIC		0x55435450U		/* "PTCU" */
+
+/* In VMCOREINFO: "PTLOG_DIRECTORY=" and the physical address, in bare hex. */
+#define PTLOG_VMCOREINFO_KEY	"PTLOG_DIRECTORY"
+
+/* A new ring is filled with this byte, which begins no packet. */
+#define PTLOG_POISON		0xa5
+
+#define PTLOG_BUILD_ID_SIZE	20
+#define PTLOG_MODULE_NAME_SIZE	56
+
+/**
+ * ptlog_checksum() - the checksum of the directory and of sealed pages
+ * @data: 8-byte aligned
+ * @size: a multiple of 8
+ *
+ * Return: FNV-1a, taken over 64-bit words instead of bytes.
+ */
+static inline __u64 ptlog_checksum(const void *data, __u64 size)
+{
+	const __u64 *word = (const __u64 *)data;
+	__u64 sum = 0xcbf29ce484222325ULL;
+
+	for (; size >= sizeof(*word); size -= sizeof(*word))
+		sum = (sum ^ *word++) * 0x100000001b3ULL;
+	return sum;
+}
+
+/**
+ * struct ptlog_directory - the root; it starts a page and fits in it
+ * @magic: PTLOG_MAGIC
+ * @checksum: ptlog_checksum() of the bytes from @version up to @size
+ * @version: PTLOG_VERSION; refuse any other
+ * @size: of this header and the records that follow it
+ * @self_phys: where it is; a copy found at another address is not a directory
+ * @boot_id: differs from boot to boot
+ * @generation: in kept memory, one more than the previous boot's; else 0
+ *
+ * A search by magic can also meet the directory of an earlier boot. The live
+ * one is the one whose @boot_id is at &ptlog_rec_kernel.boot_id_phys.
+ */
+struct ptlog_directory {
+	__u64 magic;
+	__u64 checksum;
+	__u32 version;
+	__u32 size;
+	__u64 self_phys;
+	__u64 boot_id;
+	__u64 generation;
+};
+
+enum ptlog_record_type {
+	PTLOG_REC_KERNEL	= 1,	/* struct ptlog_rec_kernel */
+	PTLOG_REC_KALLSYMS	= 2,	/* struct ptlog_rec_kallsyms */
+	PTLOG_REC_PRINTK	= 3,	/* struct ptlog_rec_printk */
+	PTLOG_REC_CLOCK		= 4,	/* struct ptlog_rec_clock */
+	PTLOG_REC_STATUS	= 5,	/* struct ptlog_rec_table: one ptlog_status */
+	PTLOG_REC_CPUS		= 6,	/* struct ptlog_rec_table of ptlog_cpu */
+	PTLOG_REC_MODULES	= 7,	/* struct ptlog_rec_table of ptlog_module */
+	PTLOG_REC_JOURNAL	= 8,	/* struct ptlog_rec_table of ptlog_store */
+	PTLOG_REC_KEPT		= 9,	/* struct ptlog_rec_kept */
+};
+
+/**
+ * struct ptlog_record - how each record of the directory begins
+ * @type: &enum ptlog_record_type
+ * @size: with this header; a multiple of 8
+ */
+struct ptlog_record {
+	__u32 type;
+	__u32 size;
+};
+
+/**
+ * struct ptlog_rec_kernel - which kernel this is, and how to read its memory
+ * @header: PTLOG_REC_KERNEL
+ * @text: _text. Up to @end the image is physically contiguous, so it can be
+ *	read without page tables.
+ * @text_phys: where @text is
+ * @text_end: _etext
+ * @init_text: _sinittext
+ * @init_text_end: _einittext
+ * @end: _end
+ * @kaslr_offset: @text less its address in vmlinux
+ * @page_table_phys: the root of the kernel's page tables
+ * @page_table_mask: bits to clear in their entries (memory encryption)
+ * @boot_id_phys: a __u64 in the kernel's data that holds the boot id
+ * @paging_levels: 4 or 5
+ * @build_id: GNU build id of vmlinux
+ * @release: as from uname -r
+ * @version: as from uname -v
+ * @machine: DMI vendor, product and firmware; empty until they are known
+ */
+struct ptlog_rec_kernel {
+	struct ptlog_record header;
+	__u64 text;
+	__u64 text_phys;
+	__u64 text_end;
+	__u64 init_text;
+	__u64 init_text_end;
+	__u64 end;
+	__u64 kaslr_offset;
+	__u64 page_table_phys;
+	__u64 page_table_mask;
+	__u64 boot_id_phys;
+	__u32 paging_levels;
+	__u8 build_id[PTLOG_BUILD_ID_SIZE];
+	char release[72];
+	char version[72];
+	char machine[128];
+};
+
+/* How an __s32 of &ptlog_rec_kallsyms.offsets_phys gives an address. */
+enum ptlog_kallsyms_encoding {
+	/* relative_base + (__u32)offset */
+	PTLOG_KALLSYMS_RELATIVE		= 1,
+	/* offset >= 0 ? offset : relative_base - 1 - offset */
+	PTLOG_KALLSYMS_ABSOLUTE_PERCPU	= 2,
+};
+
+/**
+ * struct ptlog_rec_kallsyms - the symbols of vmlinux, sorted by address
+ * @header: PTLOG_REC_KALLSYMS
+ * @encoding: &enum ptlog_kallsyms_encoding
+ * @count: number of symbols
+ * @relative_base: see @encoding
+ * @offsets_phys: __s32[@count]
+ * @names_phys: for each symbol a length and that many token numbers. The
+ *	length is one byte or, if its bit 7 is set, (first & 0x7f) | second << 7.
+ *	The tokens spell the nm type letter, then the name.
+ * @token_table_phys: the tokens, each ending in NUL
+ * @token_index_phys: __u16[256], the offset of each token
+ */
+struct ptlog_rec_kallsyms {
+	struct ptlog_record header;
+	__u32 encoding;
+	__u32 count;
+	__u64 relative_base;
+	__u64 offsets_phys;
+	__u64 names_phys;
+	__u64 token_table_phys;
+	__u64 token_index_phys;
+};
+
+/**
+ * struct ptlog_rec_printk - the kernel's log
+ * @header: PTLOG_REC_PRINTK
+ * @descs_phys: 1 << @count_bits descriptors of @desc_size bytes. Each begins
+ *	with three __u64: state (bits 63:62; 1 and 2 are readable) and id, then
+ *	the logical positions where its text block begins and ends.
+ * @infos_phys: as many records of @info_size bytes. Each begins with a __u64
+ *	sequence number, a __u64 time in ns and a __u16 text length.
+ * @text_phys: 1 << @text_bits bytes. A block is a __u64 id and the text. One
+ *	whose ends lie in different laps is at offset 0; an odd position means
+ *	that there is no text.
+ * @head_id_phys: __u64, the newest id; id modulo the count is the index
+ * @tail_id_phys: __u64, the oldest id
+ * @count_bits: see @descs_phys
+ * @text_bits: see @text_phys
+ * @desc_size: see @descs_phys
+ * @info_size: see @infos_phys
+ */
+struct ptlog_rec_printk {
+	struct ptlog_record header;
+	__u64 descs_phys;
+	__u64 infos_phys;
+	__u64 text_phys;
+	__u64 head_id_phys;
+	__u64 tail_id_phys;
+	__u32 count_bits;
+	__u32 text_bits;
+	__u32 desc_size;
+	__u32 info_size;
+};
+
+/**
+ * struct ptlog_rec_clock - what turns timing packets into time; 0 is unknown
+ * @header: PTLOG_REC_CLOCK
+ * @tsc_khz: the TSC's rate
+ * @tsc_art_numerator: CPUID 0x15 EBX
+ * @tsc_art_denominator: CPUID 0x15 EAX
+ * @max_nonturbo_ratio: MSR_PLATFORM_INFO bits 15:8
+ * @anchor_tsc: one moment, by the TSC
+ * @anchor_ns: the same moment, as the log would stamp it
+ */
+struct ptlog_rec_clock {
+	struct ptlog_record header;
+	__u32 tsc_khz;
+	__u32 tsc_art_numerator;
+	__u32 tsc_art_denominator;
+	__u32 max_nonturbo_ratio;
+	__u64 anchor_tsc;
+	__u64 anchor_ns;
+};
+
+/**
+ * struct ptlog_rec_table - an array that changes too often to be checksummed
+ * @header: says what the rows are
+ * @rows_phys: the first row
+ * @count: number of rows
+ * @row_size: bytes from one row to the next
+ */
+struct ptlog_rec_table {
+	struct ptlog_record header;
+	__u64 rows_phys;
+	__u32 count;
+	__u32 row_size;
+};
+
+/**
+ * struct ptlog_rec_kept - the memory of early_pt_mem=; all 0 without it
+ * @header: PTLOG_REC_KEPT
+ * @range_phys: the whole range. Boots take turns with its two halves, and each
+ *	half starts with its directory.
+ * @range_size: its size, a multiple of two pages
+ * @previous_phys: the previous boot's directory, if its magic was still there
+ * @seal_phys: __u64[@seal_pages], valid under PTLOG_STATUS_SEALED: the
+ *	ptlog_checksum() of each page from this directory on. A page that no
+ *	longer matches is spoiled. The pages of the array itself have 0, which
+ *	means not checked.
+ * @seal_pages: see @seal_phys
+ *
+ * Of an earlier boot only its half is left: no kernel text, kallsyms, log,
+ * module symbols or perf buffers, wherever its records point.
+ */
+struct ptlog_rec_kept {
+	struct ptlog_record header;
+	__u64 range_phys;
+	__u64 range_size;
+	__u64 previous_phys;
+	__u64 seal_phys;
+	__u64 seal_pages;
+};
+
+/**
+ * struct ptlog_task - a task, by name
+ * @pid: the thread's id in the initial namespace; 0 for each idle task
+ * @tgid: its process
+ * @comm: its name
+ */
+struct ptlog_task {
+	__u32 pid;
+	__u32 tgid;
+	char comm[16];
+};
+
+/* The registers of x86-64, in the order of the kernel's struct pt_regs. */
+struct ptlog_regs {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	__u64 orig_ax, ip, cs, flags, sp, ss;
+};
+
+enum ptlog_freeze_reason {
+	PTLOG_FREEZE_USER		= 1,	/* the state file */
+	PTLOG_FREEZE_CALL		= 2,	/* ptlog_freeze() */
+	PTLOG_FREEZE_OOPS		= 3,	/* an exception: see trap */
+	PTLOG_FREEZE_BUG		= 4,
+	PTLOG_FREEZE_PANIC		= 5,
+	PTLOG_FREEZE_DOUBLE_FAULT	= 6,
+	PTLOG_FREEZE_STACK_OVERFLOW	= 7,
+	PTLOG_FREEZE_MACHINE_CHECK	= 8,
+	PTLOG_FREEZE_NMI		= 9,	/* from outside, and set to panic */
+	PTLOG_FREEZE_HARD_LOCKUP	= 10,
+	PTLOG_FREEZE_SOFT_LOCKUP	= 11,
+	PTLOG_FREEZE_RCU_STALL		= 12,
+	PTLOG_FREEZE_WARN		= 13,
+	PTLOG_FREEZE_KASAN		= 14,
+	PTLOG_FREEZE_SYSRQ		= 15,	/* sysrq-c */
+	PTLOG_FREEZE_DEADLINE		= 16,	/* early_pt_deadline= */
+	PTLOG_FREEZE_KDUMP		= 17,	/* nothing fatal came before kdump */
+};
+
+#define PTLOG_FREEZE_F_FATAL	0x01	/* the kernel dies of it; perf was stopped too */
+#define PTLOG_FREEZE_F_STOPPED	0x02	/* it stopped the recorder: the rings end here */
+#define PTLOG_FREEZE_F_SURVIVED	0x04	/* the kernel was seen to carry on afterwards */
+#define PTLOG_FREEZE_F_REGS	0x08	/* regs is valid */
+#define PTLOG_FREEZE_F_TRAP	0x10	/* trap, error_code and address are valid */
+
+/**
+ * struct ptlog_freeze - one sign of trouble
+ * @reason: &enum ptlog_freeze_reason; written last, so 0 in an unfinished one
+ * @flags: PTLOG_FREEZE_F_*
+ * @cpu: the CPU that noticed
+ * @culprit_cpu: the CPU at fault; differs where one CPU watches another
+ * @tsc: when
+ * @uptime_ns: when, as the log would stamp it
+ * @ip: the faulting or interrupted instruction or, without @regs, the return
+ *	address of the call to panic() or ptlog_freeze()
+ * @trap: the exception's vector
+ * @error_code: its error code
+ * @address: the address that could not be accessed, if known
+ * @taint: the kernel's taint mask before this
+ * @task: what @cpu was running
+ * @regs: at the fault
+ * @message: the text of a panic, or the name of an exception
+ *
+ * An oops that ends in a panic makes two. The rings are older than the crash
+ * if the one with F_STOPPED has F_SURVIVED and a later one has F_FATAL.
+ */
+struct ptlog_freeze {
+	__u32 reason;
+	__u32 flags;
+	__u32 cpu;
+	__u32 culprit_cpu;
+	__u64 tsc;
+	__u64 uptime_ns;
+	__u64 ip;
+	__u32 trap;
+	__u32 error_code;
+	__u64 address;
+	__u64 taint;
+	struct ptlog_task task;
+	struct ptlog_regs regs;
+	char message[128];
+};
+
+enum ptlog_state {
+	PTLOG_STATE_OFF		= 0,	/* no rings: see why_off */
+	PTLOG_STATE_RECORDING	= 1,	/* armed; each CPU says what it is doing */
+	PTLOG_STATE_FROZEN	= 2,
+};
+
+enum ptlog_why_off {
+	PTLOG_OFF_NOT_ASKED	= 0,	/* no early_pt, or freed since */
+	PTLOG_OFF_NO_PT		= 1,
+	PTLOG_OFF_NO_MEMORY	= 2,
+	PTLOG_OFF_BAD_OPTION	= 3,
+	PTLOG_OFF_LOCKDOWN	= 4,
+	PTLOG_OFF_KDUMP		= 5,	/* this is a kdump kernel */
+};
+
+#define PTLOG_STATUS_SEALED	0x1	/* see &ptlog_rec_kept.seal_phys */
+#define PTLOG_STATUS_FROM_BOOT	0x2	/* the journal began before the first patch */
+
+#define PTLOG_MAX_FREEZES	8
+
+/**
+ * struct ptlog_status - the recorder as a whole
+ * @magic: PTLOG_STATUS_MAGIC
+ * @state: &enum ptlog_state
+ * @why_off: &enum ptlog_why_off
+ * @flags: PTLOG_STATUS_*
+ * @armed_tsc: when the rings were last started empty
+ * @earlier_freezes: how many freezes were forgotten by arming again
+ * @nr_freezes: slots of @freezes taken since; may exceed PTLOG_MAX_FREEZES
+ * @freezes: oldest first. Half of the slots are kept for fatal ones.
+ */
+struct ptlog_status {
+	__u32 magic;
+	__u32 state;
+	__u32 why_off;
+	__u32 flags;
+	__u64 armed_tsc;
+	__u32 earlier_freezes;
+	__u32 nr_freezes;
+	struct ptlog_freeze freezes[PTLOG_MAX_FREEZES];
+};
+
+/**
+ * struct ptlog_store - a bounded log of entries
+ * @data_phys: its bytes; 0 if it was never allocated, or was released
+ * @size: a multiple of 8
+ * @tail: position of the oldest entry. Positions only grow; an entry is at
+ *	its position modulo @size, and never wraps.
+ * @head: position after the newest entry
+ * @lost: number of entries that were evicted or did not fit
+ * @lost_tsc: the time of the newest of those. Going back from the final text
+ *	is sound after this time; going forward only if nothing was lost.
+ *
+ * On a running kernel read @head, the bytes, then @tail.
+ */
+struct ptlog_store {
+	__u64 data_phys;
+	__u64 size;
+	__u64 tail;
+	__u64 head;
+	__u64 lost;
+	__u64 lost_tsc;
+};
+
+/* The rows of PTLOG_REC_JOURNAL. The third kind of store is in each CPU. */
+enum ptlog_store_index {
+	PTLOG_STORE_BOOT	= 0,	/* what vmlinux does to itself once */
+	PTLOG_STORE_CODE	= 1,	/* all other changes to code */
+};
+
+enum ptlog_buffer_kind {
+	PTLOG_BUFFER_NONE	= 0,
+	PTLOG_BUFFER_RECORDER	= 1,	/* PT packets */
+	PTLOG_BUFFER_PERF_PT	= 2,	/* PT packets, in perf's AUX area */
+	PTLOG_BUFFER_PERF_BTS	= 3,	/* 24-byte records; skip those that are all 0 */
+};
+
+enum ptlog_buffer_layout {
+	/* base_phys is the first byte. */
+	PTLOG_LAYOUT_CONTIGUOUS	= 1,
+	/*
+	 * base_phys is the first ToPA table. Follow its entries, and END links,
+	 * until their regions add up to the size. A BTS buffer may be described
+	 * so too.
+	 */
+	PTLOG_LAYOUT_TOPA	= 2,
+};
+
+#define PTLOG_BUFFER_F_STOPPED	0x1	/* head and valid are exact */
+#define PTLOG_BUFFER_F_WRAPPED	0x2	/* older trace was overwritten */
+#define PTLOG_BUFFER_F_ONCE	0x4	/* stops when full instead of wrapping */
+#define PTLOG_BUFFER_F_FULL	0x8	/* and did: newer trace is missing */
+
+#define PTLOG_MAX_RANGES	4
+
+/**
+ * struct ptlog_buffer - where a trace is, and how it was made
+ * @kind: &enum ptlog_buffer_kind
+ * @layout: &enum ptlog_buffer_layout
+ * @flags: PTLOG_BUFFER_F_*
+ * @pid: the thread that a per-thread perf event follows; else 0
+ * @base_phys: see @layout
+ * @size: in bytes
+ * @head: offset after the newest byte, at most @size
+ * @valid: how many bytes before @head, going round, are trace. For perf this
+ *	is an upper bound, and what was never written reads as 0.
+ * @ctl: IA32_RTIT_CTL in force, or IA32_DEBUGCTL for BTS
+ * @ranges: first and last address of each range that @ctl uses
+ *
+ * Without F_STOPPED the CPU was still writing. A recorder ring that ends in
+ * PTLOG_POISON has not wrapped; in one that has, the oldest PSB is where the
+ * TSC packets step back.
+ */
+struct ptlog_buffer {
+	__u32 kind;
+	__u32 layout;
+	__u32 flags;
+	__u32 pid;
+	__u64 base_phys;
+	__u64 size;
+	__u64 head;
+	__u64 valid;
+	__u64 ctl;
+	__u64 ranges[PTLOG_MAX_RANGES][2];
+};
+
+/* The trace unit's MSRs. ctl is from before TraceEn was cleared, the rest after. */
+struct ptlog_msrs {
+	__u64 ctl;
+	__u64 status;
+	__u64 output_base;
+	__u64 output_mask_ptrs;
+	__u64 cr3_match;
+	__u64 debugctl;
+};
+
+/* Why the recorder is not writing on a CPU. */
+enum ptlog_stop_cause {
+	PTLOG_STOP_NONE		= 0,	/* it is writing */
+	PTLOG_STOP_OFF		= 1,	/* no ring, or not started yet */
+	PTLOG_STOP_PERF_PT	= 2,	/* lent to perf's intel_pt */
+	PTLOG_STOP_PERF_BTS	= 3,	/* BTS and PT exclude each other here */
+	PTLOG_STOP_LBR		= 4,	/* so do LBR and PT (or BTS sampling) */
+	PTLOG_STOP_VMX		= 5,	/* this CPU cannot trace in VMX operation */
+	PTLOG_STOP_HOLD		= 6,	/* a reader has the hold file open */
+	PTLOG_STOP_FROZEN	= 7,
+	PTLOG_STOP_OFFLINE	= 8,
+	PTLOG_STOP_SUSPEND	= 9,
+	PTLOG_STOP_SHUTDOWN	= 10,	/* reboot or kexec */
+	PTLOG_STOP_FULL		= 11,	/* early_pt=once */
+	PTLOG_STOP_ERROR	= 12,	/* the unit reported an operational error */
+	/*
+	 * The move from the early buffer to the ring. Only the recorder's own
+	 * reprogramming of the unit is not traced: this is no gap.
+	 */
+	PTLOG_STOP_MOVE		= 13,
+	PTLOG_STOP_EARLY_FULL	= 14,	/* once: the early buffer filled before the move */
+};
+
+#define PTLOG_CPU_F_ASKED	0x1	/* a freeze wanted it to stop */
+#define PTLOG_CPU_F_ANSWERED	0x2	/* it did: freeze_* and msrs are valid */
+#define PTLOG_CPU_F_FATAL	0x4	/* for good: perf is valid, and msrs are from then */
+#define PTLOG_CPU_F_MSRS_RESET	0x8	/* msrs were read by the next boot */
+
+/**
+ * struct ptlog_cpu - one CPU; its number is its row's
+ * @magic: PTLOG_CPU_MAGIC
+ * @flags: PTLOG_CPU_F_*. ASKED without ANSWERED is a CPU that did not answer.
+ * @signature: CPUID 1 EAX; 0 if the CPU was never up
+ * @stop_cause: &enum ptlog_stop_cause
+ * @caps: CPUID 0x14 EAX, EBX, ECX, EDX of sub-leaf 0, then of sub-leaf 1
+ * @freeze_tsc: when it answered the freeze that stopped the recorder (the
+ *	fatal one, if the recorder was off)
+ * @freeze_ip: where it was then
+ * @freeze_task: what it was running then
+ * @msrs: as that freeze, or a later fatal one, found them
+ * @recorder: the recorder's ring
+ * @perf: the buffer of the perf event that had the unit at a fatal freeze
+ * @store: task switches and changes of ownership
+ */
+struct ptlog_cpu {
+	__u32 magic;
+	__u32 flags;
+	__u32 signature;
+	__u32 stop_cause;
+	__u32 caps[8];
+	__u64 freeze_tsc;
+	__u64 freeze_ip;
+	struct ptlog_task freeze_task;
+	struct ptlog_msrs msrs;
+	struct ptlog_buffer recorder;
+	struct ptlog_buffer perf;
+	struct ptlog_store store;
+};
+
+/**
+ * struct ptlog_module - a module; a row with an empty name is free
+ * @name: its name
+ * @build_id: its GNU build id, or zeros
+ * @nr_symbols: see @symtab
+ * @load_tsc: when it was loaded; tells two at one address apart
+ * @text: its code
+ * @text_size: in bytes
+ * @init_text: its init code
+ * @init_text_size: in bytes; 0 once that is freed
+ * @symtab: Elf64_Sym[@nr_symbols], whose values are final addresses
+ * @strtab: their names
+ */
+struct ptlog_module {
+	char name[PTLOG_MODULE_NAME_SIZE];
+	__u8 build_id[PTLOG_BUILD_ID_SIZE];
+	__u32 nr_symbols;
+	__u64 load_tsc;
+	__u64 text;
+	__u64 text_size;
+	__u64 init_text;
+	__u64 init_text_size;
+	__u64 symtab;
+	__u64 strtab;
+};
+
+enum ptlog_entry_type {
+	/* Fills the end of a store. It can be 8 bytes long, and so lack a tsc. */
+	PTLOG_ENTRY_PAD			= 1,
+
+	/* In the boot and code stores. */
+	PTLOG_ENTRY_TEXT_PATCH		= 2,	/* ptlog_entry_text: old, then new bytes */
+	PTLOG_ENTRY_TEXT_LOAD		= 3,	/* ptlog_entry_text: new bytes */
+	PTLOG_ENTRY_TEXT_FREE		= 4,	/* ptlog_entry_text: old bytes */
+	PTLOG_ENTRY_SYMBOL_ADD		= 5,	/* ptlog_entry_symbol: BPF, trampolines */
+	PTLOG_ENTRY_SYMBOL_REMOVE	= 6,	/* ptlog_entry_symbol: those, and modules' */
+	PTLOG_ENTRY_MODULE_LOAD		= 7,	/* ptlog_entry_module */
+	PTLOG_ENTRY_MODULE_UNLOAD	= 8,	/* ptlog_entry_module */
+	PTLOG_ENTRY_MODULE_SECTION	= 9,	/* ptlog_entry_symbol: a section of code */
+
+	/* In a CPU's store. */
+	PTLOG_ENTRY_SWITCH		= 10,	/* ptlog_entry_switch */
+	PTLOG_ENTRY_STOP		= 11,	/* ptlog_entry_owner */
+	PTLOG_ENTRY_START		= 12,	/* ptlog_entry_owner */
+};
+
+/**
+ * struct ptlog_entry - how each entry of a store begins
+ * @size: with this header; a multiple of 8
+ * @type: &enum ptlog_entry_type
+ * @cpu: the CPU that wrote it
+ * @tsc: just before what it tells of
+ */
+struct ptlog_entry {
+	__u32 size;
+	__u16 type;
+	__u16 cpu;
+	__u64 tsc;
+};
+
+#define PTLOG_UNFINISHED	0xffffffffU
+
+/**
+ * struct ptlog_entry_text - one write to code
+ * @header: PTLOG_ENTRY_TEXT_*
+ * @address: the first byte
+ * @sequence: counts up across the boot and code stores
+ * @duration: TSC ticks until the write was complete, or PTLOG_UNFINISHED
+ * @length: bytes of code
+ * @bytes: @length bytes, twice for a patch. They start at the offset of this
+ *	member, 36, not at the size of the structure.
+ *
+ * Each stage of a live patch (INT3, tail, first byte) is an entry. Another CPU
+ * may run the old bytes until the interrupt that follows the stage.
+ *
+ * TEXT_LOAD is for code that was not written by patching: trampolines and, in
+ * kept memory only, modules of up to an eighth of the store, as relocated but
+ * not yet patched. Larger ones have to be rebuilt from their files and
+ * MODULE_SECTION entries.
+ */
+struct ptlog_entry_text {
+	struct ptlog_entry header;
+	__u64 address;
+	__u32 sequence;
+	__u32 duration;
+	__u32 length;
+	__u8 bytes[];
+};
+
+/**
+ * struct ptlog_entry_symbol - a name that kallsyms of vmlinux does not have
+ * @header: PTLOG_ENTRY_SYMBOL_* or PTLOG_ENTRY_MODULE_SECTION
+ * @address: the first byte
+ * @length: in bytes
+ * @name: the symbol's or section's name, a NUL, its owner's name (a module,
+ *	"bpf", "ftrace", "kprobes"), a NUL. It starts at offset 28.
+ *
+ * A module's symbols are copied here, as SYMBOL_REMOVE, when their code is
+ * freed; they were valid from its load_tsc. A module copied by TEXT_LOAD also
+ * has SYMBOL_ADD entries.
+ */
+struct ptlog_entry_symbol {
+	struct ptlog_entry header;
+	__u64 address;
+	__u32 length;
+	char name[];
+};
+
+/**
+ * struct ptlog_entry_module - a module comes or goes
+ * @header: PTLOG_ENTRY_MODULE_LOAD, which comes before its sections and any
+ *	patch to it, or PTLOG_ENTRY_MODULE_UNLOAD, after its symbols and text
+ * @module: its row at the time; symtab and strtab may be stale
+ */
+struct ptlog_entry_module {
+	struct ptlog_entry header;
+	struct ptlog_module module;
+};
+
+/**
+ * struct ptlog_entry_switch - a task switch, stamped within __switch_to()
+ * @header: PTLOG_ENTRY_SWITCH
+ * @prev: the task that leaves, by the name it has now
+ * @next: the task that comes
+ */
+struct ptlog_entry_switch {
+	struct ptlog_entry header;
+	struct ptlog_task prev;
+	struct ptlog_task next;
+};
+
+/**
+ * struct ptlog_entry_owner - the recorder stops or starts writing
+ * @header: PTLOG_ENTRY_STOP, stamped after the last packet, or
+ *	PTLOG_ENTRY_START, stamped before the first, which is a PSB
+ * @offset: in the ring, of the next byte to be written
+ * @cause: &enum ptlog_stop_cause: of this stop, or of the one that now ends
+ * @reserved: 0
+ * @task: what the CPU is running. Switches are not logged during a stop.
+ */
+struct ptlog_entry_owner {
+	struct ptlog_entry header;
+	__u64 offset;
+	__u32 cause;
+	__u32 reserved;
+	struct ptlog_task task;
+};
+
+#endif /* _UAPI_LINUX_PTLOG_H */
