@@ -607,9 +607,12 @@ struct ptlog_entry {
  * @address: the first byte
  * @sequence: counts up across the boot and code stores
  * @duration: TSC ticks until the write was complete, or PTLOG_UNFINISHED
- * @length: bytes of code
+ * @site: for a patch, an offset from _text: the instruction that @header.cpu
+ *	ran just before the write. Each pass of it makes exactly one entry, even
+ *	if no byte changes, so a decoder can place the patch by counting. Else 0.
+ * @length: bytes of code; a long stretch takes several entries
  * @bytes: @length bytes, twice for a patch. They start at the offset of this
- *	member, 36, not at the size of the structure.
+ *	member, 38, not at the size of the structure.
  *
  * Each stage of a live patch (INT3, tail, first byte) is an entry. Another CPU
  * may run the old bytes until the interrupt that follows the stage.
@@ -624,7 +627,8 @@ struct ptlog_entry_text {
 	__u64 address;
 	__u32 sequence;
 	__u32 duration;
-	__u32 length;
+	__u32 site;
+	__u16 length;
 	__u8 bytes[];
 };
 
