@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The entry points. Documentation/trace/ptlog/development.rst describes them.
+
+# Debian's own interpreter, which sees Debian's modules.
+PYTHON := /usr/bin/python3
+PYTEST := $(PYTHON) -m pytest
+PREFIX ?= /usr/local
+
+export LINUX
+
+.PHONY: all demo test test-full lint bench install edit refresh clean
+
+all:
+	@scripts/build tools > /dev/null
+
+demo:
+	@scripts/demo
+
+# T selects tests, as in "make test T=tests/decode".
+test: all
+	@scripts/build setup
+	@$(PYTEST) -m "not full" $(T)
+
+test-full: all
+	@scripts/build setup
+	@$(PYTEST) $(T)
+
+lint:
+	@scripts/lint
+
+# B selects benchmarks, as in "make bench B=decode".
+B ?= $(basename $(notdir $(wildcard bench/*.py)))
+bench: all
+	@scripts/build setup
+	@set -e; for name in $(B); do PYTHONPATH=scripts:tests $(PYTHON) bench/$$name.py; done
+
+install:
+	@scripts/build tools install "PREFIX=$(PREFIX)" "DESTDIR=$(abspath $(DESTDIR))" > /dev/null
+
+edit:
+	@scripts/build edit "$(P)" $(F)
+
+refresh:
+	@scripts/build refresh
+
+clean:
+	rm -rf build

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds a part of the test machine if it is missing, and prints where it is.
+
+example: scripts/build kernel stock
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from . import debian, edit, linux, peers, qemu, tools
+from .kernel import ARCHES, FLAVOURS, Kernel
+
+Action = Callable[[argparse.Namespace], Path | None]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="scripts/build", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, text: str, action: Action, arch: bool = False
+                ) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=text, description=text)
+        sub.set_defaults(action=action)
+        if arch:
+            sub.add_argument("--arch", choices=ARCHES, default="x86_64")
+        return sub
+
+    command("setup", "install the Debian packages of scripts/packages (default: all)",
+            lambda a: debian.require(*(a.group or debian.groups()))
+            ).add_argument("group", nargs="*")
+    command("tools", "run make for ptlog, sptdump and sptdecode",
+            lambda a: tools.make(*a.argument, quiet=False)).add_argument("argument", nargs="*")
+    command("kernel", "a test kernel", lambda a: Kernel(a.flavour, a.arch).build(), arch=True
+            ).add_argument("flavour", choices=FLAVOURS, nargs="?", default="ours")
+    objects = command("objects", "compile objects or directories of a kernel with W=1",
+                      lambda a: Kernel(a.kernel, a.arch).compile(["W=1", *a.target]), arch=True)
+    objects.add_argument("--kernel", choices=FLAVOURS, default="ours")
+    objects.add_argument("target", nargs="+")
+    command("qemu", "QEMU with the hardware model", lambda a: qemu.build())
+    command("perf", "unmodified perf", lambda a: peers.perf(a.arch), arch=True)
+    command("libipt", "Intel's decoder library", lambda a: peers.libipt())
+    command("trixie", "unpack packages of Debian 13",
+            lambda a: debian.unpacked("trixie", a.package)).add_argument("package", nargs="+")
+    command("path", "a pristine source tree",
+            lambda a: (qemu.source() if a.source == "qemu" else linux.source()).directory
+            ).add_argument("source", choices=("linux", "qemu"))
+    editor = command("edit", "open a patch's files in build/edit",
+                     lambda a: edit.edit(a.patch, a.file))
+    editor.add_argument("patch", metavar="SERIES/NAME")
+    editor.add_argument("file", nargs="*", help="upstream files to add to the patch")
+    command("refresh", "write build/edit back to its patch", lambda a: edit.refresh())
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    result = arguments.action(arguments)
+    if result:
+        print(result)
+    return 0

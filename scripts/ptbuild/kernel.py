@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The test kernels. A result holds image, vmlinux, config and modules/."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import cache, debian, linux, series, steps
+from .series import Files
+from .steps import Failure
+from .tree import Tree
+
+CONFIGS = cache.CHECKOUT / "scripts/configs"
+MODULES = "tools/testing/selftests/ptlog/test_modules"
+
+# The configuration fragments of each flavour, after the architecture's own.
+FLAVOURS = {"ours": ("-ours",), "stock": (), "debug": ("-ours", "-debug")}
+# Flavours that differ in few objects.
+SIBLINGS = {"ours": "stock", "stock": "ours"}
+
+# A fixed identity, so that a build with nothing to do does not link again.
+ENVIRONMENT = {"KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 2026",
+               "KBUILD_BUILD_USER": "ptlog", "KBUILD_BUILD_HOST": "ptlog",
+               "KBUILD_BUILD_VERSION": "1", "CCACHE_DIR": str(cache.ROOT / "ccache"),
+               "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1"}
+
+
+@dataclass(frozen=True)
+class Arch:
+    kbuild: str
+    series: str
+    cross: str
+    image: str
+    packages: tuple[str, ...]
+
+
+ARCHES = {"x86_64": Arch("x86", "x86", "", "arch/x86/boot/bzImage", ("vm",)),
+          "ppc64le": Arch("powerpc", "powerpc", "powerpc64le-linux-gnu-", "vmlinux",
+                          ("vm", "powerpc"))}
+
+
+class Kernel:
+    def __init__(self, flavour: str = "ours", arch: str = "x86_64") -> None:
+        self.flavour, self.arch_name, self.arch = flavour, arch, ARCHES[arch]
+        self.tree = Tree(f"linux-{arch}-{flavour}")
+        self.source = linux.source()
+        debian.require(*self.arch.packages)
+        fragments = [CONFIGS / f"{arch}{suffix}.config" for suffix in ("", *FLAVOURS[flavour])]
+        if not fragments[-1].exists():
+            raise Failure(f"there is no {flavour} kernel for {arch}")
+        self.fragment = "".join(path.read_text() for path in fragments)
+        self.files = {} if flavour == "stock" else self._overlay()
+
+    def _overlay(self) -> Files:
+        """What the series changes, less the manual and the tools, which no kernel is made of."""
+        files = {name: data for name, data
+                 in series.overlay(self.arch.series, self.source.directory).items()
+                 if not name.startswith(("Documentation/", "tools/", "MAINTAINERS"))}
+        if self.arch.series == "x86":
+            files |= {f"{MODULES}/{name}": path.read_bytes()
+                      for name, path in series.files_under(cache.CHECKOUT / MODULES).items()}
+        return files
+
+    def command(self, *arguments: str) -> list[str]:
+        # -g1 has source lines and inlined functions; types would only slow the build.
+        return ["make", steps.JOBS, f"ARCH={self.arch.kbuild}", f"CROSS_COMPILE={self.arch.cross}",
+                f"CC=ccache {self.arch.cross}gcc", "KCFLAGS=-g1", *arguments]
+
+    def _make(self, verb: str, *arguments: str) -> None:
+        steps.run(f"{verb} {self.tree.name}", self.command(*arguments),
+                  cache.log(f"{self.tree.name}-{verb.split()[0].lower()}"),
+                  cwd=self.tree.directory, env=ENVIRONMENT)
+
+    def _seed(self) -> None:
+        sibling = Tree(f"linux-{self.arch_name}-{SIBLINGS.get(self.flavour)}")
+        if not self.tree.directory.exists() and (sibling.directory / "vmlinux").exists():
+            with cache.locked(sibling.name):
+                self.tree.copy_of(sibling)
+
+    def _configure(self) -> None:
+        directory = self.tree.directory
+        key = cache.digest(self.source.key, self.fragment,
+                           {name: data for name, data in self.files.items() if "Kconfig" in name})
+        stamp = directory / ".ptlog-config"
+        if stamp.exists() and stamp.read_text() == key:
+            return
+        stamp.unlink(missing_ok=True)
+        self._make("Resetting the options of", "tinyconfig")
+        with (directory / ".config").open("a") as config:
+            config.write(self.fragment)
+        self._make("Configuring", "olddefconfig")
+        stamp.write_text(key)
+
+    def prepare(self) -> None:
+        """Brings the tree up to date with the checkout. The caller holds its lock."""
+        self._seed()
+        self.tree.update(self.source, self.files)
+        self._configure()
+
+    def _fill(self, result: Path) -> None:
+        self.prepare()
+        directory = self.tree.directory
+        modules = [name for name in self.files if name.startswith(MODULES)]
+        self._make("Building", Path(self.arch.image).name, *(["modules"] if modules else []))
+        for name, origin in (("image", self.arch.image), ("vmlinux", "vmlinux"),
+                             ("config", ".config")):
+            shutil.copy(directory / origin, result / name)
+        (result / "modules").mkdir()
+        if modules:
+            self._make("Making the test modules of", f"M={MODULES}", "modules")
+            for name in (directory / MODULES / "modules.order").read_text().split():
+                shutil.copy((directory / name).with_suffix(".ko"), result / "modules")
+
+    def build(self) -> Path:
+        key = cache.digest(self.source.key, self.fragment, self.files, *self.command()[2:])
+        return cache.result(self.tree.name, key, self._fill)
+
+    def compile(self, targets: Sequence[str]) -> None:
+        """Compiles some objects or directories, and links nothing."""
+        with cache.locked(self.tree.name):
+            self.prepare()
+            self._make("Compiling", *targets)
+            steps.say(cache.log(f"{self.tree.name}-compiling").read_text().rstrip())

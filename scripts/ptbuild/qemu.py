@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+"""QEMU with the model of the trace hardware. A result holds the emulator and qemu-plugin.h."""
+
+import shutil
+from pathlib import Path
+
+from . import cache, debian, series, steps
+from .tree import Source, Tree
+
+EMULATOR = "qemu-system-x86_64"
+OPTIONS = ("--target-list=x86_64-softmmu", "--without-default-features", "--enable-tcg",
+           "--enable-fdt=system", "--enable-plugins", "--enable-virtfs", "--enable-attr",
+           "--disable-download", "--disable-docs", "--disable-install-blobs",
+           "--disable-debug-info", "--disable-qom-cast-debug", "--python=/usr/bin/python3",
+           "--without-default-devices", "--with-devices-x86_64=ptlog")
+# Only the devices of our guests, which saves most of the build.
+DEVICES = {"configs/devices/x86_64-softmmu/ptlog.mak":
+           b"".join(b"CONFIG_%s=y\n" % name for name in (
+               b"Q35", b"VIRTIO_PCI", b"VIRTIO_9P", b"HPET", b"FW_CFG_DMA"))}
+
+
+def source() -> Source:
+    debian.require("vm")
+    directory = debian.source("trixie", "qemu")
+    return Source(directory, cache.digest((directory / "debian/changelog").read_bytes()))
+
+
+def build() -> Path:
+    upstream = source()
+    files = series.overlay("qemu", upstream.directory) | DEVICES
+    tree = Tree("qemu")
+
+    def fill(result: Path) -> None:
+        tree.update(upstream, files)
+        meson = debian.unpacked("trixie", ["meson", "python3-pycotap"])
+        env = {"PYTHONPATH": str(meson / "usr/lib/python3/dist-packages")}
+        objects = tree.directory / f"build-{cache.digest(*OPTIONS)}"
+        if not (objects / "build.ninja").exists():
+            objects.mkdir(exist_ok=True)
+            steps.run("Configuring QEMU", ["../configure", *OPTIONS], cache.log("qemu"),
+                      cwd=objects, env=env)
+        steps.run("Building QEMU", ["ninja", steps.JOBS, EMULATOR], cache.log("qemu"),
+                  cwd=objects, env=env)
+        shutil.copy(objects / EMULATOR, result)
+        shutil.copy(tree.directory / "include/qemu/qemu-plugin.h", result)
+
+    return cache.result(tree.name, cache.digest(upstream.key, files, *OPTIONS), fill)

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The x86 guest: a q35 board with one of the modelled CPUs."""
+
+from pathlib import Path
+
+from . import peers, qemu, tools
+from .machine import Machine, Request
+
+CPUS = {"skylake": "Skylake-Client", "broadwell": "Broadwell", "icelake": "Icelake-Server",
+        "gracemont": "Snowridge", "mixed": "Skylake-Client", "none": "Skylake-Client"}
+FIRMWARE = ("/usr/share/qemu", "/usr/share/seabios")
+# TCG has no invariant TSC, without which perf cannot convert trace time.
+APPEND = "console=ttyS0 tsc=reliable no_timer_check"
+
+
+def machine(request: Request) -> Machine:
+    programs = [peers.perf() / "perf"]
+    if tools.SOURCE.exists():
+        build = tools.make()
+        programs += [build / name for name in ("ptlog", "sptdump", "sptdecode")]
+    argv = [str(qemu.build() / qemu.EMULATOR), "-machine", "q35,sata=off,smbus=off",
+            "-cpu", f"{CPUS[request.cpu or 'skylake']},check=off",
+            *(word for path in FIRMWARE for word in ("-L", path))]
+    return Machine(argv, APPEND, Path("/bin/busybox"), host_root=True, programs=programs)
