@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
 def _request() -> Request:
     parser = _parser()
     options = vars(parser.parse_args())
-    request = Request(**options | {"command": " ".join(options["command"])})
+    request = Request(" ".join(options.pop("command")), **options)
     cpus = MACHINES[request.arch][1]
     if request.cpu and request.cpu not in cpus:
         parser.error(f"{request.arch} has no CPU '{request.cpu}'; it has {', '.join(cpus)}")
