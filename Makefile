@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 
 export LINUX
 
-.PHONY: all demo test test-full lint bench install edit refresh clean
+.PHONY: all demo test test-full lint bench series install edit refresh clean
 
 all:
 	@scripts/build tools > /dev/null
@@ -34,6 +34,9 @@ B ?= $(basename $(notdir $(wildcard bench/*.py)))
 bench: all
 	@scripts/build setup
 	@set -e; for name in $(B); do PYTHONPATH=scripts:tests $(PYTHON) bench/$$name.py; done
+
+series:
+	@scripts/series
 
 install:
 	@scripts/build tools install "PREFIX=$(PREFIX)" "DESTDIR=$(abspath $(DESTDIR))" > /dev/null

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache, debian, linux, series, steps
-from .series import Files
+from .series import Files, Patch
 from .steps import Failure
 from .tree import Tree
 
@@ -41,7 +41,9 @@ ARCHES = {"x86_64": Arch("x86", "x86", "", "arch/x86/boot/bzImage", ("vm",)),
 
 
 class Kernel:
-    def __init__(self, flavour: str = "ours", arch: str = "x86_64") -> None:
+    def __init__(self, flavour: str = "ours", arch: str = "x86_64",
+                 patches: list[Patch] | None = None) -> None:
+        """With `patches`, only that much of the series, and no test modules."""
         self.flavour, self.arch_name, self.arch = flavour, arch, ARCHES[arch]
         self.tree = Tree(f"linux-{arch}-{flavour}")
         self.source = linux.source()
@@ -50,14 +52,15 @@ class Kernel:
         if not fragments[-1].exists():
             raise Failure(f"there is no {flavour} kernel for {arch}")
         self.fragment = "".join(path.read_text() for path in fragments)
-        self.files = {} if flavour == "stock" else self._overlay()
+        self.files = {} if flavour == "stock" else self._overlay(patches)
 
-    def _overlay(self) -> Files:
+    def _overlay(self, patches: list[Patch] | None) -> Files:
         """What the series changes, less the manual and the tools, which no kernel is made of."""
         files = {name: data for name, data
-                 in series.overlay(self.arch.series, self.source.directory).items()
+                 in series.changes(patches or series.load(self.arch.series),
+                                   self.source.directory).items()
                  if not name.startswith(("Documentation/", "tools/", "MAINTAINERS"))}
-        if self.arch.series == "x86":
+        if self.arch.series == "x86" and not patches:
             files |= {f"{MODULES}/{name}": path.read_bytes()
                       for name, path in series.files_under(cache.CHECKOUT / MODULES).items()}
         return files

@@ -92,13 +92,30 @@ def patched(patches: list[Patch], upstream: Path) -> Files:
         return {name: Path(scratch, name).read_bytes() for name in names}
 
 
-def overlay(target: str, upstream: Path) -> Files:
-    """Every file in which the tree with the series differs from upstream."""
-    patches = load(target)
+def _with_entry(maintainers: bytes, entry: bytes) -> bytes:
+    """Upstream's MAINTAINERS with ours in its alphabetical place.
+
+    A patch could not do this: its context would be other people's entries, which change often.
+    """
+    head, mark, rest = maintainers.partition(b"\n3C59X")
+    entries = (mark[1:] + rest).split(b"\n\n")
+    place = next(i for i, other in enumerate(entries) if other.upper() > entry.upper())
+    entries.insert(place, entry.rstrip())
+    return head + b"\n" + b"\n\n".join(entries)
+
+
+def changes(patches: list[Patch], upstream: Path) -> Files:
+    """Every file in which a tree with these patches differs from upstream."""
     files = patched(patches, upstream)
     for patch in patches:
         for name, path in patch.new.items():
-            if (upstream / name).exists():
-                raise Failure(f"{patch.path.name} adds {name}, which {upstream} has already")
             files[name] = path.read_bytes()
+            if name == "MAINTAINERS":
+                files[name] = _with_entry((upstream / name).read_bytes(), files[name])
+            elif (upstream / name).exists():
+                raise Failure(f"{patch.path.name} adds {name}, which {upstream} has already")
     return files
+
+
+def overlay(target: str, upstream: Path) -> Files:
+    return changes(load(target), upstream)

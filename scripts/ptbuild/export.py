@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Writes each series as mail for git am, with a cover letter, to build/series.
+
+example: scripts/series --build x86
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import cache, series, steps
+from .edit import upstream_of
+from .kernel import ARCHES, Kernel
+from .series import Patch
+from .steps import Failure, say
+from .tools import BUILD
+
+
+def _author() -> list[str]:
+    """Whoever will send the series; failing that, the author of the checkout's last commit."""
+    for query in (["var", "GIT_AUTHOR_IDENT"], ["log", "-1", "--format=%an <%ae>"]):
+        answer = subprocess.run(["git", *query], cwd=cache.CHECKOUT, capture_output=True, text=True)
+        if found := re.match(r"(.+) <(.+)>", answer.stdout):
+            return ["-c", f"user.name={found[1]}", "-c", f"user.email={found[2]}"]
+    raise Failure("patches need an author; set user.name and user.email with git config")
+
+
+def _commit_all(git: list[str], repository: Path, patches: list[Patch], upstream: Path) -> None:
+    """A history of the series, on a base of only those upstream files that it changes."""
+    def commit(files: series.Files, message: str) -> None:
+        series.write_files(repository, files)
+        steps.output([*git, "add", "-Af"], repository)
+        steps.output([*git, "commit", "-q", "--allow-empty", "-m", message], repository)
+
+    steps.output([*git, "init", "-q"], repository)
+    commit({name: (upstream / name).read_bytes() for name in series.changes(patches, upstream)
+            if (upstream / name).exists()}, "Upstream")
+    for count, patch in enumerate(patches, 1):
+        series.write_files(repository, series.changes(patches[:count], upstream))
+        for name, origin in patch.new.items():
+            shutil.copymode(origin, repository / name)
+        commit({}, patch.message)
+
+
+def _write_cover(letter: Path, target: str) -> None:
+    subject, _, body = (cache.CHECKOUT / "patches" / target / "cover").read_text().partition("\n\n")
+    letter.write_text(letter.read_text().replace("*** SUBJECT HERE ***", subject)
+                      .replace("*** BLURB HERE ***", body.rstrip()))
+
+
+def export(target: str, out: Path) -> None:
+    patches, git = series.load(target), ["git", *_author(), "-c", "commit.gpgsign=false"]
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        _commit_all(git, Path(scratch), patches, upstream_of(target))
+        steps.output([*git, "format-patch", "--cover-letter", "--no-signature", "--zero-commit",
+                      "-o", out, f"-{len(patches)}"], Path(scratch))
+    # Not named *.patch: it has no diff, and "git am *.patch" would stop at it.
+    _write_cover((out / "0000-cover-letter.patch").rename(out / "0000-cover-letter.txt"), target)
+    say(f"{out}: {len(patches)} patches")
+
+
+def build_each(target: str) -> None:
+    """Links a kernel after each patch, so that a bisection never meets a broken one."""
+    arch = next(name for name, arch in ARCHES.items() if arch.series == target)
+    patches = series.load(target)
+    for count, patch in enumerate(patches, 1):
+        say(f"{target} {count}/{len(patches)}: {patch.path.name}")
+        Kernel("ours", arch, patches[:count]).build()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/series", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--build", choices=[arch.series for arch in ARCHES.values()],
+                        help="instead, check that the kernel builds after each patch")
+    parser.add_argument("--out", type=Path, default=BUILD / "series", metavar="DIR")
+    arguments = parser.parse_args()
+    if arguments.build:
+        build_each(arguments.build)
+        return 0
+    for target in series.TARGETS:
+        export(target, arguments.out.resolve() / target)
+    return 0
