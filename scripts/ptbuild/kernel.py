@@ -77,7 +77,7 @@ class Kernel:
 
     def _seed(self) -> None:
         sibling = Tree(f"linux-{self.arch_name}-{SIBLINGS.get(self.flavour)}")
-        if not self.tree.directory.exists() and (sibling.directory / "vmlinux").exists():
+        if not self.tree.directory.exists() and sibling.directory.exists():
             with cache.locked(sibling.name):
                 self.tree.copy_of(sibling)
 
