@@ -5,9 +5,7 @@ example: scripts/series --build x86
 """
 
 import argparse
-import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -15,17 +13,8 @@ from . import cache, series, steps
 from .edit import upstream_of
 from .kernel import ARCHES, Kernel
 from .series import Patch
-from .steps import Failure, say
+from .steps import say
 from .tools import BUILD
-
-
-def _author() -> list[str]:
-    """Whoever will send the series; failing that, the author of the checkout's last commit."""
-    for query in (["var", "GIT_AUTHOR_IDENT"], ["log", "-1", "--format=%an <%ae>"]):
-        answer = subprocess.run(["git", *query], cwd=cache.CHECKOUT, capture_output=True, text=True)
-        if found := re.match(r"(.+) <(.+)>", answer.stdout):
-            return ["-c", f"user.name={found[1]}", "-c", f"user.email={found[2]}"]
-    raise Failure("patches need an author; set user.name and user.email with git config")
 
 
 def _commit_all(git: list[str], repository: Path, patches: list[Patch], upstream: Path) -> None:
@@ -52,7 +41,9 @@ def _write_cover(letter: Path, target: str) -> None:
 
 
 def export(target: str, out: Path) -> None:
-    patches, git = series.load(target), ["git", *_author(), "-c", "commit.gpgsign=false"]
+    patches, (name, email) = series.load(target), series.author()
+    git = ["git", "-c", f"user.name={name}", "-c", f"user.email={email}",
+           "-c", "commit.gpgsign=false"]
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch:

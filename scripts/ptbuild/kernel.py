@@ -19,11 +19,11 @@ FLAVOURS = {"ours": ("-ours",), "stock": (), "debug": ("-ours", "-debug")}
 # Flavours that differ in few objects.
 SIBLINGS = {"ours": "stock", "stock": "ours"}
 
+CCACHE = {"CCACHE_DIR": str(cache.ROOT / "ccache"), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1"}
 # A fixed identity, so that a build with nothing to do does not link again.
 ENVIRONMENT = {"KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 2026",
                "KBUILD_BUILD_USER": "ptlog", "KBUILD_BUILD_HOST": "ptlog",
-               "KBUILD_BUILD_VERSION": "1", "CCACHE_DIR": str(cache.ROOT / "ccache"),
-               "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1"}
+               "KBUILD_BUILD_VERSION": "1", **CCACHE}
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,16 @@ class Patch:
         return re.findall(r"^diff --git a/(\S+) ", self.diff, re.MULTILINE)
 
 
+def author() -> tuple[str, str]:
+    """Name and address of whoever will send the series, or else of the last commit's author."""
+    for query in (["var", "GIT_AUTHOR_IDENT"], ["log", "-1", "--format=%an <%ae>"]):
+        answer = subprocess.run(["git", *query], cwd=CHECKOUT, capture_output=True, text=True)
+        if found := re.match(r"(.+) <(.+)>", answer.stdout):
+            return found[1], found[2]
+    raise Failure("patches and packages need an author; set user.name and user.email with "
+                  "git config")
+
+
 def files_under(directory: Path) -> dict[str, Path]:
     return {str(path.relative_to(directory)): path
             for path in sorted(directory.rglob("*")) if path.is_file()}
