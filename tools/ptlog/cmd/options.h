@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line of one command. */
+#ifndef PTLOG_CMD_OPTIONS_H
+#define PTLOG_CMD_OPTIONS_H
+
+#include "cmd/command.h"
+
+/**
+ * struct invocation - a command, and how it was called
+ * @command: which
+ * @title: "ptlog report" or "sptdump"
+ * @args: for the command
+ * @help: --help
+ * @no_pager: --no-pager
+ * @colour: --color
+ */
+struct invocation {
+	const struct command *command;
+	char title[32];
+	struct args args;
+	bool help;
+	bool no_pager;
+	const char *colour;
+};
+
+/* @argv[0] is the command's name. */
+int options_parse(struct invocation *call, int argc, char **argv);
+void options_help(const struct invocation *call, struct out *out);
+void options_free(struct invocation *call);
+
+#endif

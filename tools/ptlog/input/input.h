@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An opened input: a memory image, the running kernel, a saved trace or raw
+ * streams, all in one shape. Its strings end in NUL and are safe to print.
+ * What an input does not tell is 0, NULL or "".
+ */
+#ifndef PTLOG_INPUT_INPUT_H
+#define PTLOG_INPUT_INPUT_H
+
+#include <linux/ptlog.h>
+
+#include "decode/code.h"
+#include "input/symbols.h"
+#include "stream/stream.h"
+#include "util/util.h"
+
+#define MAX_CPUS	8192
+
+/**
+ * struct elf_spec - a file of code, and where it was loaded
+ * @path: a program, library, vmlinux or module; or a folder to search for the last two
+ * @code_path: if set, the code is in this file, and @path has only the symbols
+ * @bias: what was added to its addresses
+ * @map_start: if @map_size is not 0, a mapping of the file, which gives @bias
+ * @map_size: its length
+ * @map_offset: its offset in the file
+ * @cr3: the only address space that had it, or 0
+ * @from: the TSC when it was mapped, or 0
+ * @until: the TSC when it was unmapped, or 0
+ * @name: what to call it; NULL for the last part of @path
+ * @optional: if it cannot be read, say so and go on
+ */
+struct elf_spec {
+	const char *path;
+	const char *code_path;
+	u64 bias;
+	u64 map_start;
+	u64 map_size;
+	u64 map_offset;
+	u64 cr3;
+	u64 from;
+	u64 until;
+	const char *name;
+	bool optional;
+};
+
+/**
+ * struct input_spec - what to open
+ * @path: a dump or a saved trace; with no @streams either, the running kernel
+ * @parts: the other files of a split dump
+ * @streams: files of raw packets. What "ptlog dump" left beside them is found and used.
+ * @elves: grown with array_add()
+ * @nr_elves: how many
+ * @config: for raw streams with nothing beside them; family and model override any input's
+ * @tsc_khz: likewise
+ * @cpus: a list such as "0,2-3" of the CPUs whose streams are wanted; NULL for all
+ * @previous_boot: the record that the boot before left in kept memory
+ * @may_be_empty: an input without any trace is no error
+ */
+struct input_spec {
+	const char *path;
+	struct strings parts;
+	struct strings streams;
+	struct elf_spec *elves;
+	size_t nr_elves;
+	struct pt_config config;
+	u32 tsc_khz;
+	const char *cpus;
+	bool previous_boot;
+	bool may_be_empty;
+};
+
+/**
+ * struct task_switch - from here on, a CPU runs another task
+ * @tsc: within __switch_to(); or when the recorder started, and then @prev equals @next
+ * @prev: by the name that it had when it left, which exec may have changed
+ * @next: by the name that it had when it came
+ */
+struct task_switch {
+	u64 tsc;
+	struct ptlog_task prev;
+	struct ptlog_task next;
+};
+
+/**
+ * struct input_stream - a trace buffer
+ * @pt: for the decoder. Its data, size, wrapped and breaks are valid only
+ *	between input_stream_get() and input_stream_put().
+ * @buffer: whose it is (kind) and how it ended (flags); kind is 0 for a raw stream
+ * @switches: those of its CPU, oldest first
+ * @nr_switches: how many
+ * @users: private
+ * @origin: private
+ */
+struct input_stream {
+	struct pt_stream pt;
+	struct ptlog_buffer buffer;
+	const struct task_switch *switches;
+	size_t nr_switches;
+	unsigned int users;
+	struct stream_origin *origin;
+};
+
+struct log_line {
+	u64 ns;
+	const char *text;
+};
+
+/* Damage that did not make the input useless. @code is a word like that of an error. */
+struct input_note {
+	const char *code;
+	const char *text;
+};
+
+/**
+ * struct input - all that is known of one recording
+ * @name: the path as given, for messages and suggested commands; NULL for the running kernel
+ * @format: "elf", "kdump", "flattened", "raw", "live", "saved" or "streams"
+ * @has_kernel: it comes from the recorder, so @kernel, @status and @cpus are valid
+ * @previous_boot: it is the record of the boot before
+ * @kernel: release, version, machine, build id, KASLR offset, bounds of the text
+ * @clock: the TSC's rate, and its relation to the log's time
+ * @status: the recorder's state; nr_freezes counts the valid freezes
+ * @cause: the freeze at which the trace ends, or NULL
+ * @fatal: the first freeze that the kernel died of, or NULL
+ * @stale: the kernel survived @cause, so the trace is older than @fatal
+ * @cpus: by number. One that was never up, or whose record is damaged, has signature 0.
+ * @nr_cpus: how many
+ * @streams: the selected ones, by CPU; a CPU's recorder ring comes before its perf buffer
+ * @nr_streams: how many
+ * @code: for decoder_new(). @code.read also works by itself.
+ * @log: what the kernel printed after each freeze (the oops), or else last; oldest first
+ * @nr_log: how many lines
+ * @notes: main() has printed them on stderr
+ * @nr_notes: how many
+ * @symbols: see input_symbol()
+ * @arena: freed with the input
+ * @store: private
+ */
+struct input {
+	const char *name;
+	const char *format;
+	bool has_kernel;
+	bool previous_boot;
+	struct ptlog_rec_kernel kernel;
+	struct ptlog_rec_clock clock;
+	struct ptlog_status status;
+	const struct ptlog_freeze *cause;
+	const struct ptlog_freeze *fatal;
+	bool stale;
+	struct ptlog_cpu *cpus;
+	size_t nr_cpus;
+	struct input_stream *streams;
+	size_t nr_streams;
+	struct code_source code;
+	struct log_line *log;
+	size_t nr_log;
+	struct input_note *notes;
+	size_t nr_notes;
+	struct symbols symbols;
+	struct arena arena;
+	struct input_store *store;
+};
+
+/* NULL after fail(). */
+struct input *input_open(const struct input_spec *spec);
+void input_close(struct input *in);
+
+/*
+ * Bring a stream's bytes into memory, and let them go; the calls nest. Holding
+ * few at a time keeps a machine of many CPUs within bounds. This cannot fail:
+ * what cannot be read is a break. input_close() lets go of the rest.
+ */
+const struct pt_stream *input_stream_get(struct input *in, struct input_stream *stream);
+void input_stream_put(struct input *in, struct input_stream *stream);
+
+/* What the CPU of @stream ran at @tsc, or NULL. */
+const struct ptlog_task *input_task_at(const struct input *in, const struct input_stream *stream,
+				       u64 tsc);
+
+/* The symbol that covers @addr at @tsc, or NULL. @cr3 and @tsc may be 0: any, and the latest. */
+static inline const struct symbol *input_symbol(const struct input *in, u64 cr3, u64 addr, u64 tsc)
+{
+	return symbols_find(&in->symbols, cr3, addr, tsc);
+}
+
+/* A leaves_fn for decoder_new(), with the input as @ctx. */
+bool input_leaves(void *ctx, u64 from, u64 to);
+
+struct source_line {
+	const char *function;
+	const char *file;
+	unsigned int line;
+};
+
+/*
+ * The source of the instruction at @addr in @symbol: the innermost inlined
+ * function first, the real one last. Returns how many of @max were filled; 0
+ * without debug information. The first call for a module searches for its file.
+ */
+size_t input_source(struct input *in, const struct symbol *symbol, u64 addr,
+		    struct source_line *lines, size_t max);
+
+/* A span of TSC ticks in ns. Only meaningful if the rate, @in->clock.tsc_khz, is known. */
+static inline double input_ns(const struct input *in, s64 ticks)
+{
+	return in->clock.tsc_khz ? ticks * 1e6 / in->clock.tsc_khz : 0;
+}
+
+/* Words for JSON, such as "hard_lockup", "perf_pt" and "recorder". */
+const char *freeze_reason_name(u32 reason);
+const char *stop_cause_name(u32 cause);
+const char *buffer_kind_name(u32 kind);
+
+/*
+ * To make an input of a trace that one has recorded oneself: input_new(), any
+ * number of the next two, then input_finish(). @stream is copied, but what it
+ * points to must outlive the input.
+ */
+struct input *input_new(const char *format);
+struct input_stream *input_add_stream(struct input *in, const struct pt_stream *stream);
+int input_add_elf(struct input *in, const struct elf_spec *spec);
+void input_finish(struct input *in);
+
+/* Write the selected streams and all that goes with them, whole or not at all. */
+int input_save(struct input *in, const char *path);
+
+#endif

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/file.h"
+#include "util/util.h"
+
+static struct outfile *unfinished;
+
+static void remove_unfinished(void)
+{
+	for (struct outfile *file = unfinished; file; file = file->next) {
+		if (file->temp)
+			unlink(file->temp);
+	}
+}
+
+static void remove_and_die(int sig)
+{
+	remove_unfinished();
+	signal(sig, SIG_DFL);
+	raise(sig);
+}
+
+static void arrange_removal(void)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	static bool arranged;
+
+	if (arranged)
+		return;
+	arranged = true;
+	atexit(remove_unfinished);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		if (signal(signals[i], remove_and_die) == SIG_IGN)
+			signal(signals[i], SIG_IGN);
+	}
+}
+
+static int open_output(struct outfile *file)
+{
+	struct stat st;
+	char *target;
+
+	if (!strcmp(file->path, "-"))
+		return dup(STDOUT_FILENO);
+	if (!stat(file->path, &st) && !S_ISREG(st.st_mode))
+		return open(file->path, O_WRONLY | O_CLOEXEC);
+
+	/* /dev/stdout is a link, and must stay one. Any other link is replaced, never followed. */
+	target = strncmp(file->path, "/dev/", 5) ? NULL : realpath(file->path, NULL);
+	if (target) {
+		free(file->path);
+		file->path = target;
+	}
+	file->temp = xasprintf("%s.XXXXXX", file->path);
+	return mkostemp(file->temp, O_CLOEXEC);
+}
+
+struct outfile *outfile_create(const char *path)
+{
+	struct outfile *file = xcalloc(1, sizeof(*file));
+	int fd;
+
+	arrange_removal();
+	file->path = xstrdup(path);
+	fd = open_output(file);
+	if (fd < 0) {
+		fail_errno("cannot create %s", path);
+		free(file->temp);
+		free(file->path);
+		free(file);
+		return NULL;
+	}
+	out_init(&file->out, fd);
+	file->next = unfinished;
+	unfinished = file;
+	return file;
+}
+
+int outfile_close(struct outfile *file)
+{
+	struct out *out = &file->out;
+
+	if (out->fd >= 0) {
+		out_flush(out);
+		/* The kdump kernel reboots as soon as we are done. */
+		if (!out->error && file->temp && fsync(out->fd) && errno != EINVAL)
+			out->error = errno;
+		if (close(out->fd) && !out->error)
+			out->error = errno;
+		free(out->start);
+		*out = (struct out){ .fd = -1, .error = out->error, .flushed = out->flushed };
+	}
+	if (!out->error || out->error == EPIPE)
+		return 0;
+	errno = out->error;
+	return fail_errno("cannot write %s", file->path);
+}
+
+void outfile_abort(struct outfile *file)
+{
+	struct outfile **link = &unfinished;
+
+	if (!file)
+		return;
+	if (file->out.fd >= 0)
+		close(file->out.fd);
+	if (file->temp)
+		unlink(file->temp);
+	while (*link != file)
+		link = &(*link)->next;
+	*link = file->next;
+	out_free(&file->out);
+	free(file->temp);
+	free(file->path);
+	free(file);
+}
+
+int outfile_commit(struct outfile *file)
+{
+	int err = outfile_close(file);
+
+	if (!err && file->temp && rename(file->temp, file->path))
+		err = fail_errno("cannot create %s", file->path);
+	outfile_abort(file);
+	return err;
+}
+
+int file_open(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat st;
+
+	if (fd >= 0 && !fstat(fd, &st) && S_ISDIR(st.st_mode)) {
+		close(fd);
+		fd = -1;
+		errno = EISDIR;
+	}
+	if (fd < 0) {
+		fail_errno("cannot open %s", path);
+		if (errno == EACCES || errno == EPERM)
+			return remedy("dumps and traces are for root only: try sudo");
+		return errno == ENOENT ? remedy("check the file's name") : -1;
+	}
+	fcntl(fd, F_SETFL, 0);
+	return fd;
+}
+
+size_t file_read_at(int fd, void *buf, size_t size, u64 offset)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t got = pread(fd, buf + done, size - done, offset + done);
+
+		if (got > 0)
+			done += got;
+		else if (!got || errno != EINTR)
+			break;
+	}
+	return done;
+}
+
+char *file_slurp(const char *path, size_t limit, size_t *size)
+{
+	int fd = file_open(path);
+	struct out text;
+	ssize_t got;
+
+	if (fd < 0)
+		return NULL;
+	out_init(&text, -1);
+	do {
+		got = read(fd, out_reserve(&text, BUFSIZ), BUFSIZ);
+		text.pos += max(got, 0L);
+	} while (got > 0 && out_offset(&text) <= limit);
+
+	if (got < 0)
+		fail_errno("cannot read %s", path);
+	else if (got)
+		fail("too_large", "%s is larger than %zu bytes", path, limit);
+	close(fd);
+	if (got) {
+		out_free(&text);
+		return NULL;
+	}
+	if (size)
+		*size = out_offset(&text);
+	out_char(&text, '\0');
+	return text.start;
+}
