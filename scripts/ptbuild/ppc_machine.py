@@ -5,6 +5,8 @@ from . import debian, peers
 from .machine import Machine, Request
 
 CPUS = ("power9", "power8", "power10")
+# QEMU warns at each start unless it is told to do without the Spectre aids that it cannot emulate.
+BOARD = "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"
 
 
 def machine(request: Request) -> Machine:
@@ -12,6 +14,8 @@ def machine(request: Request) -> Machine:
                            ["qemu-system-ppc", "qemu-system-common", "qemu-system-data"])
     busybox = debian.unpacked("bookworm", ["busybox-static"], "ppc64el")
     argv = [str(qemu / "usr/bin/qemu-system-ppc64"), "-L", str(qemu / "usr/share/qemu"),
-            "-machine", "pseries,x-vof=on", "-cpu", request.cpu or CPUS[0]]
+            "-machine", BOARD, "-cpu", request.cpu or CPUS[0],
+            # The guest tells its firmware of a panic. Let it go on to reset, as a PC does.
+            "-action", "panic=none"]
     return Machine(argv, "console=hvc0", busybox / "bin/busybox",
                    files={"opt/bin/perf": peers.perf("ppc64le") / "perf"})
