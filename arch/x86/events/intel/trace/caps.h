@@ -5,6 +5,9 @@
 
 #include <linux/types.h>
 
+/* For the next header, which declares nothing that it uses. */
+struct perf_event;
+
 #include <asm/intel_pt.h>
 
 #define PT_NR_CAPS	(PT_CAP_psb_periods + 1)

@@ -16,6 +16,8 @@
 #include <linux/percpu.h>
 #include <linux/types.h>
 
+#include <asm/msr-index.h>
+
 #include "caps.h"
 #include "topa.h"
 
@@ -58,11 +60,16 @@ enum pt_range_use {
 	PT_RANGE_STOP = 2,
 };
 
+#define PT_CTL_RANGES	GENMASK_ULL(47, 32)
+
 /* The bits of the control register that put range @n to a use. */
 static inline u64 pt_range_ctl(unsigned int n, enum pt_range_use use)
 {
 	return (u64)use << (32 + 4 * n);
 }
+
+/* The hardware has ended the trace, and holds it until these are cleared. */
+#define PT_STATUS_ENDED	(RTIT_STATUS_STOPPED | RTIT_STATUS_ERROR)
 
 /**
  * struct pt_msrs - the registers of a unit
@@ -79,21 +86,28 @@ struct pt_msrs {
 };
 
 /**
- * struct pt_unit - one CPU's unit; private to unit.c and unit_perf.h
+ * struct pt_unit - one CPU's unit; private to the unit*.[ch] files and to perf
  * @claims: a bit for each &enum pt_owner that wants the unit
- * @loaded: whose values the registers hold: the recorder's, perf's or nobody's
- * @hw: what was last written to the registers, or read from them
- * @recorder: the recorder's registers, as of its last stop
- * @caps: valid if @present
+ * @loaded: whose output pointers and status are in the registers, and newer
+ *	there than in @recorder or @perf; or nobody's
  * @present: the CPU has been up, and has PT with ToPA
+ * @has_common_caps: and can do all that pt_common_caps promises
+ * @hw: what was last written to the registers, or read from them
+ * @perf: perf's registers, as of its last stop
+ * @recorder: the recorder's, likewise
+ * @frozen_ctl: the control register, as the first pt_unit_freeze() found it
+ * @caps: valid if @present
  */
 struct pt_unit {
 	unsigned long claims;
 	enum pt_owner loaded;
-	struct pt_msrs hw;
-	struct pt_msrs recorder;
-	struct pt_caps caps;
 	bool present;
+	bool has_common_caps;
+	struct pt_msrs hw;
+	struct pt_msrs perf;
+	struct pt_msrs recorder;
+	u64 frozen_ctl;
+	struct pt_caps caps;
 };
 
 DECLARE_PER_CPU(struct pt_unit, pt_unit);
@@ -104,6 +118,7 @@ enum pt_owner pt_unit_owner(int cpu);
 
 void pt_unit_claim(enum pt_owner who);
 void pt_unit_release(enum pt_owner who);
+void pt_unit_reset(void);
 
 void pt_unit_start_recorder(const struct pt_msrs *msrs);
 void pt_unit_stop_recorder(struct pt_msrs *msrs);
@@ -120,6 +135,9 @@ void pt_unit_freeze(struct pt_msrs *msrs);
  * the recorder in the middle of a start or a stop, pt_recorder_stopped() can
  * come twice; the later call is right. pt_recorder_waiting() says who keeps the
  * recorder out, whenever that may have changed without its running.
+ *
+ * A recorder that stops with PT_STATUS_ENDED has nothing to come back to, and
+ * loses its claim.
  */
 #ifdef CONFIG_EARLY_PT
 void pt_recorder_starting(const struct pt_msrs *msrs);

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# The hardware, and who has it
+obj-y					+= caps.o config.o topa.o unit.o unit_hooks.o
+
+# The perf drivers
+obj-y					+= aux_ring.o
+obj-y					+= pt_buffer.o pt_filter.o pt_pmu.o pt_session.o pt_sysfs.o
+obj-$(CONFIG_INTEL_TRACE_BTS_PMU)	+= bts_buffer.o bts_pmu.o bts_session.o
+
+# The flight recorder
+obj-$(CONFIG_EARLY_PT)			+= perf_crash.o
+obj-$(CONFIG_EARLY_PT)			+= recorder/

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happens elsewhere in the kernel, turned into claims on the trace unit. */
+
+#include <linux/cpuhotplug.h>
+#include <linux/cpumask.h>
+#include <linux/export.h>
+#include <linux/init.h>
+#include <linux/irqflags.h>
+#include <linux/mutex.h>
+#include <linux/perf_event.h>
+#include <linux/smp.h>
+
+#include "../../perf_event.h"
+#include "pmu.h"
+#include "unit_perf.h"
+
+/* The claims that hold for all CPUs, including those that come up later. */
+static const enum pt_owner machine_parties[] = { PT_OWNER_LBR, PT_OWNER_BTS, PT_OWNER_SHUTDOWN };
+static unsigned long machine_claims;
+static DEFINE_MUTEX(machine_claims_lock);
+
+static void follow_machine_claims(void *unused)
+{
+	unsigned long claims = READ_ONCE(machine_claims);
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(machine_parties); i++) {
+		if (claims & BIT(machine_parties[i]))
+			pt_unit_claim(machine_parties[i]);
+		else
+			pt_unit_release(machine_parties[i]);
+	}
+}
+
+static void set_machine_claim(enum pt_owner who, bool stands)
+{
+	if (test_bit(who, &machine_claims) == stands)
+		return;
+	assign_bit(who, &machine_claims, stands);
+	on_each_cpu(follow_machine_claims, NULL, true);
+}
+
+/*
+ * Called when an event that excludes others has come or gone. Up to Skylake,
+ * TraceEn silently suspends LBR and BTS. perf keeps its own PT events away from
+ * them, but does not know of the recorder.
+ */
+void intel_pt_exclusion_changed(void)
+{
+	if (x86_pmu.lbr_pt_coexist)
+		return;
+
+	guard(mutex)(&machine_claims_lock);
+	set_machine_claim(PT_OWNER_LBR, atomic_read(&x86_pmu.lbr_exclusive[x86_lbr_exclusive_lbr]));
+	set_machine_claim(PT_OWNER_BTS, atomic_read(&x86_pmu.lbr_exclusive[x86_lbr_exclusive_bts]));
+}
+
+/* KVM calls this before VMXON and after VMXOFF. */
+void intel_pt_handle_vmx(int on)
+{
+	guard(irqsave)();
+
+	/* On a CPU that is coming up, KVM gets here before pt_unit_online(). */
+	if (!pt_unit_cpu_up() || this_cpu_read(pt_unit.caps.traces_in_vmx))
+		return;
+
+	if (on)
+		pt_unit_claim(PT_OWNER_VMX);
+	else
+		pt_unit_release(PT_OWNER_VMX);
+}
+EXPORT_SYMBOL_GPL(intel_pt_handle_vmx);
+
+void cpu_emergency_stop_pt(void)
+{
+	struct pt_msrs msrs;
+
+	pt_unit_freeze(&msrs);
+	bts_session_freeze();
+}
+
+static int pt_unit_online(unsigned int cpu)
+{
+	guard(irqsave)();
+
+	follow_machine_claims(NULL);
+	pt_unit_cpu_up();
+	return 0;
+}
+
+/* Later than any hotplug callback, so that the trace covers those. */
+void intel_pt_cpu_dying(void)
+{
+	guard(irqsave)();
+
+	pt_unit_claim(PT_OWNER_OFFLINE);
+}
+
+/* Suspend, hibernation and a kexec jump. Interrupts are off, the other CPUs offline. */
+void intel_pt_suspend(void)
+{
+	pt_unit_claim(PT_OWNER_SUSPEND);
+}
+
+void intel_pt_resume(void)
+{
+	pt_unit_reset();
+	pt_unit_release(PT_OWNER_SUSPEND);
+}
+
+/* INIT leaves TraceEn set, so a trace would run on into the next kernel's memory. */
+void intel_pt_shutdown(void)
+{
+	set_machine_claim(PT_OWNER_SHUTDOWN, true);
+}
+
+/*
+ * The per-CPU areas are copies of the one that the boot CPU started with, and
+ * the recorder may have been running in that.
+ */
+static int __init pt_unit_clear_copies(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (!cpu_online(cpu))
+			per_cpu(pt_unit, cpu) = (struct pt_unit){ .claims = BIT(PT_OWNER_OFFLINE) };
+	return 0;
+}
+early_initcall(pt_unit_clear_copies);
+
+static int __init pt_unit_init(void)
+{
+	int cpu, state;
+
+	state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "perf/x86/intel/trace:online",
+				  pt_unit_online, NULL);
+	if (state < 0)
+		return state;
+
+	/* A task may run on any CPU, so perf can offer only what they all have. */
+	pt_common_caps = per_cpu(pt_unit, cpumask_first(cpu_online_mask)).caps;
+	for_each_online_cpu(cpu)
+		pt_caps_intersect(&pt_common_caps, &per_cpu(pt_unit, cpu).caps);
+
+	return pt_pmu_register();
+}
+arch_initcall(pt_unit_init);
