@@ -17,8 +17,8 @@
  * @tsc_before: no CPU saw the change before this
  * @tsc_after: every CPU saw it after this
  * @ip: an instruction that @cpu runs once for each change, after reading
- *	@tsc_before and just before the store; 0 if there is none. It dates the
- *	change in that CPU's own trace more closely than any clock.
+ *	@tsc_before and directly before the store; 0 if there is none. It must not
+ *	be a branch. It dates the change in that CPU's own trace exactly.
  */
 struct code_change {
 	u64 addr;

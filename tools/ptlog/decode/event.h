@@ -3,7 +3,7 @@
 #ifndef PTLOG_DECODE_EVENT_H
 #define PTLOG_DECODE_EVENT_H
 
-#include "stream/stream.h"
+#include "stream/packet.h"
 
 enum flow_kind {
 	/* The instruction at @from, of @size bytes, ran, and the next one is at @to. */
@@ -20,7 +20,7 @@ enum flow_kind {
 
 	/* An interrupt or exception took the CPU to @to; the instruction at @from had not run. */
 	FLOW_INTERRUPT,
-	/* A branch to @to, from nobody knows where: all that a trace without TNT tells. */
+	/* A branch of unknown kind to @to: all that PT without TNT, or BTS without code, tells. */
 	FLOW_TARGET,
 	/* Decoding starts, or starts again after a gap, at @to. */
 	FLOW_SYNC,
@@ -54,6 +54,7 @@ enum flow_kind {
 #define FLOW_UNSURE	0x080	/* code was being patched, and more than one version fits */
 #define FLOW_CODE32	0x100	/* @run is 32-bit code */
 #define FLOW_CODE16	0x200	/* @run is 16-bit code */
+#define FLOW_UNCLOSED	0x400	/* FLOW_GAP: it goes on to the end of what was decoded */
 
 /**
  * struct flow_event - one step of a CPU

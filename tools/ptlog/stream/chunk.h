@@ -21,8 +21,14 @@ u64 chunk_time(const struct pt_stream *stream, u64 offset);
 /* The start of the last chunk that begins no later than @tsc, or 0. */
 u64 chunk_at_time(const struct pt_stream *stream, u64 tsc);
 
-/* The break that starts at @offset, or NULL. */
-const struct stream_break *stream_break_at(const struct pt_stream *stream, u64 offset);
+/* The first break that starts at or after @offset, or NULL. */
+const struct stream_break *stream_break_from(const struct pt_stream *stream, u64 offset);
+/* Where that break starts, or the stream's size. */
+u64 stream_piece_end(const struct pt_stream *stream, u64 offset);
+/* Where @brk ends, within the stream. */
+u64 stream_break_end(const struct pt_stream *stream, const struct stream_break *brk);
+/* The first PSB that starts in [@from, @to) and touches no break, or @to. */
+u64 stream_find_psb(const struct pt_stream *stream, u64 from, u64 to);
 
 /* The first PSB that lies wholly in [@from, @end), or @end. */
 const u8 *psb_find(const u8 *from, const u8 *end);

@@ -56,6 +56,7 @@ struct stream_pause {
 
 /* The bits of IA32_RTIT_CTL that matter to a reader. */
 #define PT_CTL_CYC		(1ULL << 1)
+#define PT_CTL_CR3_FILTER	(1ULL << 7)
 #define PT_CTL_MTC		(1ULL << 9)
 #define PT_CTL_TSC		(1ULL << 10)
 #define PT_CTL_BRANCH		(1ULL << 13)
@@ -87,6 +88,12 @@ struct pt_config {
 	u32 nonturbo_ratio;
 	u64 tsc_near;
 };
+
+/* Whether address ranges limit the trace, and whether they let @ip through. */
+bool config_has_filter(const struct pt_config *config);
+bool config_traces(const struct pt_config *config, u64 ip);
+
+#define BTS_RECORD_SIZE		24
 
 enum stream_format {
 	STREAM_PT,

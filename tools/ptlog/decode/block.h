@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Basic blocks. Each is decoded once, and then points to those that followed it. */
+#ifndef PTLOG_DECODE_BLOCK_H
+#define PTLOG_DECODE_BLOCK_H
+
+#include "decode/history.h"
+#include "decode/opcode.h"
+#include "util/alloc.h"
+
+#define BLOCK_SPAN	64	/* the instructions of a block start within so many bytes */
+#define RECENT_BITS	13
+
+/**
+ * struct block - instructions in a row, of which only the last may branch
+ * @next: guesses at the blocks at @to; never NULL, but they may be of another version
+ * @to: the address after the block, and its target; both the same if it has none
+ * @first: the first version of the code that has this block
+ * @last: the last
+ * @class: the &enum op_class of the last instruction
+ * @kind: its &enum flow_kind
+ * @size: its length
+ * @insns: how many instructions; 0 for OP_INVALID and OP_UNKNOWN, which stand alone
+ * @flags: for its events
+ * @quiet: bit N: FLOW_CALLS has no event for going to @to[N]
+ * @start: the first instruction
+ * @context: the address space, plus the size of an address in bytes
+ * @starts: a bit for the offset of each instruction
+ * @chain: the next in the bucket
+ */
+struct block {
+	struct block *next[2];
+	u64 to[2];
+	u32 first;
+	u32 last;
+	u8 class;
+	u8 kind;
+	u8 size;
+	u8 insns;
+	u16 flags;
+	u8 quiet;
+	u64 start;
+	u64 context;
+	u64 starts;
+	struct block *chain;
+};
+
+/**
+ * struct block_cache - one thread's blocks; they last as long as it does
+ * @history: their code
+ * @arena: their memory
+ * @buckets: a hash table by address, with all versions
+ * @bits: log2 of its size
+ * @nr: how many blocks
+ * @recent: by a hash of its address, the latest target of an indirect branch
+ */
+struct block_cache {
+	struct history *history;
+	struct arena arena;
+	struct block **buckets;
+	unsigned int bits;
+	size_t nr;
+	struct block *recent[1 << RECENT_BITS];
+};
+
+/* It is in no version, so a check for the version is also the check for a missing link. */
+extern struct block no_block;
+
+struct block_cache *block_cache_new(struct history *history);
+void block_cache_free(struct block_cache *cache);
+struct block *block_find(struct block_cache *cache, u64 context, u64 ip, u32 version);
+
+static inline u64 block_context(const struct history *history, u64 cr3, unsigned int bits, u64 ip)
+{
+	return history_space(history, cr3, ip) | bits / 8;
+}
+
+static inline u64 context_space(u64 context)
+{
+	return context & ~0xfULL;
+}
+
+static inline size_t hash_ip(u64 ip, unsigned int bits)
+{
+	return ip * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+static inline bool block_in_versions(const struct block *block, u32 oldest, u32 newest)
+{
+	return block->first <= oldest && block->last >= newest;
+}
+
+/* The address of the last instruction. */
+static inline u64 block_branch(const struct block *block)
+{
+	return block->to[0] - block->size;
+}
+
+/* Whether an instruction of @block starts at @ip. */
+static inline bool block_has(const struct block *block, u64 ip)
+{
+	return ip - block->start < BLOCK_SPAN && (block->starts >> (ip - block->start) & 1);
+}
+
+/* Describe in @event the run from the start of @block. */
+static inline void block_describe(const struct block *block, struct flow_event *event)
+{
+	event->run.start = block->start;
+	event->run.cr3 = context_space(block->context);
+	event->run.version = block->first;
+}
+
+#endif

@@ -1,0 +1,415 @@
+// SPDX-License-Identifier: GPL-2.0
+/* TNT, TIP, TIP.PGE, TIP.PGD and FUP: each takes the walk to the instruction that wrote it. */
+#include "decode/walk.h"
+#include "stream/errata.h"
+#include "util/util.h"
+
+#define HOPS_MAX	16384	/* blocks between two packets: a megabyte of straight code */
+#define LOOK_AHEAD	16	/* blocks */
+#define VECTOR_BP	3
+
+static bool walking(const struct walk *walk)
+{
+	return walk->state == WALK_ON && !walk->blind;
+}
+
+/*
+ * Pass a block that needs no packet. Any other contradicts the packet at hand,
+ * and so does a loop of such blocks, which is found by Brent's method.
+ */
+static void hop(struct walk *walk, struct block *block)
+{
+	if (!op_is_direct(block->class) || walk->hops == HOPS_MAX ||
+	    (walk->hops > FREE_HOPS && block == walk->landmark)) {
+		walk_lose(walk, block->class == OP_UNKNOWN ? GAP_NO_CODE : GAP_MISMATCH);
+		return;
+	}
+	if (!(walk->hops & (walk->hops - 1)))
+		walk->landmark = block;
+	walk->hops++;
+	if (block->class == OP_MOV_CR3 && walk->pips)
+		walk->pips--;
+	walk_pass(walk, block, true, block->to[1]);
+}
+
+/* Whether the CPU gets from @from to @to, by at least one instruction, and writes no packet. */
+static bool reaches(struct walk *walk, u64 from, u64 to)
+{
+	for (int i = 0; i < LOOK_AHEAD; i++) {
+		const struct block *block = version_guess(walk, from, false);
+
+		if (block_has(block, to) && from != to)
+			return true;
+		if (!op_is_direct(block->class))
+			break;
+		from = block->to[1];
+		if (from == to)
+			return true;
+	}
+	return false;
+}
+
+/* The CPU may hold back the TIP of an indirect branch until the TNT around it is full. */
+static void use_deferred_tip(struct walk *walk, struct block *block)
+{
+	struct packet packet;
+
+	while (packet_peek(&walk->in, &packet) && packet_is_filler(&packet)) {
+		clock_update(&walk->clock, &packet);
+		packet_skip(&walk->in, &packet);
+	}
+	if (packet.type == PACKET_TIP && packet.has_ip) {
+		packet_skip(&walk->in, &packet);
+		walk_moved(walk);
+		walk_pass(walk, block, true, packet.payload);
+	} else if (packet.type == PACKET_CUT || packet.type == PACKET_OVF) {
+		/* It was never written, so the results after it are of no use. */
+		walk->tnt = TNT_EMPTY;
+	} else {
+		walk_lose(walk, GAP_MISMATCH);
+	}
+}
+
+static void use_compressed_return(struct walk *walk, struct block *block)
+{
+	struct block *call = returns_peek(&walk->returns);
+
+	if (!(walk->tnt >> 63)) {
+		walk_lose(walk, GAP_MISMATCH);
+	} else if (!call) {
+		walk_lose(walk, walk->scar ?: GAP_MISMATCH);
+	} else {
+		walk->tnt <<= 1;
+		returns_pop(&walk->returns);
+		walk_moved(walk);
+		walk_pass(walk, block, true, call->to[0]);
+		if (call->context == walk_context(walk, walk->ip))
+			walk->link = &call->next[0];
+	}
+}
+
+void branch_use_bit(struct walk *walk)
+{
+	struct block *block = version_choose(walk);
+	bool taken = walk->tnt >> 63;
+
+	if (!block)
+		return;
+	switch (block->class) {
+	case OP_CONDITIONAL:
+		walk->tnt <<= 1;
+		walk_moved(walk);
+		return walk_pass(walk, block, taken, block->to[taken]);
+	case OP_RETURN:
+		return use_compressed_return(walk, block);
+	case OP_INDIRECT_CALL:
+	case OP_INDIRECT:
+		return use_deferred_tip(walk, block);
+	default:
+		return hop(walk, block);
+	}
+}
+
+static bool needs_tip(const struct block *block)
+{
+	return block->class >= OP_RETURN && block->class <= OP_INDIRECT;
+}
+
+bool branch_approach(struct walk *walk, u64 ip)
+{
+	struct block *block;
+
+	if (!walking(walk) || walk->ip == ip) {
+		walk->ip = ip;
+		return true;
+	}
+	block = version_choose(walk);
+	if (!block)
+		return false;
+	if (block_has(block, ip)) {
+		walk_pass_until(walk, block, ip);
+		return true;
+	}
+	if ((walk->in.errata & ERRATUM_NLIP) && needs_tip(block) && ip == block->to[0]) {
+		walk_pass_until(walk, block, block_branch(block));
+		return true;
+	}
+	hop(walk, block);
+	return false;
+}
+
+static void apply_mode(struct walk *walk)
+{
+	if (walk->pending & PENDING_MODE)
+		remark_set_mode(walk, walk->next_mode);
+	walk->pending &= ~PENDING_MODE;
+}
+
+/* Whether tracing comes back at @ip, so that the instruction there has yet to run. */
+static bool comes_back_to(const struct walk *walk, u64 ip)
+{
+	struct packet_reader in = walk->in;
+	struct packet packet;
+
+	while (packet_next(&in, &packet))
+		if (packet.type == PACKET_TIP_PGE)
+			return packet.payload == ip;
+	return false;
+}
+
+/*
+ * An INT writes the same packets as an interrupt that comes just before it.
+ * Returns the block of the INT at the walk's IP, if that is what led to @to.
+ */
+static const struct block *software_interrupt(struct walk *walk, u64 to)
+{
+	u64 int3_entry = walk->history->source.int3_entry;
+	bool breakpoint = to && to == int3_entry;
+	const struct block *block;
+
+	if (walk->pending & PENDING_ABORT)
+		return NULL;
+	if (walk->cfe.flags & FLOW_VECTOR)
+		breakpoint = walk->cfe.event.vector == VECTOR_BP;
+	block = version_guess(walk, walk->ip, breakpoint);
+	if (block->insns != 1 || !(block->flags & FLOW_SOFTWARE))
+		return NULL;
+	if (block->class == OP_TRAP && ((to && int3_entry) || (walk->cfe.flags & FLOW_VECTOR)))
+		return breakpoint ? block : NULL;
+	return to || !comes_back_to(walk, walk->ip) ? block : NULL;
+}
+
+static void tell_interrupt(struct walk *walk, u64 to, const struct block *software)
+{
+	u64 from = walk->ip;
+	struct flow_event *event;
+
+	if (software)
+		walk_pass_until(walk, software, software->to[0]);
+	walk_moved(walk);
+	event = walk_emit(walk, FLOW_INTERRUPT, from, to);
+	event->event = walk->cfe.event;
+	event->flags |= walk->cfe.flags;
+	if (software) {
+		event->flags |= FLOW_SOFTWARE;
+		event->size = software->size;
+	} else if (!walk->blind && reaches(walk, from, from)) {
+		event->flags |= FLOW_SPINNING;
+	}
+	if (walk->pending & PENDING_ABORT)
+		event->flags |= FLOW_ABORT;
+	walk->totals.interrupts++;
+}
+
+static void end_interrupt(struct walk *walk)
+{
+	walk->pending &= ~(PENDING_SOURCE | PENDING_CFE | PENDING_ABORT | PENDING_OVF);
+	walk->cfe = (struct flow_event){};
+}
+
+/* BDM64: believe the FUP of an abort rather than the TIP before it. */
+static u64 true_target(struct walk *walk, const struct packet *tip)
+{
+	struct packet_reader in = walk->in;
+	bool aborted = false;
+	struct packet packet;
+
+	packet_skip(&in, tip);
+	while (packet_next(&in, &packet)) {
+		if (packet.type == PACKET_FUP && aborted && packet.has_ip &&
+		    !reaches(walk, tip->payload, packet.payload))
+			return packet.payload;
+		if (packet.type == PACKET_MODE_TSX)
+			aborted = packet.payload & MODE_TX_ABORT;
+		else if (!packet_is_filler(&packet))
+			break;
+	}
+	return tip->payload;
+}
+
+static bool on_tip(struct walk *walk, const struct packet *packet)
+{
+	u64 to = walk->in.errata & ERRATUM_BDM64 ? true_target(walk, packet) : packet->payload;
+
+	if (walk->state == WALK_OFF || (walk->state == WALK_ON && !packet->has_ip))
+		walk_lose(walk, GAP_CORRUPT);
+
+	if (walk->state == WALK_LOST) {
+		apply_mode(walk);
+		end_interrupt(walk);
+		if (packet->has_ip)
+			walk_resume(walk, to, FLOW_SYNC);
+		return true;
+	}
+	if (walk->pending & PENDING_SOURCE) {
+		tell_interrupt(walk, to, walk->blind ? NULL : software_interrupt(walk, to));
+		end_interrupt(walk);
+	} else if (walk->blind) {
+		walk_moved(walk);
+		walk_emit(walk, FLOW_TARGET, 0, to);
+	} else {
+		struct block *block = version_choose(walk);
+
+		if (!block || !needs_tip(block)) {
+			if (block)
+				hop(walk, block);
+			return false;
+		}
+		if (block->class == OP_RETURN)
+			returns_pop(&walk->returns);
+		walk_moved(walk);
+		walk_pass(walk, block, true, to);
+	}
+	apply_mode(walk);
+	walk_jump(walk, to);
+	remark_tell_context(walk, 0);
+	if (walk->guest)
+		walk_lose(walk, GAP_GUEST);
+	return true;
+}
+
+/* Whether the last instruction of @block is what wrote the TIP.PGD @packet. */
+static bool disables(const struct walk *walk, const struct block *block,
+		     const struct packet *packet)
+{
+	const struct pt_config *config = &walk->stream->config;
+
+	if (needs_tip(block))
+		return true;
+	if (packet->has_ip)
+		return block->class <= OP_SITE &&
+		       (block->to[1] == packet->payload ||
+			(block->class == OP_CONDITIONAL && block->to[0] == packet->payload));
+	if (block->class == OP_MOV_CR3)
+		return (config->ctl & PT_CTL_CR3_FILTER) && !walk->pips;
+	if (block->class == OP_CALL || block->class == OP_JUMP)
+		return (walk->in.errata & ERRATUM_SKL014) && !config_traces(config, block->to[1]);
+	return block->class == OP_CONDITIONAL;
+}
+
+/* Run the branch that turns tracing off. Returns where it led, or 0 if that is out of context. */
+static u64 pass_out(struct walk *walk, struct block *block, const struct packet *packet)
+{
+	const struct pt_config *config = &walk->stream->config;
+	const struct block *call = returns_peek(&walk->returns);
+	bool taken = true;
+	u64 to;
+
+	if (block->class == OP_CONDITIONAL && packet->has_ip)
+		taken = packet->payload == block->to[1];
+	else if (block->class == OP_CONDITIONAL && config_has_filter(config))
+		taken = !config_traces(config, block->to[1]);
+	to = needs_tip(block) ? packet->payload : block->to[taken];
+
+	if (block->class == OP_RETURN && call && (!to || to == call->to[0]))
+		returns_pop(&walk->returns);
+	walk_moved(walk);
+	walk_pass(walk, block, taken, to);
+	return block->class == OP_MOV_CR3 ? 0 : to;
+}
+
+static bool on_disable(struct walk *walk, const struct packet *packet)
+{
+	u64 from = 0, to = packet->payload;
+
+	if (walk->state != WALK_ON) {
+		if (!walk->guest)
+			walk_close_gap(walk);
+		end_interrupt(walk);
+		return true;
+	}
+	if (walk->pending & PENDING_SOURCE) {
+		const struct block *software = walk->blind ? NULL : software_interrupt(walk, to);
+
+		if (to || software || (walk->pending & (PENDING_CFE | PENDING_ABORT)))
+			tell_interrupt(walk, to, software);
+		else
+			from = walk->ip;
+	} else if (!walk->blind) {
+		struct block *block = version_choose(walk);
+
+		if (!block || !disables(walk, block, packet)) {
+			if (block)
+				hop(walk, block);
+			return false;
+		}
+		to = pass_out(walk, block, packet);
+	}
+	end_interrupt(walk);
+	walk_moved(walk);
+	walk_emit(walk, FLOW_DISABLE, from, 0);
+	walk->state = WALK_OFF;
+	if (to)
+		walk_lose(walk, GAP_FILTERED);
+	return true;
+}
+
+static bool on_enable(struct walk *walk, const struct packet *packet)
+{
+	/* Output that is stopped by a full buffer ends without a TIP.PGD. */
+	if (walk->state == WALK_ON)
+		walk_lose(walk, GAP_STOPPED);
+	apply_mode(walk);
+	end_interrupt(walk);
+	if (packet->has_ip)
+		walk_resume(walk, packet->payload, FLOW_ENABLE);
+	else
+		walk_lose(walk, GAP_CORRUPT);
+	return true;
+}
+
+static bool on_fup(struct walk *walk, const struct packet *packet)
+{
+	u64 ip = packet->payload;
+
+	if (walk->state == WALK_ON && (!packet->has_ip || (walk->pending & PENDING_SOURCE)))
+		walk_lose(walk, GAP_CORRUPT);
+	if (walk->state == WALK_LOST && packet->has_ip) {
+		bool overflowed = walk->pending & PENDING_OVF;
+
+		walk->pending &= ~PENDING_OVF;
+		if (overflowed)
+			apply_mode(walk);
+		if (overflowed && (walk->in.errata & ERRATUM_APL12) &&
+		    !config_traces(&walk->stream->config, ip))
+			return true;
+		walk_resume(walk, ip, FLOW_SYNC);
+		if (overflowed)
+			return true;
+	}
+	if (!branch_approach(walk, ip))
+		return false;
+
+	walk_moved(walk);
+	if (walk->pending & PENDING_REMARK) {
+		walk->pending &= ~PENDING_REMARK;
+		remark_tell(walk, &walk->remark, ip);
+	} else if (walk->pending & PENDING_MODE) {
+		apply_mode(walk);
+		remark_tell_context(walk, ip);
+	} else if (walk->state == WALK_ON) {
+		walk->pending |= PENDING_SOURCE;
+	}
+	return true;
+}
+
+bool branch_packet(struct walk *walk, const struct packet *packet)
+{
+	switch (packet->type) {
+	case PACKET_TIP:
+		return on_tip(walk, packet);
+	case PACKET_TIP_PGE:
+		return on_enable(walk, packet);
+	case PACKET_TIP_PGD:
+		return on_disable(walk, packet);
+	case PACKET_FUP:
+		return on_fup(walk, packet);
+	}
+	if (walk->state == WALK_OFF || (walk->pending & PENDING_SOURCE))
+		walk_lose(walk, GAP_CORRUPT);
+	/* SKD010: with no FUP after the OVF, the next one is an ordinary one. */
+	walk->pending &= ~PENDING_OVF;
+	if (walking(walk))
+		walk->tnt = tnt_align(packet->payload);
+	return true;
+}

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Nearly all of a trace is TNT, TIP and timing packets, over blocks that are
+ * linked already. This loop does those with its state in registers. At anything
+ * else it stops, having changed nothing, and leaves one step to walk_step().
+ */
+#include "decode/walk.h"
+#include "stream/errata.h"
+#include "util/util.h"
+
+#define TIP_HEADER	0x0d
+
+/* The part of &struct walk that changes here. @last is the latest block passed. */
+struct sprinter {
+	const u8 *pos;
+	u64 tnt;
+	u64 ip;
+	struct block *block;
+	struct block **link;
+	const struct block *last;
+	struct flow_event *out;
+	u64 insns;
+	u64 since;
+	unsigned int hops;
+};
+
+static __always_inline void emit(struct walk *walk, struct sprinter *s, enum flow_level level,
+				 enum flow_kind kind)
+{
+	struct flow_event *event = s->out;
+
+	if (level == FLOW_GAPS)
+		return;
+	*event = (struct flow_event){
+		.from = block_branch(s->last),
+		.to = s->ip,
+		.tsc = s->since,
+		.insns = s->insns - walk->told_insns,
+		.kind = kind,
+		.size = s->last->size,
+		.flags = s->last->flags & ~FLOW_SOFTWARE,
+	};
+	if (level == FLOW_BLOCKS)
+		block_describe(s->last, event);
+	walk->told_insns = s->insns;
+	s->out++;
+}
+
+/* Pass the block at hand, and go on by way @taken of @via. */
+static __always_inline void pass(struct sprinter *s, struct block *via, unsigned int taken)
+{
+	s->last = s->block;
+	s->insns += s->block->insns;
+	s->ip = via->to[taken];
+	s->link = &via->next[taken];
+	s->block = *s->link;
+}
+
+static __always_inline void moved(const struct walk *walk, struct sprinter *s)
+{
+	s->since = walk->clock.now;
+	s->hops = 0;
+}
+
+static __always_inline bool hop(struct walk *walk, struct sprinter *s, enum flow_level level)
+{
+	struct block *block = s->block;
+
+	if (unlikely(block->class < OP_CALL || block->class > OP_PLAIN || s->hops >= FREE_HOPS))
+		return false;
+	s->hops++;
+	pass(s, block, 1);
+	if (block->class == OP_CALL) {
+		walk->totals.calls++;
+		returns_push(&walk->returns, block);
+		emit(walk, s, level, FLOW_CALL);
+	} else if (level == FLOW_BLOCKS || !(block->quiet & 2)) {
+		emit(walk, s, level, block->kind);
+	}
+	return true;
+}
+
+static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, enum flow_level level)
+{
+	unsigned int taken = s->tnt >> 63;
+	struct block *block = s->block;
+
+	if (likely(block->class == OP_CONDITIONAL)) {
+		s->tnt <<= 1;
+		moved(walk, s);
+		pass(s, block, taken);
+		if (level == FLOW_BLOCKS || unlikely(!(block->quiet >> taken & 1)))
+			emit(walk, s, level, FLOW_NOT_TAKEN + taken);
+		return true;
+	}
+	if (block->class == OP_RETURN) {
+		struct block *call = returns_peek(&walk->returns);
+
+		if (unlikely(!taken || !call || call->context != block->context))
+			return false;
+		s->tnt <<= 1;
+		moved(walk, s);
+		returns_pop(&walk->returns);
+		walk->totals.returns++;
+		pass(s, call, 0);
+		emit(walk, s, level, FLOW_RETURN);
+		return true;
+	}
+	return hop(walk, s, level);
+}
+
+static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, enum flow_level level)
+{
+	unsigned int size = packet_shapes[*s->pos].size;
+	struct block *block = s->block;
+
+	if (block->class > OP_INDIRECT)
+		return hop(walk, s, level);
+	/* BDM64 puts a TIP in doubt if an abort follows, and so does anything that may hide one. */
+	if (unlikely(block->class == OP_CONDITIONAL || size < 3 ||
+		     ((walk->in.errata & ERRATUM_BDM64) &&
+		      packet_shapes[s->pos[size]].type != PACKET_TNT8)))
+		return false;
+
+	s->ip = ip_expand(walk->in.last_ip, *s->pos >> 5, load_le(s->pos + 1, 8));
+	walk->in.last_ip = s->ip;
+	s->pos += size;
+	moved(walk, s);
+	s->last = block;
+	s->insns += block->insns;
+	s->link = &walk->cache->recent[hash_ip(s->ip, RECENT_BITS)];
+	s->block = *s->link;
+	if (unlikely(s->block->start != s->ip || s->block->context != walk_context(walk, s->ip)))
+		s->block = &no_block;
+
+	if (block->class == OP_RETURN) {
+		returns_pop(&walk->returns);
+		walk->totals.returns++;
+	} else if (block->class == OP_INDIRECT_CALL) {
+		returns_push(&walk->returns, block);
+		walk->totals.calls++;
+	}
+	emit(walk, s, level, block->kind);
+	return true;
+}
+
+/* Consume a packet that needs no block. */
+static __always_inline bool read_packet(struct walk *walk, struct sprinter *s)
+{
+	unsigned int byte = *s->pos;
+
+	if (likely(!(byte & 1) && byte > PACKET_ESCAPE)) {
+		s->tnt = tnt_align(byte >> 1);
+		s->pos++;
+	} else if (!byte) {
+		s->pos++;
+	} else if (packet_shapes[byte].type == PACKET_MTC) {
+		clock_mtc(&walk->clock, s->pos[1]);
+		s->pos += 2;
+	} else if ((byte & 7) == 3) {
+		clock_cyc(&walk->clock, byte >> 3);
+		s->pos++;
+	} else if ((byte & 7) == 7 && !(s->pos[1] & 1) && s->pos[1] != PACKET_ESCAPE) {
+		clock_cyc(&walk->clock, byte >> 3 | s->pos[1] >> 1 << 5);
+		s->pos += 2;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static __always_inline void run(struct walk *walk, struct sprinter *s, enum flow_level level,
+				const struct flow_event *full)
+{
+	const u32 oldest = walk->dating.oldest, newest = walk->dating.newest;
+	const u8 *end = walk->in.end;
+
+	for (;;) {
+		while (s->tnt != TNT_EMPTY)
+			if (unlikely(!block_in_versions(s->block, oldest, newest) ||
+				     s->out >= full || !use_bit(walk, s, level)))
+				return;
+		if (unlikely(end - s->pos < PACKET_MAX))
+			return;
+		if ((*s->pos & 0x1f) != TIP_HEADER) {
+			if (unlikely(!read_packet(walk, s)))
+				return;
+		} else if (unlikely(!block_in_versions(s->block, oldest, newest) ||
+				    s->out >= full || !use_tip(walk, s, level))) {
+			return;
+		}
+	}
+}
+
+static __always_inline void sprint_at(struct walk *walk, enum flow_level level,
+				      const struct flow_event *full)
+{
+	struct sprinter s = {
+		.pos = walk->in.pos,
+		.tnt = walk->tnt,
+		.ip = walk->ip,
+		.block = walk->block,
+		.link = walk->link,
+		.out = walk->out,
+		.insns = walk->totals.insns,
+		.since = walk->since,
+		.hops = walk->hops,
+	};
+
+	run(walk, &s, level, full);
+
+	walk->in.pos = s.pos;
+	walk->tnt = s.tnt;
+	walk->ip = s.ip;
+	walk->block = s.block;
+	walk->link = s.link;
+	walk->out = s.out;
+	walk->totals.insns = s.insns;
+	walk->since = s.since;
+	walk->stamp = s.since;
+	walk->hops = s.hops;
+	if (s.last) {
+		walk->last_insn = block_branch(s.last);
+		walk->last_size = s.last->size;
+	}
+}
+
+void sprint(struct walk *walk, const struct flow_event *full)
+{
+	switch (walk->level) {
+	case FLOW_CALLS:
+		return sprint_at(walk, FLOW_CALLS, full);
+	case FLOW_BLOCKS:
+		return sprint_at(walk, FLOW_BLOCKS, full);
+	case FLOW_GAPS:
+		return sprint_at(walk, FLOW_GAPS, full);
+	}
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "stream/clock.h"
+
+#define TSC_BITS	56
+
+void clock_init(struct clock *clock, const struct pt_config *config)
+{
+	*clock = (struct clock){ .config = config, .mtc_shift = PT_CTL_MTC_FREQ(config->ctl) };
+
+	/* Rounded up, so that a whole number of ticks comes out whole. */
+	if ((config->ctl & PT_CTL_MTC) && config->tsc_ctc_den)
+		clock->per_crystal = (((u64)config->tsc_ctc_num << CLOCK_POINT) +
+				      config->tsc_ctc_den - 1) / config->tsc_ctc_den;
+}
+
+/* The value with these low bits that is closest to @near. */
+static u64 extend_tsc(u64 low, u64 near)
+{
+	s64 distance = (s64)((low - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS);
+
+	return near >> (TSC_BITS - 1) ? near + distance : low;
+}
+
+static void clock_tma(struct clock *clock, u64 payload)
+{
+	if (!clock->per_crystal || clock->floor <= TMA_FAST(payload))
+		return;
+	clock->base = clock->floor - TMA_FAST(payload);
+	clock->crystal = 0;
+	clock->ctc = TMA_CTC(payload);
+	clock->ctc_mask = ((256U << clock->mtc_shift) - 1) & 0xffff;
+}
+
+static void clock_cbr(struct clock *clock, unsigned int ratio)
+{
+	if (ratio == clock->ratio)
+		return;
+	/* The cycles so far keep the time that they took at the old rate. */
+	clock->cycles = clock->ratio ? clock->cycles * ratio / clock->ratio : 0;
+	clock->ratio = ratio;
+	clock->per_cycle = ratio ? ((u64)clock->config->nonturbo_ratio << CLOCK_POINT) / ratio : 0;
+}
+
+void clock_update(struct clock *clock, const struct packet *packet)
+{
+	switch (packet->type) {
+	case PACKET_TSC:
+		clock->floor = extend_tsc(packet->payload, clock->config->tsc_near);
+		clock->now = clock->floor;
+		clock->base = 0;
+		clock->cycles = 0;
+		break;
+	case PACKET_TMA:
+		clock_tma(clock, packet->payload);
+		break;
+	case PACKET_MTC:
+		clock_mtc(clock, packet->payload);
+		break;
+	case PACKET_CYC:
+		clock_cyc(clock, packet->payload);
+		break;
+	case PACKET_CBR:
+		clock_cbr(clock, packet->payload);
+		break;
+	}
+}

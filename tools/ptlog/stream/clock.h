@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Time, from the timing packets. */
+#ifndef PTLOG_STREAM_CLOCK_H
+#define PTLOG_STREAM_CLOCK_H
+
+#include "stream/packet.h"
+
+#define CLOCK_POINT	24	/* binary places of the two rates */
+
+/**
+ * struct clock - what the packets so far say of the time, in TSC ticks
+ * @now: the best estimate; 0 until a TSC packet has come
+ * @floor: the time of the latest TSC or MTC packet, which is no estimate
+ * @base: the time of the crystal tick that the latest TMA names; 0 if none does
+ * @crystal: crystal ticks from @base to the latest MTC
+ * @ctc: the low bits of the crystal clock at the latest TMA or MTC
+ * @ctc_mask: which bits of @ctc are known
+ * @cycles: since @floor
+ * @per_crystal: TSC ticks in a crystal tick; 0 if unknown
+ * @per_cycle: TSC ticks in a core cycle; 0 if unknown
+ * @mtc_shift: log2 of the crystal ticks between MTC packets
+ * @ratio: of the core's clock to the bus's; 0 until a CBR packet has come
+ * @config: the stream's
+ */
+struct clock {
+	u64 now;
+	u64 floor;
+	u64 base;
+	u64 crystal;
+	u32 ctc;
+	u32 ctc_mask;
+	u64 cycles;
+	u64 per_crystal;
+	u64 per_cycle;
+	unsigned int mtc_shift;
+	unsigned int ratio;
+	const struct pt_config *config;
+};
+
+void clock_init(struct clock *clock, const struct pt_config *config);
+/* Takes any packet, and ignores those that tell no time. */
+void clock_update(struct clock *clock, const struct packet *packet);
+
+static inline u64 clock_scale(u64 count, u64 rate)
+{
+	return (unsigned __int128)count * rate >> CLOCK_POINT;
+}
+
+static inline void clock_mtc(struct clock *clock, u8 payload)
+{
+	u32 period = 1U << clock->mtc_shift, ctc = payload * period;
+	u32 ticks = (ctc - clock->ctc) & clock->ctc_mask;
+
+	if (!clock->base)
+		return;
+	if (!clock->crystal) {
+		/* An MTC that was due just before the TSC packet may follow it. */
+		if (((clock->ctc - ctc) & clock->ctc_mask) < period)
+			return;
+	} else if (!ticks) {
+		ticks = 256 * period;
+	}
+	clock->ctc = ctc;
+	clock->ctc_mask = 256 * period - 1;
+	clock->crystal += ticks;
+	clock->cycles = 0;
+	clock->floor = clock->base + clock_scale(clock->crystal, clock->per_crystal);
+	clock->now = clock->floor;
+}
+
+static inline void clock_cyc(struct clock *clock, u64 cycles)
+{
+	u64 ticks;
+
+	if (!clock->floor)
+		return;
+	clock->cycles += cycles;
+	ticks = clock_scale(clock->cycles, clock->per_cycle);
+	/* An estimate must not overtake the next MTC, or time would step back there. */
+	if (clock->base) {
+		u64 next = clock->base + clock_scale(clock->crystal + (1U << clock->mtc_shift) -
+						     clock->ctc % (1U << clock->mtc_shift),
+						     clock->per_crystal);
+
+		if (ticks > next - clock->floor)
+			ticks = next - clock->floor;
+	}
+	if (clock->floor + ticks > clock->now)
+		clock->now = clock->floor + ticks;
+}
+
+#endif

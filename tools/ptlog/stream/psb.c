@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "stream/chunk.h"
+#include "stream/errata.h"
+#include "stream/psb.h"
+#include "util/util.h"
+
+static const u8 pattern[PSB_SIZE] = "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202";
+
+/*
+ * Wherever a PSB lies, it covers one of any series of words that are 8 bytes
+ * apart, and that word is the pattern in one of its two phases. So only whole
+ * words need comparing. Returns a place no later than the first such word.
+ */
+static const u8 *skip_words(const u8 *pos, const u8 *end)
+{
+#ifdef __SSE2__
+	const __m128i phase = _mm_set1_epi8(-0x80), both = _mm_set1_epi8(-0x7e);
+
+	for (; end - pos >= 64; pos += 64) {
+		__m128i found = _mm_setzero_si128();
+
+		for (int i = 0; i < 4; i++) {
+			__m128i bytes = _mm_loadu_si128((const __m128i *)pos + i);
+
+			found |= _mm_cmpeq_epi32(bytes | phase, both);
+		}
+		if (_mm_movemask_epi8(found))
+			break;
+	}
+#endif
+	while (end - pos >= 8 && (load_le(pos, 8) | 0x8080808080808080) != 0x8282828282828282)
+		pos += 8;
+	return pos;
+}
+
+/* A payload before a PSB can lengthen the pattern, so the PSB is the end of a run of it. */
+static bool is_psb(const u8 *pos, const u8 *end)
+{
+	return end - pos >= PSB_SIZE && !memcmp(pos, pattern, PSB_SIZE) &&
+	       (end - pos < PSB_SIZE + 2 || memcmp(pos + PSB_SIZE, pattern, 2));
+}
+
+const u8 *psb_find(const u8 *from, const u8 *end)
+{
+	for (const u8 *word = from;; word += 8) {
+		word = skip_words(word, end);
+		if (end - word < 8)
+			return end;
+		for (const u8 *pos = word - from < 7 ? from : word - 7; pos <= word; pos++)
+			if (is_psb(pos, end))
+				return pos;
+	}
+}
+
+/* BDM70: a PSB+ just before TIP.PGE has a FUP, although nothing was being traced. */
+static bool enable_follows(struct packet_reader reader)
+{
+	struct packet packet;
+
+	while (packet_next(&reader, &packet))
+		if (!packet_is_filler(&packet) && packet.type != PACKET_MODE_EXEC &&
+		    packet.type != PACKET_PIP && packet.type != PACKET_VMCS)
+			return packet.type == PACKET_TIP_PGE;
+	return false;
+}
+
+/* False for a packet that has no place in a PSB+. */
+static bool note(struct psb *psb, const struct packet *packet, struct clock *clock)
+{
+	clock_update(clock, packet);
+	switch (packet->type) {
+	case PACKET_TSC:
+		psb->tsc = clock->now;
+		return true;
+	case PACKET_FUP:
+		psb->ip = packet->payload;
+		psb->has_ip = packet->has_ip;
+		return true;
+	case PACKET_PIP:
+		psb->pip = packet->payload;
+		psb->has_pip = true;
+		return true;
+	case PACKET_MODE_EXEC:
+		psb->mode = packet->payload;
+		psb->has_mode = true;
+		return true;
+	}
+	return packet_is_filler(packet) || packet->type == PACKET_MODE_TSX ||
+	       packet->type == PACKET_VMCS;
+}
+
+enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 offset,
+			  struct clock *clock)
+{
+	struct packet packet;
+
+	*psb = (struct psb){ .after = {
+		.pos = stream->data + offset + PSB_SIZE,
+		.end = stream->data + stream_piece_end(stream, offset + PSB_SIZE),
+		.errata = errata_of(&stream->config),
+	} };
+
+	while (packet_peek(&psb->after, &packet)) {
+		if (packet.type == PACKET_OVF)
+			return PSB_OVERFLOWED;
+		packet_skip(&psb->after, &packet);
+		if (packet.type == PACKET_PSBEND) {
+			psb->has_ip = psb->has_ip && !enable_follows(psb->after);
+			return PSB_WHOLE;
+		}
+		if (!note(psb, &packet, clock))
+			return PSB_CORRUPT;
+	}
+	return packet.type == PACKET_CUT ? PSB_CUT : PSB_CORRUPT;
+}
