@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which task a CPU runs. The trace shows where a switch happens, the journal
+ * between whom. The trace's clock is too coarse to pair them by time alone, so
+ * they are paired in order, and time only finds the place in the journal.
+ */
+#include "calls/timeline.h"
+
+/* Time from CYC packets can run ahead of the TSC a little; switches are further apart. */
+#define CLOCK_SLACK	1024
+
+static const struct task_switch *upcoming(const struct track *track)
+{
+	const struct input_stream *stream = track->stream;
+
+	return track->next_switch < stream->nr_switches ? &stream->switches[track->next_switch] :
+							  NULL;
+}
+
+/* The journal may have lost the switches that the start of the trace went through. */
+static bool journal_covers(const struct track *track)
+{
+	const struct input *in = track->timeline->in;
+	size_t cpu = track_cpu(track);
+
+	return cpu >= in->nr_cpus || !in->cpus[cpu].store.lost ||
+	       track->tsc > in->cpus[cpu].store.lost_tsc;
+}
+
+/* The task by the name under which it will leave the CPU, since exec may come in between. */
+static const struct ptlog_task *running(const struct track *track)
+{
+	const struct task_switch *next = upcoming(track);
+	const struct ptlog_task *last = NULL, *frozen;
+	const struct input *in = track->timeline->in;
+	size_t cpu = track_cpu(track);
+
+	if (!journal_covers(track))
+		return NULL;
+	if (track->next_switch)
+		last = &track->stream->switches[track->next_switch - 1].next;
+	if (next)
+		return !last || last->pid == next->prev.pid ? &next->prev : last;
+	if (cpu >= in->nr_cpus || !(in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED))
+		return last;
+	frozen = &in->cpus[cpu].freeze_task;
+	if (last)
+		return last->pid == frozen->pid ? frozen : last;
+	/* Switches are not journalled while perf has the unit. */
+	return track->stream->buffer.kind == PTLOG_BUFFER_RECORDER ? frozen : NULL;
+}
+
+static void turn_to(struct track *track, const struct ptlog_task *who)
+{
+	struct timeline *timeline = track->timeline;
+	struct task *task = timeline_task(timeline, who, track_cpu(track));
+
+	if (task == track->task && who)
+		return;
+	track->task->left_tsc = track->tsc;
+	track->task = task;
+	task->cpu = track_cpu(track);
+	/* It may have run meanwhile on a CPU whose trace does not have that time. */
+	if (!who || (who->pid && task->left_tsc < timeline->blind_until))
+		stack_doubt(task);
+	track_tell(track, &(struct call){ .kind = CALL_SWITCH, .depth = task->floor });
+}
+
+/* Also past the entries that only say what ran when the recorder started. */
+static void skip_until(struct track *track, u64 tsc)
+{
+	const struct task_switch *next;
+
+	while ((next = upcoming(track)) && next->tsc < tsc)
+		track->next_switch++;
+}
+
+/* The trace starts or goes on: whatever switches came before were not seen. */
+void switch_locate(struct track *track)
+{
+	const struct ptlog_task *who;
+
+	track->switching = false;
+	if (!track->tsc)
+		return;
+	skip_until(track, track->tsc);
+	who = running(track);
+	if (who)
+		turn_to(track, who);
+}
+
+void switch_begin(struct track *track)
+{
+	const struct task_switch *next;
+
+	if (!track->tsc || !journal_covers(track))
+		return;
+	skip_until(track, track->tsc - CLOCK_SLACK);
+	while ((next = upcoming(track)) && next->prev.pid == next->next.pid)
+		track->next_switch++;
+	if (!next)
+		return;
+	/*
+	 * The journal's time is exact. With it, a task that migrates has left
+	 * one CPU before it appears on the other.
+	 */
+	track->tsc = max(track->tsc, next->tsc);
+	track->switching = true;
+}
+
+void switch_finish(struct track *track)
+{
+	const struct ptlog_task *who = NULL;
+
+	if (track->switching) {
+		track->switching = false;
+		track->next_switch++;
+		who = running(track);
+	} else if (upcoming(track) && track->tsc) {
+		skip_until(track, track->tsc);
+		who = running(track);
+	}
+	/* All unknown tasks of a CPU share a stack, and the returns of one say nothing of another. */
+	if (!who && !track->task->who)
+		track->task->rooted = true;
+	turn_to(track, who);
+}

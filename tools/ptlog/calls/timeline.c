@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Merges the streams by time. */
+#include "calls/timeline.h"
+
+/* With more streams than this, only their tails stay in memory, and no threads are used. */
+#define FEW_STREAMS	8
+
+/**
+ * struct reader - feeds a track
+ * @track: which
+ * @flow: its events
+ * @next: the first of them that it has not had
+ * @end: the end of that batch
+ * @tail: a copy of the end of its stream, if the stream itself was let go
+ * @arena: what @tail points to
+ */
+struct reader {
+	struct track *track;
+	struct flow *flow;
+	const struct flow_event *next;
+	const struct flow_event *end;
+	struct pt_stream tail;
+	struct arena arena;
+};
+
+static u64 first_offset(const struct pt_stream *pt, const struct timeline_options *options)
+{
+	u64 tail = options->tail, begin = 0;
+
+	if (options->long_tail && pt->cpu == options->long_cpu)
+		tail = options->long_tail;
+	if (tail && pt->size > tail)
+		begin = chunk_before(pt, pt->size - tail);
+	if (options->since)
+		begin = max(begin, chunk_at_time(pt, options->since));
+	return begin;
+}
+
+static void copy_tail(struct reader *reader, const struct pt_stream *pt, u64 begin)
+{
+	struct stream_break *breaks;
+
+	breaks = arena_alloc(&reader->arena, (pt->nr_breaks + 1) * sizeof(*breaks));
+	reader->tail = *pt;
+	reader->tail.size = pt->size - begin;
+	reader->tail.data = arena_copy(&reader->arena, pt->data + begin, reader->tail.size);
+	reader->tail.wrapped = false;
+	reader->tail.breaks = breaks;
+	reader->tail.nr_breaks = 0;
+	for (size_t i = 0; i < pt->nr_breaks; i++) {
+		if (pt->breaks[i].offset < begin)
+			continue;
+		breaks[reader->tail.nr_breaks] = pt->breaks[i];
+		breaks[reader->tail.nr_breaks++].offset -= begin;
+	}
+}
+
+static void reader_open(struct reader *reader, struct track *track)
+{
+	struct timeline *timeline = track->timeline;
+	const struct pt_stream *pt = input_stream_get(timeline->in, track->stream);
+	struct flow_options options = {
+		.level = timeline->options.blocks ? FLOW_BLOCKS : FLOW_CALLS,
+		.begin = first_offset(pt, &timeline->options),
+		.progress = track == timeline->tracks ? timeline->options.progress : NULL,
+	};
+
+	reader->track = track;
+	track->cut = options.begin;
+	if (track->cut || pt->wrapped)
+		timeline->blind_until = max(timeline->blind_until, chunk_time(pt, options.begin));
+
+	if (timeline->in->nr_streams <= FEW_STREAMS) {
+		options.threads = flow_default_threads();
+	} else if (track->cut) {
+		copy_tail(reader, pt, options.begin);
+		input_stream_put(timeline->in, track->stream);
+		pt = &reader->tail;
+		options.begin = 0;
+	}
+	reader->flow = flow_open(timeline->decoder, pt, &options);
+}
+
+static void reader_close(struct reader *reader)
+{
+	track_end(reader->track);
+	flow_close(reader->flow);
+	if (!reader->tail.data)
+		input_stream_put(reader->track->timeline->in, reader->track->stream);
+	arena_free(&reader->arena);
+}
+
+static bool reader_refill(struct reader *reader)
+{
+	size_t nr = flow_read(reader->flow, &reader->next);
+
+	if (nr)
+		reader->end = reader->next + nr;
+	return nr;
+}
+
+static u64 next_time(const struct reader *reader)
+{
+	return max(reader->next->tsc, reader->track->tsc);
+}
+
+/* Feed the events up to the time @limit. Returns whether there are more. */
+static bool reader_feed(struct reader *reader, u64 limit)
+{
+	const struct timeline_options *options = &reader->track->timeline->options;
+
+	do {
+		if (options->step)
+			options->step(options->ctx, reader->track, reader->next);
+		track_event(reader->track, reader->next++);
+		if (reader->next == reader->end && !reader_refill(reader))
+			return false;
+	} while (next_time(reader) <= limit);
+	return true;
+}
+
+static bool is_earlier(const struct reader *a, const struct reader *b)
+{
+	return next_time(a) != next_time(b) ? next_time(a) < next_time(b) : a < b;
+}
+
+static void sift_down(struct reader **heap, size_t nr, size_t parent)
+{
+	for (size_t child; (child = 2 * parent + 1) < nr; parent = child) {
+		struct reader *moved = heap[parent];
+
+		child += child + 1 < nr && is_earlier(heap[child + 1], heap[child]);
+		if (!is_earlier(heap[child], moved))
+			break;
+		heap[parent] = heap[child];
+		heap[child] = moved;
+	}
+}
+
+static void merge(struct reader **heap, size_t nr)
+{
+	for (size_t i = nr / 2; i--;)
+		sift_down(heap, nr, i);
+	while (nr) {
+		u64 limit = ~0ULL;
+
+		for (size_t child = 1; child <= 2 && child < nr; child++)
+			limit = min(limit, next_time(heap[child]));
+		if (!reader_feed(heap[0], limit)) {
+			reader_close(heap[0]);
+			heap[0] = heap[--nr];
+		}
+		sift_down(heap, nr, 0);
+	}
+}
+
+static void forget_tasks(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->nr_tasks; i++) {
+		free(timeline->tasks[i]->frames);
+		free(timeline->tasks[i]);
+	}
+	free(timeline->tasks);
+	free(timeline->by_key);
+	timeline->tasks = NULL;
+	timeline->by_key = NULL;
+	timeline->nr_tasks = 0;
+	timeline->nr_slots = 0;
+}
+
+/* Whether a CPU that was up has no stream here, so that tasks can have run unseen. */
+static bool lacks_cpu(const struct input *in)
+{
+	size_t stream = 0;
+
+	for (size_t cpu = 0; cpu < in->nr_cpus; cpu++) {
+		while (stream < in->nr_streams && in->streams[stream].pt.cpu < (int)cpu)
+			stream++;
+		if (in->cpus[cpu].signature &&
+		    (stream == in->nr_streams || in->streams[stream].pt.cpu != (int)cpu))
+			return true;
+	}
+	return false;
+}
+
+void timeline_run(struct timeline *timeline, const struct timeline_options *options)
+{
+	size_t nr_streams = timeline->in->nr_streams, nr = 0;
+	struct reader *readers = xcalloc(nr_streams + 1, sizeof(*readers));
+	struct reader **heap = xcalloc(nr_streams + 1, sizeof(*heap));
+
+	forget_tasks(timeline);
+	timeline->options = *options;
+	timeline->blind_until = lacks_cpu(timeline->in) ? ~0ULL : 0;
+	for (size_t i = 0; i < nr_streams; i++) {
+		struct track *track = &timeline->tracks[i];
+
+		*track = (struct track){ .timeline = timeline, .stream = &timeline->in->streams[i] };
+		track->task = timeline_task(timeline, NULL, track_cpu(track));
+		reader_open(&readers[i], track);
+		if (reader_refill(&readers[i]))
+			heap[nr++] = &readers[i];
+		else
+			reader_close(&readers[i]);
+	}
+	merge(heap, nr);
+	free(heap);
+	free(readers);
+}
+
+void timeline_unwind(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->in->nr_streams; i++)
+		stack_close(&timeline->tracks[i], 0);
+	for (size_t i = 0; i < timeline->nr_tasks; i++) {
+		struct task *task = timeline->tasks[i];
+		struct input_stream stream = { .pt.cpu = task->cpu };
+		struct track parked = {
+			.timeline = timeline,
+			.stream = &stream,
+			.task = task,
+			.tsc = task->left_tsc,
+		};
+
+		stack_close(&parked, 0);
+	}
+}
+
+u64 timeline_origin(struct timeline *timeline)
+{
+	u64 last = 0;
+
+	if (timeline->in->cause && timeline->in->cause->tsc)
+		return timeline->in->cause->tsc;
+	timeline_run(timeline, &(struct timeline_options){ .tail = CHUNK_SIZE });
+	for (size_t i = 0; i < timeline->in->nr_streams; i++)
+		last = max(last, timeline->tracks[i].tsc);
+	return last;
+}
+
+size_t cpu_limit(const struct input *in)
+{
+	int highest = 0;
+
+	for (size_t i = 0; i < in->nr_streams; i++)
+		highest = max(highest, in->streams[i].pt.cpu);
+	return highest + 1;
+}
+
+u64 clock_resolution(const struct input_stream *stream)
+{
+	const struct pt_config *config = &stream->pt.config;
+
+	if (config->ctl & PT_CTL_CYC && config->nonturbo_ratio)
+		return 1;
+	if (!(config->ctl & PT_CTL_MTC) || !config->tsc_ctc_den)
+		return 0;
+	return ((u64)config->tsc_ctc_num << PT_CTL_MTC_FREQ(config->ctl)) / config->tsc_ctc_den;
+}
+
+struct timeline *timeline_new(struct input *in)
+{
+	struct timeline *timeline = xcalloc(1, sizeof(*timeline));
+
+	timeline->in = in;
+	timeline->functions = functions_new(in);
+	timeline->decoder = decoder_new(&in->code, input_leaves, in);
+	timeline->tracks = xcalloc(in->nr_streams + 1, sizeof(*timeline->tracks));
+	return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	forget_tasks(timeline);
+	free(timeline->tracks);
+	decoder_free(timeline->decoder);
+	functions_free(timeline->functions);
+	free(timeline);
+}

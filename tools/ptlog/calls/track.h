@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One stream's place in a timeline. Its functions are for the files of this folder. */
+#ifndef PTLOG_CALLS_TRACK_H
+#define PTLOG_CALLS_TRACK_H
+
+#include "calls/call.h"
+
+/**
+ * struct track - what a CPU is doing
+ * @timeline: its owner
+ * @stream: its trace
+ * @task: what it runs; never NULL
+ * @branch: the one that is on its way through thunks, if any
+ * @first_tsc: the time of its first event
+ * @tsc: that of its latest
+ * @cr3: the address space
+ * @ip: where it is, or was last seen
+ * @own_insns: see &call.own_insns
+ * @next_switch: the first of the stream's task switches that has not happened
+ * @switching: it has entered __switch_to() on its way to that one
+ * @tracing: time that passes now is the task's
+ * @spinning: it is in a loop that writes no packets
+ * @gap: the cause of the gap that it is in, or GAP_NONE
+ * @cut: only the tail of the stream is decoded
+ */
+struct track {
+	struct timeline *timeline;
+	struct input_stream *stream;
+	struct task *task;
+	struct branch branch;
+	u64 first_tsc;
+	u64 tsc;
+	u64 cr3;
+	u64 ip;
+	u32 own_insns;
+	size_t next_switch;
+	bool switching;
+	bool tracing;
+	bool spinning;
+	enum gap_cause gap;
+	bool cut;
+};
+
+static inline int track_cpu(const struct track *track)
+{
+	return track->stream->pt.cpu;
+}
+
+/* track.c */
+void track_event(struct track *track, const struct flow_event *event);
+void track_end(struct track *track);
+const struct function *track_function(const struct track *track, u64 addr);
+
+/* stack.c */
+void track_tell(struct track *track, struct call *call);
+struct frame *stack_open(struct track *track, struct call *call, u64 ret);
+void stack_close(struct track *track, size_t keep);
+void stack_doubt(struct task *task);
+void stack_call(struct track *track, const struct branch *branch);
+void stack_jump(struct track *track, const struct branch *branch);
+void stack_return(struct track *track, const struct branch *branch);
+void stack_return_far(struct track *track, u64 to, bool to_user);
+void stack_resume(struct track *track, u64 addr);
+
+/* switch.c */
+void switch_locate(struct track *track);
+void switch_begin(struct track *track);
+void switch_finish(struct track *track);
+
+#endif
