@@ -6,8 +6,9 @@ from pathlib import Path
 from . import peers, qemu, tools
 from .machine import Machine, Request
 
-CPUS = {"skylake": "Skylake-Client", "broadwell": "Broadwell", "icelake": "Icelake-Server",
-        "gracemont": "Snowridge", "mixed": "Skylake-Client", "none": "Skylake-Client"}
+CPUS = ("skylake", "broadwell", "icelake", "gracemont", "mixed", "none")
+# This gives only the instruction set. The model sets the signature and all that concerns tracing.
+BASE_CPU = "Skylake-Client,check=off"
 FIRMWARE = ("/usr/share/qemu", "/usr/share/seabios")
 # TCG has no invariant TSC, without which perf cannot convert trace time.
 APPEND = "console=ttyS0 tsc=reliable no_timer_check"
@@ -19,6 +20,6 @@ def machine(request: Request) -> Machine:
         build = tools.make()
         programs += [build / name for name in ("ptlog", "sptdump", "sptdecode")]
     argv = [str(qemu.build() / qemu.EMULATOR), "-machine", "q35,sata=off,smbus=off",
-            "-cpu", f"{CPUS[request.cpu or 'skylake']},check=off",
+            "-cpu", BASE_CPU, "-device", f"x86-trace,cpu={request.cpu or CPUS[0]}",
             *(word for path in FIRMWARE for word in ("-L", path))]
     return Machine(argv, APPEND, Path("/bin/busybox"), host_root=True, programs=programs)
