@@ -45,3 +45,20 @@ def build() -> Path:
         shutil.copy(tree.directory / "include/qemu/qemu-plugin.h", result)
 
     return cache.result(tree.name, cache.digest(upstream.key, files, *OPTIONS), fill)
+
+
+def truth_plugin() -> Path:
+    """The TCG plugin that records what a guest really ran."""
+    emulator = build()
+    files = series.files_under(cache.CHECKOUT / "tools/testing/qemu/truth")
+
+    def fill(result: Path) -> None:
+        glib = steps.output(["pkg-config", "--cflags", "glib-2.0"]).split()
+        steps.run("Building the ground-truth plugin",
+                  ["gcc", "-O2", "-flto", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter",
+                   "-shared", "-fPIC", "-fvisibility=hidden", f"-I{emulator}", *glib,
+                   "-o", result / "truth.so",
+                   *(path for path in files.values() if path.suffix == ".c")], cache.log("truth"))
+
+    key = cache.digest(source().key, {name: path.read_bytes() for name, path in files.items()})
+    return cache.result("truth", key, fill) / "truth.so"
