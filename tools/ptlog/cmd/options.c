@@ -8,11 +8,15 @@
 #define MAX_OPTIONS	48
 #define LONG_ONLY	256	/* getopt's code for the first option, if it has no letter */
 
+/* Branches and time stamps, in user and kernel mode. */
+#define ORDINARY_CTL	(PT_CTL_BRANCH | PT_CTL_TSC | 0xc)
+
 static struct {
 	struct strings streams;
 	struct strings elves;
 	struct strings cpus;
 	const char *model;
+	const char *config;
 	const char *colour;
 	bool previous_boot;
 	bool json;
@@ -28,6 +32,8 @@ static const struct command_option input_options[] = {
 	  "read raw packets in place of INPUT; once for each CPU" },
 	{ 0, "model", OPTION_STRING, &given.model, "FAMILY/MODEL",
 	  "the CPU that made them, for its errata" },
+	{ 0, "config", OPTION_STRING, &given.config, "TERM,...",
+	  "how they were made, as in mtc_period=3,tsc_art_ratio=100:2" },
 	{ 0, "previous-boot", OPTION_FLAG, &given.previous_boot, NULL,
 	  "read what the boot before left in early_pt_mem=" },
 	{ }
@@ -193,6 +199,59 @@ static int set_model(struct pt_config *config, const char *text)
 	return 0;
 }
 
+static bool set_ratio(struct pt_config *config, char *text)
+{
+	u64 numerator, denominator;
+
+	if (!parse_number(strsep(&text, ":"), 10, &numerator) || !text ||
+	    !parse_number(text, 10, &denominator) || (numerator | denominator) > UINT32_MAX)
+		return false;
+	config->tsc_ctc_num = numerator;
+	config->tsc_ctc_den = denominator;
+	return true;
+}
+
+/* The names are those of perf's terms and of the intel_pt PMU's files. */
+static bool set_term(struct input_spec *spec, char *term)
+{
+	struct pt_config *config = &spec->config;
+	const char *name = strsep(&term, "=");
+	u64 value = 1;
+
+	if (!strcmp(name, "tsc_art_ratio"))
+		return term && set_ratio(config, term);
+	if (term && !parse_number(term, 0, &value))
+		return false;
+
+	if (!strcmp(name, "ctl") && term)
+		config->ctl = value;
+	else if (!strcmp(name, "notnt") && value == 1)
+		config->ctl = (config->ctl ?: ORDINARY_CTL) | PT_CTL_NO_TNT;
+	else if (!strcmp(name, "mtc_period") && term && value < 16)
+		config->ctl = (config->ctl ?: ORDINARY_CTL) | PT_CTL_MTC | value << 14;
+	else if (!strcmp(name, "max_nonturbo_ratio") && term && value <= UINT8_MAX)
+		config->nonturbo_ratio = value;
+	else if (!strcmp(name, "tsc_khz") && term && value <= UINT32_MAX)
+		spec->tsc_khz = value;
+	else
+		return false;
+	return true;
+}
+
+static int set_config(struct input_spec *spec, const char *text)
+{
+	char *copy = xstrdup(text), *rest = copy;
+	bool good = true;
+
+	while (rest && good)
+		good = set_term(spec, strsep(&rest, ","));
+	free(copy);
+	if (!good)
+		return fail_usage("--config takes notnt, mtc_period=N, tsc_art_ratio=N:N, max_nonturbo_ratio=N, tsc_khz=N and ctl=N, not '%s'",
+				  text);
+	return spec->streams.nr ? 0 : fail_usage("--config goes only with --pt");
+}
+
 static int set_cpus(struct input_spec *spec)
 {
 	for (size_t i = 0; i < given.cpus.nr; i++) {
@@ -220,6 +279,8 @@ static int set_input(struct input_spec *spec)
 			return -1;
 	}
 	if (given.model && set_model(&spec->config, given.model))
+		return -1;
+	if (given.config && set_config(spec, given.config))
 		return -1;
 	return set_cpus(spec);
 }

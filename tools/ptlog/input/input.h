@@ -55,7 +55,7 @@ struct elf_spec {
  * @tsc_khz: likewise
  * @cpus: a list such as "0,2-3" of the CPUs whose streams are wanted; NULL for all
  * @previous_boot: the record that the boot before left in kept memory
- * @may_be_empty: an input without any trace is no error
+ * @state_only: read no code and no symbols, and take an input without any trace
  */
 struct input_spec {
 	const char *path;
@@ -67,7 +67,7 @@ struct input_spec {
 	u32 tsc_khz;
 	const char *cpus;
 	bool previous_boot;
-	bool may_be_empty;
+	bool state_only;
 };
 
 /**
@@ -206,6 +206,15 @@ static inline double input_ns(const struct input *in, s64 ticks)
 {
 	return in->clock.tsc_khz ? ticks * 1e6 / in->clock.tsc_khz : 0;
 }
+
+/* Why a kernel does not record: an error's code, a phrase, and what to do. */
+struct off_reason {
+	const char *code;
+	const char *why;
+	const char *remedy;
+};
+
+const struct off_reason *off_reason(u32 why);
 
 /* Words for JSON, such as "hard_lockup", "perf_pt" and "recorder". */
 const char *freeze_reason_name(u32 reason);

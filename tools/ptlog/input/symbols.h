@@ -61,6 +61,12 @@ struct symbols {
 	struct arena arena;
 };
 
+/* Whether a CR3 from a trace can mean @owner. User mode has a root of its own under PTI. */
+static inline bool same_space(u64 owner, u64 cr3)
+{
+	return !owner || !cr3 || owner >> 12 == cr3 >> 12 || (owner >> 12 | 1) == cr3 >> 12;
+}
+
 /* These two only read, so any thread may call them. The second takes time in proportion to @nr. */
 const struct symbol *symbols_find(const struct symbols *table, u64 cr3, u64 addr, u64 tsc);
 /* The next symbol called @name after @previous, which is NULL at first. */
@@ -72,6 +78,12 @@ enum symbol_rank {
 	RANK_WEAK,
 	RANK_MARKER,	/* the bound of a section, which shares its address with a function */
 };
+
+/* These would lend their names to all the data that follows the kernel's code. */
+static inline bool is_text_end(const char *name)
+{
+	return name[0] == '_' && (!strcmp(name, "_etext") || !strcmp(name, "_einittext"));
+}
 
 struct module *symbols_add_module(struct symbols *table, const char *name);
 /* A @size of 0 means up to the next symbol of the module. One with no @name only ends another. */

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "util/escape.h"
 #include "util/util.h"
 
 #define ARENA_BLOCK	(64 * 1024UL)
 #define ARRAY_FIRST	8UL
+#define TEXT_MAX	2048UL
 
 struct arena_block {
 	struct arena_block *previous;
@@ -86,6 +88,14 @@ void *arena_alloc(struct arena *arena, size_t size)
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
 	return memcpy(arena_alloc(arena, size), data, size);
+}
+
+const char *arena_text(struct arena *arena, const char *text, size_t len)
+{
+	char safe[ESCAPE_MAX * TEXT_MAX];
+
+	len = escape_text(safe, text, strnlen(text, min(len, TEXT_MAX)));
+	return memcpy(arena_alloc(arena, len + 1), safe, len);
 }
 
 void arena_free(struct arena *arena)

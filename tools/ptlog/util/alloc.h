@@ -51,6 +51,8 @@ struct arena {
 /* The memory is zeroed, and aligned for pointers. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);
+/* A string of at most @len bytes of untrusted @text, escaped. */
+const char *arena_text(struct arena *arena, const char *text, size_t len);
 void arena_free(struct arena *arena);
 
 #endif

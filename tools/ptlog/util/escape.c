@@ -50,3 +50,17 @@ size_t escape_text(char *to, const char *text, size_t len)
 	}
 	return to - start;
 }
+
+void sanitize_field(char *field, size_t size)
+{
+	size_t len = strnlen(field, size - 1);
+
+	memset(field + len, 0, size - len);
+	for (size_t at = 0; at < len;) {
+		size_t good = printable_length(field + at, len - at);
+
+		if (!good)
+			field[at] = '?';
+		at += good ?: 1;
+	}
+}

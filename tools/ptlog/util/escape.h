@@ -17,4 +17,9 @@ size_t printable_length(const char *text, size_t len);
  */
 size_t escape_text(char *to, const char *text, size_t len);
 
+/* Make a field of @size bytes a printable string where it is, with '?' for what is not. */
+void sanitize_field(char *field, size_t size);
+
+#define sanitize(field)	sanitize_field(field, sizeof(field))
+
 #endif

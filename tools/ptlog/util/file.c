@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -193,4 +194,40 @@ char *file_slurp(const char *path, size_t limit, size_t *size)
 		*size = out_offset(&text);
 	out_char(&text, '\0');
 	return text.start;
+}
+
+/* Takes over @fd, and returns a file in memory with all that came through it. */
+static int drain(int fd)
+{
+	int copy = memfd_create("ptlog", MFD_CLOEXEC);
+	char buffer[BUFSIZ];
+	ssize_t got = -1;
+
+	while (copy >= 0 && (got = read(fd, buffer, sizeof(buffer))) > 0 &&
+	       write(copy, buffer, got) == got)
+		;
+	close(fd);
+	if (got && copy >= 0)
+		close(copy);
+	return got ? -1 : copy;
+}
+
+int file_map(const char *path, const u8 **data, size_t *size)
+{
+	int fd = file_open(path);
+	struct stat st;
+
+	if (fd < 0)
+		return -1;
+	if (!fstat(fd, &st) && S_ISFIFO(st.st_mode))
+		fd = drain(fd);
+	if (fd < 0)
+		return fail_errno("cannot read %s", path);
+
+	*size = fstat(fd, &st) ? 0 : st.st_size;
+	*data = *size ? mmap(NULL, *size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+	if (*data == MAP_FAILED)
+		fail_errno("cannot map %s", path);
+	close(fd);
+	return *data == MAP_FAILED ? -1 : 0;
 }

@@ -33,5 +33,7 @@ int file_open(const char *path);
 size_t file_read_at(int fd, void *buf, size_t size, u64 offset);
 /* All of a file of at most @limit bytes, with a NUL after it. @size may be NULL. */
 char *file_slurp(const char *path, size_t limit, size_t *size);
+/* All of a file, read-only: mapped if it can be, as a pipe cannot. Undo with munmap(). */
+int file_map(const char *path, const u8 **data, size_t *size);
 
 #endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ptlog save: one small file that every command reads. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/command.h"
+#include "input/live.h"
+#include "util/parse.h"
+
+static const char *output;
+static bool rearm;
+
+static const struct command_option options[] = {
+	{ 'o', "output", OPTION_STRING, &output, "FILE", "where to; '-' is standard output" },
+	{ 0, "rearm", OPTION_FLAG, &rearm, NULL, "once it is saved, start the recorder again" },
+	{ }
+};
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+	struct stat st;
+
+	return path && !stat(path, &st) && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
+}
+
+static bool is_an_input(const struct input_spec *spec, const struct stat *st)
+{
+	bool found = is_same_file(spec->path, st);
+
+	for (size_t i = 0; i < spec->parts.nr; i++)
+		found |= is_same_file(spec->parts.items[i], st);
+	for (size_t i = 0; i < spec->streams.nr; i++)
+		found |= is_same_file(spec->streams.items[i], st);
+	for (size_t i = 0; i < spec->nr_elves; i++)
+		found |= is_same_file(spec->elves[i].path, st);
+	return found;
+}
+
+static bool goes_to_stdout(void)
+{
+	struct stat st;
+
+	return !strcmp(output, "-") || (!fstat(STDOUT_FILENO, &st) && is_same_file(output, &st));
+}
+
+static int prepare(struct args *args)
+{
+	const struct input_spec *spec = &args->input;
+	struct stat st;
+
+	if (!output)
+		return fail_usage("say where to save, with -o FILE");
+	if (!stat(output, &st) && is_an_input(spec, &st))
+		return fail_usage("%s is an input, and would be lost", output);
+	if (goes_to_stdout() && (args->json || isatty(STDOUT_FILENO)))
+		return fail_usage("a saved trace is binary: send it to a file or a pipe of its own");
+	if (rearm && (spec->path || spec->streams.nr || spec->previous_boot))
+		return fail_usage("--rearm is for the running kernel's own trace");
+	return 0;
+}
+
+static void print_result(const struct input *in, const struct args *args)
+{
+	char size[FORMAT_MAX];
+	struct json json;
+	struct stat st;
+
+	if (stat(output, &st))
+		st.st_size = 0;
+	if (args->json) {
+		json_document(&json, args->out);
+		json_string(&json, "file", output);
+		json_uint(&json, "bytes", st.st_size);
+		json_uint(&json, "streams", in->nr_streams);
+		json_bool(&json, "rearmed", rearm);
+		json_finish(&json);
+		return;
+	}
+	out_text(args->out, output);
+	out_printf(args->out, ": %s%s\n", format_size(size, st.st_size),
+		   rearm ? "; the recorder is running again" : "");
+}
+
+static int run(struct input *in, const struct args *args)
+{
+	bool quiet = goes_to_stdout();
+
+	if (input_save(in, output))
+		return -1;
+	if (rearm && control_set_state("arm")) {
+		notice("the trace was saved to %s", output);
+		return -1;
+	}
+	if (!quiet)
+		print_result(in, args);
+	return 0;
+}
+
+const struct command cmd_save = {
+	.name = "save",
+	.summary = "write the trace to one small file that every command reads",
+	.usage = "[INPUT] -o FILE",
+	.description = "The file has the trace, the code that it ran through, the symbols and the\n"
+		       "oops text, and no other memory.",
+	.example = "ptlog save /proc/vmcore -o crash.ptlog",
+	.flags = CMD_INPUT | CMD_JSON,
+	.options = options,
+	.prepare = prepare,
+	.run = run,
+};

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ptlog status: what the recorder is doing, and how much it holds. */
+#include <math.h>
+
+#include "cmd/command.h"
+#include "input/elf_file.h"
+#include "stream/chunk.h"
+#include "util/parse.h"
+
+/* What a buffer holds. @ns is NAN if the trace does not tell. */
+struct holding {
+	u64 bytes;
+	double ns;
+	bool wrapped;
+};
+
+static const char * const state_names[] = { "off", "recording", "frozen" };
+static const char * const why_off_names[] = {
+	"not_asked", "no_pt", "no_memory", "bad_option", "lockdown", "kdump",
+};
+
+#define name_in(names, value)	((value) < ARRAY_SIZE(names) ? (names)[value] : "unknown")
+
+/* Who keeps the recorder out, and the remedy. */
+static const struct { const char *text, *remedy; } stops[] = {
+	[PTLOG_STOP_NONE]	= { "recording", NULL },
+	[PTLOG_STOP_OFF]	= { "off", NULL },
+	[PTLOG_STOP_PERF_PT]	= { "lent to perf (intel_pt)",
+				    "the recorder resumes by itself when perf's intel_pt event ends" },
+	[PTLOG_STOP_PERF_BTS]	= { "kept out by BTS",
+				    "this CPU cannot use BTS and PT together: end perf's intel_bts event" },
+	[PTLOG_STOP_LBR]	= { "kept out by LBR or BTS sampling",
+				    "this CPU cannot use those with PT: end the perf event that samples branches" },
+	[PTLOG_STOP_VMX]	= { "kept out by KVM",
+				    "this CPU cannot trace in VMX operation: unload kvm_intel, or boot with kvm.enable_virt_at_load=0" },
+	[PTLOG_STOP_HOLD]	= { "paused for a reader", NULL },
+	[PTLOG_STOP_FROZEN]	= { "frozen", NULL },
+	[PTLOG_STOP_OFFLINE]	= { "offline", NULL },
+	[PTLOG_STOP_SUSPEND]	= { "suspended", NULL },
+	[PTLOG_STOP_SHUTDOWN]	= { "shut down", NULL },
+	[PTLOG_STOP_FULL]	= { "full", "'ptlog arm' starts again" },
+	[PTLOG_STOP_ERROR]	= { "stopped by a hardware error", "'ptlog arm' starts again" },
+	[PTLOG_STOP_MOVE]	= { "moving to its ring", NULL },
+	[PTLOG_STOP_EARLY_FULL]	= { "its early buffer is full", NULL },
+};
+
+static const char *remedy_for(u32 cause)
+{
+	return cause < ARRAY_SIZE(stops) ? stops[cause].remedy : NULL;
+}
+
+/* From the first sync point to the freeze, or else to the last sync point. */
+static struct holding measure(struct input *in, struct input_stream *stream)
+{
+	const struct pt_stream *pt = input_stream_get(in, stream);
+	const struct ptlog_cpu *cpu = &in->cpus[pt->cpu];
+	struct holding holding = { pt->size, NAN, pt->wrapped };
+	u64 first = chunk_time(pt, 0), last = 0;
+
+	for (u64 at = chunk_before(pt, pt->size); at < pt->size;
+	     at = stream_find_psb(pt, at + 1, pt->size))
+		last = max(last, chunk_time(pt, at));
+	if (cpu->flags & PTLOG_CPU_F_ANSWERED && !(stream->buffer.flags & PTLOG_BUFFER_F_FULL))
+		last = max_t(u64, last, cpu->freeze_tsc);
+	if (first && last >= first && in->clock.tsc_khz)
+		holding.ns = input_ns(in, last - first);
+	input_stream_put(in, stream);
+	return holding;
+}
+
+static void json_freeze(struct json *json, const struct input *in,
+			const struct ptlog_freeze *freeze)
+{
+	json_object(json, NULL);
+	json_string(json, "reason", freeze_reason_name(freeze->reason));
+	json_uint(json, "cpu", freeze->cpu);
+	json_uint(json, "uptime_ns", freeze->uptime_ns);
+	json_hex(json, "ip", freeze->ip);
+	json_uint(json, "pid", freeze->task.pid);
+	json_string(json, "comm", freeze->task.comm);
+	json_string(json, "message", freeze->message);
+	json_bool(json, "fatal", freeze->flags & PTLOG_FREEZE_F_FATAL);
+	json_bool(json, "survived", freeze->flags & PTLOG_FREEZE_F_SURVIVED);
+	json_bool(json, "ends_trace", freeze == in->cause);
+	json_end(json);
+}
+
+static void json_buffer(struct json *json, struct input *in, struct input_stream *stream)
+{
+	struct holding holding = measure(in, stream);
+
+	json_object(json, NULL);
+	json_string(json, "kind", buffer_kind_name(stream->buffer.kind));
+	json_string(json, "mode", stream->buffer.flags & PTLOG_BUFFER_F_ONCE ? "once" : "ring");
+	json_uint(json, "size", stream->buffer.size);
+	json_uint(json, "bytes", holding.bytes);
+	json_bool(json, "wrapped", holding.wrapped);
+	json_bool(json, "full", stream->buffer.flags & PTLOG_BUFFER_F_FULL);
+	json_double(json, "span_ns", round(holding.ns));
+	json_hex(json, "ctl", stream->buffer.ctl);
+	json_end(json);
+}
+
+static bool is_shown(const struct input *in, const struct args *args, size_t cpu)
+{
+	return in->cpus[cpu].signature &&
+	       (!args->input.cpus || list_contains(args->input.cpus, cpu) > 0);
+}
+
+static bool did_not_answer(const struct ptlog_cpu *cpu)
+{
+	return (cpu->flags & (PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED)) == PTLOG_CPU_F_ASKED;
+}
+
+static void json_cpus(struct json *json, struct input *in, const struct args *args)
+{
+	json_array(json, "cpus");
+	for (size_t cpu = 0; cpu < in->nr_cpus; cpu++) {
+		if (!is_shown(in, args, cpu))
+			continue;
+		json_object(json, NULL);
+		json_uint(json, "cpu", cpu);
+		json_string(json, "state", stop_cause_name(in->cpus[cpu].stop_cause));
+		json_string(json, "remedy", remedy_for(in->cpus[cpu].stop_cause));
+		json_bool(json, "unanswered", did_not_answer(&in->cpus[cpu]));
+		json_array(json, "buffers");
+		for (size_t i = 0; i < in->nr_streams; i++) {
+			if (in->streams[i].pt.cpu == (int)cpu)
+				json_buffer(json, in, &in->streams[i]);
+		}
+		json_end(json);
+		json_end(json);
+	}
+	json_end(json);
+}
+
+static void print_json(struct input *in, const struct args *args)
+{
+	const struct ptlog_status *status = &in->status;
+	char build_id[BUILD_ID_TEXT];
+	struct json json;
+
+	json_document(&json, args->out);
+	json_string(&json, "format", in->format);
+	json_string(&json, "state", name_in(state_names, status->state));
+	json_string(&json, "why_off", status->state ? NULL : name_in(why_off_names, status->why_off));
+	json_object(&json, "kernel");
+	json_string(&json, "release", in->kernel.release);
+	json_string(&json, "build_id", build_id_text(build_id, in->kernel.build_id));
+	json_hex(&json, "kaslr_offset", in->kernel.kaslr_offset);
+	json_uint(&json, "paging_levels", in->kernel.paging_levels);
+	json_end(&json);
+	json_uint(&json, "earlier_freezes", status->earlier_freezes);
+	json_array(&json, "freezes");
+	for (size_t i = 0; i < status->nr_freezes; i++)
+		json_freeze(&json, in, &status->freezes[i]);
+	json_end(&json);
+	json_cpus(&json, in, args);
+	json_array(&json, "notes");
+	for (size_t i = 0; i < in->nr_notes; i++) {
+		json_object(&json, NULL);
+		json_string(&json, "code", in->notes[i].code);
+		json_string(&json, "message", in->notes[i].text);
+		json_end(&json);
+	}
+	json_finish(&json);
+}
+
+static void print_state(const struct input *in, struct out *out)
+{
+	const struct ptlog_status *status = &in->status;
+	const struct off_reason *off = off_reason(status->why_off);
+
+	out_printf(out, "Kernel    %s%s\n", in->kernel.release,
+		   in->previous_boot ? ", the previous boot" : "");
+	if (status->state == PTLOG_STATE_OFF)
+		out_printf(out, "Recorder  off: %s\n          %s\n", off->why, off->remedy);
+	else
+		out_printf(out, "Recorder  %s\n", name_in(state_names, status->state));
+
+	for (size_t i = 0; i < status->nr_freezes; i++) {
+		const struct ptlog_freeze *freeze = &status->freezes[i];
+
+		out_printf(out, "Freeze    %s at %.6f s on CPU %u, in %s%s%s%s\n",
+			   freeze_reason_name(freeze->reason), freeze->uptime_ns / 1e9, freeze->cpu,
+			   freeze->task.comm, freeze->message[0] ? ": " : "", freeze->message,
+			   freeze == in->cause ? " (the trace ends here)" : "");
+	}
+	if (!in->name && !in->previous_boot && status->state == PTLOG_STATE_FROZEN)
+		out_str(out, "          'ptlog report' reads it; 'ptlog save --rearm -o FILE' keeps it and records again\n");
+}
+
+static void print_buffer(struct input *in, struct input_stream *stream, struct out *out)
+{
+	char bytes[FORMAT_MAX], size[FORMAT_MAX], span[FORMAT_MAX];
+	struct holding holding = measure(in, stream);
+
+	out_printf(out, "; %s%s of %s", stream->buffer.kind == PTLOG_BUFFER_RECORDER ? "" : "perf: ",
+		   format_size(bytes, holding.bytes), format_size(size, stream->buffer.size));
+	if (!isnan(holding.ns))
+		out_printf(out, ", holding %s", format_duration(span, holding.ns));
+	if (holding.wrapped)
+		out_str(out, ", wrapped");
+}
+
+static void print_text(struct input *in, const struct args *args)
+{
+	bool seen[ARRAY_SIZE(stops)] = { };
+	struct out *out = args->out;
+
+	print_state(in, out);
+	for (size_t cpu = 0; cpu < in->nr_cpus && in->nr_streams; cpu++) {
+		u32 cause = in->cpus[cpu].stop_cause;
+
+		if (!is_shown(in, args, cpu))
+			continue;
+		out_printf(out, "CPU %-5zu %s", cpu,
+			   did_not_answer(&in->cpus[cpu]) ? "did not answer the freeze" :
+			   cause < ARRAY_SIZE(stops) ? stops[cause].text : "stopped");
+		for (size_t i = 0; i < in->nr_streams; i++) {
+			if (in->streams[i].pt.cpu == (int)cpu)
+				print_buffer(in, &in->streams[i], out);
+		}
+		out_char(out, '\n');
+		if (remedy_for(cause) && !seen[cause]) {
+			out_printf(out, "          %s\n", remedy_for(cause));
+			seen[cause] = true;
+		}
+	}
+}
+
+static int prepare(struct args *args)
+{
+	args->input.state_only = true;
+	return 0;
+}
+
+static int run(struct input *in, const struct args *args)
+{
+	if (!in->has_kernel) {
+		fail("no_recorder", "%s does not come from the recorder", in->name);
+		return remedy("'ptlog stats' describes any trace");
+	}
+	(args->json ? print_json : print_text)(in, args);
+	return 0;
+}
+
+const struct command cmd_status = {
+	.name = "status",
+	.summary = "show the recorder's state, and how much each ring holds",
+	.example = "ptlog status",
+	.flags = CMD_INPUT | CMD_JSON,
+	.prepare = prepare,
+	.run = run,
+};

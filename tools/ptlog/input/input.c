@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An input's life, and what is the same for all kinds of it. */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "input/elf_file.h"
+#include "input/store.h"
+
+struct input *input_new(const char *format)
+{
+	struct input *in = xcalloc(1, sizeof(*in));
+
+	in->format = format;
+	in->code.read = code_read;
+	in->code.ctx = in;
+	in->store = xcalloc(1, sizeof(*in->store));
+	in->store->hold = -1;
+	in->store->saved = -1;
+	pthread_mutex_init(&in->store->lock, NULL);
+	return in;
+}
+
+void input_finish(struct input *in)
+{
+	const struct symbol *int3;
+
+	symbols_sort(&in->symbols);
+	code_finish(in);
+	int3 = symbols_named(&in->symbols, "asm_exc_int3", NULL);
+	in->code.int3_entry = int3 ? int3->addr : 0;
+}
+
+void input_close(struct input *in)
+{
+	struct input_store *store = in->store;
+
+	for (size_t i = 0; i < in->nr_streams; i++)
+		stream_free(&in->streams[i]);
+	sources_free(store->sources);
+	for (size_t i = 0; i < store->nr_files; i++)
+		elf_file_close(store->files[i]);
+	image_close(store->image);
+	image_close(store->base);
+	if (store->hold >= 0)
+		close(store->hold);
+	if (store->saved >= 0)
+		close(store->saved);
+	free(store->files);
+	free(store->folders.items);
+	free(store->mappings);
+	free(store->changes);
+	free(store);
+	symbols_free(&in->symbols);
+	arena_free(&in->arena);
+	free(in->streams);
+	free(in->cpus);
+	free(in->log);
+	free(in->notes);
+	free(in);
+}
+
+void input_note(struct input *in, const char *code, const char *fmt, ...)
+{
+	struct input_note *note;
+	char text[1024];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	sanitize(text);
+	for (size_t i = 0; i < in->nr_notes; i++) {
+		if (!strcmp(in->notes[i].text, text))
+			return;
+	}
+	if (in->nr_notes >= MAX_NOTES)
+		return;
+	note = array_add(in->notes, in->nr_notes);
+	note->code = arena_text(&in->arena, code, strlen(code));
+	note->text = arena_text(&in->arena, text, sizeof(text));
+}
+
+void input_note_failure(struct input *in)
+{
+	const struct error *error = error_last();
+
+	input_note(in, error->code, "%s%s%s", error->message, error->remedy[0] ? "; " : "",
+		   error->remedy);
+}
+
+static void adopt_freezes(struct input *in)
+{
+	struct ptlog_status *status = &in->status;
+	u32 taken = min_t(u32, status->nr_freezes, PTLOG_MAX_FREEZES);
+
+	status->nr_freezes = 0;
+	for (u32 i = 0; i < taken; i++) {
+		struct ptlog_freeze *freeze = &status->freezes[status->nr_freezes];
+
+		if (!status->freezes[i].reason)
+			continue;
+		memmove(freeze, &status->freezes[i], sizeof(*freeze));
+		status->nr_freezes++;
+		sanitize(freeze->message);
+		sanitize(freeze->task.comm);
+		if (!in->cause && freeze->flags & PTLOG_FREEZE_F_STOPPED)
+			in->cause = freeze;
+		if (!in->fatal && freeze->flags & PTLOG_FREEZE_F_FATAL)
+			in->fatal = freeze;
+	}
+	/* With the recorder off, perf's buffers end at the fatal one. */
+	in->cause = in->cause ?: in->fatal;
+	in->stale = in->fatal && in->cause != in->fatal &&
+		    in->cause->flags & PTLOG_FREEZE_F_SURVIVED;
+}
+
+void input_adopt_kernel(struct input *in)
+{
+	in->has_kernel = true;
+	sanitize(in->kernel.release);
+	sanitize(in->kernel.version);
+	sanitize(in->kernel.machine);
+	for (size_t i = 0; i < in->nr_cpus; i++)
+		sanitize(in->cpus[i].freeze_task.comm);
+	adopt_freezes(in);
+}
+
+struct input_stream *input_add_stream(struct input *in, const struct pt_stream *stream)
+{
+	struct input_stream *added = array_add(in->streams, in->nr_streams);
+
+	added->pt = *stream;
+	added->origin = xcalloc(1, sizeof(*added->origin));
+	if (!stream->config.ctl || stream->config.ctl & RTIT_CTL_USER ||
+	    stream->format == STREAM_BTS)
+		in->store->traces_user = true;
+	return added;
+}
+
+void stream_add_break(struct input_stream *stream, u64 offset, u64 size, enum gap_cause cause)
+{
+	struct stream_origin *origin = stream->origin;
+	struct stream_break *last = stream->pt.nr_breaks ?
+				    &origin->breaks[stream->pt.nr_breaks - 1] : NULL;
+
+	if (last && last->cause == cause && last->offset + last->size == offset)
+		last->size += size;
+	else
+		*array_add(origin->breaks, stream->pt.nr_breaks) =
+			(struct stream_break){ offset, size, cause };
+	stream->pt.breaks = origin->breaks;
+}
+
+void stream_free(struct input_stream *stream)
+{
+	struct stream_origin *origin = stream->origin;
+
+	if (origin->mapped)
+		munmap((void *)stream->pt.data, stream->pt.size);
+	free(origin->memory);
+	free(origin->breaks);
+	free(origin->pauses);
+	free(origin->switches);
+	free(origin->pieces);
+	free(origin);
+}
+
+const struct pt_stream *input_stream_get(struct input *in, struct input_stream *stream)
+{
+	struct stream_origin *origin = stream->origin;
+
+	pthread_mutex_lock(&in->store->lock);
+	stream->users++;
+	if (origin->load && !origin->memory)
+		origin->load(in, stream);
+	pthread_mutex_unlock(&in->store->lock);
+	return &stream->pt;
+}
+
+void input_stream_put(struct input *in, struct input_stream *stream)
+{
+	struct stream_origin *origin = stream->origin;
+
+	pthread_mutex_lock(&in->store->lock);
+	if (!--stream->users && origin->load && !origin->pinned) {
+		free(origin->memory);
+		origin->memory = NULL;
+		stream->pt.data = NULL;
+	}
+	pthread_mutex_unlock(&in->store->lock);
+}
+
+bool input_leaves(void *ctx, u64 from, u64 to)
+{
+	const struct symbol *target = input_symbol(ctx, 0, to, 0);
+
+	return target && target != input_symbol(ctx, 0, from, 0);
+}
+
+static const char *name_of(const char * const *names, size_t nr, u32 value)
+{
+	return value < nr && names[value] ? names[value] : "unknown";
+}
+
+const char *freeze_reason_name(u32 reason)
+{
+	static const char * const names[] = {
+		[PTLOG_FREEZE_USER]		= "user",
+		[PTLOG_FREEZE_CALL]		= "call",
+		[PTLOG_FREEZE_OOPS]		= "oops",
+		[PTLOG_FREEZE_BUG]		= "bug",
+		[PTLOG_FREEZE_PANIC]		= "panic",
+		[PTLOG_FREEZE_DOUBLE_FAULT]	= "double_fault",
+		[PTLOG_FREEZE_STACK_OVERFLOW]	= "stack_overflow",
+		[PTLOG_FREEZE_MACHINE_CHECK]	= "machine_check",
+		[PTLOG_FREEZE_NMI]		= "nmi",
+		[PTLOG_FREEZE_HARD_LOCKUP]	= "hard_lockup",
+		[PTLOG_FREEZE_SOFT_LOCKUP]	= "soft_lockup",
+		[PTLOG_FREEZE_RCU_STALL]	= "rcu_stall",
+		[PTLOG_FREEZE_WARN]		= "warn",
+		[PTLOG_FREEZE_KASAN]		= "kasan",
+		[PTLOG_FREEZE_SYSRQ]		= "sysrq",
+		[PTLOG_FREEZE_DEADLINE]		= "deadline",
+		[PTLOG_FREEZE_KDUMP]		= "kdump",
+	};
+
+	return name_of(names, ARRAY_SIZE(names), reason);
+}
+
+const char *stop_cause_name(u32 cause)
+{
+	static const char * const names[] = {
+		[PTLOG_STOP_NONE]	= "recording",
+		[PTLOG_STOP_OFF]	= "off",
+		[PTLOG_STOP_PERF_PT]	= "perf_pt",
+		[PTLOG_STOP_PERF_BTS]	= "perf_bts",
+		[PTLOG_STOP_LBR]	= "lbr",
+		[PTLOG_STOP_VMX]	= "vmx",
+		[PTLOG_STOP_HOLD]	= "hold",
+		[PTLOG_STOP_FROZEN]	= "frozen",
+		[PTLOG_STOP_OFFLINE]	= "offline",
+		[PTLOG_STOP_SUSPEND]	= "suspend",
+		[PTLOG_STOP_SHUTDOWN]	= "shutdown",
+		[PTLOG_STOP_FULL]	= "full",
+		[PTLOG_STOP_ERROR]	= "error",
+		[PTLOG_STOP_MOVE]	= "move",
+		[PTLOG_STOP_EARLY_FULL]	= "early_full",
+	};
+
+	return name_of(names, ARRAY_SIZE(names), cause);
+}
+
+const char *buffer_kind_name(u32 kind)
+{
+	static const char * const names[] = {
+		[PTLOG_BUFFER_NONE]	= "raw",
+		[PTLOG_BUFFER_RECORDER]	= "recorder",
+		[PTLOG_BUFFER_PERF_PT]	= "perf_pt",
+		[PTLOG_BUFFER_PERF_BTS]	= "perf_bts",
+	};
+
+	return name_of(names, ARRAY_SIZE(names), kind);
+}

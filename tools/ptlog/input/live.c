@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The running kernel is read like a dump, through /proc/kcore. Its recorder
+ * pauses for as long as the hold file is open, which even SIGKILL ends.
+ */
+#include <cpuid.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "input/live.h"
+#include "input/store.h"
+#include "util/file.h"
+
+#define CPUID7_EBX_PT	(1U << 25)
+#define CONTROL_MAX	4096
+
+bool cpu_has_pt(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & CPUID7_EBX_PT;
+}
+
+static bool is_locked_down(void)
+{
+	char *modes = file_slurp("/sys/kernel/security/lockdown", CONTROL_MAX, NULL);
+	char *why_off = file_slurp(CONTROL_DIR "/why_off", CONTROL_MAX, NULL);
+	bool locked = strstr(modes ?: "", "[confidentiality]") || strstr(why_off ?: "", "lockdown");
+
+	free(modes);
+	free(why_off);
+	return locked;
+}
+
+static int fail_off(enum ptlog_why_off why)
+{
+	return fail_no_trace(&(struct input){ .status.why_off = why });
+}
+
+/* Say what errno means for one who could not use @path. */
+static int refused(const char *path)
+{
+	int err = errno;
+
+	if (access(CONTROL_DIR, F_OK)) {
+		fail("no_recorder", "the running kernel lacks the recorder%s",
+		     cpu_has_pt() ? "" : ", and this CPU has no Intel PT");
+		return remedy("give a dump as the input; or see 'ptlog selfcheck' for whether this machine can record");
+	}
+	if ((err == EACCES || err == EPERM) && geteuid()) {
+		fail("permission", "only root may use the recorder, since a trace gives away kernel addresses");
+		return remedy("try sudo");
+	}
+	if (err == EPERM && is_locked_down())
+		return fail_off(PTLOG_OFF_LOCKDOWN);
+	if (err == ENODEV)
+		return fail_off(PTLOG_OFF_NO_PT);
+	errno = err;
+	return fail_errno("cannot use %s", path);
+}
+
+char *control_read(const char *name)
+{
+	char *path = xasprintf(CONTROL_DIR "/%s", name);
+	char *text = file_slurp(path, CONTROL_MAX, NULL);
+
+	if (text)
+		text[strcspn(text, "\n")] = '\0';
+	else
+		refused(path);
+	free(path);
+	return text;
+}
+
+char *option_read(const char *name)
+{
+	char *path = xasprintf("options/%s", name), *text = control_read(path);
+
+	free(path);
+	return text;
+}
+
+static int control_write(const char *folder, const char *name, const char *value)
+{
+	char *path = xasprintf("%s/%s", folder, name), *line = xasprintf("%s\n", value);
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int err = fd < 0 || write(fd, line, strlen(line)) < 0 ? errno : 0;
+
+	if (err)
+		refused(path);
+	if (fd >= 0)
+		close(fd);
+	free(line);
+	free(path);
+	errno = err;
+	return err ? -1 : 0;
+}
+
+int option_write(const char *name, const char *value)
+{
+	return control_write(CONTROL_DIR "/options", name, value);
+}
+
+int control_set_state(const char *value)
+{
+	if (!control_write(CONTROL_DIR, "state", value))
+		return 0;
+	if (errno == EINVAL && !strcmp(value, "freeze"))
+		return fail_off(PTLOG_OFF_NOT_ASKED);
+	if (errno == ENOMEM) {
+		fail("no_memory", "the kernel has no memory for the rings");
+		return remedy("ask for less, with 'ptlog arm --size SIZE'");
+	}
+	if (errno == EBUSY) {
+		fail("busy", "another program is reading the trace");
+		return remedy("try again when it has finished");
+	}
+	return -1;
+}
+
+static int check_readable(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return close(fd);
+	refused(path);
+	return errno == ENOENT ? remedy("a live read needs CONFIG_PROC_KCORE") : -1;
+}
+
+struct image *live_open(struct input *in, const struct input_spec *spec)
+{
+	static const char * const kcore = "/proc/kcore";
+	struct image *image;
+	char *directory;
+
+	/* First of all, since each step of ours overwrites older trace. */
+	if (!spec->previous_boot) {
+		in->store->hold = open(CONTROL_DIR "/hold", O_WRONLY | O_CLOEXEC);
+		if (in->store->hold < 0) {
+			refused(CONTROL_DIR "/hold");
+			return NULL;
+		}
+	}
+	directory = control_read("directory");
+	image = directory && !check_readable(kcore) ? image_open(&kcore, 1) : NULL;
+	if (image) {
+		/* A kernel without kdump has no VMCOREINFO. */
+		free(image->vmcoreinfo);
+		image->vmcoreinfo = xasprintf(PTLOG_VMCOREINFO_KEY "=%s", directory);
+		image->truncated = false;
+	}
+	free(directory);
+	return image;
+}
+
+void live_copy_rings(struct input *in)
+{
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		in->streams[i].origin->pinned = true;
+		ring_load(in, &in->streams[i]);
+	}
+	close(in->store->hold);
+	in->store->hold = -1;
+
+	/* The pause was ours. */
+	for (size_t i = 0; i < in->nr_cpus; i++) {
+		if (in->cpus[i].stop_cause == PTLOG_STOP_HOLD)
+			in->cpus[i].stop_cause = PTLOG_STOP_NONE;
+	}
+}
+
+struct code_copy {
+	struct input *in;
+	struct mapping *ranges;
+	size_t nr;
+};
+
+static void copy_range(void *ctx, u64 start, u64 size)
+{
+	struct code_copy *copy = ctx;
+	u8 *data = arena_alloc(&copy->in->arena, size);
+
+	size = code_peek(copy->in, 0, start, data, size);
+	*array_add(copy->ranges, copy->nr) =
+		(struct mapping){ .start = start, .size = size, .data = data };
+}
+
+void live_copy_code(struct input *in)
+{
+	struct code_copy copy = { .in = in };
+
+	code_for_each_range(in, copy_range, &copy);
+	for (size_t i = 0; i < copy.nr; i++)
+		code_map(in, &copy.ranges[i]);
+	free(copy.ranges);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An input from a kernel's memory, be it a dump or the running one. */
+#include "input/elf_file.h"
+#include "input/store.h"
+
+static void read_status(struct input *in)
+{
+	struct input_store *store = in->store;
+
+	if (!table_row(in, &store->directory.status, 0, &in->status, sizeof(in->status))) {
+		image_fail(store->image, "why the recorder stopped");
+		input_note_failure(in);
+	} else if (in->status.magic != PTLOG_STATUS_MAGIC) {
+		input_note(in, "damaged", "the record of why the recorder stopped was overwritten");
+	} else {
+		return;
+	}
+	in->status = (struct ptlog_status){ .state = PTLOG_STATE_FROZEN };
+}
+
+/* Returns -1 if none can be read. */
+static int read_cpus(struct input *in)
+{
+	const struct ptlog_rec_table *table = &in->store->directory.cpus;
+	size_t unread = 0;
+
+	in->nr_cpus = min_t(u32, table->count, MAX_CPUS);
+	in->cpus = xcalloc(in->nr_cpus, sizeof(*in->cpus));
+	for (size_t i = 0; i < in->nr_cpus; i++) {
+		struct ptlog_cpu *cpu = &in->cpus[i];
+		static const struct ptlog_cpu unused;
+
+		if (!table_row(in, table, i, cpu, sizeof(*cpu)))
+			image_fail(in->store->image, "the record of a CPU");
+		else if (cpu->magic != PTLOG_CPU_MAGIC && memcmp(cpu, &unused, sizeof(*cpu)))
+			fail("damaged", "the record of CPU %zu was overwritten", i);
+		else
+			continue;
+		*cpu = unused;
+		unread++;
+		input_note_failure(in);
+	}
+	return unread && unread == in->nr_cpus ? -1 : 0;
+}
+
+static struct pt_config config_of(const struct input *in, const struct ptlog_cpu *cpu,
+				  const struct ptlog_buffer *buffer)
+{
+	u32 family = cpu->signature >> 8 & 0xf;
+	struct pt_config config = {
+		.family = family + (family == 0xf ? cpu->signature >> 20 & 0xff : 0),
+		.model = (cpu->signature >> 4 & 0xf) | (cpu->signature >> 12 & 0xf0),
+		.tsc_ctc_num = in->clock.tsc_art_numerator,
+		.tsc_ctc_den = in->clock.tsc_art_denominator,
+		.nonturbo_ratio = in->clock.max_nonturbo_ratio,
+		.tsc_near = in->cause ? in->cause->tsc : in->status.armed_tsc,
+	};
+
+	if (buffer->kind != PTLOG_BUFFER_PERF_BTS) {
+		config.ctl = buffer->ctl;
+		memcpy(config.ranges, buffer->ranges, sizeof(config.ranges));
+	}
+	return config;
+}
+
+/* @room is the memory that no buffer has claimed yet. */
+static void add_buffer(struct input *in, size_t cpu, const struct ptlog_buffer *buffer, u64 *room)
+{
+	struct input_stream *stream;
+
+	if (!buffer->kind || buffer->kind > PTLOG_BUFFER_PERF_BTS || !buffer->size)
+		return;
+	if (buffer->size > min_t(u64, *room, MAX_STREAM_BYTES) || buffer->head > buffer->size) {
+		input_note(in, "damaged", "the record of CPU %zu has an impossible buffer", cpu);
+		return;
+	}
+	*room -= buffer->size;
+	stream = input_add_stream(in, &(struct pt_stream){
+		.format = buffer->kind == PTLOG_BUFFER_PERF_BTS ? STREAM_BTS : STREAM_PT,
+		.cpu = cpu,
+		.config = config_of(in, &in->cpus[cpu], buffer),
+	});
+	stream->buffer = *buffer;
+	stream->origin->load = ring_load;
+}
+
+static void add_buffers(struct input *in)
+{
+	u64 room = in->store->image->end;
+
+	for (size_t i = 0; i < in->nr_cpus; i++) {
+		add_buffer(in, i, &in->cpus[i].recorder, &room);
+		if (!in->previous_boot)
+			add_buffer(in, i, &in->cpus[i].perf, &room);
+	}
+}
+
+const struct off_reason *off_reason(u32 why)
+{
+	static const struct off_reason reasons[] = {
+		[PTLOG_OFF_NOT_ASKED] = {
+			"not_recording", "the recorder was not started",
+			"boot with early_pt, or start it with 'ptlog arm'" },
+		[PTLOG_OFF_NO_PT] = {
+			"no_pt", "the CPU has no Intel PT",
+			"the recorder needs bare-metal Intel, Broadwell or later; most virtual machines hide PT" },
+		[PTLOG_OFF_NO_MEMORY] = {
+			"not_recording", "the recorder got no memory",
+			"boot with a smaller early_pt_buf_len=" },
+		[PTLOG_OFF_BAD_OPTION] = {
+			"not_recording", "the recorder refused a boot option",
+			"see the kernel's log for which" },
+		[PTLOG_OFF_LOCKDOWN] = {
+			"lockdown", "lockdown=confidentiality forbids the recorder",
+			"boot with lockdown=integrity, under which it works" },
+		[PTLOG_OFF_KDUMP] = {
+			"not_recording", "a crash kernel does not record",
+			"give /proc/vmcore as the input" },
+	};
+
+	return &reasons[why < ARRAY_SIZE(reasons) ? why : PTLOG_OFF_NOT_ASKED];
+}
+
+int fail_no_trace(const struct input *in)
+{
+	const struct off_reason *off = off_reason(in->status.why_off);
+	const char *name = in->name ?: "the running kernel";
+
+	if (in->status.state != PTLOG_STATE_OFF)
+		return fail("no_trace", "%s has no trace: its buffers are empty or unusable", name);
+	fail(off->code, "%s has no trace: %s", name, off->why);
+	return remedy("%s", off->remedy);
+}
+
+/* The first stream with any trace stays loaded, for whoever asks next. */
+static int require_trace(struct input *in)
+{
+	bool missing = false;
+
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		const struct pt_stream *pt = input_stream_get(in, &in->streams[i]);
+		u64 lost = 0;
+
+		for (size_t j = 0; j < pt->nr_breaks; j++)
+			lost += pt->breaks[j].size;
+		if (pt->size > lost) {
+			in->streams[i].users--;
+			return 0;
+		}
+		missing |= lost;
+		input_stream_put(in, &in->streams[i]);
+	}
+	/* The failure to read the last of them is still the latest. */
+	return missing ? -1 : fail_no_trace(in);
+}
+
+static int read_code(struct input *in, const struct input_spec *spec, bool live)
+{
+	struct input_store *store = in->store;
+
+	if (in->previous_boot) {
+		store->needs_vmlinux = true;
+	} else {
+		store->space = (struct address_space){ store->image, in->kernel.page_table_phys,
+			in->kernel.page_table_mask, in->kernel.paging_levels };
+		/* Before the journal, which then has every change that the copy has. */
+		if (live)
+			live_copy_code(in);
+		kallsyms_load(in);
+		printk_load(in);
+	}
+	if (add_elves(in, spec))
+		return -1;
+	journal_load(in);
+	return 0;
+}
+
+int memory_load(struct input *in, struct image *image, const struct input_spec *spec)
+{
+	struct input_store *store = in->store;
+	bool live = !spec->path;
+
+	if (directory_find(in, image, spec->previous_boot))
+		return -1;
+	in->kernel = store->directory.kernel;
+	in->clock = store->directory.clock;
+	read_status(in);
+	if (read_cpus(in))
+		return -1;
+	input_adopt_kernel(in);
+	add_buffers(in);
+	if (select_cpus(in, spec))
+		return -1;
+	for (size_t i = 0; i < in->nr_streams; i++)
+		tasks_load(in, &in->streams[i]);
+	if (live && !in->previous_boot)
+		live_copy_rings(in);
+
+	if (image->truncated)
+		input_note(in, "truncated", "the dump is cut off; this is what it still holds");
+	if (spec->state_only)
+		return 0;
+	return require_trace(in) ?: read_code(in, spec, live);
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A CPU that hung or triple-faulted never said where it was writing, so its
+ * ring has to tell. Until it wraps, the ring ends in poison. After that:
+ *
+ *	  newest PSB      last MTC in step   head       oldest PSB
+ *	... |=====================|??????????|???????????|======== ...
+ *
+ * Old packets can pass for new ones, so the trace is taken to end with the
+ * last timing packet that continues those before it.
+ */
+#include "input/store.h"
+#include "stream/chunk.h"
+#include "stream/packet.h"
+
+#define POISON_RUN	16
+#define LOOK_BEYOND	4096ULL
+#define TSC_STEP_MAX	(1ULL << 44)
+
+/* The TSC in the PSB+ at @psb, or 0. */
+static u64 time_of(const u8 *psb, const u8 *end)
+{
+	struct packet_reader reader = { .pos = psb + PSB_SIZE, .end = end };
+	struct packet packet;
+
+	while (packet_next(&reader, &packet) && packet.type != PACKET_PSBEND &&
+	       packet.type != PACKET_PSB) {
+		if (packet.type == PACKET_TSC)
+			return packet.payload;
+	}
+	return 0;
+}
+
+/* The last packet may itself end in bytes that look like poison. */
+static u64 written_end(const u8 *ring, u64 size)
+{
+	struct packet_reader reader = { .end = ring + size };
+	const u8 *end = ring + size;
+	struct packet packet;
+
+	while (end > ring && end[-1] == PTLOG_POISON)
+		end--;
+	for (const u8 *psb = psb_find(ring, end); psb < end; psb = psb_find(psb + PSB_SIZE, end))
+		reader.pos = psb;
+	while (reader.pos && reader.pos < end && packet_next(&reader, &packet))
+		;
+	return (reader.pos > end ? reader.pos : end) - ring;
+}
+
+/**
+ * struct witness - a walk from the newest PSB on
+ * @sure: all before this offset is new
+ * @old: the first offset that is known to be old, or 0
+ * @timed: @sure, going by TSC packets alone
+ * @tsc: the last TSC that went forward
+ * @mtc: the last MTC, or -1
+ */
+struct witness {
+	u64 sure;
+	u64 old;
+	u64 timed;
+	u64 tsc;
+	int mtc;
+};
+
+/* Returns false once nothing more can be learnt. @limit is the offset of the oldest PSB. */
+static bool hear(struct witness *witness, const struct packet *packet, u64 end, u64 limit)
+{
+	bool in_step;
+
+	if (packet->type == PACKET_TSC && end <= limit &&
+	    (!witness->tsc || packet->payload - witness->tsc < TSC_STEP_MAX)) {
+		*witness = (struct witness){ end, 0, end, packet->payload, -1 };
+	} else if (packet->type == PACKET_MTC && !witness->old) {
+		in_step = packet->payload == (u8)(witness->mtc + 1) && witness->mtc >= 0;
+		/* Once in 256 times, the old MTCs continue the new. Then they prove nothing. */
+		if (in_step)
+			witness->sure = end > limit ? witness->timed : end;
+		else if (witness->mtc >= 0)
+			witness->old = end;
+		witness->mtc = packet->payload;
+		return end <= limit;
+	}
+	return true;
+}
+
+static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 newest)
+{
+	u64 limit = (order->oldest + size - newest - 1) % size + 1;
+	u64 length = min_t(u64, limit + LOOK_BEYOND, size), first = min(length, size - newest);
+	struct witness witness = { .mtc = -1 };
+	struct packet_reader reader;
+	struct packet packet;
+	u8 *copy = xmalloc(length);
+
+	memcpy(copy, ring + newest, first);
+	memcpy(copy + first, ring, length - first);
+	reader = (struct packet_reader){ .pos = copy, .end = copy + length };
+	while (packet_next(&reader, &packet) && hear(&witness, &packet, reader.pos - copy, limit))
+		;
+	order->valid = size - limit + witness.sure;
+	order->unsure = min_t(u64, witness.old ?: (u64)(reader.pos - copy), limit) - witness.sure;
+	if (limit == size)
+		order->oldest = newest;
+	free(copy);
+}
+
+void ring_order(struct ring_order *order, const u8 *ring, u64 size)
+{
+	const u8 *end = ring + size, *newest = NULL, *oldest;
+	u64 poison = 0, latest = 0;
+
+	while (poison < min_t(u64, size, POISON_RUN) && *(end - 1 - poison) == PTLOG_POISON)
+		poison++;
+	*order = (struct ring_order){ .valid = size, .wrapped = poison < POISON_RUN };
+	if (!order->wrapped) {
+		order->valid = written_end(ring, size);
+		return;
+	}
+
+	for (const u8 *psb = psb_find(ring, end); psb < end; psb = psb_find(psb + PSB_SIZE, end)) {
+		u64 tsc = time_of(psb, end);
+
+		if (tsc && tsc >= latest) {
+			latest = tsc;
+			newest = psb;
+		}
+	}
+	if (!newest)
+		return;
+
+	/* One whose TSC is cut off by the end of the ring may be newer still. */
+	oldest = psb_find(newest + PSB_SIZE, end);
+	if (oldest == end || !time_of(oldest, end))
+		oldest = psb_find(oldest == end ? ring : oldest + PSB_SIZE, end);
+	if (oldest == end)
+		oldest = psb_find(ring, end);
+	order->oldest = oldest - ring;
+	find_head(order, ring, size, newest - ring);
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A module of an earlier boot, linked once more as the kernel linked it. */
+#include "input/elf_file.h"
+#include "input/modules.h"
+
+/**
+ * struct link - one module being rebuilt
+ * @in: what it becomes part of
+ * @module: as the journal has it
+ * @table: its file's symbols
+ * @addrs: where each section of code was put, by index; 0 for the others
+ * @nr_sections: how many there are of both kinds
+ * @values: each symbol's final address, or 0
+ */
+struct link {
+	struct input *in;
+	const struct loaded_module *module;
+	struct elf_symtab table;
+	u64 *addrs;
+	size_t nr_sections;
+	u64 *values;
+};
+
+static void place_sections(struct link *link)
+{
+	for (size_t i = 0; i < link->module->nr_sections; i++) {
+		const struct module_section *placed = &link->module->sections[i];
+		Elf_Scn *section = elf_file_section(link->table.file, SHT_PROGBITS, placed->name);
+
+		if (section && elf_ndxscn(section) < link->nr_sections)
+			link->addrs[elf_ndxscn(section)] = placed->addr;
+	}
+}
+
+/* The last of that name, since a file has its static symbols first. */
+static u64 resolve(const struct link *link, const char *name)
+{
+	const struct symbols *symbols = &link->in->symbols;
+	const struct symbol *symbol = NULL;
+	u64 tsc = link->module->row.load_tsc, addr = 0;
+
+	while ((symbol = symbols_named(symbols, name, symbol))) {
+		const struct module *owner = symbol->module;
+
+		if (!owner || (owner->from < tsc && (!owner->until || owner->until > tsc)))
+			addr = symbol->addr;
+	}
+	return addr;
+}
+
+static void place_symbols(struct link *link)
+{
+	const struct loaded_module *module = link->module;
+	GElf_Sym sym;
+
+	for (size_t i = 0; i < link->table.nr; i++) {
+		const char *name = elf_symtab_get(&link->table, i, &sym);
+		bool is_core;
+
+		if (name && *name && sym.st_shndx == SHN_UNDEF)
+			link->values[i] = resolve(link, name);
+		if (!name || sym.st_shndx >= link->nr_sections || !link->addrs[sym.st_shndx])
+			continue;
+		link->values[i] = link->addrs[sym.st_shndx] + sym.st_value;
+		is_core = link->values[i] - module->row.text < module->row.text_size;
+		if (*name && *name != '.')
+			symbols_add(&link->in->symbols, is_core ? module->core : module->init,
+				    link->values[i], 0, name, RANK_FIRST);
+	}
+}
+
+/* Only relative addresses of code steer the flow. Those of data stay as the file has them. */
+static void relocate(const struct link *link, Elf_Data *relocations, u8 *code, u64 size, u64 addr)
+{
+	GElf_Rela rela;
+
+	for (size_t i = 0; gelf_getrela(relocations, i, &rela); i++) {
+		size_t index = GELF_R_SYM(rela.r_info), type = GELF_R_TYPE(rela.r_info);
+		u32 value;
+
+		if ((type != R_X86_64_PLT32 && type != R_X86_64_PC32) || index >= link->table.nr ||
+		    !link->values[index] || rela.r_offset >= size ||
+		    size - rela.r_offset < sizeof(value))
+			continue;
+		value = link->values[index] + rela.r_addend - (addr + rela.r_offset);
+		memcpy(code + rela.r_offset, &value, sizeof(value));
+	}
+}
+
+static void add_section(const struct link *link, size_t index)
+{
+	Elf *elf = link->table.file->elf;
+	Elf_Data *data = elf_getdata(elf_getscn(elf, index), NULL);
+	u64 addr = link->addrs[index], tsc = link->module->row.load_tsc;
+	GElf_Shdr header;
+	u8 *code;
+
+	if (!data || !data->d_buf)
+		return;
+	code = arena_copy(&link->in->arena, data->d_buf, data->d_size);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_info == index)
+			relocate(link, elf_getdata(section, NULL), code, data->d_size, addr);
+	}
+	for (u64 done = 0; done < data->d_size; done += CHANGE_MAX) {
+		*code_add_change(link->in) = (struct code_change){
+			.addr = addr + done,
+			.len = min_t(u64, data->d_size - done, CHANGE_MAX),
+			.cpu = -1,
+			.new = code + done,
+			.tsc_before = tsc,
+			.tsc_after = tsc,
+		};
+	}
+}
+
+void module_rebuild(struct input *in, const struct loaded_module *module)
+{
+	const struct elf_file *file = elf_file_find(in, module->core, NEED_CODE);
+	struct link link = { .in = in, .module = module };
+
+	if (!file || elf_getshdrnum(file->elf, &link.nr_sections)) {
+		input_note(in, "no_module", "the code of module %s is not in this input; add its uncompressed file, or its folder, with -e",
+			   module->core->name);
+		return;
+	}
+	elf_symtab_open(&link.table, file, SHT_SYMTAB);
+	link.addrs = xcalloc(link.nr_sections, sizeof(*link.addrs));
+	link.values = xcalloc(link.table.nr, sizeof(*link.values));
+	place_sections(&link);
+	place_symbols(&link);
+	for (size_t i = 0; i < link.nr_sections; i++) {
+		if (link.addrs[i])
+			add_section(&link, i);
+	}
+	free(link.values);
+	free(link.addrs);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a trace buffer in memory to its bytes in order, oldest first. */
+#include <stdio.h>
+
+#include <linux/log2.h>
+
+#include "input/store.h"
+#include "util/parse.h"
+
+#define TOPA_END		(1ULL << 0)
+#define TOPA_SIZE(entry)	(PAGE_BYTES << ((entry) >> 6 & 0xf))
+#define TOPA_BASE(entry)	((entry) & (PHYS_LIMIT - PAGE_BYTES))
+#define BTS_RECORD		24
+
+/* @size bytes at @offset of the buffer are at @phys. */
+struct region {
+	u64 offset;
+	u64 size;
+	u64 phys;
+};
+
+struct ring {
+	struct input *in;
+	struct input_stream *stream;
+	struct region *regions;
+	size_t nr_regions;
+	char what[32];
+	bool noted;
+};
+
+static void note_loss(struct ring *ring)
+{
+	if (!ring->noted)
+		input_note_failure(ring->in);
+	ring->noted = true;
+}
+
+/* Brent's algorithm finds a chain of tables that closes before the buffer is complete. */
+static void walk_topa(struct ring *ring)
+{
+	const struct ptlog_buffer *buffer = &ring->stream->buffer;
+	struct image *image = ring->in->store->image;
+	u64 at = buffer->base_phys, mark = at, links = 0, offset = 0, entry;
+
+	while (offset < buffer->size) {
+		if (!image_get(image, at, &entry, sizeof(entry))) {
+			image_fail(image, ring->what);
+			return note_loss(ring);
+		}
+		entry &= ~ring->in->kernel.page_table_mask;
+		if (!entry || (entry & TOPA_END && TOPA_BASE(entry) == mark) ||
+		    links > 2 * ring->nr_regions + 2) {
+			fail("damaged", "the tables that lead to %s were overwritten", ring->what);
+			return note_loss(ring);
+		}
+		if (entry & TOPA_END) {
+			at = TOPA_BASE(entry);
+			if (is_power_of_2(++links))
+				mark = at;
+			continue;
+		}
+		*array_add(ring->regions, ring->nr_regions) =
+			(struct region){ offset, TOPA_SIZE(entry), TOPA_BASE(entry) };
+		offset += TOPA_SIZE(entry);
+		at += sizeof(entry);
+	}
+}
+
+static void find_regions(struct ring *ring)
+{
+	const struct ptlog_buffer *buffer = &ring->stream->buffer;
+
+	if (buffer->layout == PTLOG_LAYOUT_TOPA)
+		walk_topa(ring);
+	else
+		*array_add(ring->regions, ring->nr_regions) =
+			(struct region){ .size = buffer->size, .phys = buffer->base_phys };
+}
+
+static void read_span(struct ring *ring, u64 phys, u64 size, u64 to)
+{
+	struct image *image = ring->in->store->image;
+	u8 *memory = ring->stream->origin->memory;
+
+	for (u64 done = 0; done < size;) {
+		u64 lost;
+
+		done += image_read(image, phys + done, memory + to + done, size - done);
+		if (done == size)
+			break;
+		if (!ring->noted)
+			image_fail(image, ring->what);
+		note_loss(ring);
+		lost = min(size - done, PAGE_BYTES - (phys + done) % PAGE_BYTES);
+		stream_add_break(ring->stream, to + done, lost, GAP_MISSING_PAGE);
+		done += lost;
+	}
+}
+
+/* Copy the buffer's bytes from @start up to @end into the stream, at @to. */
+static void read_part(struct ring *ring, u64 start, u64 end, u64 to)
+{
+	for (size_t i = 0; i < ring->nr_regions && start < end; i++) {
+		const struct region *region = &ring->regions[i];
+		u64 skip = start - region->offset, size;
+
+		if (skip >= region->size)
+			continue;
+		size = min(end - start, region->size - skip);
+		read_span(ring, region->phys + skip, size, to);
+		start += size;
+		to += size;
+	}
+	if (start < end)
+		stream_add_break(ring->stream, to, end - start, GAP_MISSING_PAGE);
+}
+
+/* The @valid bytes from @oldest on, going round. */
+static void read_round(struct ring *ring, u64 oldest, u64 valid)
+{
+	struct input_stream *stream = ring->stream;
+	u64 first = min_t(u64, valid, stream->buffer.size - oldest);
+
+	free(stream->origin->memory);
+	stream->origin->memory = xcalloc(valid, 1);
+	stream->pt.data = stream->origin->memory;
+	stream->pt.size = valid;
+	stream->pt.nr_breaks = 0;
+	read_part(ring, oldest, oldest + first, 0);
+	read_part(ring, 0, valid - first, first);
+}
+
+/* Where the MSRs that outlived a reset say that the CPU was writing. */
+static bool head_from_msrs(struct ring *ring, u64 *head)
+{
+	const struct ptlog_cpu *cpu = &ring->in->cpus[ring->stream->pt.cpu];
+	u64 pointers = cpu->msrs.output_mask_ptrs, entry;
+
+	if (!(cpu->flags & PTLOG_CPU_F_MSRS_RESET) ||
+	    !image_get(ring->in->store->image,
+		       cpu->msrs.output_base + ((u32)pointers >> 7) * sizeof(entry), &entry,
+		       sizeof(entry)) || entry & TOPA_END)
+		return false;
+	for (size_t i = 0; i < ring->nr_regions; i++) {
+		const struct region *region = &ring->regions[i];
+		u64 skip = TOPA_BASE(entry) + (pointers >> 32) - region->phys;
+
+		if (skip <= region->size && region->offset + skip <= ring->stream->buffer.size) {
+			*head = region->offset + skip;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void read_running(struct ring *ring)
+{
+	struct input_stream *stream = ring->stream;
+	u64 size = stream->buffer.size, head;
+	struct ring_order order;
+	char text[FORMAT_MAX];
+
+	read_round(ring, 0, size);
+	ring_order(&order, stream->pt.data, size);
+	if (stream->buffer.flags & PTLOG_BUFFER_F_ONCE && order.wrapped)
+		order = (struct ring_order){ .valid = size };
+	else if (order.wrapped && head_from_msrs(ring, &head))
+		order = (struct ring_order){ .oldest = head % size, .valid = size, .wrapped = true };
+	if (order.unsure)
+		input_note(ring->in, "not_frozen",
+			   "CPU %d was never stopped: up to %s of its newest trace cannot be told from the oldest, and are left out",
+			   stream->pt.cpu, format_size(text, order.unsure));
+	if (order.oldest || order.valid != size)
+		read_round(ring, order.oldest, order.valid);
+	stream->pt.wrapped = order.wrapped;
+}
+
+/* perf's buffers start out as zeros, and perf does not know how far it has got in them. */
+static u64 never_written(const struct pt_stream *pt)
+{
+	u64 zeros = 0, end = pt->nr_breaks ? pt->breaks[0].offset : pt->size;
+
+	while (zeros < end && !pt->data[zeros])
+		zeros++;
+	return pt->format == STREAM_BTS ? zeros - zeros % BTS_RECORD : zeros;
+}
+
+static void read_stopped(struct ring *ring)
+{
+	struct input_stream *stream = ring->stream;
+	const struct ptlog_buffer *buffer = &stream->buffer;
+	u64 valid = min(buffer->valid, buffer->size), unused;
+
+	read_round(ring, (buffer->head + buffer->size - valid) % buffer->size, valid);
+	stream->pt.wrapped = buffer->flags & PTLOG_BUFFER_F_WRAPPED;
+	if (buffer->kind == PTLOG_BUFFER_RECORDER)
+		return;
+
+	unused = never_written(&stream->pt);
+	stream->pt.data += unused;
+	stream->pt.size -= unused;
+	for (size_t i = 0; i < stream->pt.nr_breaks; i++)
+		stream->origin->breaks[i].offset -= unused;
+	if (unused >= PAGE_BYTES)
+		stream->pt.wrapped = false;
+}
+
+void ring_load(struct input *in, struct input_stream *stream)
+{
+	struct ring ring = { .in = in, .stream = stream };
+
+	snprintf(ring.what, sizeof(ring.what), "the trace of CPU %d", stream->pt.cpu);
+	find_regions(&ring);
+	if (stream->buffer.flags & PTLOG_BUFFER_F_STOPPED || stream->pt.format == STREAM_BTS)
+		read_stopped(&ring);
+	else
+		read_running(&ring);
+	free(ring.regions);
+}

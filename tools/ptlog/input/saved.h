@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The file of "ptlog save". Documentation/trace/ptlog/saved-format.rst defines it. */
+#ifndef PTLOG_INPUT_SAVED_H
+#define PTLOG_INPUT_SAVED_H
+
+#include "input/store.h"
+#include "util/file.h"
+
+#define SAVED_MAGIC		"PTLOGSAV"
+#define SAVED_VERSION		1
+#define SAVED_BLOCK_MAX		(1U << 20)
+#define COMPANION_SUFFIX	".meta"
+
+struct saved_header {
+	char magic[8];
+	u32 version;
+	u32 flags;
+};
+
+#define SAVED_F_PREVIOUS_BOOT	0x1
+#define SAVED_F_COMPANION	0x2	/* the streams are in files of their own */
+
+enum saved_block_type {
+	BLOCK_RECORDS	= 1,
+	BLOCK_TRACE	= 2,
+	BLOCK_END	= 3,
+};
+
+/**
+ * struct saved_block - what precedes each zstd frame
+ * @type: &enum saved_block_type
+ * @stream: BLOCK_TRACE: the index of the stream
+ * @offset: BLOCK_TRACE: where in it the bytes belong
+ * @size: of the contents
+ * @stored: of the frame
+ * @checksum: ptlog_checksum() of the members before it
+ */
+struct saved_block {
+	u32 type;
+	u32 stream;
+	u64 offset;
+	u32 size;
+	u32 stored;
+	u64 checksum;
+};
+
+static inline u64 block_checksum(const struct saved_block *block)
+{
+	return ptlog_checksum(block, offsetof(struct saved_block, checksum));
+}
+
+enum saved_record_type {
+	RECORD_KERNEL	= 1,
+	RECORD_CPU	= 2,
+	RECORD_CODE	= 3,
+	RECORD_NOTE	= 4,
+	RECORD_LOG	= 5,
+	RECORD_MODULE	= 6,
+	RECORD_SYMBOL	= 7,
+	RECORD_CHANGE	= 8,
+	RECORD_BYTES	= 9,
+	RECORD_STREAM	= 10,
+	RECORD_BREAK	= 11,
+	RECORD_PAUSE	= 12,
+	RECORD_SWITCH	= 13,
+};
+
+/* Tells a stream's file from that of another dump, without reading all of it. */
+u64 stream_fingerprint(const u8 *data, size_t size);
+
+/* Write what goes with streams that are in files of their own. */
+int companion_write(struct input *in, struct outfile *file);
+
+bool is_saved(int fd);
+/* Takes over @fd. @flags receives SAVED_F_*. */
+int saved_read(struct input *in, const char *path, int fd, u32 *flags);
+
+/* saved_code.c: each stretch of code that a reader will need. */
+struct code_range {
+	u64 cr3;
+	u64 start;
+	u64 size;
+};
+
+/* @whole: all the kernel's code, which is quicker to find than the part that ran. */
+size_t code_to_save(struct input *in, bool whole, struct code_range **ranges);
+
+#endif

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A CPU's own store: which task ran when, and when the recorder was not writing. */
+#include <stdio.h>
+
+#include "input/entries.h"
+
+void stream_add_switch(struct input_stream *stream, u64 tsc, const struct ptlog_task *prev,
+		       const struct ptlog_task *next)
+{
+	struct task_switch *added;
+
+	if (stream->nr_switches && tsc < stream->switches[stream->nr_switches - 1].tsc)
+		return;
+	added = array_add(stream->origin->switches, stream->nr_switches);
+	*added = (struct task_switch){ tsc, *prev, *next };
+	sanitize(added->prev.comm);
+	sanitize(added->next.comm);
+	stream->switches = stream->origin->switches;
+}
+
+static enum gap_cause gap_of(u32 cause)
+{
+	switch (cause) {
+	case PTLOG_STOP_PERF_PT:
+		return GAP_PERF;
+	case PTLOG_STOP_PERF_BTS:
+	case PTLOG_STOP_LBR:
+		return GAP_LBR_BTS;
+	case PTLOG_STOP_VMX:
+		return GAP_VMX;
+	default:
+		return GAP_STOPPED;
+	}
+}
+
+static struct stream_pause *open_pause(const struct input_stream *stream)
+{
+	size_t nr = stream->pt.nr_pauses;
+
+	return nr && !stream->origin->pauses[nr - 1].end ? &stream->origin->pauses[nr - 1] : NULL;
+}
+
+static void add_owner(struct input_stream *stream, const struct ptlog_entry_owner *owner)
+{
+	struct stream_pause *pause = open_pause(stream);
+	u64 tsc = owner->header.tsc;
+
+	if (owner->header.type == PTLOG_ENTRY_START) {
+		if (pause)
+			pause->end = max(tsc, pause->begin);
+		stream_add_switch(stream, tsc, &owner->task, &owner->task);
+	} else if (!pause && owner->cause != PTLOG_STOP_MOVE) {
+		*array_add(stream->origin->pauses, stream->pt.nr_pauses) =
+			(struct stream_pause){ .begin = tsc, .cause = gap_of(owner->cause) };
+		stream->pt.pauses = stream->origin->pauses;
+	}
+}
+
+void tasks_load(struct input *in, struct input_stream *stream)
+{
+	const struct ptlog_entry *entry;
+	const struct stream_pause *last;
+	struct entries entries;
+	char what[48];
+
+	/* No switch is logged while perf has the unit. */
+	if (stream->buffer.kind != PTLOG_BUFFER_RECORDER)
+		return;
+	snprintf(what, sizeof(what), "the task switches of CPU %d", stream->pt.cpu);
+	entries_read(&entries, in, &in->cpus[stream->pt.cpu].store, 0, what);
+
+	for (size_t at = 0; (entry = entries_next(&entries, &at));) {
+		const struct ptlog_entry_switch *change = entry_as(entry, ptlog_entry_switch);
+		const struct ptlog_entry_owner *owner = entry_as(entry, ptlog_entry_owner);
+
+		if (entry->type == PTLOG_ENTRY_SWITCH && change)
+			stream_add_switch(stream, entry->tsc, &change->prev, &change->next);
+		else if (owner && (entry->type == PTLOG_ENTRY_STOP || entry->type == PTLOG_ENTRY_START))
+			add_owner(stream, owner);
+	}
+	if (entries.damaged)
+		stream->nr_switches = 0;
+	free(entries.data);
+
+	/* The stop at which a trace ends is no gap in it, unless somebody else went on. */
+	last = open_pause(stream);
+	if (last && last->cause == GAP_STOPPED)
+		stream->pt.nr_pauses--;
+}
+
+const struct ptlog_task *input_task_at(const struct input *in, const struct input_stream *stream,
+				       u64 tsc)
+{
+	size_t low = 0, high = stream->nr_switches, cpu = stream->pt.cpu;
+
+	while (low < high) {
+		size_t mid = (low + high) / 2;
+
+		if (stream->switches[mid].tsc <= tsc)
+			low = mid + 1;
+		else
+			high = mid;
+	}
+	if (low)
+		return &stream->switches[low - 1].next;
+	if (stream->nr_switches)
+		return &stream->switches[0].prev;
+	if (cpu < in->nr_cpus && in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED &&
+	    tsc >= in->cpus[cpu].freeze_tsc)
+		return &in->cpus[cpu].freeze_task;
+	return NULL;
+}
