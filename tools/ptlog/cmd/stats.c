@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ptlog stats */
+#include <pthread.h>
+
+#include "cmd/command.h"
+#include "cmd/lister.h"
+#include "stream/scan.h"
+#include "util/parse.h"
+
+#define LABEL		"  %-14s"
+#define PACKETS_A_LINE	4
+
+/**
+ * struct stats - what there is to count in a stream
+ * @stream: which
+ * @packets: by type
+ * @records: of BTS
+ * @first_tsc: the time of the first PSB, or 0
+ * @last_tsc: the time of the last packet, or 0
+ * @totals: of the flow
+ * @gaps: by cause: how many, their bytes, and the first
+ */
+struct stats {
+	const struct pt_stream *stream;
+	u64 packets[NR_PACKET_TYPES];
+	u64 records;
+	u64 first_tsc;
+	u64 last_tsc;
+	struct flow_totals totals;
+	struct {
+		u64 nr;
+		u64 bytes;
+		struct flow_event first;
+	} gaps[NR_GAP_CAUSES];
+};
+
+static bool only_packets;
+
+static const struct command_option options[] = {
+	{ 0, "packets", OPTION_FLAG, &only_packets, NULL, "count packets, and follow no code" },
+	{ }
+};
+
+static void *count_packets(void *arg)
+{
+	struct stats *stats = arg;
+	const struct pt_stream *stream = stats->stream;
+	struct scan_item item;
+	struct scan scan;
+
+	if (stream->format == STREAM_BTS) {
+		for (u64 at = 0; stream->size - at >= BTS_RECORD_SIZE; at += BTS_RECORD_SIZE)
+			stats->records += !!load_le(stream->data + at, 8);
+		return NULL;
+	}
+	scan_count(stream, stats->packets);
+	stats->first_tsc = chunk_time(stream, 0);
+	scan_init(&scan, stream, chunk_at_time(stream, UINT64_MAX), stream->size);
+	while (stats->first_tsc && scan_next(&scan, &item))
+		stats->last_tsc = item.tsc ?: stats->last_tsc;
+	return NULL;
+}
+
+static void note_gap(struct stats *stats, const struct flow_event *gap, struct json *json)
+{
+	if (!stats->gaps[gap->gap.cause].nr++)
+		stats->gaps[gap->gap.cause].first = *gap;
+	stats->gaps[gap->gap.cause].bytes += gap->gap.bytes;
+	if (json) {
+		json_object(json, NULL);
+		json_gap(json, gap);
+		json_end(json);
+	}
+}
+
+/* There is no bound to the gaps, so JSON gets each as it comes. */
+static void count_flow(struct stats *stats, struct decoder *decoder, struct json *json)
+{
+	struct flow *flow = flow_open(decoder, stats->stream, &(struct flow_options){
+		.level = FLOW_GAPS,
+		.threads = flow_default_threads(),
+		.progress = "Decoding",
+	});
+	const struct flow_event *gaps;
+	size_t nr;
+
+	if (json)
+		json_array(json, "gaps");
+	while ((nr = flow_read(flow, &gaps)))
+		for (size_t i = 0; i < nr; i++)
+			note_gap(stats, &gaps[i], json);
+	if (json)
+		json_end(json);
+	stats->totals = *flow_totals(flow);
+	flow_close(flow);
+}
+
+static void count(struct stats *stats, struct decoder *decoder, struct json *json)
+{
+	bool apart = !only_packets && flow_default_threads() > 1;
+	pthread_t counter;
+
+	if (!apart || pthread_create(&counter, NULL, count_packets, stats)) {
+		apart = false;
+		count_packets(stats);
+	}
+	if (!only_packets)
+		count_flow(stats, decoder, json);
+	if (apart)
+		pthread_join(counter, NULL);
+}
+
+static void json_counts(struct json *json, const struct stats *stats)
+{
+	json_object(json, "packets");
+	for (int type = PACKET_PAD; type < NR_PACKET_TYPES; type++)
+		json_uint(json, packet_name(type), stats->packets[type]);
+	json_end(json);
+	if (stats->stream->format == STREAM_BTS)
+		json_uint(json, "records", stats->records);
+	json_tsc(json, "first_tsc", stats->first_tsc);
+	json_tsc(json, "last_tsc", stats->last_tsc);
+	if (only_packets)
+		return;
+	json_uint(json, "instructions", stats->totals.insns);
+	json_uint(json, "calls", stats->totals.calls);
+	json_uint(json, "returns", stats->totals.returns);
+	json_uint(json, "interrupts", stats->totals.interrupts);
+	json_uint(json, "unsure", stats->totals.unsure);
+}
+
+static void json_stream(struct json *json, const struct input_stream *stream,
+			struct decoder *decoder)
+{
+	struct stats stats = { .stream = &stream->pt };
+
+	json_object(json, NULL);
+	json_int(json, "cpu", stream->pt.cpu);
+	json_string(json, "buffer",
+		    stream->buffer.kind ? buffer_kind_name(stream->buffer.kind) : NULL);
+	json_string(json, "format", stream->pt.format == STREAM_BTS ? "bts" : "pt");
+	json_uint(json, "bytes", stream->pt.size);
+	json_bool(json, "wrapped", stream->pt.wrapped);
+	count(&stats, decoder, json);
+	json_counts(json, &stats);
+	json_end(json);
+}
+
+static void put_packets(struct out *out, const struct stats *stats)
+{
+	unsigned int nr = 0;
+
+	for (int type = PACKET_PAD; type < NR_PACKET_TYPES; type++) {
+		if (!stats->packets[type])
+			continue;
+		if (nr % PACKETS_A_LINE)
+			out_str(out, ", ");
+		else
+			out_printf(out, "%s" LABEL, nr ? ",\n" : "", nr ? "" : "packets");
+		out_printf(out, "%" PRIu64 " %s", stats->packets[type], packet_name(type));
+		nr++;
+	}
+	if (nr)
+		out_char(out, '\n');
+	if (stats->stream->format == STREAM_BTS)
+		out_printf(out, LABEL "%" PRIu64 "\n", "records", stats->records);
+}
+
+static void put_flow(struct out *out, const struct stats *stats)
+{
+	const char *label = "gaps";
+
+	out_printf(out, LABEL "%" PRIu64 "\n", "instructions", stats->totals.insns);
+	out_printf(out, LABEL "%" PRIu64 "\n", "calls", stats->totals.calls);
+	out_printf(out, LABEL "%" PRIu64 "\n", "returns", stats->totals.returns);
+	out_printf(out, LABEL "%" PRIu64 "\n", "interrupts", stats->totals.interrupts);
+	if (stats->totals.unsure)
+		out_printf(out, LABEL "%" PRIu64 " blocks, which ran while they were patched\n",
+			   "unsure", stats->totals.unsure);
+	for (int cause = 0; cause < NR_GAP_CAUSES; cause++) {
+		const struct flow_event *first = &stats->gaps[cause].first;
+
+		if (!stats->gaps[cause].nr)
+			continue;
+		out_printf(out, LABEL "%" PRIu64 " of %" PRIu64 " bytes in all: %s (offset 0x%" PRIx64,
+			   label, stats->gaps[cause].nr, stats->gaps[cause].bytes,
+			   gap_cause_text(cause), first->gap.offset);
+		if (first->from)
+			out_printf(out, ", address 0x%" PRIx64, first->from);
+		out_str(out, stats->gaps[cause].nr > 1 ? ", and later)\n" : ")\n");
+		label = "";
+	}
+	if (*label)
+		out_printf(out, LABEL "none\n", label);
+}
+
+static void put_stream(struct out *out, const struct input *in, const struct input_stream *stream,
+		       struct decoder *decoder)
+{
+	struct stats stats = { .stream = &stream->pt };
+	char size[FORMAT_MAX];
+
+	count(&stats, decoder, NULL);
+	out_printf(out, "%sCPU %d: %s of %s", stream == in->streams ? "" : "\n", stream->pt.cpu,
+		   format_size(size, stream->pt.size), stream->pt.format == STREAM_BTS ? "BTS" : "PT");
+	if (stream->buffer.kind > PTLOG_BUFFER_RECORDER)
+		out_str(out, " from perf");
+	if (stream->pt.wrapped)
+		out_str(out, ", wrapped");
+	if (stats.first_tsc && stats.last_tsc > stats.first_tsc) {
+		out_str(out, ", over ");
+		describe_span(out, in, stats.last_tsc - stats.first_tsc);
+	}
+	out_char(out, '\n');
+	put_packets(out, &stats);
+	if (!only_packets)
+		put_flow(out, &stats);
+}
+
+static int run(struct input *in, const struct args *args)
+{
+	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	struct json json;
+
+	if (args->json) {
+		json_document(&json, args->out);
+		json_array(&json, "streams");
+	}
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		input_stream_get(in, &in->streams[i]);
+		if (args->json)
+			json_stream(&json, &in->streams[i], decoder);
+		else
+			put_stream(args->out, in, &in->streams[i], decoder);
+		input_stream_put(in, &in->streams[i]);
+	}
+	if (args->json)
+		json_finish(&json);
+	decoder_free(decoder);
+	return 0;
+}
+
+const struct command cmd_stats = {
+	.name = "stats",
+	.summary = "count the packets, instructions and gaps of each CPU's trace",
+	.description = "Without code to decode against, the counts of packets still come.",
+	.example = "ptlog stats vmcore",
+	.flags = CMD_INPUT | CMD_JSON,
+	.options = options,
+	.run = run,
+};
