@@ -67,6 +67,8 @@ static void reader_open(struct reader *reader, struct track *track)
 
 	reader->track = track;
 	track->cut = options.begin;
+	track->wrapped = pt->wrapped;
+	track->oldest_tsc = chunk_time(pt, 0);
 	if (track->cut || pt->wrapped)
 		timeline->blind_until = max(timeline->blind_until, chunk_time(pt, options.begin));
 

@@ -11,6 +11,7 @@
  * @stream: its trace
  * @task: what it runs; never NULL
  * @branch: the one that is on its way through thunks, if any
+ * @oldest_tsc: when the stream begins
  * @first_tsc: the time of its first event
  * @tsc: that of its latest
  * @cr3: the address space
@@ -22,12 +23,14 @@
  * @spinning: it is in a loop that writes no packets
  * @gap: the cause of the gap that it is in, or GAP_NONE
  * @cut: only the tail of the stream is decoded
+ * @wrapped: older trace was overwritten
  */
 struct track {
 	struct timeline *timeline;
 	struct input_stream *stream;
 	struct task *task;
 	struct branch branch;
+	u64 oldest_tsc;
 	u64 first_tsc;
 	u64 tsc;
 	u64 cr3;
@@ -39,6 +42,7 @@ struct track {
 	bool spinning;
 	enum gap_cause gap;
 	bool cut;
+	bool wrapped;
 };
 
 static inline int track_cpu(const struct track *track)

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the instruction that did it, which is often not the one at which the CPU gave up. */
+#include <stddef.h>
+
+#include "report/report.h"
+
+/* A function that was entered so shortly before a lockup was noticed is not what is stuck. */
+#define STUCK_NS	5e6
+
+/* These act for their caller, or report on it. */
+static const char *const helpers[] = {
+	"panic", "nmi_panic", "__stack_chk_fail", "usercopy_abort", "__check_*object*",
+	"__fortify_*", "__list_*_valid*", "refcount_warn_saturate", "*kasan_*", "__asan_*",
+	"__warn_printk", "warn_slowpath_fmt", "ptlog_freeze",
+	"memcpy*", "__memcpy*", "memset*", "__memset*", "memmove*", "__memmove*",
+	"_raw_*lock*", "do_raw_*lock*", "*queued_*_lock_slowpath", "*mutex_lock*", "down", "__down*",
+	"delay_*", "__delay", "*_udelay", "__ndelay", "read_tsc", "rep_nop",
+	"schedule*", "__schedule", "__switch_to*", "*wait_for_common*", "wait_for_completion*",
+	"msleep*", "native_halt", "*safe_halt", NULL
+};
+
+static const struct function *function_there(const struct report *report, u64 addr)
+{
+	const struct scene *scene = report->focus;
+
+	return function_at(report->timeline->functions, scene->track ? scene->track->cr3 : 0, addr,
+			   scene->tsc);
+}
+
+static void blame_branch(struct report *report, const struct call *call)
+{
+	struct fault *fault = &report->fault;
+
+	fault->kind = call->kind == CALL_NEAR ? FAULT_WILD_CALL :
+		      call->kind == CALL_TAIL ? FAULT_WILD_JUMP : FAULT_BAD_RETURN;
+	fault->site = call->from;
+	fault->target = call->to;
+	fault->target_known = true;
+	fault->thunked = call->flags & CALL_F_THUNKED;
+	fault->expected = call->kind == CALL_STRAY ? call->expected : 0;
+}
+
+/* Whether the CPU refused to run what @call led to, or ran something that is no function. */
+static bool is_wild(const struct report *report, const struct call *call)
+{
+	const struct ptlog_freeze *cause = report->in->cause;
+
+	if (!call->from || (call->kind != CALL_NEAR && call->kind != CALL_TAIL))
+		return false;
+	if (cause->trap == TRAP_CP || (cause->trap == TRAP_PF && cause->error_code & PF_FETCH))
+		return call->to == report->focus->ip;
+	return call->flags & CALL_F_INDIRECT && !function_begins_at(call->fn, call->to);
+}
+
+static bool find_wild_branch(struct report *report)
+{
+	const struct scene *scene = report->focus;
+
+	for (size_t i = scene->nr_frames; i--;) {
+		const struct call *call = &scene->frames[i].call;
+		bool innermost = i + 1 == scene->nr_frames;
+
+		if (call->kind == CALL_INTERRUPT)
+			break;
+		if (call->kind == CALL_STRAY || (innermost && is_wild(report, call))) {
+			blame_branch(report, call);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The value of the register whose name ends @text, as in "call rax" or a thunk's name. */
+static bool read_register(const struct ptlog_freeze *cause, const char *text, u64 *value)
+{
+#define REG(name, member)	{ name, offsetof(struct ptlog_regs, member) }
+	static const struct {
+		const char *name;
+		size_t offset;
+	} regs[] = {
+		REG("rax", ax), REG("rbx", bx), REG("rcx", cx), REG("rdx", dx), REG("rsi", si),
+		REG("rdi", di), REG("rbp", bp), REG("r8", r8), REG("r9", r9), REG("r10", r10),
+		REG("r11", r11), REG("r12", r12), REG("r13", r13), REG("r14", r14), REG("r15", r15),
+	};
+#undef REG
+	const char *name = strrchr(text, 'r');
+
+	for (size_t i = 0; name && cause->flags & PTLOG_FREEZE_F_REGS && i < ARRAY_SIZE(regs); i++) {
+		if (!strcmp(name, regs[i].name)) {
+			memcpy(value, (const char *)&cause->regs + regs[i].offset, sizeof(*value));
+			return true;
+		}
+	}
+	return false;
+}
+
+static void disassemble_at(const struct report *report, u64 addr, struct disasm *insn)
+{
+	u8 code[INSN_MAX];
+	size_t len = decoder_read_at(report->timeline->decoder, report->focus->tsc, addr, code,
+				     sizeof(code));
+
+	disassemble(insn, code, len, addr, 64);
+}
+
+/* A branch to a non-canonical address faults itself, perhaps inside a thunk. */
+static bool find_refused_branch(struct report *report)
+{
+	const struct scene *scene = report->focus;
+	const struct branch *branch = &scene->stopper.interrupted;
+	struct fault *fault = &report->fault;
+	const struct function *thunk;
+	struct disasm insn;
+
+	if (report->in->cause->trap != TRAP_GP)
+		return false;
+	fault->thunked = branch->transit;
+	disassemble_at(report, branch->transit ? branch->from : scene->ip, &insn);
+	thunk = branch->transit ? function_there(report, insn.target) : NULL;
+
+	if (thunk ? role_of(thunk) != ROLE_RETPOLINE : !strncmp(insn.text, "ret", 3))
+		fault->kind = FAULT_BAD_RETURN;
+	else if (strstr(insn.text, "call "))
+		fault->kind = FAULT_WILD_CALL;
+	else if (strstr(insn.text, "jmp "))
+		fault->kind = FAULT_WILD_JUMP;
+	/* With an operand in memory it may be that address which is bad. */
+	if (!fault->kind || (!thunk && strchr(insn.text, '['))) {
+		fault->kind = FAULT_AS_FROZEN;
+		return false;
+	}
+	fault->site = branch->transit ? branch->from : scene->ip;
+	if (fault->kind != FAULT_BAD_RETURN)
+		fault->target_known = read_register(report->in->cause,
+						    thunk ? thunk->symbol->name : insn.text,
+						    &fault->target);
+	return true;
+}
+
+static bool is_bystander(const struct report *report, const struct frame *frame)
+{
+	u32 reason = report->fault.reason;
+
+	if (function_matches(frame->call.fn, helpers))
+		return true;
+	return (reason == PTLOG_FREEZE_HARD_LOCKUP || reason == PTLOG_FREEZE_SOFT_LOCKUP ||
+		reason == PTLOG_FREEZE_RCU_STALL || reason == PTLOG_FREEZE_DEADLINE) &&
+	       call_enters(&frame->call) && report->in->clock.tsc_khz &&
+	       input_ns(report->in, report->origin - frame->call.tsc) < STUCK_NS;
+}
+
+/* The innermost function that is more than a helper. */
+static void find_site(struct report *report)
+{
+	const struct scene *scene = report->focus;
+	struct fault *fault = &report->fault;
+	size_t nr = scene->nr_frames;
+
+	fault->site = scene->stopper.interrupted.transit ? scene->stopper.interrupted.from :
+							   scene->ip;
+	while (nr > 1 && scene->frames[nr - 1].call.from &&
+	       is_bystander(report, &scene->frames[nr - 1]))
+		fault->site = scene->frames[--nr].call.from;
+
+	fault->way_in_lost = fault->reason != PTLOG_FREEZE_NMI && is_hang(fault->reason) && nr &&
+			     !scene->idle && !call_enters(&scene->frames[nr - 1].call) &&
+			     (scene->track->cut || scene->track->wrapped) &&
+			     (fault->reason || scene->spinning);
+}
+
+void fault_diagnose(struct report *report)
+{
+	const struct ptlog_freeze *cause = report->in->cause;
+	const struct scene *scene = report->focus;
+	struct fault *fault = &report->fault;
+	bool trapped = cause && cause->flags & PTLOG_FREEZE_F_TRAP && !is_hang(fault->reason) &&
+		       fault->reason != PTLOG_FREEZE_WARN;
+
+	if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
+		find_site(report);
+	fault->culprit = function_there(report, fault->site);
+	fault->module = module_of(fault->culprit);
+	for (size_t i = scene->nr_frames; !fault->module && i--;)
+		fault->module = module_of(scene->frames[i].call.fn);
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the other CPUs were doing, with one line for all that were doing the same. */
+#include "report/report.h"
+
+#define CHAIN		4
+#define MAX_GROUPS	12
+#define MAX_RANGES	8
+#define LIST_WIDTH	9
+#define TASK_WIDTH	30
+
+/**
+ * struct group - CPUs that were doing the same
+ * @doing: that, in words
+ * @scenes: theirs, by CPU
+ * @nr: how many
+ */
+struct group {
+	char *doing;
+	const struct scene **scenes;
+	size_t nr;
+};
+
+static void say_chain(struct out *out, const struct scene *scene, size_t length)
+{
+	const struct function *inner = scene->fn;
+
+	describe_function(out, scene->fn, scene->ip);
+	for (size_t i = scene->nr_frames; i-- && length > 1;) {
+		const struct call *call = &scene->frames[i].call;
+
+		if (same_function(call->fn, inner) || !call->fn)
+			continue;
+		out_str(out, " <- ");
+		describe_function(out, call->fn, call->to);
+		inner = call->fn;
+		length--;
+	}
+}
+
+static char *doing(const struct input *in, const struct scene *scene)
+{
+	struct out words;
+	char *text;
+
+	out_init(&words, -1);
+	if (scene->track && !scene->nr_frames && in->has_kernel)
+		out_str(&words, "in user mode");
+	else if (scene->ip)
+		say_chain(&words, scene, scene->idle ? 1 : CHAIN);
+	else
+		out_str(&words, "unknown");
+	if (!scene->track)
+		out_str(&words, " (no trace)");
+	if (never_answered(in, scene->cpu))
+		out_str(&words, " (did not answer the freeze)");
+	if (scene->spinning && !scene->idle)
+		out_str(&words, ", spinning");
+	out_char(&words, '\0');
+	text = xstrdup(words.start);
+	out_free(&words);
+	return text;
+}
+
+static struct group *make_groups(const struct report *report, size_t *nr)
+{
+	struct group *groups = NULL;
+
+	*nr = 0;
+	for (size_t i = 0; i < report->nr_scenes; i++) {
+		const struct scene *scene = &report->scenes[i];
+		size_t index = 0;
+		char *text;
+
+		if (scene == report->focus)
+			continue;
+		text = doing(report->in, scene);
+		while (index < *nr && strcmp(groups[index].doing, text))
+			index++;
+		if (index == *nr)
+			array_add(groups, *nr)->doing = text;
+		else
+			free(text);
+		*array_add(groups[index].scenes, groups[index].nr) = scene;
+	}
+	return groups;
+}
+
+static void print_cpus(struct out *out, const struct group *group)
+{
+	size_t ranges = 0;
+
+	for (size_t first = 0, last; first < group->nr; first = last + 1) {
+		if (ranges++ == MAX_RANGES) {
+			out_printf(out, " and %zu more", group->nr - first);
+			return;
+		}
+		for (last = first; last + 1 < group->nr; last++)
+			if (group->scenes[last + 1]->cpu != group->scenes[last]->cpu + 1)
+				break;
+		out_printf(out, "%s%d", first ? "," : "", group->scenes[first]->cpu);
+		if (last > first)
+			out_printf(out, "-%d", group->scenes[last]->cpu);
+	}
+}
+
+/* The shortest time for which any of them had been in its innermost function. */
+static u64 least_ticks(const struct group *group)
+{
+	u64 least = ~0ULL;
+
+	for (size_t i = 0; i < group->nr; i++) {
+		const struct scene *scene = group->scenes[i];
+		u64 since = scene->nr_frames ? scene->frames[scene->nr_frames - 1].call.tsc : 0;
+
+		least = min(least, since && since < scene->tsc ? scene->tsc - since : 0);
+	}
+	return least;
+}
+
+static void print_group(struct out *out, const struct input *in, const struct group *group)
+{
+	const struct scene *first = group->scenes[0];
+	char label[TASK_LABEL_MAX];
+	u64 start = out_offset(out);
+
+	out_spaces(out, 2);
+	print_cpus(out, group);
+	pad_to(out, start + LIST_WIDTH);
+	if (group->nr == 1 || first->idle)
+		out_str(out, task_label(label, first->who));
+	else
+		out_printf(out, "%zu tasks", group->nr);
+	pad_to(out, start + TASK_WIDTH);
+	out_str(out, group->doing);
+	if ((first->idle || first->spinning) && least_ticks(group)) {
+		out_str(out, " for at least ");
+		describe_span(out, in, least_ticks(group));
+	}
+	out_char(out, '\n');
+}
+
+static void print_heading(struct out *out, const struct report *report)
+{
+	const struct input *in = report->in;
+	u64 latest = 0;
+
+	for (size_t cpu = 0; in->cause && cpu < in->nr_cpus; cpu++) {
+		if (never_answered(in, cpu)) {
+			latest = 0;
+			break;
+		}
+		if (in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED)
+			latest = max_t(u64, latest, in->cpus[cpu].freeze_tsc);
+	}
+	print_title(out, report->focus->asleep ? "CPUs" : "Other CPUs");
+	if (latest > report->origin) {
+		out_str(out, " (all stopped within ");
+		describe_span(out, in, latest - report->origin);
+		out_char(out, ')');
+	}
+	out_char(out, '\n');
+}
+
+/* The busy before the idle, since only the first groups are shown. */
+static int compare_groups(const void *left, const void *right)
+{
+	const struct scene *a = ((const struct group *)left)->scenes[0];
+	const struct scene *b = ((const struct group *)right)->scenes[0];
+
+	return a->idle - b->idle ?: b->spinning - a->spinning ?: a->cpu - b->cpu;
+}
+
+void print_other_cpus(struct out *out, const struct report *report)
+{
+	size_t nr, left_out = 0;
+	struct group *groups = make_groups(report, &nr);
+
+	if (nr)
+		print_heading(out, report);
+	array_sort(groups, nr, sizeof(*groups), compare_groups);
+	for (size_t i = 0; i < nr; i++) {
+		if (i < MAX_GROUPS || i + 1 == nr)
+			print_group(out, report->in, &groups[i]);
+		else
+			left_out += groups[i].nr;
+		free(groups[i].scenes);
+		free(groups[i].doing);
+	}
+	if (left_out)
+		out_printf(out, "  and %zu more CPUs, which --json lists\n", left_out);
+	free(groups);
+}

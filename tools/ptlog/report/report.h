@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A report takes two passes over the end of the trace. The first finds where
+ * each CPU stopped, and from that what went wrong. The second, which then knows
+ * the task and the instruction, gathers how they got there.
+ */
+#ifndef PTLOG_REPORT_REPORT_H
+#define PTLOG_REPORT_REPORT_H
+
+#include "calls/describe.h"
+#include "decode/disasm.h"
+#include "report/tree.h"
+
+/**
+ * struct scene - what a CPU, or a sleeping task, was doing when it was stopped
+ * @cpu: which
+ * @track: its trace, or NULL if it has none
+ * @who: the task, or NULL
+ * @task_key: its &task.key
+ * @frames: its stack, without the code that did the stopping. The marks number the calls.
+ * @nr_frames: how many
+ * @stopper: the interrupt or the call of panic() that came next; its mark is 0 if there is none
+ * @ip: the instruction that it had got to, or 0
+ * @fn: the function there
+ * @tsc: when
+ * @idle: it had nothing to do
+ * @spinning: it was going round a loop
+ * @asleep: it is a task that was on no CPU
+ */
+struct scene {
+	int cpu;
+	const struct track *track;
+	const struct ptlog_task *who;
+	u64 task_key;
+	struct frame *frames;
+	size_t nr_frames;
+	struct frame stopper;
+	u64 ip;
+	const struct function *fn;
+	u64 tsc;
+	bool idle;
+	bool spinning;
+	bool asleep;
+};
+
+enum fault_kind {
+	FAULT_AS_FROZEN,	/* the freeze says all that there is to say */
+	FAULT_WILD_CALL,
+	FAULT_WILD_JUMP,
+	FAULT_BAD_RETURN,
+};
+
+/**
+ * struct fault - what went wrong
+ * @kind: what the trace adds to the freeze
+ * @reason: an &enum ptlog_freeze_reason, or 0 if nothing froze the trace
+ * @site: the instruction that did it, or that called the helper which noticed
+ * @culprit: the function there
+ * @target: where a wild branch went
+ * @target_known: a CPU refuses a non-canonical target before it traces it
+ * @thunked: that branch went through a thunk
+ * @expected: where a bad return should have gone, or 0
+ * @module: the innermost one on the stack, or NULL
+ * @way_in_lost: the CPU was stuck for so long that the call of @culprit is not in the trace
+ */
+struct fault {
+	enum fault_kind kind;
+	u32 reason;
+	u64 site;
+	const struct function *culprit;
+	u64 target;
+	bool target_known;
+	bool thunked;
+	u64 expected;
+	const struct module *module;
+	bool way_in_lost;
+};
+
+/**
+ * struct site_history - the earlier calls of the instruction that made a wild one
+ * @calls: how many
+ * @varied: they went to more than one place
+ * @last: the latest
+ * @last_number: its number
+ */
+struct site_history {
+	u64 calls;
+	bool varied;
+	struct call last;
+	u64 last_number;
+};
+
+/**
+ * struct suspect - a function of &fault.module that had returned by the time of the fault
+ * @call: its latest call by one task
+ * @task_key: that task
+ * @number: the number of that call
+ */
+struct suspect {
+	struct call call;
+	u64 task_key;
+	u64 number;
+};
+
+/**
+ * struct gap_total - the gaps of one CPU that have one cause
+ * @latest: the last of them
+ * @count: how many
+ * @ticks: how long they took together
+ */
+struct gap_total {
+	struct call latest;
+	u64 count;
+	u64 ticks;
+};
+
+#define LAST_INSNS	3
+#define TAINT_MAX	32
+
+#define TRAP_GP		13
+#define TRAP_PF		14
+#define TRAP_CP		21
+
+#define PF_PRESENT	0x01
+#define PF_WRITE	0x02
+#define PF_FETCH	0x10
+
+struct shown_insn {
+	u64 addr;
+	struct disasm insn;
+};
+
+/**
+ * struct report - all the findings
+ * @in: the input
+ * @timeline: its calls
+ * @pass: how much of them is read
+ * @origin: the TSC that times count back from
+ * @nr_calls: in this pass, so far; it numbers them
+ * @scenes: by CPU, for each that was up
+ * @nr_scenes: how many
+ * @sleeper: the scene of a task that waits, if that is the @focus
+ * @focus: where it went wrong; NULL if there is no CPU at all
+ * @fault: what went wrong
+ * @tree: the calls of the task of @focus
+ * @history: of &fault.site
+ * @first_call: for each function the number of its first call
+ * @suspects: oldest first
+ * @nr_suspects: how many
+ * @last_run: the instructions that led to &fault.site
+ * @insns: the last of them, and that one
+ * @nr_insns: how many
+ * @gaps: by CPU and cause
+ * @nr_gaps: how many
+ */
+struct report {
+	struct input *in;
+	struct timeline *timeline;
+	struct timeline_options pass;
+	u64 origin;
+	u64 nr_calls;
+	struct scene *scenes;
+	size_t nr_scenes;
+	struct scene sleeper;
+	const struct scene *focus;
+	struct fault fault;
+	struct tree tree;
+	struct site_history history;
+	u64 *first_call;
+	struct suspect *suspects;
+	size_t nr_suspects;
+	struct flow_event last_run;
+	struct shown_insn insns[LAST_INSNS];
+	size_t nr_insns;
+	struct gap_total *gaps;
+	size_t nr_gaps;
+};
+
+/* report.c. The path gets about @lines lines. */
+struct report *report_new(struct input *in, size_t lines);
+void report_free(struct report *report);
+
+/* scene.c: the first pass */
+void scenes_find(struct report *report);
+void scenes_free(struct report *report);
+/* Whether the reason is that the machine made no progress, rather than one bad instruction. */
+bool is_hang(u32 reason);
+
+/* fault.c */
+void fault_diagnose(struct report *report);
+
+/* history.c: the second pass */
+void history_gather(struct report *report);
+
+/* path.c */
+#define PATH_LINES	30
+
+void path_choose(struct report *report, size_t lines);
+/* Whether @node is the last call that &fault.site made before the wild one. */
+bool is_last_good(const struct report *report, const struct node *node);
+/* Whether it is the first call of its function, and came after that. */
+bool is_first_run(const struct report *report, const struct node *node);
+/* Whether it is an open frame that may have closed in a gap. */
+bool is_doubtful(const struct report *report, const struct node *node);
+
+/* words.c */
+void say_headline(struct out *out, const struct report *report);
+void say_signature(struct out *out, const struct report *report);
+/* A word for JSON, such as "wild_call". */
+const char *fault_name(const struct report *report);
+/* Whether the trace of the focus goes all the way to the moment of the freeze. */
+bool reaches_fault(const struct report *report);
+/* The ticks before the origin that every CPU's trace has; 0 if unknown. */
+u64 covered_ticks(const struct report *report);
+/* Whether @cpu was asked to stop and did not. */
+bool never_answered(const struct input *in, int cpu);
+
+/* As an oops has them, such as "OE". Returns @to. */
+char *taint_letters(char to[TAINT_MAX], u64 mask);
+
+/* text.c, with outline.c and others.c */
+void report_print(struct out *out, const struct report *report);
+void print_path(struct out *out, const struct report *report);
+void print_other_cpus(struct out *out, const struct report *report);
+void print_title(struct out *out, const char *title);
+/* Blanks up to the out_offset() @offset; at least one. */
+void pad_to(struct out *out, u64 offset);
+/* The source of @addr, in its column of the line that began at the offset @line_start. */
+void print_source(struct out *out, const struct report *report, u64 line_start, u64 addr, u64 tsc);
+
+/* json.c */
+void report_print_json(struct out *out, const struct report *report);
+
+#endif

@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A report for people. */
+#include <math.h>
+
+#include "report/report.h"
+#include "util/parse.h"
+
+#define BUILD_ID_SHOWN	6
+#define INSN_COLUMN	44
+#define SOURCE_COLUMN	76
+#define NEXT_COLUMN	56
+#define MAX_SUSPECTS	12
+#define MAX_GAPS	4
+
+void print_title(struct out *out, const char *title)
+{
+	out_char(out, '\n');
+	out_colour(out, COLOUR_BOLD);
+	out_str(out, title);
+	out_colour(out, COLOUR_NONE);
+}
+
+void pad_to(struct out *out, u64 offset)
+{
+	out_spaces(out, out_offset(out) < offset ? offset - out_offset(out) : 1);
+}
+
+void print_source(struct out *out, const struct report *report, u64 line_start, u64 addr, u64 tsc)
+{
+	const struct function *fn = function_at(report->timeline->functions, 0, addr, tsc);
+	size_t used = out_offset(out) - line_start;
+	char blanks[SOURCE_COLUMN + 1] = "";
+
+	memset(blanks, ' ', used + 2 < SOURCE_COLUMN ? SOURCE_COLUMN - used : 2);
+	describe_source(out, report->in, blanks, fn, addr);
+}
+
+static void print_ago(struct out *out, const struct report *report, u64 tsc)
+{
+	if (!tsc) {
+		out_str(out, "an unknown time");
+		return;
+	}
+	out_char(out, tsc <= report->origin ? '-' : '+');
+	describe_span(out, report->in, max(tsc, report->origin) - min(tsc, report->origin));
+}
+
+static void print_stale(struct out *out, const struct input *in)
+{
+	out_colour(out, COLOUR_RED);
+	out_str(out, "THIS TRACE IS OLDER THAN THE CRASH.");
+	out_colour(out, COLOUR_NONE);
+	out_str(out, " It ends at a failure that the kernel survived.\nThe kernel died ");
+	describe_span(out, in, in->fatal->tsc - in->cause->tsc);
+	out_printf(out, " later (%s%s%s), with the recorder still frozen.\n\n",
+		   freeze_reason_name(in->fatal->reason), in->fatal->message[0] ? ": " : "",
+		   in->fatal->message);
+}
+
+static void print_kernel(struct out *out, const struct input *in)
+{
+	char taint[TAINT_MAX];
+
+	out_printf(out, "Kernel     %s  build ", in->kernel.release);
+	for (int i = 0; i < BUILD_ID_SHOWN; i++)
+		out_hex(out, in->kernel.build_id[i], 2);
+	if (in->cause && in->cause->taint)
+		out_printf(out, "  tainted %s", taint_letters(taint, in->cause->taint));
+	if (in->cause)
+		out_printf(out, "  up %.6f s", in->cause->uptime_ns / 1e9);
+	if (in->previous_boot)
+		out_str(out, "  (the previous boot)");
+	if (in->kernel.machine[0])
+		out_printf(out, "\nMachine    %s", in->kernel.machine);
+	out_char(out, '\n');
+}
+
+static void print_coverage(struct out *out, const struct report *report)
+{
+	const struct track *track = report->focus->track;
+	u64 resolution = track ? clock_resolution(track->stream) : 0;
+
+	out_str(out, "Trace      ");
+	if (!track)
+		out_str(out, "none of this CPU");
+	else if (track->stream->buffer.flags & PTLOG_BUFFER_F_FULL)
+		out_str(out, "ends early, where its buffer was full (early_pt=once)");
+	else if (reaches_fault(report))
+		out_str(out, "goes up to the fault");
+	else
+		out_str(out, report->in->cause ? "does not show the fault" : "read to its end");
+	if (covered_ticks(report)) {
+		out_str(out, "; every CPU covers the last ");
+		describe_span(out, report->in, covered_ticks(report));
+	}
+	if (resolution > 1) {
+		out_str(out, "; times are within ");
+		describe_span(out, report->in, resolution);
+	} else if (track && !resolution) {
+		out_str(out, "; times are rough");
+	}
+	out_char(out, '\n');
+}
+
+static void print_insn(struct out *out, const struct report *report, const struct shown_insn *shown)
+{
+	struct functions *functions = report->timeline->functions;
+	const struct fault *fault = &report->fault;
+	u64 start = out_offset(out), tsc = report->focus->tsc;
+	const struct function *target = function_at(functions, 0, shown->insn.target, tsc);
+	const char *number = target ? strstr(shown->insn.text, " 0x") : NULL;
+
+	out_str(out, shown->addr == fault->site ? "> " : "  ");
+	describe_address(out, function_at(functions, 0, shown->addr, tsc), shown->addr);
+	pad_to(out, start + INSN_COLUMN);
+	/* A direct branch reads better with the name of its target. */
+	if (number && !strpbrk(shown->insn.text, "[,")) {
+		out_bytes(out, shown->insn.text, number + 1 - shown->insn.text);
+		if (function_begins_at(target, shown->insn.target))
+			describe_function(out, target, shown->insn.target);
+		else
+			describe_address(out, target, shown->insn.target);
+	} else {
+		out_str(out, shown->insn.text);
+	}
+	if (shown->addr == fault->site && fault->target_known)
+		out_printf(out, " -> 0x%" PRIx64, fault->target);
+	print_source(out, report, start, shown->addr, tsc);
+	out_char(out, '\n');
+}
+
+static void print_site(struct out *out, const struct report *report)
+{
+	const struct site_history *history = &report->history;
+	const struct scene *scene = report->focus;
+	const struct fault *fault = &report->fault;
+
+	for (size_t i = 0; i < report->nr_insns; i++)
+		print_insn(out, report, &report->insns[i]);
+	if (fault->expected) {
+		out_str(out, "  It should have returned to ");
+		describe_address(out, function_at(report->timeline->functions, 0, fault->expected,
+						  scene->tsc), fault->expected);
+		out_str(out, ".\n");
+	} else if (history->calls) {
+		out_printf(out, "  This site made %" PRIu64 " earlier call%s", history->calls,
+			   history->calls == 1 ? "" : "s");
+		out_str(out, history->varied ? ", the last to " : history->calls > 1 ? ", all to " : ", to ");
+		describe_function(out, history->last.fn, history->last.to);
+		out_str(out, history->calls > 1 && !history->varied ? ", the last at " : ", at ");
+		print_ago(out, report, history->last.tsc);
+		out_str(out, ".\n");
+	} else if (!fault->kind && fault->site != scene->ip) {
+		out_str(out, scene->asleep ? "  It sleeps in " : "  It had got to ");
+		describe_address(out, scene->fn, scene->ip);
+		out_str(out, ".\n");
+	}
+}
+
+static void print_focus(struct out *out, const struct report *report)
+{
+	const struct scene *scene = report->focus;
+
+	print_title(out, scene->asleep ? "Asleep, last on CPU " : "CPU ");
+	out_dec(out, scene->cpu, 0);
+	if (scene->who)
+		out_printf(out, ", task %s (pid %u)", scene->who->comm, scene->who->pid);
+	if (never_answered(report->in, scene->cpu))
+		out_str(out, ", which did not answer the freeze");
+	out_char(out, '\n');
+	print_site(out, report);
+}
+
+static void print_way_in_lost(struct out *out, const struct report *report)
+{
+	const struct function *loop = report->focus->fn;
+
+	print_title(out, "The way in is lost:");
+	out_str(out, " the CPU was stuck for so long that it overwrote its ring.\n");
+	out_printf(out, "  To keep the callers, boot with early_pt_skip=%s, which leaves\n",
+		   loop ? loop->symbol->name : "FUNCTION");
+	out_str(out, "  the loop out of the trace, or with a larger early_pt_buf_len.\n");
+}
+
+static void print_suspects(struct out *out, const struct report *report)
+{
+	size_t first = report->nr_suspects - min_t(size_t, report->nr_suspects, MAX_SUSPECTS);
+	char label[TASK_LABEL_MAX];
+
+	print_title(out, "Code of ");
+	out_printf(out, "%s that ran %s (candidates, not proof)", report->fault.module->name,
+		   report->history.calls ? "from the last good call on" : "last");
+	for (size_t i = first; i < report->nr_suspects; i++) {
+		const struct suspect *suspect = &report->suspects[i];
+
+		if (i == first || suspect->task_key != suspect[-1].task_key) {
+			out_char(out, '\n');
+			describe_time(out, report->in, suspect->call.tsc, report->origin);
+			out_printf(out, "  CPU %d, %s: ", suspect->call.cpu,
+				   task_label(label, suspect->call.who));
+		} else {
+			out_str(out, ", ");
+		}
+		out_str(out, suspect->call.fn->symbol->name);
+	}
+	if (first)
+		out_printf(out, "\n  and %zu more before these", first);
+	out_char(out, '\n');
+}
+
+static void print_gaps(struct out *out, const struct report *report)
+{
+	print_title(out, "Gaps\n");
+	for (size_t i = 0; i < report->nr_gaps && i < MAX_GAPS; i++) {
+		const struct gap_total *total = &report->gaps[i];
+
+		out_printf(out, "  CPU %d: %s", total->latest.cpu,
+			   gap_cause_text(total->latest.gap.cause));
+		if (total->count > 1)
+			out_printf(out, ", %" PRIu64 " times, last", total->count);
+		out_str(out, " at ");
+		print_ago(out, report, total->latest.tsc);
+		if (total->ticks) {
+			out_str(out, "; ");
+			describe_span(out, report->in, total->ticks);
+			out_str(out, " lost");
+		}
+		out_char(out, '\n');
+	}
+	if (report->nr_gaps > MAX_GAPS)
+		out_printf(out, "  and %zu more kinds, which ptlog stats lists\n",
+			   report->nr_gaps - MAX_GAPS);
+}
+
+/* The input's name as a shell wants it. */
+static void print_operand(struct out *out, const struct input *in)
+{
+	const char *name = in->name ?: "";
+	bool plain = !strpbrk(name, " \t'\"\\$`&|;<>()*?[]#~!{}");
+
+	if (in->previous_boot)
+		out_str(out, " --previous-boot");
+	if (!*name)
+		return;
+	out_str(out, plain ? " " : " '");
+	for (; *name; name++)
+		out_bytes(out, *name == '\'' ? "'\\''" : name, *name == '\'' ? 4 : 1);
+	if (!plain)
+		out_char(out, '\'');
+}
+
+static void print_command(struct out *out, const struct input *in, const char *command,
+			  char *options, const char *purpose)
+{
+	u64 start = out_offset(out);
+
+	out_printf(out, "  ptlog %s", command);
+	print_operand(out, in);
+	out_printf(out, " %s ", options);
+	pad_to(out, start + NEXT_COLUMN);
+	out_printf(out, "# %s\n", purpose);
+	free(options);
+}
+
+/* From the first call shown that had returned, since an open frame can be of any age. */
+static char *timeline_option(const struct report *report)
+{
+	const struct tree *tree = &report->tree;
+
+	for (int i = 0; i < tree->nr && report->in->clock.tsc_khz; i++) {
+		u64 tsc = tree->nodes[i].call.tsc;
+
+		if (tree->nodes[i].shown && !tree->nodes[i].open && tsc && tsc < report->origin)
+			return xasprintf("--since %.0fus",
+					 ceil(input_ns(report->in, report->origin - tsc) / 1e3) + 1);
+	}
+	return xstrdup("--last 200");
+}
+
+static void print_next(struct out *out, const struct report *report)
+{
+	const struct input *in = report->in;
+
+	print_title(out, "Next\n");
+	print_command(out, in, "calls", timeline_option(report), "all CPUs on one timeline");
+	print_command(out, in, "insns", xasprintf("--cpu %d --last 200", report->focus->cpu),
+		      "the last instructions");
+	if (strcmp(in->format, "saved"))
+		print_command(out, in, "save", xstrdup("-o crash.ptlog"),
+			      "a small file for a bug report");
+}
+
+void report_print(struct out *out, const struct report *report)
+{
+	const struct input *in = report->in;
+
+	if (in->stale)
+		print_stale(out, in);
+	out_colour(out, COLOUR_BOLD);
+	say_headline(out, report);
+	out_colour(out, COLOUR_NONE);
+	out_str(out, "\nSignature  ");
+	say_signature(out, report);
+	out_char(out, '\n');
+	if (in->has_kernel)
+		print_kernel(out, in);
+	if (!report->focus) {
+		out_str(out, "Trace      nothing in it could be decoded; ptlog stats tells why\n");
+		return;
+	}
+	print_coverage(out, report);
+	print_focus(out, report);
+	print_path(out, report);
+	if (report->fault.way_in_lost)
+		print_way_in_lost(out, report);
+	if (report->nr_suspects)
+		print_suspects(out, report);
+	print_other_cpus(out, report);
+	if (report->nr_gaps)
+		print_gaps(out, report);
+	if (strcmp(in->format, "streams"))
+		print_next(out, report);
+}

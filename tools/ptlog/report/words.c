@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The findings that the text and the JSON of a report both have in words. */
+#include "report/report.h"
+
+static const char *title_of(const struct report *report)
+{
+	static const char *const titles[] = {
+		[PTLOG_FREEZE_USER]		= "Frozen on request",
+		[PTLOG_FREEZE_CALL]		= "Frozen by ptlog_freeze()",
+		[PTLOG_FREEZE_OOPS]		= "Oops",
+		[PTLOG_FREEZE_BUG]		= "BUG",
+		[PTLOG_FREEZE_PANIC]		= "Panic",
+		[PTLOG_FREEZE_DOUBLE_FAULT]	= "Double fault",
+		[PTLOG_FREEZE_STACK_OVERFLOW]	= "Stack overflow",
+		[PTLOG_FREEZE_MACHINE_CHECK]	= "Machine check",
+		[PTLOG_FREEZE_NMI]		= "NMI from outside",
+		[PTLOG_FREEZE_HARD_LOCKUP]	= "Hard lockup",
+		[PTLOG_FREEZE_SOFT_LOCKUP]	= "Soft lockup",
+		[PTLOG_FREEZE_RCU_STALL]	= "RCU stall",
+		[PTLOG_FREEZE_WARN]		= "Warning",
+		[PTLOG_FREEZE_KASAN]		= "KASAN report",
+		[PTLOG_FREEZE_SYSRQ]		= "Crash by SysRq",
+		[PTLOG_FREEZE_DEADLINE]		= "The boot missed its deadline",
+		[PTLOG_FREEZE_KDUMP]		= "Kdump",
+	};
+	const struct input *in = report->in;
+	u32 reason = report->fault.reason;
+
+	if (reason)
+		return reason < ARRAY_SIZE(titles) ? titles[reason] : "Frozen";
+	if (!in->has_kernel)
+		return "The trace ends";
+	if (in->previous_boot)
+		return "No freeze: the machine hung or was reset";
+	if (!strcmp(in->format, "live"))
+		return "No crash: the kernel is running";
+	return "No freeze: the kernel was running, hung or triple-faulted";
+}
+
+static const char *trap_name(u32 trap)
+{
+	static const char *const names[] = {
+		[0] = "divide error", [1] = "debug trap", [3] = "breakpoint", [4] = "overflow",
+		[5] = "bounds", [6] = "invalid opcode", [7] = "device not available",
+		[10] = "invalid TSS", [11] = "segment not present", [12] = "stack segment fault",
+		[13] = "general protection fault", [14] = "page fault", [16] = "FPU error",
+		[17] = "alignment check", [19] = "SIMD error", [21] = "control protection fault",
+	};
+
+	return (trap < ARRAY_SIZE(names) ? names[trap] : NULL) ?: "exception";
+}
+
+static bool is_page_fault(const struct ptlog_freeze *cause)
+{
+	return cause->flags & PTLOG_FREEZE_F_TRAP && cause->trap == TRAP_PF;
+}
+
+static void say_exception(struct out *out, const struct ptlog_freeze *cause)
+{
+	u32 code = cause->error_code;
+
+	if (is_page_fault(cause))
+		out_printf(out, ": %s %s address 0x%" PRIx64,
+			   code & PF_FETCH ? "fetch from" : code & PF_WRITE ? "write to" : "read of",
+			   code & PF_PRESENT ? "protected" : "unmapped", (u64)cause->address);
+	else if (cause->flags & PTLOG_FREEZE_F_TRAP)
+		out_printf(out, ": %s", trap_name(cause->trap));
+}
+
+static void say_branch(struct out *out, const struct report *report)
+{
+	const struct ptlog_freeze *cause = report->in->cause;
+	const struct fault *fault = &report->fault;
+	const struct function *fn;
+
+	out_printf(out, ": %s to ", fault->kind == FAULT_WILD_CALL ? "call" :
+				    fault->kind == FAULT_WILD_JUMP ? "jump" : "return");
+	if (!fault->target_known) {
+		out_str(out, "a non-canonical address");
+		return;
+	}
+	if (is_page_fault(cause) && cause->address == fault->target)
+		out_str(out, cause->error_code & PF_PRESENT ? "non-executable address " :
+							      "unmapped address ");
+	fn = function_at(report->timeline->functions, 0, fault->target, report->origin);
+	describe_address(out, fn, fault->target);
+}
+
+void say_headline(struct out *out, const struct report *report)
+{
+	const struct ptlog_freeze *cause = report->in->cause;
+	const struct fault *fault = &report->fault;
+
+	out_str(out, title_of(report));
+	if (fault->kind)
+		say_branch(out, report);
+	else if (fault->reason == PTLOG_FREEZE_OOPS)
+		say_exception(out, cause);
+	else if (fault->reason == PTLOG_FREEZE_PANIC)
+		out_printf(out, ": \"%s\"", cause->message);
+	if (!fault->site)
+		return;
+	out_str(out, fault->kind ? " from " : fault->reason ? " in " : "; last seen in ");
+	describe_address(out, fault->culprit, fault->site);
+}
+
+const char *fault_name(const struct report *report)
+{
+	static const char *const names[] = {
+		[FAULT_WILD_CALL]	= "wild_call",
+		[FAULT_WILD_JUMP]	= "wild_jump",
+		[FAULT_BAD_RETURN]	= "bad_return",
+	};
+	const struct fault *fault = &report->fault;
+
+	if (fault->kind)
+		return names[fault->kind];
+	if (fault->reason == PTLOG_FREEZE_OOPS && is_page_fault(report->in->cause))
+		return report->in->cause->error_code & PF_WRITE ? "bad_write" : "bad_read";
+	return fault->reason ? freeze_reason_name(fault->reason) : "no_freeze";
+}
+
+/* No address, offset or compiler's suffix, so that it is the same in every boot and build. */
+void say_signature(struct out *out, const struct report *report)
+{
+	const struct function *culprit = report->fault.culprit;
+	const char *name = culprit ? culprit->symbol->name : "unknown";
+
+	out_printf(out, "%s:%.*s", fault_name(report), (int)strcspn(name, "."), name);
+}
+
+bool reaches_fault(const struct report *report)
+{
+	return report->focus && (report->focus->stopper.mark || report->focus->asleep);
+}
+
+u64 covered_ticks(const struct report *report)
+{
+	u64 start = 0;
+
+	for (size_t i = 0; i < report->nr_scenes; i++)
+		if (report->scenes[i].track)
+			start = max(start, report->scenes[i].track->oldest_tsc);
+	return start && start < report->origin ? report->origin - start : 0;
+}
+
+bool never_answered(const struct input *in, int cpu)
+{
+	return (size_t)cpu < in->nr_cpus &&
+	       (in->cpus[cpu].flags & (PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED)) == PTLOG_CPU_F_ASKED;
+}
+
+char *taint_letters(char to[TAINT_MAX], u64 mask)
+{
+	static const char letters[] = "PFSRMBUDAWCIOELKXTNJ";
+	char *end = to;
+
+	for (size_t bit = 0; letters[bit]; bit++)
+		if (mask >> bit & 1)
+			*end++ = letters[bit];
+	*end = '\0';
+	return to;
+}
