@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Traces for other tools. Each writes all of @path or nothing, and returns 0, or -1 after fail(). */
+#ifndef PTLOG_EXPORT_EXPORT_H
+#define PTLOG_EXPORT_EXPORT_H
+
+#include "calls/timeline.h"
+#include "util/file.h"
+
+/* Both start at the last sync point before the TSC @since, or with 0 at the beginning. */
+int export_perfetto(struct timeline *timeline, u64 since, const char *path);
+int export_perf(struct timeline *timeline, u64 since, const char *path);
+
+/* The parts of the latter: the records, and the code as it was at the TSC @start. */
+void perf_write_data(struct out *out, struct timeline *timeline, u64 since, u64 start);
+void perf_write_kcore(struct out *out, struct timeline *timeline, u64 start);
+void perf_write_kallsyms(struct out *out, const struct input *in);
+
+#endif

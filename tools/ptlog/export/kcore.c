@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kernel's code and symbols, laid out as /proc/kcore and /proc/kallsyms have them. */
+#include <elf.h>
+
+#include "export/export.h"
+
+#define PAGE		4096ULL
+/* Code is aligned to this, so a hole in it ends no sooner. */
+#define HOLE_STEP	16
+/* A damaged symbol or change must not make the file huge. */
+#define MAX_SPAN	(256ULL << 20)
+#define MAX_CODE	(2ULL << 30)
+
+struct span {
+	u64 start;
+	u64 end;
+};
+
+struct spans {
+	struct span *all;
+	size_t nr;
+};
+
+static void add_span(struct spans *spans, u64 start, u64 size)
+{
+	if (is_kernel_address(start) && size && size <= MAX_SPAN && start + size + PAGE > start)
+		*array_add(spans->all, spans->nr) =
+			(struct span){ round_down(start, PAGE), round_up(start + size, PAGE) };
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+	return compare_u64(((const struct span *)a)->start, ((const struct span *)b)->start);
+}
+
+static void merge_spans(struct spans *spans)
+{
+	u64 total = 0;
+	size_t nr = 0;
+
+	array_sort(spans->all, spans->nr, sizeof(*spans->all), compare_spans);
+	for (size_t i = 0; i < spans->nr && nr < PN_XNUM - 1 && total < MAX_CODE; i++) {
+		struct span span = spans->all[i];
+
+		if (nr && span.start <= spans->all[nr - 1].end) {
+			total -= spans->all[nr - 1].end - spans->all[nr - 1].start;
+			span.start = spans->all[--nr].start;
+			span.end = max(span.end, spans->all[nr].end);
+		}
+		total += span.end - span.start;
+		spans->all[nr++] = span;
+	}
+	spans->nr = nr;
+}
+
+static struct spans find_code(const struct input *in)
+{
+	const struct ptlog_rec_kernel *kernel = &in->kernel;
+	struct spans spans = {};
+
+	add_span(&spans, kernel->text, kernel->text_end - kernel->text);
+	add_span(&spans, kernel->init_text, kernel->init_text_end - kernel->init_text);
+	for (size_t i = 0; i < in->symbols.nr; i++)
+		if (in->symbols.all[i].module)
+			add_span(&spans, in->symbols.all[i].addr, in->symbols.all[i].size);
+	for (size_t i = 0; i < in->code.nr_changes; i++)
+		add_span(&spans, in->code.changes[i].addr, in->code.changes[i].len);
+	merge_spans(&spans);
+	return spans;
+}
+
+static void overlay(struct decoder *decoder, u64 tsc, const struct span *span, u8 *code)
+{
+	for (u64 addr = span->start; addr < span->end;) {
+		u8 page[PAGE];
+		size_t known = decoder_read_at(decoder, tsc, addr, page, min(span->end - addr, (u64)PAGE));
+
+		memcpy(code + (addr - span->start), page, known);
+		addr += known ?: HOLE_STEP - addr % HOLE_STEP;
+	}
+}
+
+/* What did not exist at @start is taken from the end or, if it is gone by then, as it was freed. */
+static void write_span(struct out *out, struct timeline *timeline, const struct span *span, u64 start)
+{
+	const struct code_source *source = &timeline->in->code;
+	u8 *code = xcalloc(span->end - span->start, 1);
+
+	for (size_t i = 0; i < source->nr_changes; i++) {
+		const struct code_change *change = &source->changes[i];
+
+		if (change->old && !change->new && change->addr >= span->start &&
+		    change->addr < span->end && change->len <= span->end - change->addr)
+			memcpy(code + (change->addr - span->start), change->old, change->len);
+	}
+	overlay(timeline->decoder, 0, span, code);
+	overlay(timeline->decoder, start, span, code);
+	out_block(out, code, span->end - span->start);
+	free(code);
+}
+
+void perf_write_kcore(struct out *out, struct timeline *timeline, u64 start)
+{
+	struct spans spans = find_code(timeline->in);
+	Elf64_Ehdr header = {
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+		.e_type = ET_CORE,
+		.e_machine = EM_X86_64,
+		.e_version = EV_CURRENT,
+		.e_phoff = sizeof(header),
+		.e_ehsize = sizeof(header),
+		.e_phentsize = sizeof(Elf64_Phdr),
+		.e_phnum = spans.nr,
+	};
+	u64 offset = sizeof(header) + spans.nr * sizeof(Elf64_Phdr);
+
+	out_bytes(out, &header, sizeof(header));
+	for (size_t i = 0; i < spans.nr; i++) {
+		Elf64_Phdr segment = {
+			.p_type = PT_LOAD,
+			.p_flags = PF_R | PF_W | PF_X,
+			.p_offset = offset,
+			.p_vaddr = spans.all[i].start,
+			.p_filesz = spans.all[i].end - spans.all[i].start,
+			.p_memsz = spans.all[i].end - spans.all[i].start,
+		};
+
+		out_bytes(out, &segment, sizeof(segment));
+		offset += segment.p_filesz;
+	}
+	for (size_t i = 0; i < spans.nr; i++)
+		write_span(out, timeline, &spans.all[i], start);
+	free(spans.all);
+}
+
+void perf_write_kallsyms(struct out *out, const struct input *in)
+{
+	/* perf finds the kernel by these, and a saved trace has only the symbols that it needs. */
+	out_printf(out, "%016llx T _text\n%016llx T _stext\n", in->kernel.text, in->kernel.text);
+	for (size_t i = 0; i < in->symbols.nr; i++) {
+		const struct symbol *symbol = &in->symbols.all[i];
+
+		if (!symbol->name || !is_kernel_address(symbol->addr))
+			continue;
+		out_printf(out, "%016" PRIx64 " T %s", symbol->addr, symbol->name);
+		if (symbol->module)
+			out_printf(out, "\t[%s]", symbol->module->name);
+		out_char(out, '\n');
+	}
+}
