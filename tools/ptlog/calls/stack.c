@@ -155,11 +155,11 @@ static void open_outer(struct track *track, long index, u64 addr, const struct f
 		if (frame->stale || frame->call.flags & CALL_F_UNSURE)
 			call.flags = CALL_F_UNSURE;
 	}
-	if (call.depth < task->floor && task->rooted)
-		call.depth = task->floor;
+	/* The frames from before a gap stay: a later return may yet lead into one of them. */
+	stack_close(track, max(index, 0L));
+	if (task->rooted || task->nr_frames)
+		call.depth = max(call.depth, task->floor);
 	task->floor = min(task->floor, call.depth);
-	while (task->nr_frames && task_top(task)->call.depth >= call.depth)
-		stack_close(track, task->nr_frames - 1);
 	push(track, &call, 0);
 }
 
