@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The recorder's way through a boot, and the sizes of what it allocates.
+ *
+ *	early_pt_start()	top of setup_arch(): record into the brk area
+ *	early_pt_reserve()	before memblock allocates: claim early_pt_mem=
+ *	early_pt_extend()	the direct map is up: move to the real ring
+ *	early_pt_prepare_cpus()	last moment of memblock: the other CPUs' rings
+ *	early_pt_end_boot()	init text is about to be freed
+ */
+#define pr_fmt(fmt) "early_pt: " fmt
+
+#include <linux/init.h>
+#include <linux/mm.h>
+#include <linux/printk.h>
+#include <linux/string.h>
+#include <linux/topology.h>
+
+#include <asm/mpspec.h>
+#include <asm/numa.h>
+#include <asm/sections.h>
+
+#include "recorder.h"
+
+#define EARLY_RING_SIZE		SZ_4M
+#define EARLY_JOURNAL_SIZE	SZ_512K
+#define MAX_RUNTIME_PIECE	(PAGE_SIZE << MAX_PAGE_ORDER)
+
+/* A table and the CPU's store take a page each. What is not used is never reserved. */
+RESERVE_BRK(early_pt, EARLY_RING_SIZE + EARLY_JOURNAL_SIZE + 3 * PAGE_SIZE);
+
+static struct early_pt_cmdline cmdline __initdata;
+static u64 ring_size __initdata;
+
+/* Return thunks, retpolines, ftrace and ENDBR sites all grow with the text. */
+static u64 __init boot_store_size(void)
+{
+	/* Call depth tracking, which only an option turns on, patches every call. */
+	unsigned int eighths = strstr(boot_command_line, "=stuff") ? 24 : 5;
+
+	return (_etext - _text) / 8 * eighths + (_einittext - _sinittext) + SZ_256K;
+}
+
+/* A patch makes over twice as much trace as journal, and a task switch four times. */
+static u64 code_store_size(u64 ring)
+{
+	return clamp_t(u64, ring / 2, SZ_1M, SZ_64M);
+}
+
+static u64 cpu_store_size(u64 ring)
+{
+	return PAGE_ALIGN(min_t(u64, ring / 4, SZ_64M));
+}
+
+static u64 fit_size(u64 limit)
+{
+	u64 size = pt_ring_fit_size(early_pt_settings.size, limit);
+
+	if (size != early_pt_settings.size)
+		pr_warn("rings have %lluK: this CPU writes to one region, a power of two of at most %lluM\n",
+			size / SZ_1K, limit / SZ_1M);
+	return size;
+}
+
+static void complain_of_memory(u64 size)
+{
+	pr_err("not recording: no memory for rings of %lluK\n", size / SZ_1K);
+}
+
+static enum ptlog_why_off __init apply_options(const struct pt_caps *caps)
+{
+	enum ptlog_why_off why = PTLOG_OFF_NOT_ASKED;
+	unsigned int i;
+
+	early_pt_set_option(EARLY_PT_MODE, "", caps);
+	for (i = 0; i < EARLY_PT_NR_OPTIONS; i++)
+		if (cmdline.options[i] && early_pt_set_option(i, cmdline.options[i], caps) &&
+		    i == EARLY_PT_MODE)
+			why = PTLOG_OFF_BAD_OPTION;
+	return why;
+}
+
+/* PTLOG_OFF_NOT_ASKED if nothing stands in the way. */
+static enum ptlog_why_off __init find_obstacle(void)
+{
+	const struct pt_caps *caps = pt_unit_caps(0);
+	enum ptlog_why_off why;
+
+	if (!caps) {
+		if (cmdline.asked)
+			pr_err("not recording: this CPU has no Intel Processor Trace\n");
+		return PTLOG_OFF_NO_PT;
+	}
+	why = apply_options(caps);
+	if (cmdline.kdump && cmdline.asked) {
+		pr_info("not recording: this is a kdump kernel\n");
+		return PTLOG_OFF_KDUMP;
+	}
+	return why;
+}
+
+void __init early_pt_start(void)
+{
+	enum ptlog_why_off why;
+	u64 size;
+
+	ptlog_directory_init();
+	early_pt_watch_panics();
+	early_pt_read_cmdline(&cmdline);
+	pt_recorder_cpu_up();
+
+	why = find_obstacle();
+	if (why != PTLOG_OFF_NOT_ASKED || !cmdline.asked) {
+		ptlog_set_state(PTLOG_STATE_OFF, why);
+		cmdline.mem = NULL;
+		return;
+	}
+
+	/* A single region is aligned to its size, so half of the area goes to that. */
+	ring_size = fit_size(TOPA_MAX_REGION);
+	size = pt_ring_fit_size(min_t(u64, ring_size, EARLY_RING_SIZE), EARLY_RING_SIZE / 2);
+
+	/* The brk area has room for these. */
+	pt_recorder_use_settings();
+	ptlog_journal_start_boot(EARLY_JOURNAL_SIZE, 0, early_pt_settings.once);
+	pt_recorder_provide(0, size, PAGE_SIZE, NUMA_NO_NODE);
+	ptlog_set_state(PTLOG_STATE_RECORDING, why);
+	ptlog_arch_sync();
+
+	if (cmdline.deadline)
+		early_pt_set_deadline(cmdline.deadline);
+}
+
+void __init early_pt_reserve(void)
+{
+	if (cmdline.mem && strchr(cmdline.mem, '@'))
+		early_pt_reserve_range(cmdline.mem);
+}
+
+static bool __init keep(void)
+{
+	return early_pt_keep(boot_store_size() + code_store_size(ring_size) + ring_size +
+			     cpu_store_size(ring_size));
+}
+
+static void __init give_up(void)
+{
+	complain_of_memory(ring_size);
+	ptlog_release(PTLOG_OFF_NO_MEMORY);
+}
+
+/* Moves what the boot CPU has recorded to the best memory there is. */
+static void __init move(int node)
+{
+	if (ptlog_status->state == PTLOG_STATE_OFF)
+		return;
+	if (ptlog_journal_start_boot(boot_store_size(), code_store_size(ring_size),
+				     early_pt_settings.once))
+		give_up();
+	else if (pt_recorder_ring(0)->topa.size &&
+		 (ptlog_cpu_extend(cpu_store_size(ring_size), node) ||
+		  pt_recorder_move(ring_size, node)))
+		give_up();
+}
+
+/* Nodes are known by APIC id long before they are by CPU number. */
+static int __init boot_cpu_node(void)
+{
+#ifdef CONFIG_NUMA
+	if (boot_cpu_physical_apicid < MAX_LOCAL_APIC)
+		return __apicid_to_node[boot_cpu_physical_apicid];
+#endif
+	return NUMA_NO_NODE;
+}
+
+void __init early_pt_extend(void)
+{
+	ptlog_memory_ready();
+	keep();
+	move(boot_cpu_node());
+	ptlog_directory_update();
+}
+
+static int __init provide_other_cpus(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (cpu && pt_recorder_provide(cpu, ring_size, cpu_store_size(ring_size),
+					       early_cpu_to_node(cpu)))
+			return -ENOMEM;
+	return 0;
+}
+
+void __init early_pt_prepare_cpus(void)
+{
+	bool kept_by_name;
+
+	pt_recorder_clear_copies();
+
+	/* reserve_mem= is an ordinary option, and has only just been parsed. */
+	if (cmdline.mem && !strchr(cmdline.mem, '@'))
+		early_pt_reserve_name(cmdline.mem);
+	kept_by_name = keep();
+	ptlog_directory_add_tables();
+	if (kept_by_name)
+		move(boot_cpu_node());
+
+	if (ptlog_status->state == PTLOG_STATE_OFF)
+		return;
+	if (provide_other_cpus())
+		give_up();
+	else if (!cpumask_intersects(&early_pt_settings.cpus, cpu_present_mask))
+		pr_warn("early_pt_cpus= names no CPU of this machine\n");
+	else
+		pr_info("recording into %lluK for each CPU\n", ring_size / SZ_1K);
+}
+
+void early_pt_start_secondary(void)
+{
+	pt_recorder_cpu_up();
+	ptlog_arch_sync();
+}
+
+int ptlog_arch_provide(void)
+{
+	u64 size;
+	int cpu, err;
+
+	if (!pt_unit_caps(0))
+		return -ENODEV;
+
+	/* A region from the boot can be larger than any that is to be had now. */
+	size = pt_ring_fit_size(early_pt_settings.size, TOPA_MAX_REGION);
+	if (pt_recorder_ring(cpumask_first(&early_pt_settings.cpus))->topa.size != size)
+		size = fit_size(MAX_RUNTIME_PIECE);
+
+	pt_recorder_use_settings();
+	err = ptlog_journal_start(min(code_store_size(size), MAX_RUNTIME_PIECE),
+				  early_pt_settings.once);
+	for_each_possible_cpu(cpu)
+		err = err ?: pt_recorder_provide(cpu, size,
+						 min(cpu_store_size(size), MAX_RUNTIME_PIECE),
+						 cpu_to_node(cpu));
+	if (err)
+		complain_of_memory(size);
+	return err;
+}
+
+void __init early_pt_end_boot(void)
+{
+	early_pt_cancel_deadline();
+	ptlog_text_free(_sinittext, __altinstr_aux_end - _sinittext);
+	ptlog_journal_end_boot();
+
+	if (ptlog_status->state != PTLOG_STATE_OFF && !early_pt_settings.once && !ptlog_is_kept())
+		early_pt_watch_laps();
+}

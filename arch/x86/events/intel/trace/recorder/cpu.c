@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The recorder on one CPU. It claims the trace unit whenever it wants to run;
+ * the unit decides whether it does, and tells it of each start and stop.
+ */
+#define pr_fmt(fmt) "early_pt: " fmt
+
+#include <linux/cpuhotplug.h>
+#include <linux/percpu.h>
+#include <linux/printk.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/topology.h>
+
+#include <asm/processor.h>
+
+#include "../config.h"
+#include "recorder.h"
+
+/**
+ * struct pt_recorder - what a CPU's row in the directory does not have
+ * @ring: its buffer
+ * @claimed: the unit has been asked to trace into it
+ * @failed: the unit refused
+ */
+struct pt_recorder {
+	struct pt_ring ring;
+	bool claimed;
+	bool failed;
+};
+
+static DEFINE_PER_CPU(struct pt_recorder, recorder);
+
+/* The settings as of the last arming. */
+static struct early_pt_settings armed;
+
+/* The size of the ring that the boot CPU is moving to, or 0. */
+static u64 moving_to;
+
+static struct ptlog_cpu *this_row(void)
+{
+	return &ptlog_cpus[raw_smp_processor_id()];
+}
+
+const struct pt_ring *pt_recorder_ring(int cpu)
+{
+	return per_cpu_ptr(&recorder.ring, cpu);
+}
+
+void pt_recorder_use_settings(void)
+{
+	armed = early_pt_settings;
+}
+
+/* Why the recorder does not want to run here. */
+static enum ptlog_stop_cause own_cause(void)
+{
+	const struct ptlog_buffer *buffer = &this_row()->recorder;
+	enum ptlog_state state = READ_ONCE(ptlog_status->state);
+
+	if (state == PTLOG_STATE_OFF || buffer->kind == PTLOG_BUFFER_NONE)
+		return PTLOG_STOP_OFF;
+	if (raw_cpu_read(recorder.failed))
+		return PTLOG_STOP_ERROR;
+	if (buffer->flags & PTLOG_BUFFER_F_FULL)
+		return moving_to > buffer->size ? PTLOG_STOP_EARLY_FULL : PTLOG_STOP_FULL;
+	if (state == PTLOG_STATE_FROZEN)
+		return PTLOG_STOP_FROZEN;
+	if (moving_to)
+		return PTLOG_STOP_MOVE;
+	return ptlog_is_held() ? PTLOG_STOP_HOLD : PTLOG_STOP_NONE;
+}
+
+static const u8 cause_of_owner[] = {
+	[PT_OWNER_LBR]		= PTLOG_STOP_LBR,
+	[PT_OWNER_BTS]		= PTLOG_STOP_PERF_BTS,
+	[PT_OWNER_PERF]		= PTLOG_STOP_PERF_PT,
+	[PT_OWNER_VMX]		= PTLOG_STOP_VMX,
+	[PT_OWNER_OFFLINE]	= PTLOG_STOP_OFFLINE,
+	[PT_OWNER_SUSPEND]	= PTLOG_STOP_SUSPEND,
+	[PT_OWNER_SHUTDOWN]	= PTLOG_STOP_SHUTDOWN,
+	[PT_OWNER_FROZEN]	= PTLOG_STOP_FROZEN,
+};
+
+static void set_cause(struct ptlog_cpu *row, enum ptlog_stop_cause cause)
+{
+	WRITE_ONCE(row->stop_cause, cause);
+	ptlog_kept_flush(row, sizeof(*row));
+}
+
+void pt_recorder_starting(const struct pt_msrs *msrs)
+{
+	struct ptlog_cpu *row = this_row();
+
+	ptlog_cpu_note_owner(PTLOG_ENTRY_START, row->recorder.head, row->stop_cause);
+	row->recorder.flags &= ~PTLOG_BUFFER_F_STOPPED;
+	set_cause(row, PTLOG_STOP_NONE);
+}
+
+void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to)
+{
+	struct pt_recorder *rec = this_cpu_ptr(&recorder);
+	s64 head = topa_tell(&rec->ring.topa, &msrs->output);
+	struct ptlog_cpu *row = this_row();
+	enum ptlog_stop_cause cause;
+	u64 len;
+
+	/* With a position that makes no sense, a reader is left to order the ring itself. */
+	if (head >= 0)
+		pt_ring_note_stop(&row->recorder, head,
+				  pt_ring_at(&rec->ring, rec->ring.topa.size - PT_RING_END_SIZE, &len));
+	if (head < 0 || msrs->status & RTIT_STATUS_ERROR)
+		rec->failed = true;
+	if (msrs->status & RTIT_STATUS_STOPPED)
+		row->recorder.flags |= PTLOG_BUFFER_F_FULL;
+
+	cause = own_cause() ?: cause_of_owner[to];
+	ptlog_cpu_note_owner(PTLOG_ENTRY_STOP, row->recorder.head, cause);
+	set_cause(row, cause);
+	if (to == PT_OWNER_SHUTDOWN)
+		ptlog_kept_seal();
+}
+
+void pt_recorder_waiting(enum pt_owner owner)
+{
+	set_cause(this_row(), cause_of_owner[owner]);
+}
+
+/* The options were checked against another CPU, and the cores of a hybrid differ. */
+static u64 fit_config(u64 config, const struct pt_caps *caps)
+{
+	const struct pt_term *term;
+
+	while ((term = pt_config_bad_term(config, caps))) {
+		if (config & term->mask)
+			config &= ~(term->mask | term->used_by);
+		else
+			config &= ~(term->used_by | term->needs);
+	}
+	return config;
+}
+
+static bool has_ranges(const struct pt_caps *caps)
+{
+	return armed.nr_ranges <= pt_caps_nr_ranges(caps);
+}
+
+static void start(struct pt_recorder *rec, const struct pt_caps *caps)
+{
+	struct ptlog_buffer *buffer = &this_row()->recorder;
+	struct pt_msrs msrs = { .ctl = pt_config_to_ctl(fit_config(armed.config, caps)) };
+	unsigned int n;
+
+	msrs.ctl |= RTIT_CTL_TRACEEN | RTIT_CTL_OS | (armed.user ? RTIT_CTL_USR : 0);
+	for (n = 0; has_ranges(caps) && n < armed.nr_ranges; n++) {
+		msrs.ctl |= pt_range_ctl(n, PT_RANGE_FILTER);
+		msrs.ranges[n] = armed.ranges[n];
+		buffer->ranges[n][0] = armed.ranges[n].first;
+		buffer->ranges[n][1] = armed.ranges[n].last;
+	}
+	buffer->ctl = msrs.ctl;
+	topa_seek(&rec->ring.topa, buffer->head, &msrs.output);
+
+	rec->claimed = true;
+	pt_unit_start_recorder(&msrs);
+}
+
+/* Gives the unit up, and returns where the recorder last stopped. Safe in an NMI. */
+void pt_recorder_stop(struct pt_msrs *msrs)
+{
+	struct ptlog_cpu *row = this_row();
+	enum ptlog_stop_cause cause;
+
+	pt_unit_stop_recorder(msrs);
+	this_cpu_write(recorder.claimed, false);
+
+	/* The reader that holds the recorder wants to know who else keeps it out. */
+	cause = own_cause();
+	if (cause && cause != PTLOG_STOP_HOLD)
+		set_cause(row, cause);
+}
+
+void ptlog_arch_sync(void)
+{
+	const struct pt_caps *caps = pt_unit_caps(raw_smp_processor_id());
+	struct pt_recorder *rec = this_cpu_ptr(&recorder);
+	struct pt_msrs msrs;
+
+	if (caps && !rec->claimed && !own_cause())
+		start(rec, caps);
+	/* Asked again, since a freeze may have passed during the start. */
+	if (own_cause())
+		pt_recorder_stop(&msrs);
+}
+
+/* Takes charge of the unit of the CPU that is coming up, but does not start it. */
+void pt_recorder_cpu_up(void)
+{
+	struct ptlog_cpu *row = this_row();
+	struct pt_msrs msrs;
+
+	/* A claim from before it went down may be for a ring that is gone. */
+	pt_recorder_stop(&msrs);
+
+	row->signature = cpuid_eax(1);
+	if (pt_unit_cpu_up()) {
+		memcpy(row->caps, pt_unit_caps(raw_smp_processor_id())->cpuid, sizeof(row->caps));
+		early_pt_note_old_output();
+	}
+	ptlog_kept_flush(row, sizeof(*row));
+}
+
+static void release(int cpu)
+{
+	ptlog_cpus[cpu].recorder = (struct ptlog_buffer) { };
+	set_cause(&ptlog_cpus[cpu], PTLOG_STOP_OFF);
+	pt_ring_free(per_cpu_ptr(&recorder.ring, cpu));
+	ptlog_cpu_release(cpu);
+}
+
+static void forget_freeze(struct ptlog_cpu *row)
+{
+	row->flags = 0;
+	row->freeze_tsc = 0;
+	row->freeze_ip = 0;
+	row->freeze_task = (struct ptlog_task) { };
+	row->msrs = (struct ptlog_msrs) { };
+}
+
+void ptlog_arch_release(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		forget_freeze(&ptlog_cpus[cpu]);
+		release(cpu);
+	}
+}
+
+/* Gives a CPU that does not record an empty ring and store, if it is to have them. */
+int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
+{
+	struct pt_recorder *rec = per_cpu_ptr(&recorder, cpu);
+	struct ptlog_cpu *row = &ptlog_cpus[cpu];
+	bool wanted = cpu_present(cpu) && cpumask_test_cpu(cpu, &armed.cpus);
+
+	forget_freeze(row);
+	if (!wanted || rec->ring.topa.size != size)
+		release(cpu);
+	if (!wanted)
+		return 0;
+
+	if (ptlog_cpu_provide(cpu, store_size, node) ||
+	    (!rec->ring.topa.size && pt_ring_alloc(&rec->ring, size, node)))
+		return -ENOMEM;
+
+	rec->failed = false;
+	pt_ring_describe(&rec->ring, &row->recorder, armed.once);
+	pt_ring_poison(&rec->ring);
+	set_cause(row, cpu_online(cpu) || !row->signature ? PTLOG_STOP_OFF : PTLOG_STOP_OFFLINE);
+	return 0;
+}
+
+/* Copies the trace, oldest byte first, to the start of @to. */
+static void __init unroll(const struct pt_ring *from, const struct ptlog_buffer *buffer, void *to)
+{
+	const void *base = ptlog_virt(from->base);
+	u64 older = buffer->valid - buffer->head;
+
+	memcpy(to, base + buffer->size - older, older);
+	memcpy(to + older, base, buffer->head);
+	ptlog_kept_flush(to, buffer->valid);
+}
+
+/* Moves the boot CPU to a ring that is no smaller, and loses nothing. */
+int __init pt_recorder_move(u64 size, int node)
+{
+	struct pt_recorder *rec = this_cpu_ptr(&recorder);
+	struct ptlog_buffer *buffer = &this_row()->recorder, was;
+	struct pt_ring ring;
+
+	if (pt_ring_alloc(&ring, size, node))
+		return -ENOMEM;
+	pt_ring_poison(&ring);
+
+	moving_to = size;
+	ptlog_arch_sync();
+	was = *buffer;
+	unroll(&rec->ring, &was, ptlog_virt(ring.base));
+	swap(rec->ring, ring);
+
+	pt_ring_describe(&rec->ring, buffer, armed.once);
+	buffer->flags |= was.flags & (PTLOG_BUFFER_F_WRAPPED |
+				      (size == was.size ? PTLOG_BUFFER_F_FULL : 0));
+	buffer->head = was.valid;
+	buffer->valid = was.valid;
+	buffer->ctl = was.ctl;
+	memcpy(buffer->ranges, was.ranges, sizeof(was.ranges));
+	moving_to = 0;
+	ptlog_arch_sync();
+
+	pt_ring_free(&ring);
+	return 0;
+}
+
+/* The per-CPU areas are copies of the one in which the boot CPU was recording. */
+void __init pt_recorder_clear_copies(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (!cpu_online(cpu))
+			per_cpu(recorder, cpu) = (struct pt_recorder) { };
+}
+
+/* A CPU starts too early to print, and a freeze does not wait for one that is not online. */
+static int pt_recorder_online(unsigned int cpu)
+{
+	const struct pt_caps *caps = pt_unit_caps(cpu);
+	char terms[128];
+
+	scoped_guard(irqsave)
+		ptlog_arch_sync();
+	if (!caps || !pt_recorder_ring(cpu)->topa.size)
+		return 0;
+
+	if (fit_config(armed.config, caps) != armed.config) {
+		pt_config_print(terms, sizeof(terms), armed.config & ~fit_config(armed.config, caps));
+		pr_warn("CPU %u records without %s, which it lacks\n", cpu, terms);
+	}
+	if (!has_ranges(caps))
+		pr_warn("CPU %u records all code: it has too few address ranges\n", cpu);
+	return 0;
+}
+
+static int __init pt_recorder_init(void)
+{
+	return min(0, cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "x86/early_pt:online",
+					pt_recorder_online, NULL));
+}
+core_initcall(pt_recorder_init);

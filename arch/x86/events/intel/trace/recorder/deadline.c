@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * early_pt_deadline=: ends a boot that does not get as far as init.
+ *
+ * Each CPU looks at the clock from a timer, which wakes it if it is idle, and
+ * from the NMI of a cycle counter, which comes with interrupts off too.
+ */
+#define pr_fmt(fmt) "early_pt: " fmt
+
+#include <linux/cpuhotplug.h>
+#include <linux/hrtimer.h>
+#include <linux/kstrtox.h>
+#include <linux/mc146818rtc.h>
+#include <linux/panic.h>
+#include <linux/perf_event.h>
+#include <linux/reboot.h>
+#include <linux/sched/clock.h>
+
+#include <asm/irq_regs.h>
+#include <asm/tsc.h>
+#include <asm/x86_init.h>
+
+#include "recorder.h"
+
+#define CHECK_MS	100
+
+/*
+ * A boot that follows such a reset is never reset, or the machine would loop.
+ * The firmware may wipe the kept memory, so the mark is in the RTC's alarm too,
+ * as values that mean "any time".
+ */
+#define MARK_SECONDS	0xde
+#define MARK_MINUTES	0xd1
+
+struct watch {
+	struct hrtimer timer;
+	struct perf_event *event;
+};
+
+static DEFINE_PER_CPU(struct watch, watch);
+static unsigned int deadline_seconds __ro_after_init;
+static struct task_struct *init_task_to_be __ro_after_init;
+static bool may_reset __ro_after_init;
+static int hotplug_state __initdata;
+static atomic_t over;
+
+void __init early_pt_set_deadline(const char *text)
+{
+	if (kstrtouint(text, 10, &deadline_seconds))
+		pr_err("refused early_pt_deadline=%s: not a number of seconds\n", text);
+}
+
+static void write_mark(u8 seconds, u8 minutes)
+{
+	CMOS_WRITE(seconds, RTC_SECONDS_ALARM);
+	CMOS_WRITE(minutes, RTC_MINUTES_ALARM);
+}
+
+static bool __init rtc_has_mark(void)
+{
+	guard(spinlock_irqsave)(&rtc_lock);
+
+	return x86_platform.legacy.rtc && CMOS_READ(RTC_SECONDS_ALARM) == MARK_SECONDS &&
+	       CMOS_READ(RTC_MINUTES_ALARM) == MARK_MINUTES;
+}
+
+static bool __init previous_boot_was_late(void)
+{
+	const struct ptlog_status *status;
+	unsigned int i;
+
+	status = ptlog_previous_row(PTLOG_REC_STATUS, 0, sizeof(*status));
+	for (i = 0; status && i < PTLOG_MAX_FREEZES; i++)
+		if (status->freezes[i].reason == PTLOG_FREEZE_DEADLINE)
+			return true;
+	return false;
+}
+
+static void check(struct pt_regs *regs)
+{
+	int culprit = task_cpu(init_task_to_be);
+
+	if (sched_clock() < (u64)deadline_seconds * NSEC_PER_SEC || atomic_xchg(&over, true))
+		return;
+
+	ptlog_alarm(PTLOG_FREEZE_DEADLINE, culprit == smp_processor_id() ? regs : NULL, culprit,
+		    may_reset);
+	if (!may_reset) {
+		printk_deferred(KERN_ERR pr_fmt("init has not started after %u s; no reset, which might loop\n"),
+				deadline_seconds);
+		ptlog_survived();
+		return;
+	}
+
+	/* Without rtc_lock, whose owner may be what hangs. */
+	if (x86_platform.legacy.rtc)
+		write_mark(MARK_SECONDS, MARK_MINUTES);
+	panic_timeout = -1;
+	panic_reboot_mode = REBOOT_WARM;
+	panic("early_pt_deadline: init has not started after %u s", deadline_seconds);
+}
+
+static enum hrtimer_restart check_from_timer(struct hrtimer *timer)
+{
+	check(get_irq_regs());
+	hrtimer_forward_now(timer, ms_to_ktime(CHECK_MS));
+	return HRTIMER_RESTART;
+}
+
+static void check_from_nmi(struct perf_event *event, struct perf_sample_data *data,
+			   struct pt_regs *regs)
+{
+	/* Only a timer tick would lift the throttling. */
+	event->hw.interrupts = 0;
+	check(regs);
+}
+
+static int start_watch(unsigned int cpu)
+{
+	struct watch *w = per_cpu_ptr(&watch, cpu);
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.size = sizeof(attr),
+		.pinned = 1,
+		.sample_period = (u64)tsc_khz * CHECK_MS,
+	};
+
+	hrtimer_init(&w->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	w->timer.function = check_from_timer;
+	hrtimer_start(&w->timer, ms_to_ktime(CHECK_MS), HRTIMER_MODE_REL_PINNED_HARD);
+
+	w->event = perf_event_create_kernel_counter(&attr, cpu, NULL, check_from_nmi, NULL);
+	if (IS_ERR(w->event))
+		pr_warn_once("no cycle counter: the deadline needs a CPU with interrupts on\n");
+	return 0;
+}
+
+static int stop_watch(unsigned int cpu)
+{
+	struct watch *w = per_cpu_ptr(&watch, cpu);
+
+	hrtimer_cancel(&w->timer);
+	if (!IS_ERR(w->event))
+		perf_event_release_kernel(w->event);
+	return 0;
+}
+
+/* Runs in the task that becomes init, just after the PMU is set up. */
+static int __init start_deadline(void)
+{
+	if (!deadline_seconds)
+		return 0;
+
+	/* Without an RTC, only a record that has outlived a reset shows that a mark would. */
+	may_reset = (x86_platform.legacy.rtc || ptlog_has_previous()) && !rtc_has_mark() &&
+		    !previous_boot_was_late();
+	init_task_to_be = current;
+	hotplug_state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "x86/early_pt:deadline",
+					  start_watch, stop_watch);
+	return min(hotplug_state, 0);
+}
+early_initcall(start_deadline);
+
+void __init early_pt_cancel_deadline(void)
+{
+	if (hotplug_state <= 0)
+		return;
+
+	atomic_set(&over, true);
+	cpuhp_remove_state(hotplug_state);
+	if (rtc_has_mark()) {
+		guard(spinlock_irqsave)(&rtc_lock);
+		write_mark(0, 0);
+	}
+}

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The facts in the directory that only the architecture knows. */
+#include <linux/mem_encrypt.h>
+#include <linux/pgtable.h>
+#include <linux/ptrace.h>
+#include <linux/string.h>
+
+#include <asm/tsc.h>
+
+#include "recorder.h"
+
+void ptlog_arch_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock)
+{
+	struct pt_clock ratios;
+
+	kernel->kaslr_offset = kaslr_offset();
+	kernel->page_table_phys = __pa_symbol(init_top_pgt);
+	kernel->page_table_mask = sme_get_me_mask();
+	/* The CPU's features, on which pgtable_l5_enabled() rests, are not known at first. */
+	kernel->paging_levels = __read_cr4() & X86_CR4_LA57 ? 5 : 4;
+
+	pt_clock_probe(&ratios);
+	clock->tsc_khz = tsc_khz;
+	clock->tsc_art_numerator = ratios.tsc_art_numerator;
+	clock->tsc_art_denominator = ratios.tsc_art_denominator;
+	clock->max_nonturbo_ratio = ratios.max_nonturbo_ratio;
+}
+
+void ptlog_arch_describe_regs(struct ptlog_regs *to, const struct pt_regs *regs)
+{
+	static_assert(sizeof(*to) == sizeof(*regs));
+
+	memcpy(to, regs, sizeof(*to));
+	/* FRED keeps more in the upper bits. */
+	to->cs = regs->cs;
+	to->ss = regs->ss;
+}

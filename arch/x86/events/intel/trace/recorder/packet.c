@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each step consumes a byte or more, so whatever a ring holds, reading it ends. */
+#include <linux/bitops.h>
+
+#include "packet.h"
+
+#define PSB_HALF	0x8202820282028202ULL
+#define PSB_SIZE	16
+
+/* A little-endian number, of which the first 8 bytes count. Past the end they are 0. */
+static u64 take(struct pt_packet_reader *reader, unsigned int bytes)
+{
+	unsigned int i;
+	u64 value = 0;
+
+	for (i = 0; i < bytes && reader->left; i++) {
+		if (!reader->piece) {
+			reader->offset %= reader->ring->topa.size;
+			reader->next = pt_ring_at(reader->ring, reader->offset, &reader->piece);
+		}
+		if (i < sizeof(value))
+			value |= (u64)*reader->next << (8 * i);
+		reader->next++;
+		reader->piece--;
+		reader->offset++;
+		reader->left--;
+	}
+	return value;
+}
+
+static void begin_status(struct pt_packet_reader *reader)
+{
+	reader->last_ip = 0;
+	reader->in_status = true;
+}
+
+/* Goes on to just after the next PSB. */
+bool pt_packet_sync(struct pt_packet_reader *reader)
+{
+	u64 older = 0, newer = 0;
+
+	while (older != PSB_HALF || newer != PSB_HALF) {
+		if (!reader->left)
+			return false;
+		older = older >> 8 | newer << 56;
+		newer = newer >> 8 | take(reader, 1) << 56;
+	}
+	begin_status(reader);
+	return true;
+}
+
+/* The bytes after 0x02 and @opcode, or -1 for an unknown packet. */
+static int extended_payload(u8 opcode)
+{
+	switch (opcode) {
+	case 0x23:	/* PSBEND */
+	case 0xf3:	/* OVF */
+	case 0x83:	/* TraceStop */
+	case 0x62:	/* EXSTOP */
+	case 0xe2:
+		return 0;
+	case 0x03:	/* CBR */
+	case 0x22:	/* PWRE */
+	case 0x13:	/* CFE */
+		return 2;
+	case 0x12:	/* PTW */
+	case 0x92:
+		return 4;
+	case 0x73:	/* TMA */
+	case 0xc8:	/* VMCS */
+	case 0xa2:	/* PWRX */
+		return 5;
+	case 0xa3:	/* long TNT */
+	case 0x43:	/* PIP */
+		return 6;
+	case 0x32:	/* PTW */
+	case 0xb2:
+	case 0xc2:	/* MWAIT */
+		return 8;
+	case 0xc3:	/* MNT */
+	case 0x53:	/* EVD */
+		return 9;
+	case 0x82:
+		return PSB_SIZE - 2;
+	default:
+		return -1;
+	}
+}
+
+static bool take_extended(struct pt_packet_reader *reader)
+{
+	u8 opcode = take(reader, 1);
+	int payload = extended_payload(opcode);
+
+	if (opcode == 0x82)
+		begin_status(reader);
+	else if (opcode == 0x23 || opcode == 0xf3)
+		reader->in_status = false;
+	take(reader, max(payload, 0));
+	return payload >= 0;
+}
+
+static bool take_ip(struct pt_packet_reader *reader, u8 header, struct pt_packet *packet,
+		    enum pt_packet_type type)
+{
+	static const s8 sizes[] = { 0, 2, 4, 6, 6, -1, 8, -1 };
+	unsigned int form = header >> 5;
+	u64 ip;
+
+	if (sizes[form] < 0)
+		return false;
+	ip = take(reader, sizes[form]);
+	if (form == 3)
+		reader->last_ip = sign_extend64(ip, 47);
+	else if (form)
+		reader->last_ip = (reader->last_ip & ~GENMASK_ULL(8 * sizes[form] - 1, 0)) | ip;
+
+	if (!reader->in_status)
+		*packet = (struct pt_packet) { type, form ? reader->last_ip : 0 };
+	return true;
+}
+
+static bool take_packet(struct pt_packet_reader *reader, struct pt_packet *packet)
+{
+	u8 header = take(reader, 1);
+	bool more;
+
+	if (header == 0x02)
+		return take_extended(reader);
+	/* PAD or short TNT */
+	if (!(header & 1))
+		return true;
+	/* CYC */
+	if (header & 2) {
+		for (more = header & 4; more; )
+			more = take(reader, 1) & 1;
+		return true;
+	}
+
+	switch (header & 0x1f) {
+	case 0x0d:
+		return take_ip(reader, header, packet, PT_PACKET_BRANCH);
+	case 0x1d:
+		return take_ip(reader, header, packet, PT_PACKET_FROM);
+	case 0x11:
+		return take_ip(reader, header, packet, PT_PACKET_ENTER);
+	case 0x01:
+		return take_ip(reader, header, packet, PT_PACKET_LEAVE);
+	}
+	switch (header) {
+	case 0x19:
+		*packet = (struct pt_packet) { PT_PACKET_TSC, take(reader, 7) };
+		return true;
+	case 0x59:	/* MTC */
+	case 0x99:	/* MODE */
+		take(reader, 1);
+		return true;
+	}
+	return false;
+}
+
+/* Returns false at the end. What is not a packet is skipped, up to the next PSB. */
+bool pt_packet_next(struct pt_packet_reader *reader, struct pt_packet *packet)
+{
+	*packet = (struct pt_packet) { PT_PACKET_OTHER };
+	return reader->left && (take_packet(reader, packet) || pt_packet_sync(reader));
+}

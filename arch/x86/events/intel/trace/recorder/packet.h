@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* As much of the packet format as the kernel itself needs. It knows no code. */
+#ifndef _INTEL_TRACE_RECORDER_PACKET_H
+#define _INTEL_TRACE_RECORDER_PACKET_H
+
+#include "recorder.h"
+
+enum pt_packet_type {
+	PT_PACKET_OTHER,
+	PT_PACKET_TSC,		/* value: the time */
+	PT_PACKET_BRANCH,	/* value: where an indirect branch, or a return, went */
+	PT_PACKET_FROM,		/* value: where an event, such as an interrupt, came */
+	PT_PACKET_ENTER,	/* value: where tracing resumed */
+	PT_PACKET_LEAVE,	/* it paused */
+};
+
+struct pt_packet {
+	enum pt_packet_type type;
+	u64 value;
+};
+
+/**
+ * struct pt_packet_reader - goes through a ring, and round its end
+ * @ring: the ring
+ * @offset: of the next byte
+ * @left: how many bytes may still be read; the rest starts as 0
+ * @next: the next byte, if @piece is not 0
+ * @piece: how many bytes from @next on are contiguous
+ * @last_ip: what addresses are compressed against
+ * @in_status: between PSB and PSBEND, where packets tell of no event
+ */
+struct pt_packet_reader {
+	const struct pt_ring *ring;
+	u64 offset;
+	u64 left;
+	const u8 *next;
+	u64 piece;
+	u64 last_ip;
+	bool in_status;
+};
+
+bool pt_packet_sync(struct pt_packet_reader *reader);
+bool pt_packet_next(struct pt_packet_reader *reader, struct pt_packet *packet);
+
+#endif /* _INTEL_TRACE_RECORDER_PACKET_H */

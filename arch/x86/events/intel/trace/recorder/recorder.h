@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The Intel PT flight recorder, which the early_pt option starts at boot. */
+#ifndef _INTEL_TRACE_RECORDER_H
+#define _INTEL_TRACE_RECORDER_H
+
+#include <linux/cpumask.h>
+#include <linux/ptlog_recorder.h>
+
+#include <asm/ptlog.h>
+
+#include "../unit.h"
+
+#define EARLY_PT_NR_RANGES	2
+
+/**
+ * struct early_pt_settings - what the options come to
+ * @once: stop when the ring is full
+ * @user: trace user mode too
+ * @summary: print the last branches at a panic
+ * @size: of each ring
+ * @config: as perf's
+ * @nr_ranges: how many of @ranges are traced; with 0, all code is
+ * @ranges: see @nr_ranges
+ * @policy: when to freeze, and for how long
+ * @cpus: which get a ring
+ */
+struct early_pt_settings {
+	bool once;
+	bool user;
+	bool summary;
+	u64 size;
+	u64 config;
+	unsigned int nr_ranges;
+	struct pt_range ranges[EARLY_PT_NR_RANGES];
+	struct ptlog_policy policy;
+	struct cpumask cpus;
+};
+
+/* options.c. In the order in which they are parsed. */
+enum early_pt_option {
+	EARLY_PT_MODE,
+	EARLY_PT_BUF_LEN,
+	EARLY_PT_CPUS,
+	EARLY_PT_ADDR0,
+	EARLY_PT_ADDR1,
+	EARLY_PT_SKIP,
+	EARLY_PT_CONFIG,
+	EARLY_PT_FREEZE,
+	EARLY_PT_REARM,
+	EARLY_PT_SUMMARY,
+	EARLY_PT_NR_OPTIONS
+};
+
+#define EARLY_PT_TEXT_SIZE	256
+
+extern struct early_pt_settings early_pt_settings;
+const char *early_pt_option_name(enum early_pt_option option);
+int early_pt_set_option(enum early_pt_option option, const char *text, const struct pt_caps *caps);
+
+/**
+ * struct early_pt_cmdline - the command line, cut up; NULL is an absent option
+ * @asked: to record from boot
+ * @kdump: this kernel is to save another's dump
+ * @options: those that can be changed later
+ * @mem: early_pt_mem=
+ * @deadline: early_pt_deadline=
+ */
+struct early_pt_cmdline {
+	bool asked;
+	bool kdump;
+	const char *options[EARLY_PT_NR_OPTIONS];
+	const char *mem;
+	const char *deadline;
+};
+
+/* cmdline.c */
+void early_pt_read_cmdline(struct early_pt_cmdline *cmdline);
+
+/**
+ * struct pt_ring - a CPU's buffer; all zero is none
+ * @topa: one table
+ * @base: the first byte, if the buffer is in one piece; else 0
+ */
+struct pt_ring {
+	struct topa topa;
+	phys_addr_t base;
+};
+
+/* ring.c */
+#define PT_RING_END_SIZE	16
+
+u64 pt_ring_fit_size(u64 size, u64 limit);
+int pt_ring_alloc(struct pt_ring *ring, u64 size, int node);
+void pt_ring_free(struct pt_ring *ring);
+u8 *pt_ring_at(const struct pt_ring *ring, u64 offset, u64 *len);
+void pt_ring_poison(const struct pt_ring *ring);
+void pt_ring_describe(struct pt_ring *ring, struct ptlog_buffer *buffer, bool once);
+void pt_ring_note_stop(struct ptlog_buffer *buffer, u64 head, const u8 *end);
+
+/* cpu.c */
+const struct pt_ring *pt_recorder_ring(int cpu);
+void pt_recorder_use_settings(void);
+void pt_recorder_cpu_up(void);
+void pt_recorder_stop(struct pt_msrs *msrs);
+int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node);
+int pt_recorder_move(u64 size, int node);
+void pt_recorder_clear_copies(void);
+
+/* laps.c */
+void early_pt_watch_laps(void);
+
+/* reset.c */
+void early_pt_reserve_range(const char *text);
+void early_pt_reserve_name(const char *text);
+bool early_pt_keep(u64 needed);
+void early_pt_note_old_output(void);
+
+/* deadline.c */
+void early_pt_set_deadline(const char *text);
+void early_pt_cancel_deadline(void);
+
+/* summary.c */
+void early_pt_print_summary(void);
+
+/* freeze.c */
+void early_pt_watch_panics(void);
+
+#endif /* _INTEL_TRACE_RECORDER_H */

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PTLOG_INTERNAL_H
+#define _PTLOG_INTERNAL_H
+
+#include <linux/ptlog_recorder.h>
+
+#include <asm/page.h>
+#include <asm/ptlog.h>
+
+#define PTLOG_NR_STORES		(PTLOG_STORE_CODE + 1)
+#define PTLOG_NR_MODULES	512
+
+/* The directory, with each of its records. */
+struct ptlog_records {
+	struct ptlog_directory head;
+	struct ptlog_rec_kernel kernel;
+	struct ptlog_rec_kallsyms kallsyms;
+	struct ptlog_rec_printk printk;
+	struct ptlog_rec_clock clock;
+	struct ptlog_rec_table status;
+	struct ptlog_rec_table cpus;
+	struct ptlog_rec_table modules;
+	struct ptlog_rec_table journal;
+	struct ptlog_rec_kept kept;
+};
+
+/* What exists from the first instruction on, whether or not anything records. */
+struct ptlog_root {
+	struct ptlog_records directory;
+	struct ptlog_status status __aligned(PAGE_SIZE);
+	struct ptlog_store journal[PTLOG_NR_STORES];
+};
+
+/* directory.c */
+extern struct ptlog_root *ptlog_root;
+extern struct ptlog_module *ptlog_modules;
+void ptlog_directory_move(phys_addr_t phys, u64 generation, const struct ptlog_rec_kept *kept);
+u64 ptlog_directory_checksum(const struct ptlog_directory *directory);
+
+/* kept.c */
+phys_addr_t ptlog_kept_alloc(u64 size, u64 align);
+bool ptlog_kept_free(phys_addr_t phys, u64 size);
+u64 ptlog_kept_size(void);
+
+/* store.c. The caller keeps other writers out. */
+int ptlog_store_grow(struct ptlog_store *store, u64 size, int node);
+void ptlog_store_empty(struct ptlog_store *store);
+void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type, size_t size,
+			  bool evict);
+void ptlog_store_commit(struct ptlog_store *store, struct ptlog_entry *entry);
+void ptlog_store_lose(struct ptlog_store *store, u64 tsc);
+
+/* journal.c */
+extern bool ptlog_keeps_oldest;
+void ptlog_journal_stop(void);
+void ptlog_journal_symbol(enum ptlog_entry_type type, const char *name, const char *owner,
+			  unsigned long addr, size_t len);
+void ptlog_journal_module(enum ptlog_entry_type type, const struct ptlog_module *module);
+
+/* freeze.c */
+void ptlog_freeze_for_user(void);
+void ptlog_forget_freezes(void);
+
+/* control.c */
+int ptlog_check_lockdown(void);
+int ptlog_arm(void);
+int ptlog_turn_off(enum ptlog_why_off why);
+void ptlog_hold(void);
+void ptlog_unhold(void);
+void ptlog_announce_freeze(void);
+
+#endif /* _PTLOG_INTERNAL_H */

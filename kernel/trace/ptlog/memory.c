@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The recorder's memory. It is needed from before the first allocator until
+ * long after boot, and never comes from slab, which dump filters may drop.
+ */
+#include <linux/gfp.h>
+#include <linux/io.h>
+#include <linux/memblock.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+
+#include "internal.h"
+
+static bool have_direct_map __ro_after_init;
+
+/* What may still be taken from the machine's memory. Under ptlog_lock(). */
+static s64 allowance;
+
+/* From here on memblock can allocate, and what it returns is mapped. */
+void __init ptlog_memory_ready(void)
+{
+	have_direct_map = true;
+	allowance += memblock_phys_mem_size() / 2;
+}
+
+void *ptlog_virt(phys_addr_t phys)
+{
+	return have_direct_map ? phys_to_virt(phys) : ptlog_arch_early_virt(phys);
+}
+
+static phys_addr_t alloc_from_pages(u64 size, int node)
+{
+	struct page *page;
+
+	if (get_order(size) > MAX_PAGE_ORDER)
+		return 0;
+	page = alloc_pages_node(node, GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL,
+				get_order(size));
+	return page ? page_to_phys(page) : 0;
+}
+
+/* The __init allocators are called only while there is no other. */
+static phys_addr_t __ref alloc_ordinary(u64 size, u64 align, int node)
+{
+	if (!have_direct_map)
+		return ptlog_arch_early_alloc(size, align);
+	if ((s64)size > allowance)
+		return 0;
+	if (!slab_is_available())
+		return memblock_phys_alloc_try_nid(size, align, node);
+	return alloc_from_pages(size, node);
+}
+
+/**
+ * ptlog_alloc() - allocate physically contiguous memory
+ * @size: in bytes
+ * @align: a power of two from PAGE_SIZE up to @size
+ * @node: where it should be
+ *
+ * Return: its physical address, or 0.
+ */
+phys_addr_t ptlog_alloc(u64 size, u64 align, int node)
+{
+	phys_addr_t phys;
+
+	size = PAGE_ALIGN(size);
+	phys = ptlog_kept_alloc(size, align);
+	if (phys)
+		return phys;
+
+	phys = alloc_ordinary(size, align, node);
+	if (phys)
+		allowance -= size;
+	return phys;
+}
+
+void __ref ptlog_free(phys_addr_t phys, u64 size)
+{
+	size = PAGE_ALIGN(size);
+	if (!phys || ptlog_kept_free(phys, size))
+		return;
+
+	allowance += size;
+	if (!slab_is_available())
+		memblock_phys_free(phys, size);
+	else if (PageReserved(pfn_to_page(PHYS_PFN(phys))))
+		free_reserved_area(phys_to_virt(phys), phys_to_virt(phys + size), -1, NULL);
+	else
+		free_pages((unsigned long)phys_to_virt(phys), get_order(size));
+}

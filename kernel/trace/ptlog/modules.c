@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Modules. Those that are loaded have a row in a table, whether or not the
+ * recorder is on. Code and names go to the journal only as they are freed:
+ * until then a dump has them.
+ */
+#define pr_fmt(fmt) "ptlog: " fmt
+
+#include <linux/buildid.h>
+#include <linux/elf.h>
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/string.h>
+
+#include "internal.h"
+
+/* Guards the table. A module's entries in the journal are in order by its own life. */
+static DEFINE_MUTEX(table_mutex);
+static const struct module *row_owner[PTLOG_NR_MODULES];
+
+static struct ptlog_module *find_row(const struct module *mod)
+{
+	unsigned int i;
+
+	for (i = 0; i < PTLOG_NR_MODULES; i++)
+		if (row_owner[i] == mod)
+			return &ptlog_modules[i];
+	return NULL;
+}
+
+static void set_symbols(struct ptlog_module *row, const struct mod_kallsyms *symbols)
+{
+	row->symtab = (unsigned long)symbols->symtab;
+	row->strtab = (unsigned long)symbols->strtab;
+	row->nr_symbols = symbols->num_symtab;
+}
+
+static void log_symbols(enum ptlog_entry_type type, const struct ptlog_module *row, u64 text,
+			u64 size)
+{
+	const Elf_Sym *symbols = (void *)row->symtab, *sym;
+	const char *names = (void *)row->strtab;
+
+	for (sym = symbols; ptlog_journaling && sym < symbols + row->nr_symbols; sym++) {
+		const char *name = names + sym->st_name;
+
+		/* The padding before each function has a name too, and never runs alone. */
+		if (sym->st_value - text < size && *name && !str_has_prefix(name, "__pfx_"))
+			ptlog_journal_symbol(type, name, row->name, sym->st_value, sym->st_size);
+	}
+}
+
+static void log_new_text(const struct ptlog_module *row, u64 text, u64 size)
+{
+	ptlog_text_load((void *)text, size);
+	log_symbols(PTLOG_ENTRY_SYMBOL_ADD, row, text, size);
+}
+
+static void log_old_text(const struct ptlog_module *row, u64 text, u64 size)
+{
+	log_symbols(PTLOG_ENTRY_SYMBOL_REMOVE, row, text, size);
+	ptlog_text_free((void *)text, size);
+}
+
+static bool section_has(const Elf_Shdr *section, unsigned long flags)
+{
+	return section->sh_size && (section->sh_flags & flags) == flags;
+}
+
+static void describe(struct ptlog_module *row, const struct module *mod, const Elf_Shdr *sections,
+		     unsigned int nr_sections)
+{
+	const Elf_Shdr *section;
+
+	*row = (struct ptlog_module) {
+		.load_tsc = ptlog_arch_clock(),
+		.text = (unsigned long)mod->mem[MOD_TEXT].base,
+		.text_size = mod->mem[MOD_TEXT].size,
+		.init_text = (unsigned long)mod->mem[MOD_INIT_TEXT].base,
+		.init_text_size = mod->mem[MOD_INIT_TEXT].size,
+	};
+	set_symbols(row, rcu_dereference_protected(mod->kallsyms, true));
+	for (section = sections; section < sections + nr_sections; section++)
+		if (section->sh_type == SHT_NOTE && section_has(section, SHF_ALLOC) &&
+		    !build_id_parse_buf((void *)section->sh_addr, row->build_id, section->sh_size))
+			break;
+	strscpy(row->name, mod->name);
+}
+
+/* @mod is relocated and has its symbols, but is not yet patched. */
+void ptlog_module_load(const struct module *mod, const Elf_Shdr *sections,
+		       unsigned int nr_sections, const char *section_names)
+{
+	struct ptlog_module *row;
+	const Elf_Shdr *section;
+
+	guard(mutex)(&table_mutex);
+	row = find_row(NULL);
+	if (!row) {
+		pr_warn_once("over %u modules; the rest will lack names\n", PTLOG_NR_MODULES);
+		return;
+	}
+	row_owner[row - ptlog_modules] = mod;
+	describe(row, mod, sections, nr_sections);
+	ptlog_kept_flush(row, sizeof(*row));
+
+	ptlog_journal_module(PTLOG_ENTRY_MODULE_LOAD, row);
+	for (section = sections; section < sections + nr_sections; section++)
+		if (section_has(section, SHF_ALLOC | SHF_EXECINSTR))
+			ptlog_journal_symbol(PTLOG_ENTRY_MODULE_SECTION,
+					     section_names + section->sh_name, row->name,
+					     section->sh_addr, section->sh_size);
+
+	/* After a reset there is no dump to take the code from. */
+	if (ptlog_is_kept() &&
+	    row->text_size + row->init_text_size <= ptlog_root->journal[PTLOG_STORE_CODE].size / 8) {
+		log_new_text(row, row->text, row->text_size);
+		log_new_text(row, row->init_text, row->init_text_size);
+	}
+}
+
+void ptlog_module_free_init(const struct module *mod)
+{
+	struct ptlog_module *row;
+
+	guard(mutex)(&table_mutex);
+	row = find_row(mod);
+	if (!row)
+		return;
+
+	log_old_text(row, row->init_text, row->init_text_size);
+	row->init_text_size = 0;
+	set_symbols(row, &mod->core_kallsyms);
+	ptlog_kept_flush(row, sizeof(*row));
+}
+
+/* Also called for a module that failed to load, at whatever stage. */
+void ptlog_module_free(const struct module *mod)
+{
+	struct ptlog_module *row;
+
+	guard(mutex)(&table_mutex);
+	row = find_row(mod);
+	if (!row)
+		return;
+
+	log_old_text(row, row->init_text, row->init_text_size);
+	log_old_text(row, row->text, row->text_size);
+	ptlog_journal_module(PTLOG_ENTRY_MODULE_UNLOAD, row);
+
+	memset(row, 0, sizeof(*row));
+	ptlog_kept_flush(row, sizeof(*row));
+	row_owner[row - ptlog_modules] = NULL;
+}

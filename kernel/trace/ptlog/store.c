@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A store: a bounded log of entries, which never wrap.
+ *
+ *	| newer entries |    free    | older entries | PAD |
+ *	                ^ head       ^ tail
+ *
+ * It is valid at every instruction, since a dump can be taken at any: the tail
+ * passes an entry before that is overwritten, and the head only whole entries.
+ */
+#include <linux/math.h>
+#include <linux/smp.h>
+#include <linux/string.h>
+
+#include "internal.h"
+
+static struct ptlog_entry *entry_at(const struct ptlog_store *store, u64 position)
+{
+	return ptlog_virt(store->data_phys + position % store->size);
+}
+
+/* Moves a store that has not wrapped, or does not exist, to new memory. */
+int ptlog_store_grow(struct ptlog_store *store, u64 size, int node)
+{
+	struct ptlog_store old = *store;
+	phys_addr_t phys;
+
+	size = PAGE_ALIGN(max(size, old.size));
+	phys = ptlog_alloc(size, PAGE_SIZE, node);
+	if (!phys)
+		return -ENOMEM;
+
+	memcpy(ptlog_virt(phys), ptlog_virt(old.data_phys), old.head);
+	ptlog_kept_flush(ptlog_virt(phys), old.head);
+	store->size = size;
+	/* A writer that sees the memory, in ptlog_store_reserve(), also sees its size. */
+	smp_store_release(&store->data_phys, phys);
+	ptlog_kept_flush(store, sizeof(*store));
+	ptlog_free(old.data_phys, old.size);
+	return 0;
+}
+
+void ptlog_store_empty(struct ptlog_store *store)
+{
+	*store = (struct ptlog_store) { .data_phys = store->data_phys, .size = store->size };
+	ptlog_kept_flush(store, sizeof(*store));
+}
+
+void ptlog_store_lose(struct ptlog_store *store, u64 tsc)
+{
+	store->lost++;
+	store->lost_tsc = max(store->lost_tsc, tsc);
+	ptlog_kept_flush(store, sizeof(*store));
+}
+
+static void evict_oldest(struct ptlog_store *store)
+{
+	const struct ptlog_entry *oldest = entry_at(store, store->tail);
+
+	if (oldest->type != PTLOG_ENTRY_PAD)
+		ptlog_store_lose(store, oldest->tsc);
+	/* A stray write to the store must not hang the kernel that is being debugged. */
+	WRITE_ONCE(store->tail, oldest->size && IS_ALIGNED(oldest->size, 8) ?
+				min(store->tail + oldest->size, store->head) : store->head);
+	/* A live reader checks the tail after it has copied the bytes. */
+	smp_wmb();
+}
+
+static struct ptlog_entry *begin_entry(struct ptlog_store *store, enum ptlog_entry_type type,
+				       size_t size)
+{
+	struct ptlog_entry *entry = entry_at(store, store->head);
+
+	entry->size = size;
+	entry->type = type;
+	entry->cpu = raw_smp_processor_id();
+	return entry;
+}
+
+/**
+ * ptlog_store_reserve() - begin an entry
+ * @store: where
+ * @type: what
+ * @size: with its header; at most half of the store
+ * @evict: make room if need be
+ *
+ * Return: the entry, with its header filled in, or NULL if there is no room.
+ */
+void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type, size_t size,
+			  bool evict)
+{
+	struct ptlog_entry *entry;
+	u64 left, pad;
+
+	/* Pairs with ptlog_store_grow(). */
+	if (!smp_load_acquire(&store->data_phys))
+		return NULL;
+
+	size = round_up(size, 8);
+	left = store->size - store->head % store->size;
+	pad = size > left ? left : 0;
+	while (store->head + pad + size - store->tail > store->size) {
+		if (!evict)
+			return NULL;
+		evict_oldest(store);
+	}
+	if (pad)
+		ptlog_store_commit(store, begin_entry(store, PTLOG_ENTRY_PAD, pad));
+
+	entry = begin_entry(store, type, size);
+	*(u64 *)((void *)entry + size - sizeof(u64)) = 0;
+	entry->tsc = ptlog_arch_clock();
+	return entry;
+}
+
+void ptlog_store_commit(struct ptlog_store *store, struct ptlog_entry *entry)
+{
+	ptlog_kept_flush(entry, entry->size);
+	/* A live reader takes all before the head for whole. */
+	smp_store_release(&store->head, store->head + entry->size);
+	ptlog_kept_flush(store, sizeof(*store));
+}

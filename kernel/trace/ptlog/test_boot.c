@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * ptlog_test_boot=spin|deadlock|triple_fault: failures that come too early for
+ * a test module. A boot that finds the record of the previous one is spared,
+ * so that the same command line serves to read it.
+ */
+#include <linux/console.h>
+#include <linux/init.h>
+#include <linux/spinlock.h>
+#include <linux/string.h>
+
+#include <asm/desc.h>
+
+#include "internal.h"
+
+static const char *failure __initdata = "";
+static DEFINE_RAW_SPINLOCK(device_lock);
+static bool device_ready;
+
+static int __init choose_failure(char *name)
+{
+	failure = name;
+	return 1;
+}
+__setup("ptlog_test_boot=", choose_failure);
+
+static bool __init wanted(const char *name)
+{
+	return !strcmp(failure, name) && !ptlog_has_previous();
+}
+
+static noinline void __init ptlog_test_triple_fault(void)
+{
+	idt_invalidate();
+	asm volatile("int3");
+}
+
+/* This one is linked, and so runs, before those of the console drivers. */
+static int __init ptlog_test_console_init(void)
+{
+	if (wanted("triple_fault"))
+		ptlog_test_triple_fault();
+	return 0;
+}
+console_initcall(ptlog_test_console_init);
+
+static noinline void __init ptlog_test_spin(void)
+{
+	while (!READ_ONCE(device_ready))
+		cpu_relax();
+}
+
+static noinline void __init ptlog_test_lock_again(void)
+{
+	guard(raw_spinlock)(&device_lock);
+	WRITE_ONCE(device_ready, true);
+}
+
+static noinline void __init ptlog_test_deadlock(void)
+{
+	guard(raw_spinlock_irqsave)(&device_lock);
+	ptlog_test_lock_again();
+}
+
+static int __init ptlog_test_initcall(void)
+{
+	if (wanted("spin"))
+		ptlog_test_spin();
+	if (wanted("deadlock"))
+		ptlog_test_deadlock();
+	return 0;
+}
+device_initcall(ptlog_test_initcall);
