@@ -58,7 +58,7 @@ static void use_deferred_tip(struct walk *walk, struct block *block)
 		clock_update(&walk->clock, &packet);
 		packet_skip(&walk->in, &packet);
 	}
-	if (packet.type == PACKET_TIP && packet.has_ip) {
+	if (packet.type == PACKET_TIP && packet.has_ip && !walk->prompt) {
 		packet_skip(&walk->in, &packet);
 		walk_moved(walk);
 		walk_pass(walk, block, true, packet.payload);

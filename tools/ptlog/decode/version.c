@@ -33,6 +33,7 @@ enum seen {
  * @goal: the count of instructions at which a path fits
  * @steps: how many are left
  * @depth: of the attempt that is running
+ * @prompt: a path that needs a deferred TIP does not fit
  * @score: the offset that the best path has reached, or FITS
  * @path: a hash of that path
  */
@@ -40,6 +41,7 @@ struct trial {
 	u64 goal;
 	unsigned int steps;
 	unsigned int depth;
+	bool prompt;
 	u64 score;
 	u64 path;
 };
@@ -240,6 +242,7 @@ static void attempt(const struct walk *from, struct block *block, struct trial *
 	walk.told_insns = walk.totals.insns;
 	walk.trial = trial;
 	walk.forced = block;
+	walk.prompt = trial->prompt;
 	trial->depth++;
 	while (!trial_is_over(trial)) {
 		u64 score = 0;
@@ -274,30 +277,45 @@ static struct block *search_on(struct walk *walk, const struct candidates *list)
 	return list->blocks[list->nr - 1];
 }
 
-static struct block *try_each(struct walk *walk, const struct candidates *list)
+/* Returns how far the best of the versions gets, and whether another path gets as far. */
+static u64 try_each(struct walk *walk, const struct candidates *list, bool prompt,
+		    struct block **choice, bool *tied)
 {
-	unsigned int choice = 0, nr = walk->trial_steps < CHUNK_STEPS ? list->nr : 0;
 	struct trial best = {};
-	bool unsure = !nr;
 
-	for (unsigned int i = 0; i < nr; i++) {
-		struct trial trial = { .goal = walk->totals.insns + TRIAL_INSNS, .steps = TRIAL_STEPS };
+	for (unsigned int i = 0; i < list->nr; i++) {
+		struct trial trial = {
+			.goal = walk->totals.insns + TRIAL_INSNS,
+			.steps = TRIAL_STEPS,
+			.prompt = prompt,
+		};
 
 		attempt(walk, list->blocks[i], &trial);
+		walk->trial_steps += TRIAL_STEPS - trial.steps;
 		if (!i || trial.score > best.score) {
 			best = trial;
-			choice = i;
-			unsure = false;
+			*choice = list->blocks[i];
+			*tied = false;
 		} else if (trial.score == best.score && trial.path != best.path) {
-			unsure = true;
+			*tied = true;
 		}
-		walk->trial_steps += TRIAL_STEPS - trial.steps;
 	}
-	if (unsure) {
+	return best.score;
+}
+
+static struct block *decide(struct walk *walk, const struct candidates *list)
+{
+	struct block *choice = list->blocks[0];
+	bool tied = true;
+
+	/* A wrong path passes more easily if TIPs may be deferred, and few CPUs defer any. */
+	if (walk->trial_steps < CHUNK_STEPS && try_each(walk, list, true, &choice, &tied) != FITS)
+		try_each(walk, list, false, &choice, &tied);
+	if (tied) {
 		walk->unsure = FLOW_UNSURE;
 		walk->totals.unsure++;
 	}
-	return list->blocks[choice];
+	return choice;
 }
 
 struct block *version_choose(struct walk *walk)
@@ -321,5 +339,5 @@ struct block *version_choose(struct walk *walk)
 		return list.blocks[0];
 	}
 	rank_candidates(&list);
-	return walk->trial ? search_on(walk, &list) : try_each(walk, &list);
+	return walk->trial ? search_on(walk, &list) : decide(walk, &list);
 }

@@ -120,6 +120,7 @@ struct dating {
  * @exact_tsc: the latest TSC packet's time
  * @trial: set in a copy that tries a version of the code
  * @forced: in such a copy, the version to try at @ip
+ * @prompt: in such a copy, TIPs are taken not to be deferred
  * @path: in such a copy, a hash of what has run
  * @trial_steps: how many steps the chunk's trials have taken
  * @stream: the input
@@ -166,6 +167,7 @@ struct walk {
 	u64 exact_tsc;
 	struct trial *trial;
 	struct block *forced;
+	bool prompt;
 	u64 path;
 	u64 trial_steps;
 	const struct pt_stream *stream;

@@ -80,6 +80,11 @@ bool scan_next(struct scan *scan, struct scan_item *item)
 	if (!packet_next(&scan->in, &item->packet))
 		return give_gap(scan, item, GAP_CORRUPT, scan->in.end - stream->data);
 
+	if (item->packet.type == PACKET_PSB) {
+		/* So that a packet has the same time wherever the pass began. */
+		clock_init(&scan->clock, &stream->config);
+		scan->clock.now = chunk_time(stream, item->offset);
+	}
 	clock_update(&scan->clock, &item->packet);
 	item->cause = GAP_NONE;
 	item->size = item->packet.size;

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * addresses [-c CPU] [-e ELF] [-j JOURNAL] [-p STREAM | INPUT]
+ *
+ * What "ptlog insns" lists, as 64-bit numbers, for traces too long for text.
+ * A gap is the number of its cause. As in the ground truth, INT is left out.
+ *
+ * JOURNAL tells what a raw stream cannot. Its lines, with numbers in hex, are
+ * "change ADDRESS OLD NEW CPU BEFORE AFTER SITE", "known FROM UNTIL" and
+ * "filter MODEL FIRST LAST".
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "decode/block.h"
+#include "input/input.h"
+
+static const u8 *parse_bytes(struct input *in, const char *text)
+{
+	u8 *bytes = arena_alloc(&in->arena, strlen(text) / 2);
+
+	for (size_t i = 0; sscanf(text + 2 * i, "%2hhx", &bytes[i]) == 1; i++)
+		;
+	return bytes;
+}
+
+static void read_journal(struct input *in, const char *path)
+{
+	struct pt_config *config = &in->streams->pt.config;
+	struct code_change *changes = NULL, change;
+	char line[256], old[64], new[64];
+	FILE *file = fopen(path, "r");
+
+	while (fgets(line, sizeof(line), file)) {
+		if (sscanf(line, "known %lx %lx", &in->code.known_from, &in->code.known_until) == 2)
+			continue;
+		if (sscanf(line, "filter %x %lx %lx", &config->model, &config->ranges[0][0],
+			   &config->ranges[0][1]) == 3) {
+			config->family = 6;
+			config->ctl = PT_CTL_BRANCH | (u64)PT_ADDR_FILTER << 32;
+			continue;
+		}
+		if (sscanf(line, "change %lx %63s %63s %x %lx %lx %lx", &change.addr, old, new,
+			   &change.cpu, &change.tsc_before, &change.tsc_after, &change.ip) != 7)
+			exit(2);
+		change.len = strlen(old) / 2;
+		change.old = parse_bytes(in, old);
+		change.new = parse_bytes(in, new);
+		*array_add(changes, in->code.nr_changes) = change;
+	}
+	in->code.changes = changes;
+	fclose(file);
+}
+
+/* The latest address is held back, since the next event may show it to be an INT. */
+static void put(u64 value, bool drop_previous)
+{
+	static u64 previous;
+
+	if (previous && !drop_previous)
+		fwrite_unlocked(&previous, sizeof(previous), 1, stdout);
+	previous = value;
+}
+
+static void put_event(struct block_cache *cache, const struct flow_event *event)
+{
+	unsigned int bits = event->flags & FLOW_CODE32 ? 32 : event->flags & FLOW_CODE16 ? 16 : 64;
+
+	if (event->kind == FLOW_GAP) {
+		put(event->gap.cause, false);
+	} else if (event->kind == FLOW_INTERRUPT && (event->flags & FLOW_SOFTWARE)) {
+		put(0, true);
+	} else if (event->insns) {
+		u64 starts = block_find(cache, event->run.cr3 | bits / 8, event->run.start,
+					event->run.version)->starts;
+
+		for (u32 i = 0; i < event->insns; i++, starts &= starts - 1)
+			put(event->run.start + __builtin_ctzll(starts), false);
+	}
+}
+
+static void put_stream(struct input *in)
+{
+	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	struct flow *flow = flow_open(decoder, input_stream_get(in, in->streams),
+				      &(struct flow_options){ .level = FLOW_BLOCKS });
+	const struct flow_event *events;
+	struct block_cache *cache;
+	struct history history;
+	size_t nr;
+
+	history_init(&history, &in->code, NULL, NULL);
+	cache = block_cache_new(&history);
+	while ((nr = flow_read(flow, &events)))
+		for (size_t i = 0; i < nr; i++)
+			put_event(cache, &events[i]);
+	put(0, false);
+	fprintf(stderr, "unsure %" PRIu64 "\n", flow_totals(flow)->unsure);
+}
+
+int main(int argc, char **argv)
+{
+	struct input_spec spec = {};
+	const char *journal = NULL;
+	struct input *in;
+	int option;
+
+	while ((option = getopt(argc, argv, "c:e:j:p:")) > 0) {
+		if (option == 'c')
+			spec.cpus = optarg;
+		else if (option == 'e')
+			array_add(spec.elves, spec.nr_elves)->path = optarg;
+		else if (option == 'j')
+			journal = optarg;
+		else if (option == 'p')
+			*array_add(spec.streams.items, spec.streams.nr) = optarg;
+		else
+			return 2;
+	}
+	spec.path = argv[optind];
+	in = input_open(&spec);
+	if (!in)
+		return error_print();
+	if (journal) {
+		in->code.initial = true;
+		read_journal(in, journal);
+	}
+	put_stream(in);
+	return 0;
+}

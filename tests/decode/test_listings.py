@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What packets, insns, branches and stats share: --last, --reverse, text, threads."""
+
+import os
+import random
+import subprocess
+
+import pytest
+
+from harness.streams import PAD, PTLOG, psb, ptlog, tip, tnt, tsc
+
+ROUNDS = 150
+COUNTED = {"packets": None, "insns": ("insn",), "branches": ("taken", "call", "return", "jump")}
+
+
+def segment(program, time, choices):
+    rounds = b"".join(tnt("NT" if call else "T") + tip(program["start"]) for call in choices)
+    return psb(program["start"], tsc(time)) + rounds
+
+
+@pytest.fixture(scope="module")
+def choices():
+    """For each round of the program, whether it calls its leaf."""
+    draw = random.Random(1)
+    return [[draw.random() < 0.5 for _ in range(ROUNDS)] for _ in range(30)]
+
+
+@pytest.fixture(scope="module")
+def stream(program, choices):
+    """Three chunks."""
+    return b"".join(segment(program, 1000 * (1 + n), each) for n, each in enumerate(choices))
+
+
+@pytest.mark.parametrize("command", COUNTED)
+def test_last_and_reverse(program, stream, command):
+    def items(*options):
+        return [line for line in program.list(command, stream, *options)
+                if not COUNTED[command] or line["type"] in COUNTED[command]]
+
+    whole = items()
+    assert items("--reverse") == whole[::-1]
+    for last in (6, len(whole) // 2, len(whole) + 1):
+        assert items("--last", last) == whole[-last:]
+        assert items("--last", last, "--reverse") == whole[::-1][:last]
+
+
+@pytest.mark.parametrize("command", COUNTED)
+def test_text_has_a_line_for_each_of_json(program, stream, command):
+    lines = program.list(command, stream, "--last", 50)
+    text = subprocess.check_output([PTLOG, command, "--pt", program.stream, "-e", program.elf,
+                                    "--last=50"], text=True).splitlines()[2:]
+    assert len(text) == len(lines)
+    for line, words in zip(lines, text):
+        assert line.get("text", line["type"]) in words
+
+
+def test_instructions_are_disassembled(program):
+    lines = program.list("insns", psb(program["call"]) + tnt("T"))[1:]
+    assert [(line["code"][:2], line["text"]) for line in lines] == [
+        ("e8", f"call {program['leaf']:#x}"), ("90", "nop"), ("c3", "ret")]
+
+
+def test_blocks_are_counted(program, stream, choices):
+    rounds, calls = ROUNDS * len(choices), sum(map(sum, choices))
+    found = [(program.name(int(line["start"]["address"], 16)), line["instructions"], line["count"])
+             for line in program.list("insns", stream, "--blocks")]
+    assert found == [("start", 2, rounds), ("call", 1, calls), ("skip", 2, rounds),
+                     ("leaf", 2, calls)]
+
+
+def test_stats_are_the_same_with_threads(program, stream, choices, monkeypatch):
+    program.stream.write_bytes((stream + b"\xa5") * 30)
+    answers = []
+    for threads in "1", "4":
+        monkeypatch.setenv("PTLOG_THREADS", threads)
+        answers += ptlog("stats", "--pt", program.stream, "-e", program.elf)[0]["streams"]
+    rounds, calls = 30 * ROUNDS * len(choices), 30 * sum(map(sum, choices))
+    assert answers[0] == answers[1]
+    assert (answers[0]["calls"], answers[0]["returns"]) == (calls, calls)
+    assert answers[0]["instructions"] == 4 * rounds + 3 * calls
+    assert [gap["cause"] for gap in answers[0]["gaps"]] == ["corrupt"] * 30
+
+
+def test_only_the_ends_of_a_huge_trace_are_read(program, stream, tmp_path):
+    """The terabyte between them is a hole, which nothing could get through within the timeout."""
+    huge = tmp_path / "huge.pt"
+    with huge.open("wb") as file:
+        file.write(stream)
+        file.seek(1 << 40)
+        file.write(PAD + stream)
+    try:
+        words = [PTLOG, "insns", "--pt", huge, "-e", program.elf]
+        tail = subprocess.check_output([*words, "--last=10"], timeout=60)
+        head = subprocess.check_output(["sh", "-c", '"$@" | head -12', "-", *words], timeout=60)
+    finally:
+        os.unlink(huge)
+    assert tail.count(b"\n") == head.count(b"\n") == 12
