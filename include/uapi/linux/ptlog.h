@@ -243,11 +243,12 @@ struct ptlog_rec_table {
  * @range_phys: the whole range. Boots take turns with its two halves, and each
  *	half starts with its directory.
  * @range_size: its size, a multiple of two pages
- * @previous_phys: the previous boot's directory, if its magic was still there
+ * @previous_phys: the previous boot's directory, if its magic was still there. The
+ *	last word of that page is then overwritten, to retire it.
  * @seal_phys: __u64[@seal_pages], valid under PTLOG_STATUS_SEALED: the
  *	ptlog_checksum() of each page from this directory on. A page that no
- *	longer matches is spoiled. The pages of the array itself have 0, which
- *	means not checked.
+ *	longer matches is spoiled. The directory's page, those of the array
+ *	itself and unused ones have 0, which means not checked.
  * @seal_pages: see @seal_phys
  *
  * Of an earlier boot only its half is left: no kernel text, kallsyms, log,
@@ -372,7 +373,7 @@ enum ptlog_why_off {
  * @flags: PTLOG_STATUS_*
  * @armed_tsc: when the rings were last started empty
  * @earlier_freezes: how many freezes were forgotten by arming again
- * @nr_freezes: slots of @freezes taken since; may exceed PTLOG_MAX_FREEZES
+ * @nr_freezes: slots of @freezes taken since
  * @freezes: oldest first. Half of the slots are kept for fatal ones.
  */
 struct ptlog_status {
@@ -395,7 +396,8 @@ struct ptlog_status {
  * @head: position after the newest entry
  * @lost: number of entries that were evicted or did not fit
  * @lost_tsc: the time of the newest of those. Going back from the final text
- *	is sound after this time; going forward only if nothing was lost.
+ *	is sound after this time; going forward only up to @head, and only if
+ *	@tail is 0. With early_pt=once, and for code in kept memory, it stays 0.
  *
  * On a running kernel read @head, the bytes, then @tail.
  */
@@ -506,7 +508,7 @@ enum ptlog_stop_cause {
 #define PTLOG_CPU_F_ASKED	0x1	/* a freeze wanted it to stop */
 #define PTLOG_CPU_F_ANSWERED	0x2	/* it did: freeze_* and msrs are valid */
 #define PTLOG_CPU_F_FATAL	0x4	/* for good: perf is valid, and msrs are from then */
-#define PTLOG_CPU_F_MSRS_RESET	0x8	/* msrs were read by the next boot */
+#define PTLOG_CPU_F_MSRS_RESET	0x8	/* the next boot filled in head, from the MSRs */
 
 /**
  * struct ptlog_cpu - one CPU; its number is its row's

@@ -247,12 +247,13 @@ int ptlog_arch_provide(void)
 	return err;
 }
 
-void __init early_pt_end_boot(void)
+/* Not __init: none of that text may run once the journal has it as freed. */
+void __ref early_pt_end_boot(void)
 {
 	early_pt_cancel_deadline();
-	ptlog_text_free(_sinittext, __altinstr_aux_end - _sinittext);
-	ptlog_journal_end_boot();
-
 	if (ptlog_status->state != PTLOG_STATE_OFF && !early_pt_settings.once && !ptlog_is_kept())
 		early_pt_watch_laps();
+
+	ptlog_text_free(_sinittext, __altinstr_aux_end - _sinittext);
+	ptlog_journal_end_boot();
 }
