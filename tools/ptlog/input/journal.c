@@ -35,13 +35,16 @@ static void add_change(struct input *in, const struct ptlog_entry_text *text)
 	const struct ptlog_entry *header = &text->header;
 	bool is_patch = header->type == PTLOG_ENTRY_TEXT_PATCH;
 	const u8 *bytes = arena_copy(&in->arena, text->bytes, (1 + is_patch) * text->length);
+	/* Init text runs for a moment after it is journalled, and no code ever takes its place. */
+	bool goes = header->type == PTLOG_ENTRY_TEXT_FREE &&
+		    (text->address < in->kernel.text || text->address >= in->kernel.end);
 
 	*code_add_change(in) = (struct code_change){
 		.addr = text->address,
 		.len = text->length,
 		.cpu = header->cpu,
 		.old = header->type == PTLOG_ENTRY_TEXT_LOAD ? NULL : bytes,
-		.new = header->type == PTLOG_ENTRY_TEXT_FREE ? NULL : bytes + is_patch * text->length,
+		.new = goes ? NULL : bytes + is_patch * text->length,
 		.tsc_before = header->tsc,
 		.tsc_after = header->tsc + text->duration,
 		.ip = text->site ? in->kernel.text + text->site : 0,
