@@ -207,6 +207,9 @@ static inline double input_ns(const struct input *in, s64 ticks)
 	return in->clock.tsc_khz ? ticks * 1e6 / in->clock.tsc_khz : 0;
 }
 
+/* The family and model, from CPUID 1 EAX. */
+void config_set_cpu(struct pt_config *config, u32 signature);
+
 /* Why a kernel does not record: an error's code, a phrase, and what to do. */
 struct off_reason {
 	const char *code;

@@ -22,6 +22,14 @@ bool cpu_has_pt(void)
 	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & CPUID7_EBX_PT;
 }
 
+u32 cpu_signature(void)
+{
+	unsigned int eax, unused;
+
+	__cpuid(1, eax, unused, unused, unused);
+	return eax;
+}
+
 static bool is_locked_down(void)
 {
 	char *modes = file_slurp("/sys/kernel/security/lockdown", CONTROL_MAX, NULL);
@@ -119,6 +127,13 @@ int control_set_state(const char *value)
 	return -1;
 }
 
+int control_hold(void)
+{
+	int fd = open(CONTROL_DIR "/hold", O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? refused(CONTROL_DIR "/hold") : fd;
+}
+
 static int check_readable(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -137,11 +152,9 @@ struct image *live_open(struct input *in, const struct input_spec *spec)
 
 	/* First of all, since each step of ours overwrites older trace. */
 	if (!spec->previous_boot) {
-		in->store->hold = open(CONTROL_DIR "/hold", O_WRONLY | O_CLOEXEC);
-		if (in->store->hold < 0) {
-			refused(CONTROL_DIR "/hold");
+		in->store->hold = control_hold();
+		if (in->store->hold < 0)
 			return NULL;
-		}
 	}
 	directory = control_read("directory");
 	image = directory && !check_readable(kcore) ? image_open(&kcore, 1) : NULL;

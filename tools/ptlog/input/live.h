@@ -8,9 +8,13 @@
 #define CONTROL_DIR	"/sys/kernel/ptlog"
 
 bool cpu_has_pt(void);
+/* CPUID 1 EAX. */
+u32 cpu_signature(void);
 
 /* A file of CONTROL_DIR without its newline, to be freed; or NULL. */
 char *control_read(const char *name);
+/* Pause the recorder until the file that this returns is closed. */
+int control_hold(void);
 /* @value is "freeze", "arm" or "off". */
 int control_set_state(const char *value);
 

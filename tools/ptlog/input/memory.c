@@ -43,19 +43,25 @@ static int read_cpus(struct input *in)
 	return unread && unread == in->nr_cpus ? -1 : 0;
 }
 
+void config_set_cpu(struct pt_config *config, u32 signature)
+{
+	u32 family = signature >> 8 & 0xf;
+
+	config->family = family + (family == 0xf ? signature >> 20 & 0xff : 0);
+	config->model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+}
+
 static struct pt_config config_of(const struct input *in, const struct ptlog_cpu *cpu,
 				  const struct ptlog_buffer *buffer)
 {
-	u32 family = cpu->signature >> 8 & 0xf;
 	struct pt_config config = {
-		.family = family + (family == 0xf ? cpu->signature >> 20 & 0xff : 0),
-		.model = (cpu->signature >> 4 & 0xf) | (cpu->signature >> 12 & 0xf0),
 		.tsc_ctc_num = in->clock.tsc_art_numerator,
 		.tsc_ctc_den = in->clock.tsc_art_denominator,
 		.nonturbo_ratio = in->clock.max_nonturbo_ratio,
 		.tsc_near = in->cause ? in->cause->tsc : in->status.armed_tsc,
 	};
 
+	config_set_cpu(&config, cpu->signature);
 	if (buffer->kind != PTLOG_BUFFER_PERF_BTS) {
 		config.ctl = buffer->ctl;
 		memcpy(config.ranges, buffer->ranges, sizeof(config.ranges));
