@@ -87,4 +87,8 @@ struct command {
 	int (*run)(struct input *in, const struct args *args);
 };
 
+/* For @prepare: refuse to write over one of the inputs. */
+int check_output(const char *path, const struct input_spec *spec);
+bool is_stdout(const char *path);
+
 #endif

@@ -16,47 +16,17 @@ static const struct command_option options[] = {
 	{ }
 };
 
-static bool is_same_file(const char *path, const struct stat *other)
-{
-	struct stat st;
-
-	return path && !stat(path, &st) && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
-}
-
-static bool is_an_input(const struct input_spec *spec, const struct stat *st)
-{
-	bool found = is_same_file(spec->path, st);
-
-	for (size_t i = 0; i < spec->parts.nr; i++)
-		found |= is_same_file(spec->parts.items[i], st);
-	for (size_t i = 0; i < spec->streams.nr; i++)
-		found |= is_same_file(spec->streams.items[i], st);
-	for (size_t i = 0; i < spec->nr_elves; i++)
-		found |= is_same_file(spec->elves[i].path, st);
-	return found;
-}
-
-static bool goes_to_stdout(void)
-{
-	struct stat st;
-
-	return !strcmp(output, "-") || (!fstat(STDOUT_FILENO, &st) && is_same_file(output, &st));
-}
-
 static int prepare(struct args *args)
 {
 	const struct input_spec *spec = &args->input;
-	struct stat st;
 
 	if (!output)
 		return fail_usage("say where to save, with -o FILE");
-	if (!stat(output, &st) && is_an_input(spec, &st))
-		return fail_usage("%s is an input, and would be lost", output);
-	if (goes_to_stdout() && (args->json || isatty(STDOUT_FILENO)))
+	if (is_stdout(output) && (args->json || isatty(STDOUT_FILENO)))
 		return fail_usage("a saved trace is binary: send it to a file or a pipe of its own");
 	if (rearm && (spec->path || spec->streams.nr || spec->previous_boot))
 		return fail_usage("--rearm is for the running kernel's own trace");
-	return 0;
+	return check_output(output, spec);
 }
 
 static void print_result(const struct input *in, const struct args *args)
@@ -83,7 +53,7 @@ static void print_result(const struct input *in, const struct args *args)
 
 static int run(struct input *in, const struct args *args)
 {
-	bool quiet = goes_to_stdout();
+	bool quiet = is_stdout(output);
 
 	if (input_save(in, output))
 		return -1;
