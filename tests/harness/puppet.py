@@ -22,10 +22,12 @@ ACTIONS = {"call": "call *%rax", "jump": "jmp *%rax", "ret": "ret", "iret": "ire
 # Each action has a slot: a two-byte branch over it, the action, and a jump back to the top.
 SLOT = 16
 THUNKS = """
+.balign 256, 0xcc
 .type __x86_indirect_thunk_rax, @function
 __x86_indirect_thunk_rax: call 1f; int3
 1:  mov %rax, (%rsp); jmp __x86_return_thunk
 .size __x86_indirect_thunk_rax, . - __x86_indirect_thunk_rax
+.balign 256, 0xcc
 .type __x86_return_thunk, @function
 __x86_return_thunk: ret; int3
 .size __x86_return_thunk, . - __x86_return_thunk
@@ -58,7 +60,7 @@ class Cpu:
     def __init__(self, symbols: dict[str, int], *stack: str, tsc: int = 1_000_000) -> None:
         """Starts at the top of the last function of stack, which the others have called."""
         self.symbols, self.tsc, self.data = symbols, tsc, bytearray()
-        self.stack = [(symbols[name], self.after(symbols[name], "call")) for name in stack[:-1]]
+        self.stack = self.callers(*stack[:-1])
         self.function = self.ip = symbols[stack[-1]]
         self.sync()
 
@@ -68,6 +70,10 @@ class Cpu:
 
     def after(self, function: int, action: str) -> int:
         return self.site(function, action) + (5 if action == "retpoline" else 2)
+
+    def callers(self, *names: str) -> list[tuple[int, int]]:
+        """The stack of a task that is inside a call by each of these."""
+        return [(self.symbols[name], self.after(self.symbols[name], "call")) for name in names]
 
     def _packet(self, header: int, address: int) -> None:
         self.data += struct.pack("<BQ", header, address)
@@ -124,6 +130,13 @@ class Cpu:
         self._packet(FUP, self.ip)
         self.stack.append((self.function, self.ip))
         self._enter(handler)
+
+    def switch(self, stack: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Goes on with another task's stack, and returns that of the task which left."""
+        self.call("__switch_to")
+        left, self.stack = self.stack, stack
+        self.ret()
+        return left
 
     def leave_kernel(self) -> None:
         """Returns from a system call to code that is not traced."""

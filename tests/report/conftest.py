@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """A made-up kernel and program, for traces whose true stacks are known."""
 
+import struct
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from harness import puppet
+from harness import formats, memory, puppet
 
 KERNEL_FUNCTIONS = ["a", "b", "c", "d", "e", "leaf", "other", "entry_SYSCALL_64", "asm_exc_nmi",
                     "asm_exc_page_fault", "asm_sysvec_timer", "__switch_to", "schedule", "do_idle",
@@ -35,3 +37,46 @@ def world(tmp_path_factory):
     symbols = puppet.link_at(program, ["main", "work", "handler"], puppet.USER)
     symbols |= puppet.link_at(kernel, KERNEL_FUNCTIONS, puppet.KERNEL)
     return World(kernel, program, symbols)
+
+
+class Machine:
+    """The dump of a machine that ran the made-up kernel, at a TSC of 1 GHz."""
+
+    def __init__(self, world, path):
+        names = sorted((name for name in world.symbols if world.symbols[name] >= puppet.KERNEL),
+                       key=world.symbols.get)
+        self.kernel, self.path, self.cpus = memory.Kernel(names=tuple(names)), path, []
+        subprocess.run(["objcopy", "-Obinary", "-j.text", world.kernel, path], check=True)
+        self.kernel.text = path.read_bytes()
+
+    def cpu(self, task, *stack, **options):
+        cpu = puppet.Cpu(self.kernel.addresses, *stack, **options)
+        cpu.task, cpu.entries, cpu.answers = task, [], True
+        self.cpus.append(cpu)
+        return cpu
+
+    def switch(self, cpu, task, stack, at=None):
+        """at is the true time, which the trace's own clock may not have reached."""
+        cpu.entries.append(memory.switch(at or cpu.tsc + 1, cpu.task, task))
+        cpu.task = task
+        return cpu.switch(stack)
+
+    def freeze(self, reason, cpu, ip, flags=memory.FATAL | memory.STOPPED, fault=None, later=0):
+        """fault is a trap's number, error code and address."""
+        pid, name = cpu.task
+        self.kernel.freezes.append(struct.pack(
+            "<4I3Q2I2Q2I16s168x128s", reason, flags | (0x18 if fault else 0), self.cpus.index(cpu),
+            self.cpus.index(cpu), cpu.tsc + 100 + later, 10**9, ip, *(fault or (0, 0, 0)), 0, pid,
+            pid, name, b"a message"))
+
+    def dump(self, ring=16 * memory.PAGE):
+        for cpu in self.cpus:
+            row = self.kernel.add_cpu(bytes(cpu.data), size=ring)
+            row.task, row.entries, row.flags = cpu.task, cpu.entries, 3 if cpu.answers else 1
+        return formats.elf(self.path, self.kernel.build())
+
+
+@pytest.fixture
+def machine(world, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "SLOT", world.symbols["b"] - world.symbols["a"])
+    return Machine(world, tmp_path / "vmcore")

@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 
-from harness import story, vm
+from harness import story, tool
 
 
 def names(lines):
-    return [line["function"] for line in lines if line["kind"] == "call"]
+    return [line["function"] for line in lines if line["type"] == "call"]
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_cpus_are_merged_by_time(world, tmp_path):
             cpu.tick(100)
             cpu.leaf(name)
     arguments = world.arguments(tmp_path, first, second)
-    merged = [line for line in story.calls(*arguments) if line["kind"] == "call"]
+    merged = [line for line in story.calls(*arguments) if line["type"] == "call"]
     assert [(line["cpu"], line["function"]) for line in merged] == [(0, "c"), (1, "d"), (0, "e")]
     # Bare packets do not tell how fine their clock is.
     assert merged[1]["tie"]
@@ -112,8 +112,8 @@ def test_source_lines_come_from_the_debug_information(world, nested):
     (["--summary", "--last", "3"], 2, "usage"),
 ])
 def test_what_cannot_be_done_is_refused(nested, words, status, code):
-    done = story.run("calls", "--json", *words, *nested)
-    assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (status, code)
+    done = tool.run("calls", "--json", *words, *nested, status=status)
+    assert json.loads(done.stdout)["error"]["code"] == code
 
 
 def test_colour_is_for_a_terminal_only(world, tmp_path):
@@ -122,7 +122,7 @@ def test_colour_is_for_a_terminal_only(world, tmp_path):
     arguments = ["calls", "--no-pager", *world.arguments(tmp_path, cpu)]
     assert "\x1b" not in story.text(*arguments)
     ours, theirs = pty.openpty()
-    subprocess.run([vm.CHECKOUT / "build/ptlog", *arguments], stdout=theirs, check=True,
+    subprocess.run([tool.PTLOG, *arguments], stdout=theirs, check=True,
                    env={"TERM": "xterm"})
     os.close(theirs)
     with open(ours, "rb", buffering=0) as terminal:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import puppet, story
+from harness import puppet, story, tool
 
+SPTDECODE = tool.PTLOG.with_name("sptdecode")
 PROGRAM_BIAS, LIBRARY_BIAS = 0x55aa00000000, 0x7fbb00000000
 PROGRAM_TEXT, LIBRARY_TEXT = 0x10000, 0x1a000
 EXPECTED = ["[+   0] main", "[+   2] main+2 -> work", "[+   2]     work+2 -> helper",
@@ -26,8 +27,8 @@ class Recording:
     def run(self, *words, sideband=None):
         path = self.directory / "ptout.sideband"
         path.write_bytes((sideband or self.sideband).encode())
-        return story.run("--sideband", path, "--pt", self.directory / "ptout.0", *words,
-                         program="sptdecode")
+        return tool.run("--sideband", path, "--pt", self.directory / "ptout.0", *words,
+                        program=SPTDECODE, status=None)
 
     def lines(self, *words, **options):
         done = self.run(*words, **options)
@@ -109,7 +110,7 @@ def test_a_file_that_is_gone_costs_only_its_own_code(recording):
 def test_files_can_be_named_without_a_sideband(recording):
     directory = recording.directory
     shown = story.text("-p", directory / "ptout.0", "-e", f"{directory}/program:{PROGRAM_BIAS:#x}",
-                       "-e", f"{directory}/library.so:{LIBRARY_BIAS:#x}", program="sptdecode")
+                       "-e", f"{directory}/library.so:{LIBRARY_BIAS:#x}", program=SPTDECODE)
     assert operations(shown.splitlines()[1:]) == EXPECTED
 
 
@@ -124,4 +125,4 @@ def test_instructions_source_lines_and_loops(recording):
 
 
 def test_a_stream_is_required():
-    assert story.run("-e", "vmlinux", program="sptdecode").returncode == 2
+    assert "--pt" in tool.run("-e", "vmlinux", program=SPTDECODE, status=2).stderr

@@ -15,7 +15,7 @@ def lines(world, tmp_path):
 
 def outline(lines, *kinds):
     return [(line["depth"], line["function"]) for line in lines
-            if line["kind"] in (kinds or ("call", "tail_call", "interrupt"))]
+            if line["type"] in (kinds or ("call", "tail_call", "interrupt"))]
 
 
 def test_a_ring_that_starts_in_mid_stack_is_indented_by_the_returns_that_follow(world, lines):
@@ -61,7 +61,7 @@ def test_retpolines_and_return_thunks_are_folded_away(world, lines):
     cpu.ret("thunk_ret")
     cpu.leaf("d")
     listing = lines(cpu)[1:]
-    assert [(line["kind"], line["depth"], line["from"]["function"], line["function"],
+    assert [(line["type"], line["depth"], line["from"]["function"], line["function"],
              line["indirect"]) for line in listing] == [
         ("call", 1, "a", "b", True), ("call", 2, "b", "c", True), ("call", 1, "a", "d", True)]
 
@@ -71,7 +71,7 @@ def test_a_stray_return_is_pointed_out(world, lines):
     cpu.call("b")
     cpu.ret_to("other")
     cpu.leaf("leaf")
-    [stray] = [line for line in lines(cpu) if line["kind"] == "stray_return"]
+    [stray] = [line for line in lines(cpu) if line["type"] == "stray_return"]
     assert (stray["from"]["function"], stray["function"], stray["expected"]["function"]) == (
         "b", "other", "a")
 
@@ -101,7 +101,7 @@ def test_x12_depth_is_rebuilt_after_a_gap_and_doubt_is_marked(world, lines):
         cpu.ret()
     cpu.leaf("e")
     listing = lines(cpu)
-    after = listing[[line["kind"] for line in listing].index("gap"):]
+    after = listing[[line["type"] for line in listing].index("gap"):]
     by_name = {line.get("function"): line for line in after}
     assert after[0]["cause"] == "overflow"
     assert by_name["other"]["unsure"]
@@ -158,7 +158,7 @@ def test_x13_each_entry_of_a_kernel_only_trace_starts_at_the_margin(world, lines
         cpu.leaf("c")
     listing = lines(cpu)
     assert outline(listing, "call") == [(1, "c")] * 3
-    assert [line["kind"] for line in listing if line["depth"] == 0][-3:] == [
+    assert [line["type"] for line in listing if line["depth"] == 0][-3:] == [
         "syscall", "interrupt", "syscall"]
 
 

@@ -24,6 +24,7 @@ enum call_kind {
 #define CALL_F_UNSURE	0x1	/* a gap hides who the callers are, so the depth is a guess */
 #define CALL_F_THUNKED	0x2	/* it went through a thunk */
 #define CALL_F_INDIRECT	0x4	/* the target came from a register or from memory */
+#define CALL_F_UNTRACED	0x8	/* see &branch.untraced */
 
 /**
  * struct call - one line of the story
@@ -98,6 +99,7 @@ struct loop {
  * @interrupted: CALL_INTERRUPT: the branch that was in a thunk, if there was one
  * @mark: for the visitor; it starts as its caller's, or as 0
  * @stale: a gap came after it opened, so it may have closed unseen
+ * @confirmed: a return has led into its function since. Who called that is still in doubt.
  */
 struct frame {
 	struct call call;
@@ -108,7 +110,13 @@ struct frame {
 	struct branch interrupted;
 	u64 mark;
 	bool stale;
+	bool confirmed;
 };
+
+static inline bool frame_in_doubt(const struct frame *frame)
+{
+	return frame->stale && !frame->confirmed;
+}
 
 /**
  * struct task - a thread and its stack

@@ -98,10 +98,10 @@ static void describe_target(struct out *out, struct timeline *timeline, const st
 		return;
 	}
 	/* No function starts there, so where it came from matters. */
-	if (call->to)
-		describe_address(out, call->fn, call->to);
-	else
+	if (call->flags & CALL_F_UNTRACED)
 		out_str(out, "[code that is not traced]");
+	else
+		describe_address(out, call->fn, call->to);
 	if (call->from) {
 		out_str(out, call->kind == CALL_TAIL ? ", by a jump at " : ", called at ");
 		describe_address(out, call_source(timeline, call), call->from);
@@ -151,17 +151,14 @@ void describe_source(struct out *out, struct input *in, const char *prefix,
 {
 	struct source_line lines[MAX_INLINED];
 	size_t nr = fn ? input_source(in, fn->symbol, addr, lines, MAX_INLINED) : 0;
+	const char *file = nr ? lines[0].file : NULL, *inlined;
 
-	for (size_t i = nr; i--;) {
-		const char *file = lines[i].file ?: "?";
-
-		if (i + 1 < nr)
-			out_printf(out, " > %s ", lines[i].function ?: "?");
-		else
-			out_str(out, prefix);
-		out_printf(out, "%s:%u", strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
-			   lines[i].line);
-	}
+	if (!file)
+		return;
+	out_printf(out, "%s%s:%u", prefix, basename(file), lines[0].line);
+	inlined = lines[0].function;
+	if (nr > 1 && inlined && strcmp(inlined, lines[nr - 1].function ?: ""))
+		out_printf(out, " (inlined %s)", inlined);
 }
 
 const char *time_heading(const struct input *in)

@@ -20,7 +20,7 @@ void describe_function(struct out *out, const struct function *fn, u64 addr);
 void describe_interrupt(struct out *out, const struct call *call);
 /* A call's line, after the indentation and without the newline. */
 void describe_call(struct out *out, struct timeline *timeline, const struct call *call);
-/* @prefix and "file.c:12", with the functions inlined there; nothing without debug information. */
+/* @prefix and "file.c:12", and the function inlined there; nothing without debug information. */
 void describe_source(struct out *out, struct input *in, const char *prefix,
 		     const struct function *fn, u64 addr);
 /* @tsc from @origin in TIME_WIDTH columns: in us, or in ticks if their rate is unknown. */

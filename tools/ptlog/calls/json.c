@@ -85,7 +85,7 @@ void json_call(struct json *json, struct timeline *timeline, const struct call *
 {
 	struct input *in = timeline->in;
 
-	json_string(json, "kind", call_kind_name(call));
+	json_string(json, "type", call_kind_name(call));
 	json_int(json, "cpu", call->cpu);
 	json_task(json, call->who);
 	json_moment(json, in, call->tsc, origin);

@@ -46,6 +46,7 @@ static struct frame *push(struct track *track, const struct call *call, u64 ret)
 	frame->interrupted.transit = TRANSIT_NONE;
 	frame->mark = task->nr_frames > 1 ? frame[-1].mark : 0;
 	frame->stale = false;
+	frame->confirmed = false;
 	track_tell(track, &frame->call);
 	return frame;
 }
@@ -60,7 +61,7 @@ struct frame *stack_open(struct track *track, struct call *call, u64 ret)
 	}
 	top = task_top(track->task);
 	call->depth = top ? top->call.depth + 1 : track->task->floor;
-	if (top && (top->stale || top->call.flags & CALL_F_UNSURE))
+	if (top && (frame_in_doubt(top) || top->call.flags & CALL_F_UNSURE))
 		call->flags |= CALL_F_UNSURE;
 	return push(track, call, ret);
 }
@@ -88,8 +89,10 @@ void stack_close(struct track *track, size_t keep)
 
 void stack_doubt(struct task *task)
 {
-	for (size_t i = task->nr_frames; i-- && !task->frames[i].stale;)
+	for (size_t i = task->nr_frames; i-- && !frame_in_doubt(&task->frames[i]);) {
 		task->frames[i].stale = true;
+		task->frames[i].confirmed = false;
+	}
 }
 
 /* The frame at @index has returned where it should, which proves that its caller is there. */
@@ -100,7 +103,7 @@ static void close_matched(struct track *track, size_t index)
 	stack_close(track, index);
 	caller = task_top(track->task);
 	if (caller && caller->stale) {
-		caller->stale = false;
+		caller->confirmed = true;
 		caller->call.flags &= ~CALL_F_UNSURE;
 	}
 }
@@ -113,6 +116,8 @@ static bool is_entry(const struct frame *frame)
 /* The innermost frame that goes back to @addr. A system call may be restarted. */
 static long find_returning(const struct task *task, u64 addr, bool far)
 {
+	if (!addr)
+		return NOT_FOUND;
 	for (long i = task->nr_frames - 1; i >= 0 && task->nr_frames - i <= MAX_SEARCH; i--) {
 		const struct frame *frame = &task->frames[i];
 
@@ -173,6 +178,7 @@ static void open_branch(struct track *track, enum call_kind kind, const struct b
 		.to = branch->to,
 		.fn = branch->fn,
 		.flags = (branch->thunked ? CALL_F_THUNKED : 0) |
+			 (branch->untraced ? CALL_F_UNTRACED : 0) |
 			 (branch->indirect ? CALL_F_INDIRECT : 0),
 		.expected = ret,
 	};
@@ -185,12 +191,16 @@ void stack_call(struct track *track, const struct branch *branch)
 	open_branch(track, CALL_NEAR, branch, branch->from + branch->size);
 }
 
-/* A jump to another function. */
+/*
+ * A jump to another function. One into the middle of a caller is a longjmp() or
+ * an exception being caught. Functions that jump to each other in a circle are
+ * a loop, not a recursion.
+ */
 void stack_jump(struct track *track, const struct branch *branch)
 {
+	bool unwinds = branch->fn && !function_begins_at(branch->fn, branch->to);
 	const struct task *task = track->task;
 
-	/* Functions that jump to each other in a circle are a loop, not a recursion. */
 	for (long i = task->nr_frames - 1; i >= 0 && task->nr_frames - i <= MAX_SEARCH; i--) {
 		const struct call *call = &task->frames[i].call;
 
@@ -198,7 +208,7 @@ void stack_jump(struct track *track, const struct branch *branch)
 			stack_close(track, i + 1);
 			return;
 		}
-		if (call->kind != CALL_TAIL)
+		if (call->kind != CALL_TAIL && !unwinds)
 			break;
 	}
 	open_branch(track, CALL_TAIL, branch, 0);
@@ -228,12 +238,13 @@ void stack_return(struct track *track, const struct branch *branch)
 	long caller = find_caller(task), match;
 	const struct frame *frame = caller >= 0 ? &task->frames[caller] : NULL;
 
-	/* With no target it has left the traced code, which tells nothing against it. */
-	if (frame && !is_entry(frame) && (frame->ret == branch->to || !branch->to)) {
+	/* That it has left the traced code tells nothing against it. */
+	if (frame && !is_entry(frame) &&
+	    ((frame->ret == branch->to && frame->ret) || branch->untraced)) {
 		close_matched(track, caller);
 		return;
 	}
-	if (!branch->to || start_afresh(track, branch->to, branch->fn))
+	if (branch->untraced || start_afresh(track, branch->to, branch->fn))
 		return;
 
 	match = find_returning(task, branch->to, false);
@@ -244,10 +255,11 @@ void stack_return(struct track *track, const struct branch *branch)
 	} else if (role_of(branch->fn) == ROLE_RETURN_HOOK || (frame && is_entry(frame))) {
 		/* The latter is a signal handler on its way to sigreturn. */
 		stack_jump(track, branch);
-	} else if (frame && is_certain(task, caller)) {
-		open_branch(track, CALL_STRAY, branch, frame->ret);
-	} else {
+	} else if (!frame || !is_certain(task, caller)) {
 		open_outer(track, caller, branch->to, branch->fn);
+	} else if (!same_function(branch->fn, task_top(task)->call.fn)) {
+		/* A RET that stays in its function is a jump to an address that was pushed. */
+		open_branch(track, CALL_STRAY, branch, frame->ret);
 	}
 }
 

@@ -25,7 +25,7 @@ static enum transit transit_into(const struct branch *branch, const struct flow_
 			return TRANSIT_RETPOLINE;
 		return TRANSIT_THUNK;
 	default:
-		if (!branch->fn && branch->to && branch->kind == FLOW_CALL)
+		if (!branch->to || (!branch->fn && branch->kind == FLOW_CALL))
 			return TRANSIT_UNNAMED;
 		return TRANSIT_NONE;
 	}
@@ -64,5 +64,15 @@ bool thunk_disproved(struct branch *branch, const struct flow_event *event)
 	if (event && event->kind == FLOW_JUMP && event->insns <= STUB_INSNS)
 		return false;
 	branch->transit = TRANSIT_NONE;
+	branch->untraced = !branch->to && (!event || event->kind == FLOW_DISABLE ||
+					   (event->kind == FLOW_GAP && event->gap.cause != GAP_NO_CODE));
 	return true;
+}
+
+const char *retpoline_register(const struct function *fn)
+{
+	const char *last = strrchr(fn->symbol->name, '_') + 1;
+
+	/* The array of thunks has the address of its first. */
+	return strcmp(last, "array") ? last : "rax";
 }

@@ -13,7 +13,7 @@ enum transit {
 	TRANSIT_NONE,		/* the branch has arrived */
 	TRANSIT_THUNK,
 	TRANSIT_RETPOLINE,
-	TRANSIT_UNNAMED,	/* in code without a symbol, which may yet prove to be a stub */
+	TRANSIT_UNNAMED,	/* at no symbol: the next event tells a stub from the target */
 };
 
 /**
@@ -26,6 +26,7 @@ enum transit {
  * @transit: an &enum transit
  * @indirect: the target came from a register or from memory
  * @thunked: it went through a thunk
+ * @untraced: @to is 0 since it left the traced code, and not since a pointer was null
  */
 struct branch {
 	u64 from;
@@ -36,6 +37,7 @@ struct branch {
 	u8 transit;
 	bool indirect;
 	bool thunked;
+	bool untraced;
 };
 
 /*
@@ -47,6 +49,9 @@ bool thunk_follow(struct branch *branch, const struct flow_event *event,
 
 /* Whether @event shows that the unnamed code is no stub. If so, @branch has arrived. */
 bool thunk_disproved(struct branch *branch, const struct flow_event *event);
+
+/* The register that the retpoline @fn branches through, such as "rax". */
+const char *retpoline_register(const struct function *fn);
 
 /* A call that only fills the return predictor, or reads its own address. None returns. */
 static inline bool is_dummy_call(const struct flow_event *event)

@@ -8,6 +8,8 @@
 /**
  * struct reader - feeds a track
  * @track: which
+ * @pt: its stream, or @tail
+ * @options: of @flow
  * @flow: its events
  * @next: the first of them that it has not had
  * @end: the end of that batch
@@ -16,6 +18,8 @@
  */
 struct reader {
 	struct track *track;
+	const struct pt_stream *pt;
+	struct flow_options options;
 	struct flow *flow;
 	const struct flow_event *next;
 	const struct flow_event *end;
@@ -60,7 +64,7 @@ static void reader_open(struct reader *reader, struct track *track)
 	struct timeline *timeline = track->timeline;
 	const struct pt_stream *pt = input_stream_get(timeline->in, track->stream);
 	struct flow_options options = {
-		.level = timeline->options.blocks ? FLOW_BLOCKS : FLOW_CALLS,
+		.level = FLOW_CALLS,
 		.begin = first_offset(pt, &timeline->options),
 		.progress = track == timeline->tracks ? timeline->options.progress : NULL,
 	};
@@ -80,6 +84,15 @@ static void reader_open(struct reader *reader, struct track *track)
 		pt = &reader->tail;
 		options.begin = 0;
 	}
+	if (timeline->options.blocks) {
+		options.end = chunk_before(pt, pt->size - min_t(u64, timeline->options.blocks, pt->size));
+		if (options.end <= options.begin) {
+			options.level = FLOW_BLOCKS;
+			options.end = 0;
+		}
+	}
+	reader->pt = pt;
+	reader->options = options;
 	reader->flow = flow_open(timeline->decoder, pt, &options);
 }
 
@@ -94,8 +107,19 @@ static void reader_close(struct reader *reader)
 
 static bool reader_refill(struct reader *reader)
 {
+	struct flow_options *options = &reader->options;
 	size_t nr = flow_read(reader->flow, &reader->next);
 
+	if (!nr && options->end) {
+		*options = (struct flow_options){
+			.level = FLOW_BLOCKS,
+			.begin = options->end,
+			.resume = true,
+		};
+		flow_close(reader->flow);
+		reader->flow = flow_open(reader->track->timeline->decoder, reader->pt, options);
+		nr = flow_read(reader->flow, &reader->next);
+	}
 	if (nr)
 		reader->end = reader->next + nr;
 	return nr;

@@ -18,7 +18,8 @@
  * @visit: if set, gets each call. The frame that opens or closes is on top of its task's stack.
  * @step: if set, gets each event before the calls that it causes
  * @ctx: for these two
- * @blocks: decode every branch, which counts loops and gives @step all instructions
+ * @blocks: decode every branch in about this many bytes at the end of each stream.
+ *	That counts loops, and gives @step all instructions, but is slower.
  * @since: if not 0, start at the last sync point before this TSC
  * @tail: if not 0, decode about this many bytes at the end of each stream
  * @long_cpu: see @long_tail
@@ -29,7 +30,7 @@ struct timeline_options {
 	void (*visit)(void *ctx, const struct call *call);
 	void (*step)(void *ctx, const struct track *track, const struct flow_event *event);
 	void *ctx;
-	bool blocks;
+	u64 blocks;
 	u64 since;
 	u64 tail;
 	int long_cpu;

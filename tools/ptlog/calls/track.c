@@ -45,7 +45,7 @@ static void on_jump(struct track *track, const struct branch *branch)
 	const struct function *source;
 
 	/* Hand-written code jumps into the middle of other symbols; only a pointer is suspect. */
-	if (!branch->to || (!branch->indirect && !function_begins_at(branch->fn, branch->to)))
+	if (branch->untraced || (!branch->indirect && !function_begins_at(branch->fn, branch->to)))
 		return;
 	source = track_function(track, branch->from);
 	if (same_function(source, branch->fn) || (!source && !branch->fn))

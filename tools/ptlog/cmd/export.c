@@ -25,7 +25,7 @@ static int prepare(struct args *args)
 		return fail_usage("-o FILE is required");
 	if (args->json && !strcmp(output, "-"))
 		return fail_usage("--json and '-o -' would both write to standard output");
-	return 0;
+	return check_output(output, &args->input);
 }
 
 static int run(struct input *in, const struct args *args)

@@ -70,7 +70,7 @@ static bool find_wild_branch(struct report *report)
 	return false;
 }
 
-/* The value of the register whose name ends @text, as in "call rax" or a thunk's name. */
+/* The value of the register whose name ends @text, as in "call rax". */
 static bool read_register(const struct ptlog_freeze *cause, const char *text, u64 *value)
 {
 #define REG(name, member)	{ name, offsetof(struct ptlog_regs, member) }
@@ -132,7 +132,7 @@ static bool find_refused_branch(struct report *report)
 	fault->site = branch->transit ? branch->from : scene->ip;
 	if (fault->kind != FAULT_BAD_RETURN)
 		fault->target_known = read_register(report->in->cause,
-						    thunk ? thunk->symbol->name : insn.text,
+						    thunk ? retpoline_register(thunk) : insn.text,
 						    &fault->target);
 	return true;
 }
@@ -174,11 +174,13 @@ void fault_diagnose(struct report *report)
 	const struct scene *scene = report->focus;
 	struct fault *fault = &report->fault;
 	bool trapped = cause && cause->flags & PTLOG_FREEZE_F_TRAP && !is_hang(fault->reason) &&
-		       fault->reason != PTLOG_FREEZE_WARN;
+		       fault->reason != PTLOG_FREEZE_WARN && fault->kind != FAULT_ELSEWHERE;
 
 	if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
 		find_site(report);
 	fault->culprit = function_there(report, fault->site);
+	if (!report->in->has_kernel)
+		return;
 	fault->module = module_of(fault->culprit);
 	for (size_t i = scene->nr_frames; !fault->module && i--;)
 		fault->module = module_of(scene->frames[i].call.fn);

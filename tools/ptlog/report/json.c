@@ -162,7 +162,7 @@ static void json_scene(struct json *json, const struct report *report, const str
 	for (size_t i = 0; i < scene->nr_frames; i++) {
 		json_object(json, NULL);
 		json_function(json, scene->frames[i].call.fn);
-		json_bool(json, "unsure", scene->frames[i].stale);
+		json_bool(json, "unsure", frame_in_doubt(&scene->frames[i]));
 		json_end(json);
 	}
 	json_end(json);

@@ -69,7 +69,12 @@ static void print_node(struct out *out, const struct report *report, const struc
 
 	describe_time(out, report->in, call->tsc, report->origin);
 	print_indent(out, !node->open ? ' ' : is_doubtful(report, node) ? '?' : '*', depth);
-	describe_call(out, report->timeline, call);
+	/* Where the wild branch came from has been said twice already. */
+	if (node->open && call->kind <= CALL_TAIL && report->fault.target_known &&
+	    call->from == report->fault.site && call->to == report->fault.target)
+		describe_address(out, call->fn, call->to);
+	else
+		describe_call(out, report->timeline, call);
 	print_remarks(out, report, node);
 	if (is_last_good(report, node))
 		print_pointer(out, "last good call from this site");

@@ -47,7 +47,8 @@ bool is_first_run(const struct report *report, const struct node *node)
 	if (!report->history.calls || node->number <= report->history.last_number || !fn ||
 	    !call_enters(&node->call) || (report->fault.module && !in_module(report, node)))
 		return false;
-	return report->first_call[function_index(report->timeline->functions, fn)] == node->number;
+	return report->first_call[function_index(report->timeline->functions, fn)] >
+	       report->history.last_number;
 }
 
 bool is_doubtful(const struct report *report, const struct node *node)
@@ -56,7 +57,7 @@ bool is_doubtful(const struct report *report, const struct node *node)
 
 	for (size_t i = 0; i + 1 < scene->nr_frames; i++)
 		if (scene->frames[i].mark == node->number)
-			return scene->frames[i].stale;
+			return frame_in_doubt(&scene->frames[i]);
 	return false;
 }
 

@@ -6,6 +6,7 @@
 #define FAULT_TAIL	(4 << 20)
 #define HANG_TAIL	(64 << 20)
 #define OTHER_TAILS	(4 << 20)
+#define FEW_CPUS	8
 
 static void plan_passes(struct report *report)
 {
@@ -13,7 +14,7 @@ static void plan_passes(struct report *report)
 
 	report->pass = (struct timeline_options){
 		.ctx = report,
-		.blocks = true,
+		.blocks = in->nr_streams > FEW_CPUS ? CHUNK_SIZE : 4 * CHUNK_SIZE,
 		.tail = max_t(u64, OTHER_TAILS / (in->nr_streams ?: 1), 2 * CHUNK_SIZE),
 		.long_cpu = in->cause ? in->cause->culprit_cpu : 0,
 		.long_tail = in->cause && is_hang(in->cause->reason) ? HANG_TAIL : FAULT_TAIL,
@@ -33,11 +34,12 @@ static void look_further_back(struct report *report)
 	fault_diagnose(report);
 }
 
-struct report *report_new(struct input *in, size_t lines)
+struct report *report_new(struct input *in, size_t lines, bool selected)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 
 	report->in = in;
+	report->selected = selected;
 	report->timeline = timeline_new(in);
 	report->origin = timeline_origin(report->timeline);
 	tree_init(&report->tree);

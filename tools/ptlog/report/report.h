@@ -48,6 +48,7 @@ enum fault_kind {
 	FAULT_WILD_CALL,
 	FAULT_WILD_JUMP,
 	FAULT_BAD_RETURN,
+	FAULT_ELSEWHERE,	/* the user has asked for another CPU than the one at fault */
 };
 
 /**
@@ -133,6 +134,7 @@ struct shown_insn {
 /**
  * struct report - all the findings
  * @in: the input
+ * @selected: the user has chosen its CPUs, and wants to see one of them
  * @timeline: its calls
  * @pass: how much of them is read
  * @origin: the TSC that times count back from
@@ -155,6 +157,7 @@ struct shown_insn {
  */
 struct report {
 	struct input *in;
+	bool selected;
 	struct timeline *timeline;
 	struct timeline_options pass;
 	u64 origin;
@@ -177,7 +180,7 @@ struct report {
 };
 
 /* report.c. The path gets about @lines lines. */
-struct report *report_new(struct input *in, size_t lines);
+struct report *report_new(struct input *in, size_t lines, bool selected);
 void report_free(struct report *report);
 
 /* scene.c: the first pass */
@@ -198,7 +201,7 @@ void history_gather(struct report *report);
 void path_choose(struct report *report, size_t lines);
 /* Whether @node is the last call that &fault.site made before the wild one. */
 bool is_last_good(const struct report *report, const struct node *node);
-/* Whether it is the first call of its function, and came after that. */
+/* Whether its function first ran after that. */
 bool is_first_run(const struct report *report, const struct node *node);
 /* Whether it is an open frame that may have closed in a gap. */
 bool is_doubtful(const struct report *report, const struct node *node);

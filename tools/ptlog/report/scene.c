@@ -237,6 +237,10 @@ static void choose_focus(struct report *report)
 	for (size_t i = 0; cause && i < report->nr_scenes; i++)
 		if ((u32)report->scenes[i].cpu == cause->culprit_cpu)
 			report->focus = &report->scenes[i];
+	for (size_t i = 0; report->selected && i < report->nr_scenes && !report->focus->track; i++) {
+		report->focus = &report->scenes[i];
+		report->fault.kind = cause ? FAULT_ELSEWHERE : FAULT_AS_FROZEN;
+	}
 	/* These come from outside, and land on whichever CPU. */
 	if (reason && reason != PTLOG_FREEZE_DEADLINE && reason != PTLOG_FREEZE_NMI)
 		return;

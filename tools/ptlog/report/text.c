@@ -7,8 +7,9 @@
 
 #define BUILD_ID_SHOWN	6
 #define INSN_COLUMN	44
-#define SOURCE_COLUMN	76
-#define NEXT_COLUMN	56
+#define SOURCE_COLUMN	72
+#define COMMAND_WIDTH	28
+#define WRAP_COLUMN	84
 #define MAX_SUSPECTS	12
 #define MAX_GAPS	4
 
@@ -116,7 +117,9 @@ static void print_insn(struct out *out, const struct report *report, const struc
 	/* A direct branch reads better with the name of its target. */
 	if (number && !strpbrk(shown->insn.text, "[,")) {
 		out_bytes(out, shown->insn.text, number + 1 - shown->insn.text);
-		if (function_begins_at(target, shown->insn.target))
+		if (role_of(target) == ROLE_RETPOLINE)
+			out_printf(out, "%s (retpoline)", retpoline_register(target));
+		else if (function_begins_at(target, shown->insn.target))
 			describe_function(out, target, shown->insn.target);
 		else
 			describe_address(out, target, shown->insn.target);
@@ -186,6 +189,7 @@ static void print_suspects(struct out *out, const struct report *report)
 {
 	size_t first = report->nr_suspects - min_t(size_t, report->nr_suspects, MAX_SUSPECTS);
 	char label[TASK_LABEL_MAX];
+	u64 start = 0;
 
 	print_title(out, "Code of ");
 	out_printf(out, "%s that ran %s (candidates, not proof)", report->fault.module->name,
@@ -193,8 +197,10 @@ static void print_suspects(struct out *out, const struct report *report)
 	for (size_t i = first; i < report->nr_suspects; i++) {
 		const struct suspect *suspect = &report->suspects[i];
 
-		if (i == first || suspect->task_key != suspect[-1].task_key) {
+		if (i == first || suspect->task_key != suspect[-1].task_key ||
+		    out_offset(out) - start > WRAP_COLUMN) {
 			out_char(out, '\n');
+			start = out_offset(out);
 			describe_time(out, report->in, suspect->call.tsc, report->origin);
 			out_printf(out, "  CPU %d, %s: ", suspect->call.cpu,
 				   task_label(label, suspect->call.who));
@@ -252,12 +258,13 @@ static void print_operand(struct out *out, const struct input *in)
 static void print_command(struct out *out, const struct input *in, const char *command,
 			  char *options, const char *purpose)
 {
-	u64 start = out_offset(out);
+	u64 start;
 
 	out_printf(out, "  ptlog %s", command);
 	print_operand(out, in);
-	out_printf(out, " %s ", options);
-	pad_to(out, start + NEXT_COLUMN);
+	start = out_offset(out) - strlen(command);
+	out_printf(out, " %s", options);
+	pad_to(out, start + COMMAND_WIDTH);
 	out_printf(out, "# %s\n", purpose);
 	free(options);
 }
@@ -315,7 +322,8 @@ void report_print(struct out *out, const struct report *report)
 		print_way_in_lost(out, report);
 	if (report->nr_suspects)
 		print_suspects(out, report);
-	print_other_cpus(out, report);
+	if (!report->selected)
+		print_other_cpus(out, report);
 	if (report->nr_gaps)
 		print_gaps(out, report);
 	if (strcmp(in->format, "streams"))

@@ -73,6 +73,26 @@ static bool is_repetition(const struct node *nodes, const int *chain, int period
 	return true;
 }
 
+/* Keep the latest repetition, which is the one next to the fault, in place of the earlier. */
+static void replace_repetition(struct tree *tree, const int *chain, int period)
+{
+	int old = chain[2 * period - 1], new = chain[period - 1], shift = new - old;
+	struct node *nodes = tree->nodes;
+
+	nodes[chain[0]].period = period;
+	nodes[chain[0]].repeats = nodes[chain[period]].repeats + 1;
+	nodes[new].sibling = nodes[old].sibling;
+	for (int i = new; i < tree->nr; i++) {
+		struct node *node = &nodes[i - shift];
+
+		*node = nodes[i];
+		node->parent -= node->parent >= new ? shift : 0;
+		node->sibling -= node->sibling >= new ? shift : 0;
+	}
+	tree->previous -= shift;
+	tree->nr -= shift;
+}
+
 static void fold(struct tree *tree)
 {
 	int chain[2 * MAX_PERIOD], nr = 0;
@@ -80,13 +100,10 @@ static void fold(struct tree *tree)
 	for (int i = tree->previous; i != NO_NODE && nr < 2 * MAX_PERIOD; i = tree->nodes[i].sibling)
 		chain[nr++] = i;
 	for (int period = 1; 2 * period <= nr; period++) {
-		if (!is_repetition(tree->nodes, chain, period))
-			continue;
-		tree->previous = chain[period];
-		tree->nodes[tree->previous].period = period;
-		tree->nodes[tree->previous].repeats++;
-		tree->nr = chain[period - 1];
-		return;
+		if (is_repetition(tree->nodes, chain, period)) {
+			replace_repetition(tree, chain, period);
+			return;
+		}
 	}
 }
 

@@ -17,7 +17,7 @@
  * @calls: how many calls were made below it
  * @ticks: how long it ran
  * @loops: see frame_loops()
- * @repeats: if not 0, it and the @period - 1 siblings before it came so many more times
+ * @repeats: if not 0, it and the @period - 1 siblings before it had come so many times before
  * @period: see @repeats
  * @open: it has not returned
  * @shown: it is part of the path

@@ -92,6 +92,11 @@ void say_headline(struct out *out, const struct report *report)
 	const struct fault *fault = &report->fault;
 
 	out_str(out, title_of(report));
+	if (fault->kind == FAULT_ELSEWHERE) {
+		out_printf(out, " on CPU %u; CPU %d was in ", cause->culprit_cpu, report->focus->cpu);
+		describe_address(out, fault->culprit, fault->site);
+		return;
+	}
 	if (fault->kind)
 		say_branch(out, report);
 	else if (fault->reason == PTLOG_FREEZE_OOPS)
@@ -110,6 +115,7 @@ const char *fault_name(const struct report *report)
 		[FAULT_WILD_CALL]	= "wild_call",
 		[FAULT_WILD_JUMP]	= "wild_jump",
 		[FAULT_BAD_RETURN]	= "bad_return",
+		[FAULT_ELSEWHERE]	= "bystander",
 	};
 	const struct fault *fault = &report->fault;
 

@@ -189,7 +189,7 @@ void spt_print(struct input *in, const struct spt_options *options, struct out *
 		.visit = visit,
 		.step = options->insns ? step : NULL,
 		.ctx = &printer,
-		.blocks = options->insns,
+		.blocks = options->insns ? ~0ULL : 0,
 	});
 	if (printer.window)
 		window_finish(printer.window);

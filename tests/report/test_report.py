@@ -1,0 +1,203 @@
+# SPDX-License-Identifier: GPL-2.0
+"""ptlog report, on built dumps of crashes that a guest cannot be made to have on demand."""
+
+from harness import memory, story
+
+IDLE, TASK = (0, b"swapper"), (812, b"demo-ctl")
+HARD_LOCKUP, DEADLINE = 10, 16
+PAGE_FAULT, FETCH = 14, 0x10
+NOWHERE = 0x41414141
+
+
+def fault_at(machine, cpu, **options):
+    address = cpu.ip
+    cpu.interrupt("asm_exc_page_fault")
+    cpu.leaf("other")
+    machine.freeze(memory.OOPS, cpu, address, fault=(PAGE_FAULT, FETCH, address), **options)
+
+
+def stop(cpu):
+    cpu.interrupt("asm_exc_nmi")
+    cpu.leaf("other")
+
+
+def wild_call(machine, task=TASK, **options):
+    cpu = machine.cpu(task, "a")
+    for _ in range(212):
+        cpu.call("b")
+        cpu.call("leaf", "retpoline")
+        cpu.ret()
+        cpu.ret()
+    cpu.tick(1000)
+    cpu.call("c")
+    cpu.call("d")
+    cpu.laps(40)
+    cpu.ret()
+    cpu.ret()
+    cpu.call("b")
+    cpu.call(NOWHERE, "retpoline")
+    fault_at(machine, cpu, **options)
+    return cpu
+
+
+def path(report, **wanted):
+    return [line.get("function") for line in report["path"] if wanted.items() <= line.items()]
+
+
+def test_a_wild_call_shows_its_site_its_history_and_what_had_returned(machine):
+    wild_call(machine)
+    dump = machine.dump()
+    report = story.report(dump)
+    fault = report["fault"]
+    assert report["signature"] == "wild_call:b"
+    assert (fault["target"]["address"], fault["earlier_calls"], fault["pid"]) == (
+        hex(NOWHERE), 212, 812)
+    assert path(report, on_stack=True) == ["a", "b", None]
+    assert path(report, first_run=True) == ["c", "d"] and path(report, loops=40) == ["d"]
+    assert path(report, repeats=211) == ["b"] and path(report, last_good=True) == ["leaf"]
+    assert "other" not in path(report)
+    assert story.text("report", dump).startswith(report["headline"] + "\n")
+
+
+def test_a_bad_return_names_the_function_and_where_it_should_have_gone(machine):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.leaf("c")
+    cpu.ret_to(NOWHERE)
+    fault_at(machine, cpu)
+    report = story.report(machine.dump())
+    assert report["signature"] == "bad_return:b"
+    assert report["fault"]["expected"]["function"] == "a" and "c" in path(report, on_stack=False)
+
+
+def test_a_wild_jump_shows_where_it_came_from(machine):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.jump(NOWHERE)
+    fault_at(machine, cpu)
+    report = story.report(machine.dump())
+    assert report["signature"] == "wild_jump:b"
+    assert report["fault"]["instructions"][-1]["text"] == "jmp rax"
+
+
+def test_a_trace_that_is_older_than_the_crash_says_so_first(machine):
+    cpu = wild_call(machine, flags=memory.STOPPED | memory.SURVIVED)
+    machine.freeze(memory.PANIC, cpu, 0, flags=memory.FATAL, later=10**12)
+    dump = machine.dump()
+    assert story.report(dump)["stale"]
+    assert "OLDER THAN THE CRASH" in story.text("report", dump).splitlines()[0]
+
+
+def test_256_cpus_fit_two_screens(machine):
+    wild_call(machine)
+    for number in range(1, 256):
+        busy = number % 50 == 0
+        cpu = machine.cpu((1000 + number, b"busy") if busy else IDLE, "a" if busy else "do_idle")
+        if busy:
+            cpu.call("e")
+            cpu.laps(500)
+        cpu.answers = number != 7
+        if cpu.answers:
+            stop(cpu)
+    dump = machine.dump(ring=4 * memory.PAGE)
+    text = story.text("report", dump)
+    assert len(text.splitlines()) <= 48
+    assert "50,100,150,200,250 " in text and "1-6,8-49,51-99" in text
+    cpus = story.report(dump)["cpus"]
+    assert [cpu["cpu"] for cpu in cpus if cpu["spinning"]] == [50, 100, 150, 200, 250]
+    assert [cpu["cpu"] for cpu in cpus if cpu["no_answer"]] == [7]
+    assert sum(cpu["idle"] for cpu in cpus) == 250
+
+
+def spin(machine, laps):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.call("c")
+    for _ in range(laps // 100):
+        cpu.tick(10**7)
+        cpu.laps(100)
+        cpu.sync()
+    address = cpu.ip
+    stop(cpu)
+    machine.freeze(HARD_LOCKUP, cpu, address)
+    return machine.dump()
+
+
+def test_a_lockup_is_one_line_after_the_way_into_it(machine):
+    report = story.report(spin(machine, 1000))
+    assert report["signature"] == "hard_lockup:c" and not report["fault"]["way_in_lost"]
+    assert path(report) == ["a", "b", "c"] and path(report, loops=1000) == ["c"]
+
+
+def test_a_lockup_that_overwrote_its_ring_points_to_early_pt_skip(machine):
+    dump = spin(machine, 20_000)
+    assert story.report(dump)["fault"]["way_in_lost"]
+    assert "early_pt_skip=c" in story.text("report", dump)
+
+
+def test_a_boot_that_waits_with_every_cpu_idle_shows_the_task_that_sleeps(machine):
+    cpu = machine.cpu((1, b"swapper/0"), "a")
+    cpu.call("b")
+    cpu.call("schedule")
+    machine.switch(cpu, IDLE, cpu.callers("do_idle"))
+    cpu.tick(10**9)
+    address = cpu.ip
+    stop(cpu)
+    machine.freeze(DEADLINE, cpu, address)
+    report = story.report(machine.dump())
+    assert (report["signature"], report["fault"]["pid"]) == ("deadline:b", 1)
+
+
+def test_a_deep_recursion_is_one_line(machine):
+    cpu = machine.cpu(TASK, "a")
+    for _ in range(3000):
+        cpu.call("b")
+    cpu.call(NOWHERE)
+    fault_at(machine, cpu)
+    report = story.report(machine.dump())
+    assert len(report["path"]) <= 5
+    assert sum(1 + line["frames_within"] for line in report["path"]) == 3002
+
+
+def test_frames_from_before_a_gap_are_not_shown_as_certain(machine):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.leaf("leaf")
+    with cpu.overflow():
+        cpu.call("c")
+    cpu.call(NOWHERE)
+    fault_at(machine, cpu)
+    report = story.report(machine.dump())
+    assert path(report, on_stack=True, unsure=True) == ["a", "b"]
+    assert [gap["cause"] for gap in report["gaps"]] == ["overflow"]
+
+
+def test_a_long_history_keeps_the_stack_and_the_last_calls(machine):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    for number in range(50_000):
+        cpu.call("c")
+        cpu.leaf(*("de"[number >> bit & 1] for bit in range(2 + number % 3)))
+        cpu.ret()
+    cpu.leaf("leaf")
+    cpu.call(NOWHERE)
+    fault_at(machine, cpu)
+    report = story.report(machine.dump(ring=2048 * memory.PAGE))
+    assert path(report)[-2:] == ["leaf", None] and len(report["path"]) <= 30
+
+
+def test_the_report_of_another_cpu(machine):
+    wild_call(machine)
+    cpu = machine.cpu((7, b"busy"), "d")
+    cpu.call("e")
+    stop(cpu)
+    report = story.report(machine.dump(), "--cpu", 1)
+    assert report["fault"]["cpu"] == 1 and path(report) == ["d", "e"]
+    assert report["cause"]["cpu"] == 0 and report["signature"] == "bystander:e"
+
+
+def test_a_task_name_stays_text(machine):
+    wild_call(machine, task=(5, b'\x1b[2J"\n'))
+    dump = machine.dump()
+    assert "\x1b" not in story.text("report", dump) + story.text("calls", dump)
+    assert "[2J" in story.report(dump)["fault"]["comm"]
