@@ -122,34 +122,59 @@ static unsigned long pt_buffer_free_bytes(const struct aux_ring *ring,
 	return free > over ? free - over : 0;
 }
 
+/*
+ * Shows the hardware the region at the head. One whose PMI has come would reach
+ * STOP without another, so the rest of that is filled with PADs.
+ */
+static noinline bool pt_buffer_open_window(struct pt_buffer *buffer,
+					   struct perf_output_handle *handle, unsigned long free)
+{
+	struct aux_ring *ring = &buffer->ring;
+	unsigned long left = aux_ring_left_in_region(ring, ring->head);
+	struct topa_table *table;
+	u32 index;
+
+	if (left <= PT_EARLY_PMI_BYTES) {
+		memset(aux_ring_address(ring, aux_ring_offset(ring, ring->head)), 0, left);
+		ring->head += left;
+		if (free == left)
+			return false;
+		perf_aux_output_skip(handle, left);
+	}
+
+	table = aux_ring_table(ring, ring->head, &index);
+	buffer->window->entries[0] = table->entries[index] | TOPA_STOP | TOPA_INT;
+	return true;
+}
+
 /**
  * pt_buffer_open() - prepare for the transaction that the core has just begun
  * @buffer: the buffer
  * @handle: the transaction
  * @cursor: where the hardware is to start
  *
- * Return: false if the reader has left too little room.
+ * Return: false if the reader has left too little room. The transaction then
+ * has to end at the ring's head, which padding may have moved.
  */
-bool pt_buffer_open(struct pt_buffer *buffer, const struct perf_output_handle *handle,
+bool pt_buffer_open(struct pt_buffer *buffer, struct perf_output_handle *handle,
 		    struct topa_cursor *cursor)
 {
 	struct aux_ring *ring = &buffer->ring;
 	unsigned long room = ring->snapshot ? ring->size : pt_buffer_free_bytes(ring, handle);
-	struct topa_table *table;
-	u32 index;
+	u32 index = 0;
 
 	ring->head = handle->head;
 	if (unlikely(!room))
 		return false;
 
-	table = aux_ring_table(ring, ring->head, &index);
-	if (unlikely(buffer->window)) {
-		buffer->window->entries[0] = table->entries[index] | TOPA_STOP | TOPA_INT;
-		table = buffer->window;
-		index = 0;
+	if (likely(!buffer->window)) {
+		cursor->base = aux_ring_table(ring, ring->head, &index)->phys;
+	} else {
+		if (!pt_buffer_open_window(buffer, handle, room))
+			return false;
+		cursor->base = buffer->window->phys;
 		room = aux_ring_left_in_region(ring, ring->head);
 	}
-	cursor->base = table->phys;
 	cursor->mask_ptrs = topa_mask_ptrs(index, ring->head & (ring->region_size - 1));
 	/* A crash believes @cursor once there is room. */
 	barrier();
@@ -179,19 +204,6 @@ static __always_inline unsigned long cursor_offset(const struct pt_buffer *buffe
 unsigned long pt_buffer_tell(const struct pt_buffer *buffer, const struct topa_cursor *cursor)
 {
 	return aux_ring_offset(&buffer->ring, cursor_offset(buffer, cursor));
-}
-
-/* Once its PMI has come, a region would reach STOP without another: fill it with PADs. */
-static unsigned long pt_buffer_finish_region(struct pt_buffer *buffer, unsigned long written)
-{
-	const struct aux_ring *ring = &buffer->ring;
-	unsigned long left = buffer->room - written;
-
-	if (left > PT_EARLY_PMI_BYTES)
-		return written;
-
-	memset(aux_ring_address(ring, aux_ring_offset(ring, ring->head + written)), 0, left);
-	return buffer->room;
 }
 
 /* A TraceStop range sets Stopped too, but anywhere in a region. */
@@ -225,8 +237,6 @@ unsigned long pt_buffer_close(struct pt_buffer *buffer, struct perf_output_handl
 		if (unlikely(pt_buffer_hit_stop(buffer, msrs))) {
 			perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
 			size = buffer->room;
-		} else if (unlikely(buffer->window)) {
-			size = pt_buffer_finish_region(buffer, size);
 		}
 		ring->head += size;
 	}

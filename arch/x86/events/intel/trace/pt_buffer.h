@@ -34,7 +34,7 @@ struct pt_buffer *pt_buffer_create(const struct perf_event *event, void **pages,
 				   bool snapshot, bool single_entry);
 void pt_buffer_destroy(struct pt_buffer *buffer);
 
-bool pt_buffer_open(struct pt_buffer *buffer, const struct perf_output_handle *handle,
+bool pt_buffer_open(struct pt_buffer *buffer, struct perf_output_handle *handle,
 		    struct topa_cursor *cursor);
 unsigned long pt_buffer_close(struct pt_buffer *buffer, struct perf_output_handle *handle,
 			      const struct pt_msrs *msrs);

@@ -45,7 +45,7 @@ static __always_inline bool session_begin(struct pt_session *session, struct pt_
 			return true;
 
 		perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_TRUNCATED);
-		perf_aux_output_end(&session->handle, 0);
+		perf_aux_output_end(&session->handle, buffer->ring.head - session->handle.head);
 	}
 	session->event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	session_leave(session, PT_SESSION_CLOSED);
