@@ -8,6 +8,8 @@ obj-y					+= aux_ring.o
 obj-y					+= pt_buffer.o pt_filter.o pt_pmu.o pt_session.o pt_sysfs.o
 obj-$(CONFIG_INTEL_TRACE_BTS_PMU)	+= bts_buffer.o bts_pmu.o bts_session.o
 
+obj-$(CONFIG_INTEL_TRACE_KUNIT_TEST)	+= tests/
+
 # The flight recorder
 obj-$(CONFIG_EARLY_PT)			+= perf_crash.o
 obj-$(CONFIG_EARLY_PT)			+= recorder/

@@ -7,6 +7,9 @@
 #include <linux/types.h>
 
 struct attribute_group;
+struct pmu;
+
+extern struct pmu pt_pmu;
 
 int __init pt_pmu_register(void);
 const struct attribute_group **__init pt_sysfs_groups(void);

@@ -58,10 +58,6 @@ static void pt_event_read(struct perf_event *event)
 
 static void *pt_setup_aux(struct perf_event *event, void **pages, int nr_pages, bool snapshot)
 {
-	/* The ABI has AUX samples only from a ring that overwrites itself. */
-	if (event->attr.aux_sample_size && !snapshot)
-		return NULL;
-
 	return pt_buffer_create(event, pages, nr_pages, snapshot, single_entry_topa());
 }
 
@@ -71,7 +67,7 @@ static void pt_free_aux(void *buffer)
 	pt_buffer_destroy(buffer);
 }
 
-static struct pmu pt_pmu = {
+struct pmu pt_pmu = {
 	.capabilities		= PERF_PMU_CAP_EXCLUSIVE | PERF_PMU_CAP_ITRACE |
 				  PERF_PMU_CAP_AUX_PAUSE,
 	.task_ctx_nr		= perf_sw_context,

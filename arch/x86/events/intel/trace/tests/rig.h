@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An intel_pt event that a test schedules by hand, and a watch on the unit's
+ * MSRs that can play an NMI after any access to them.
+ */
+#ifndef _INTEL_TRACE_TESTS_RIG_H
+#define _INTEL_TRACE_TESTS_RIG_H
+
+#include <linux/perf_event.h>
+
+struct kunit;
+
+/**
+ * struct rig - a test's &kunit.priv
+ * @event: disabled as far as the core knows, with an AUX area
+ * @cpu: the CPU that the test is bound to
+ * @accesses: to the unit's MSRs
+ * @ctl_writes: those that wrote the control register
+ * @live_writes: those that wrote another while TraceEn was set
+ * @live_reads: those that read the output pointers while TraceEn was set
+ * @nmi: runs once, and is then set to NULL
+ * @nmi_after: how many accesses are still to pass before the one that it follows
+ * @seen: for @nmi to leave what it saw
+ */
+struct rig {
+	struct perf_event *event;
+	int cpu;
+	unsigned int accesses;
+	unsigned int ctl_writes;
+	unsigned int live_writes;
+	unsigned int live_reads;
+	void (*nmi)(struct rig *rig);
+	unsigned int nmi_after;
+	u64 seen;
+};
+
+int rig_init(struct kunit *test);
+struct perf_event *rig_create_event(void);
+struct perf_event *rig_add_event(struct kunit *test, bool snapshot);
+bool rig_tracing(void);
+u64 rig_aux_head(const struct rig *rig);
+bool rig_sample(struct rig *rig);
+
+/*
+ * Repeats a statement, with @handler as an NMI after the first access to an MSR,
+ * then after the second, and so on, until the statement makes no more.
+ */
+#define for_each_nmi_point(rig, n, handler)					\
+	for ((n) = 0, (rig)->nmi = NULL;					\
+	     !(rig)->nmi ? ((rig)->nmi = (handler), (rig)->nmi_after = (n), true) :	\
+			   ((rig)->nmi = NULL, false);				\
+	     (n)++)
+
+#endif /* _INTEL_TRACE_TESTS_RIG_H */
