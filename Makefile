@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 
 export LINUX
 
-.PHONY: all demo test test-full lint bench series install edit refresh clean
+.PHONY: all demo test test-full lint bench series install deb kernel-deb edit refresh clean
 
 all:
 	@scripts/build tools > /dev/null
@@ -40,6 +40,12 @@ series:
 
 install:
 	@scripts/build tools install "PREFIX=$(PREFIX)" "DESTDIR=$(abspath $(DESTDIR))" > /dev/null
+
+deb:
+	@scripts/build deb
+
+kernel-deb:
+	@scripts/build kernel-deb "$(CONFIG)"
 
 edit:
 	@scripts/build edit "$(P)" $(F)

@@ -8,7 +8,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from . import debian, edit, linux, peers, qemu, tools
+from . import debian, edit, linux, package, peers, qemu, tools
 from .kernel import ARCHES, FLAVOURS, Kernel
 
 Action = Callable[[argparse.Namespace], Path | None]
@@ -46,6 +46,9 @@ def _parser() -> argparse.ArgumentParser:
     command("path", "a pristine source tree",
             lambda a: (qemu.source() if a.source == "qemu" else linux.source()).directory
             ).add_argument("source", choices=("linux", "qemu"))
+    command("deb", "a Debian package of the tools", lambda a: package.tools_deb())
+    command("kernel-deb", "Debian packages of a kernel with the series",
+            lambda a: package.kernel_deb(a.config)).add_argument("config", metavar="FILE")
     editor = command("edit", "open a patch's files in build/edit",
                      lambda a: edit.edit(a.patch, a.file))
     editor.add_argument("patch", metavar="SERIES/NAME")

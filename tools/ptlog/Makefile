@@ -35,6 +35,7 @@ endif
 sources	:= $(filter-out cmd/main.c,$(wildcard */*.c))
 objects	:= $(sources:%.c=$(obj)/%.o) $(obj)/x86/insn.o $(obj)/x86/inat.o
 aliases	:= sptdump sptdecode
+completions := $(DESTDIR)$(PREFIX)/share/bash-completion/completions
 manuals	:= $(patsubst $(top)/Documentation/tools/ptlog/%.rst,$(O)/man/%.1, \
 		$(wildcard $(top)/Documentation/tools/ptlog/*pt*.rst))
 
@@ -86,6 +87,10 @@ install: all man
 	install -D -m 755 $(O)/ptlog "$(DESTDIR)$(PREFIX)/bin/ptlog"
 	for name in $(aliases); do ln -sf ptlog "$(DESTDIR)$(PREFIX)/bin/$$name"; done
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(manuals)
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/sbin" system/ptlog-kdump
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" system/ptlog-kdump.service
+	install -D -m 644 system/completion.bash "$(completions)/ptlog"
+	for name in $(aliases); do ln -sf ptlog "$(completions)/$$name"; done
 
 clean:
 	rm -rf $(obj) $(O)/man $(O)/ptlog $(O)/libptlog.a $(aliases:%=$(O)/%)
