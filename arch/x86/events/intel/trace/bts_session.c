@@ -101,7 +101,9 @@ static __always_inline bool session_start(struct bts_session *session, struct pe
 	if (unlikely(!(event->attach_state & PERF_ATTACH_ITRACE)))
 		perf_event_itrace_started(event);
 	event->hw.state = 0;
-	session->debugctl = event->hw.aux_config | (session->ring->snapshot ? 0 : DEBUGCTLMSR_BTINT);
+	session->debugctl = event->hw.aux_config;
+	if (!session->ring->snapshot)
+		session->debugctl |= DEBUGCTLMSR_BTINT;
 	session_run(session);
 	return true;
 }

@@ -6,12 +6,12 @@
 #include <linux/cache.h>
 #include <linux/export.h>
 #include <linux/minmax.h>
+#include <linux/processor.h>
 #include <linux/string.h>
 
 #include <asm/cpu.h>
 #include <asm/cpu_device_id.h>
 #include <asm/msr.h>
-#include <asm/processor.h>
 
 #include "caps.h"
 

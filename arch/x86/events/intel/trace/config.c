@@ -62,7 +62,7 @@ static const struct pt_term *pt_term_named(const char *name)
 {
 	const struct pt_term *term;
 
-	for_each_pt_term(term)
+	for (term = pt_terms; term < pt_terms + PT_NR_TERMS; term++)
 		if (!strcmp(term->name, name))
 			return term;
 	return NULL;
@@ -107,7 +107,7 @@ int pt_config_print(char *buf, size_t size, u64 config)
 	const struct pt_term *term;
 	int len = scnprintf(buf, size, "%s", "");
 
-	for_each_pt_term(term) {
+	for (term = pt_terms; term < pt_terms + PT_NR_TERMS; term++) {
 		unsigned int value = pt_term_get(term, config);
 
 		if (!value)
@@ -136,7 +136,7 @@ const struct pt_term *pt_config_bad_term(u64 config, const struct pt_caps *caps)
 {
 	const struct pt_term *term;
 
-	for_each_pt_term(term)
+	for (term = pt_terms; term < pt_terms + PT_NR_TERMS; term++)
 		if (!pt_term_valid(term, config, caps))
 			return term;
 	return NULL;
@@ -148,7 +148,7 @@ bool pt_config_valid(u64 config, const struct pt_caps *caps)
 	const struct pt_term *term;
 	u64 unknown = config;
 
-	for_each_pt_term(term)
+	for (term = pt_terms; term < pt_terms + PT_NR_TERMS; term++)
 		unknown &= ~term->mask;
 	return !unknown && !pt_config_bad_term(config, caps);
 }

@@ -41,9 +41,6 @@ struct pt_term {
 
 extern const struct pt_term pt_terms[PT_NR_TERMS];
 
-#define for_each_pt_term(term) \
-	for ((term) = pt_terms; (term) < pt_terms + PT_NR_TERMS; (term)++)
-
 unsigned int pt_term_get(const struct pt_term *term, u64 config);
 u64 pt_term_set(const struct pt_term *term, u64 config, unsigned int value);
 u32 pt_term_legal_values(const struct pt_term *term, const struct pt_caps *caps);

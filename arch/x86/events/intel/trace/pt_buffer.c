@@ -45,7 +45,8 @@ struct pt_buffer *pt_buffer_create(const struct perf_event *event, void **pages,
 		return NULL;
 	}
 
-	buffer->several_tables = !buffer->window && buffer->ring.topa.first != buffer->ring.topa.last;
+	if (!buffer->window)
+		buffer->several_tables = buffer->ring.topa.first != buffer->ring.topa.last;
 	/* No region ends here, so the first marks count as new. */
 	buffer->stop_at = 1;
 	return buffer;

@@ -3,8 +3,7 @@
 
 #include <linux/overflow.h>
 #include <linux/perf_event.h>
-
-#include <asm/processor.h>
+#include <linux/processor.h>
 
 #include "pt_filter.h"
 

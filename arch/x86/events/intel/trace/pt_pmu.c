@@ -24,6 +24,7 @@ static void pt_event_destroy(struct perf_event *event)
 static int pt_event_init(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
+	struct pt_filters *filters;
 
 	if (attr->type != event->pmu->type)
 		return -ENOENT;
@@ -35,12 +36,12 @@ static int pt_event_init(struct perf_event *event)
 		return -EBUSY;
 
 	if (has_addr_filter(event)) {
-		event->hw.addr_filters = kzalloc_node(sizeof(struct pt_filters), GFP_KERNEL,
-						      aux_ring_node(event));
-		if (!event->hw.addr_filters) {
-			pt_event_destroy(event);
+		filters = kzalloc_node(sizeof(*filters), GFP_KERNEL, aux_ring_node(event));
+		if (!filters) {
+			x86_del_exclusive(x86_lbr_exclusive_pt);
 			return -ENOMEM;
 		}
+		event->hw.addr_filters = filters;
 	}
 
 	event->hw.aux_config = pt_config_to_ctl(attr->config) |

@@ -56,8 +56,10 @@ static noinline void session_clear_status(struct pt_session *session, struct pt_
 {
 	if (msrs->status & RTIT_STATUS_ERROR) {
 		/* Deferred, since the scheduler's locks may be held. */
-		printk_deferred_once(KERN_ERR pr_fmt("output error at table %#llx, place %#llx\n"),
-				     msrs->output.base, msrs->output.mask_ptrs);
+		printk_deferred_enter();
+		pr_err_once("output error at table %#llx, place %#llx\n", msrs->output.base,
+			    msrs->output.mask_ptrs);
+		printk_deferred_exit();
 		perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_PARTIAL);
 	}
 	/* The trace may have broken off inside a packet. This starts the next with a PSB. */

@@ -140,8 +140,10 @@ static int __init pt_unit_init(void)
 
 	/* A task may run on any CPU, so perf can offer only what they all have. */
 	pt_common_caps = per_cpu(pt_unit, cpumask_first(cpu_online_mask)).caps;
-	for_each_online_cpu(cpu)
+	for_each_online_cpu(cpu) {
 		pt_caps_intersect(&pt_common_caps, &per_cpu(pt_unit, cpu).caps);
+		per_cpu(pt_unit, cpu).has_common_caps = true;
+	}
 
 	return pt_pmu_register();
 }

@@ -31,7 +31,9 @@ static const char *place_of(u64 ctl)
 /* The recorder does not trace user space unless it is asked to, so this write is perf's. */
 static void ptlog_trap_watch(void *unused, unsigned int msr, u64 value, int failed)
 {
-	if (msr == MSR_IA32_RTIT_CTL && (value & RTIT_CTL_USR) && sysfs_streq(place, place_of(value)))
+	if (msr != MSR_IA32_RTIT_CTL || !(value & RTIT_CTL_USR))
+		return;
+	if (sysfs_streq(place, place_of(value)))
 		ptlog_trap_spring();
 }
 

@@ -80,10 +80,11 @@ static void memory_becomes_aligned_regions(struct kunit *test)
 
 	topa_seek(&topa, 0x4321, &cursor);
 	KUNIT_EXPECT_EQ(test, cursor.mask_ptrs, topa_mask_ptrs(1, 0x3321));
-	KUNIT_EXPECT_EQ(test, topa_tell(&topa, &(struct topa_cursor){ SZ_1G, topa_mask_ptrs(4, 0) }),
-			-EINVAL);
-	KUNIT_EXPECT_EQ(test, topa_tell(&topa, &(struct topa_cursor){ 0, topa_mask_ptrs(0, 0) }),
-			-EINVAL);
+
+	cursor.mask_ptrs = topa_mask_ptrs(4, 0);
+	KUNIT_EXPECT_EQ(test, topa_tell(&topa, &cursor), -EINVAL);
+	cursor = (struct topa_cursor){ 0, topa_mask_ptrs(0, 0) };
+	KUNIT_EXPECT_EQ(test, topa_tell(&topa, &cursor), -EINVAL);
 }
 
 static void each_place_is_found_across_tables(struct kunit *test)
@@ -186,9 +187,10 @@ static void bts_keeps_to_whole_records_before_the_tail(struct kunit *test)
 	struct aux_ring *ring = kunit_kzalloc(test, sizeof(*ring), GFP_KERNEL);
 	struct perf_output_handle handle = { .head = 240, .size = 1000, .wakeup = PAGES(1) };
 	struct debug_store *ds = scratch_page(test);
+	void **pages = scattered_pages(test, 2);
 
 	KUNIT_ASSERT_NOT_NULL(test, ring);
-	KUNIT_ASSERT_EQ(test, aux_ring_init(ring, &any_cpu, scattered_pages(test, 2), 2, false, 1), 0);
+	KUNIT_ASSERT_EQ(test, aux_ring_init(ring, &any_cpu, pages, 2, false, 1), 0);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_ring, ring), 0);
 
 	KUNIT_ASSERT_TRUE(test, bts_buffer_open(ring, &handle, ds));

@@ -2,8 +2,7 @@
 /* Capabilities, terms and filters. These need no hardware. */
 
 #include <kunit/test.h>
-
-#include <asm/processor.h>
+#include <linux/processor.h>
 
 #include "../config.h"
 #include "../pt_filter.h"

@@ -41,6 +41,19 @@ static void count_access(struct rig *rig)
 	}
 }
 
+/*
+ * The condition of a loop whose body meets @nmi after its first access to an
+ * MSR, then after its second, and so on, until it makes no more.
+ */
+bool rig_next_point(struct rig *rig, void (*nmi)(struct rig *rig))
+{
+	bool ran_out = rig->nmi;
+
+	rig->nmi = ran_out ? NULL : nmi;
+	rig->nmi_after = rig->points++;
+	return !ran_out;
+}
+
 static void watch_write(void *data, unsigned int msr, u64 value, int failed)
 {
 	struct rig *rig = data;

@@ -20,6 +20,7 @@ struct kunit;
  * @live_reads: those that read the output pointers while TraceEn was set
  * @nmi: runs once, and is then set to NULL
  * @nmi_after: how many accesses are still to pass before the one that it follows
+ * @points: how often rig_next_point() has set @nmi
  * @seen: for @nmi to leave what it saw
  */
 struct rig {
@@ -31,6 +32,7 @@ struct rig {
 	unsigned int live_reads;
 	void (*nmi)(struct rig *rig);
 	unsigned int nmi_after;
+	unsigned int points;
 	u64 seen;
 };
 
@@ -40,15 +42,6 @@ struct perf_event *rig_add_event(struct kunit *test, bool snapshot);
 bool rig_tracing(void);
 u64 rig_aux_head(const struct rig *rig);
 bool rig_sample(struct rig *rig);
-
-/*
- * Repeats a statement, with @handler as an NMI after the first access to an MSR,
- * then after the second, and so on, until the statement makes no more.
- */
-#define for_each_nmi_point(rig, n, handler)					\
-	for ((n) = 0, (rig)->nmi = NULL;					\
-	     !(rig)->nmi ? ((rig)->nmi = (handler), (rig)->nmi_after = (n), true) :	\
-			   ((rig)->nmi = NULL, false);				\
-	     (n)++)
+bool rig_next_point(struct rig *rig, void (*nmi)(struct rig *rig));
 
 #endif /* _INTEL_TRACE_TESTS_RIG_H */

@@ -108,7 +108,6 @@ static void d2_a_pmi_just_before_vmxon_really_stops(struct kunit *test)
 {
 	struct perf_event *event = rig_add_event(test, false);
 	struct rig *rig = test->priv;
-	unsigned int n;
 
 	guard(irqsave)();
 	schedule_in(test, event);
@@ -119,14 +118,14 @@ static void d2_a_pmi_just_before_vmxon_really_stops(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, rig_tracing());
 	set_vmx(false, false);
 
-	for_each_nmi_point(rig, n, play_pmi) {
+	while (rig_next_point(rig, play_pmi)) {
 		set_vmx(true, false);
 		KUNIT_EXPECT_FALSE(test, rig_tracing());
 		set_vmx(false, false);
 		KUNIT_EXPECT_TRUE(test, rig_tracing());
 	}
 	pt_pmu.del(event, 0);
-	KUNIT_EXPECT_GT(test, n, 4);
+	KUNIT_EXPECT_GT(test, rig->points, 4);
 	KUNIT_EXPECT_EQ(test, rig->live_writes, 0);
 }
 
@@ -197,10 +196,9 @@ static void d6_no_sample_copies_a_live_trace(struct kunit *test)
 {
 	struct perf_event *event = rig_add_event(test, true);
 	struct rig *rig = test->priv;
-	unsigned int n;
 
 	guard(irqsave)();
-	for_each_nmi_point(rig, n, play_sample) {
+	while (rig_next_point(rig, play_sample)) {
 		schedule_in(test, event);
 		set_paused(event, true);
 		set_paused(event, false);
@@ -211,7 +209,7 @@ static void d6_no_sample_copies_a_live_trace(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, rig_sample(rig));
 	pt_pmu.del(event, 0);
 
-	KUNIT_EXPECT_GT(test, n, 4);
+	KUNIT_EXPECT_GT(test, rig->points, 4);
 	KUNIT_EXPECT_EQ(test, rig->seen, 0);
 	KUNIT_EXPECT_EQ(test, rig->live_reads, 0);
 }
@@ -220,11 +218,10 @@ static void a_pmi_during_a_start_is_not_lost(struct kunit *test)
 {
 	struct perf_event *event = rig_add_event(test, false);
 	struct rig *rig = test->priv;
-	unsigned int n;
 	u64 head;
 
 	guard(irqsave)();
-	for_each_nmi_point(rig, n, play_pmi) {
+	while (rig_next_point(rig, play_pmi)) {
 		schedule_in(test, event);
 		KUNIT_EXPECT_TRUE(test, rig_tracing());
 		pt_pmu.del(event, 0);
@@ -247,18 +244,17 @@ static void a_pause_during_a_pmi_is_not_lost(struct kunit *test)
 {
 	struct perf_event *event = rig_add_event(test, false);
 	struct rig *rig = test->priv;
-	unsigned int n;
 
 	guard(irqsave)();
 	schedule_in(test, event);
-	for_each_nmi_point(rig, n, play_pause) {
+	while (rig_next_point(rig, play_pause)) {
 		intel_pt_interrupt();
 		KUNIT_EXPECT_EQ(test, rig_tracing(), !!rig->nmi);
 		if (!rig->nmi)
 			set_paused(event, false);
 	}
 	pt_pmu.del(event, 0);
-	KUNIT_EXPECT_GT(test, n, 3);
+	KUNIT_EXPECT_GT(test, rig->points, 3);
 }
 
 static void r1_a_freeze_asks_the_hardware(struct kunit *test)
@@ -284,18 +280,17 @@ static void nothing_starts_after_a_freeze_in_a_hand_over(struct kunit *test)
 {
 	struct perf_event *event = rig_add_event(test, false);
 	struct rig *rig = test->priv;
-	unsigned int n;
 
 	need_recorder(test);
 
 	guard(irqsave)();
-	for_each_nmi_point(rig, n, play_freeze) {
+	while (rig_next_point(rig, play_freeze)) {
 		schedule_in(test, event);
 		pt_pmu.del(event, 0);
 		KUNIT_EXPECT_EQ(test, rig_tracing(), !!rig->nmi);
 		thaw();
 	}
-	KUNIT_EXPECT_GT(test, n, 10);
+	KUNIT_EXPECT_GT(test, rig->points, 10);
 	KUNIT_EXPECT_EQ(test, rig->seen, 0);
 	KUNIT_EXPECT_EQ(test, rig->live_writes, 0);
 }
