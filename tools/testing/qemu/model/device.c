@@ -7,7 +7,6 @@
 #include "hw/boards.h"
 #include "hw/qdev-properties.h"
 #include "system/reset.h"
-#include "system/tcg.h"
 #include "model.h"
 
 #define TYPE_X86_TRACE "x86-trace"

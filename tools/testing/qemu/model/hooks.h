@@ -7,12 +7,16 @@
 #define X86_TRACE_HOOKS_H
 
 #include "cpu.h"
+#include "system/tcg.h"
 
-#if defined(CONFIG_TCG) && !defined(CONFIG_USER_ONLY)
-#define x86_trace_present(env)	(!!(env)->trace)
+#ifdef CONFIG_USER_ONLY
+#define X86_TRACE_BUILT		false
 #else
-#define x86_trace_present(env)	false
+#define X86_TRACE_BUILT		tcg_enabled()
 #endif
+
+/* Constant where the model is not built, so that the calls are dropped. */
+#define x86_trace_present(env)	(X86_TRACE_BUILT && (env)->trace)
 
 enum x86_trace_access {
 	X86_TRACE_NOT_OURS,

@@ -3,7 +3,9 @@
  * Intel PT. Each file uses only those after it:
  *
  *	pt_msr.c	the registers and their #GP rules
- *	pt_flow.c	the enables, and which packets an operation yields
+ *	pt_enable.c, pt_near.c, pt_far.c
+ *			which packets each operation yields
+ *	pt_flow.c	the enables, and the steps that operations share
  *	pt_time.c	timing packets
  *	pt_packet.c	encodings, compression, overflow
  *	pt_output.c	single-range and ToPA output
@@ -151,11 +153,13 @@ void pt_reset(struct pt *pt, bool cold);
 enum x86_trace_access pt_rdmsr(struct pt *pt, uint32_t msr, uint64_t *value);
 enum x86_trace_access pt_wrmsr(struct pt *pt, uint32_t msr, uint64_t value, uint64_t ip);
 
-/* pt_flow.c. All but the first four need TriggerEn. */
+/* pt_enable.c */
 void pt_start(struct pt *pt, uint64_t from, uint64_t next);
 void pt_stop(struct pt *pt, uint64_t ip);
 void pt_smi(struct pt *pt, uint64_t ip);
 void pt_rsm(struct pt *pt, uint64_t to);
+
+/* pt_near.c and pt_far.c. These need TriggerEn. */
 void pt_near(struct pt *pt, enum x86_trace_near kind, uint64_t next, uint64_t to);
 void pt_far(struct pt *pt, const struct pt_far *far);
 void pt_shutdown(struct pt *pt, uint64_t ip);

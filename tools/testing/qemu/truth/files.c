@@ -86,10 +86,11 @@ void files_add_run(struct cpu_files *files, struct block *block, uint64_t addres
 		put(files->flow, files->waiting, sizeof(files->waiting));
 }
 
-void files_add_mark(struct cpu_files *files, struct mark mark)
+void files_add_mark(struct cpu_files *files, enum mark_type type, uint32_t number, uint64_t value,
+		    uint64_t to)
 {
-	mark.runs = files->runs;
-	mark.insns = files->insns;
+	struct mark mark = { files->runs, files->insns, type, number, value, to };
+
 	put(files->marks, &mark, sizeof(mark));
 }
 

@@ -159,8 +159,7 @@ static int count_retired(const struct cpu *cpu, uint64_t next, int vector)
 
 static void follow_wrmsr(struct cpu *cpu, uint64_t next)
 {
-	files_add_mark(&cpu->files, (struct mark){ .type = MARK_WRMSR, .number = cpu->msr,
-						   .value = cpu->msr_value, .to = next });
+	files_add_mark(&cpu->files, MARK_WRMSR, cpu->msr, cpu->msr_value, next);
 	if (cpu->msr == MSR_RTIT_CTL)
 		cpu->pt_on = cpu->msr_value & RTIT_TRACE_EN;
 	else if (cpu->msr == MSR_DEBUGCTL)
@@ -180,7 +179,7 @@ static void retire(struct cpu *cpu, uint64_t next, int vector)
 		files_add_run(&cpu->files, block, cpu->address, count);
 
 	if (vector == NO_VECTOR && (next == IP_AT_RESET || next == IP_AT_SIPI))
-		files_add_mark(&cpu->files, (struct mark){ .type = MARK_RESET, .to = next });
+		files_add_mark(&cpu->files, MARK_RESET, 0, 0, next);
 	else if (count > 0 && block->insns[count - 1].kind == INSN_WRMSR)
 		follow_wrmsr(cpu, next);
 }
@@ -200,8 +199,7 @@ static void take_event(struct cpu *cpu, int vector, uint64_t handler, uint64_t r
 		if (cpu->score->began_last && last_insn(cpu->block)->kind == INSN_SOFT_INTERRUPT)
 			from = cpu->address + last_insn(cpu->block)->offset;
 	}
-	files_add_mark(&cpu->files, (struct mark){ .type = MARK_EVENT, .number = vector,
-						   .value = from, .to = handler });
+	files_add_mark(&cpu->files, MARK_EVENT, vector, from, handler);
 }
 
 static void on_block(unsigned int index, void *data)

@@ -93,7 +93,8 @@ struct cpu_files {
 void files_open(const char *folder);
 void files_open_cpu(struct cpu_files *files, unsigned int cpu);
 void files_add_run(struct cpu_files *files, struct block *block, uint64_t address, uint32_t count);
-void files_add_mark(struct cpu_files *files, struct mark mark);
+void files_add_mark(struct cpu_files *files, enum mark_type type, uint32_t number, uint64_t value,
+		    uint64_t to);
 void files_close_cpu(struct cpu_files *files);
 void files_close(void);
 
