@@ -4,7 +4,7 @@
 import struct
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +59,7 @@ def program() -> Path:
 
 def decode(stream: Path, code: Iterable[Segment], cpu: str = "skylake") -> Flow:
     """The CPU, a name or FAMILY/MODEL, selects libipt's workarounds for errata."""
-    words = [str(word) for each in code for word in (each.file, each.offset, each.size, each.address)]
+    words = [str(word) for segment in code for word in astuple(segment)]
     done = subprocess.run([program(), stream, MODELS.get(cpu, cpu), *words], capture_output=True)
     assert done.returncode == 0, done.stderr
     return Flow(np.frombuffer(done.stdout, "u8"), done.stderr.decode().splitlines())

@@ -12,10 +12,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <intel-pt.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+
+#define LONGEST_SILENCE (1 << 20)
 
 static void put(uint64_t address)
 {
@@ -53,18 +56,31 @@ static struct pt_insn_decoder *open_stream(const char *path, const char *cpu)
 	return pt_insn_alloc_decoder(&config);
 }
 
+/* libipt would follow a loop that needs no packets for ever. */
+static bool is_stuck(struct pt_insn_decoder *decoder, uint64_t *before)
+{
+	uint64_t offset = *before;
+
+	pt_insn_get_offset(decoder, before);
+	return *before == offset;
+}
+
 /* Returns the error that ended it. */
 static int follow(struct pt_insn_decoder *decoder, int status, struct pt_insn *insn)
 {
 	struct pt_event event;
+	uint64_t offset = 0;
 
-	while (status >= 0) {
+	for (uint64_t step = 1; status >= 0; step++) {
+		if (!(step % LONGEST_SILENCE) && is_stuck(decoder, &offset))
+			return -pte_nosync;
+
 		if (status & pts_event_pending) {
 			status = pt_insn_event(decoder, &event, sizeof(event));
 			if (status >= 0 && event.type == ptev_overflow)
 				put(0);
 		} else if (status & pts_eos) {
-			return -pte_eos;
+			status = -pte_eos;
 		} else {
 			insn->iclass = ptic_unknown;
 			status = pt_insn_next(decoder, insn, sizeof(*insn));

@@ -90,8 +90,8 @@ class Cpu:
     def windows(self, unit: tuple[int, int] = PT) -> list[Window]:
         """From each enable to the disable, reset or end of the run that followed it."""
         msr, bit = unit
-        marks = self._marks
-        marks = marks[(marks["type"] == RESET) | (marks["type"] == WRMSR) & (marks["number"] == msr)]
+        kinds = self._marks["type"]
+        marks = self._marks[(kinds == RESET) | (kinds == WRMSR) & (self._marks["number"] == msr)]
         windows, start, control = [], None, 0
         for _, place, kind, _, value, _ in marks.tolist():
             if start is None and value & bit:
