@@ -177,6 +177,7 @@ class Kernel:
         for index, name in enumerate(calls):
             stamp = b"\x19" + (tsc + index * CALL_TICKS).to_bytes(7, "little")
             if index % per_psb == 0:
+                stamp += struct.pack("<2sH3x", b"\x02\x73", index % 2**16) * mtc
                 parts += [PSB, stamp, b"\x99\x01\x7d", TEXT.to_bytes(8, "little")[:6], b"\x02\x23"]
             else:
                 parts += [bytes([0x59, index % 256]) if mtc else stamp]

@@ -5,6 +5,7 @@
 #include "cmd/command.h"
 #include "input/elf_file.h"
 #include "stream/chunk.h"
+#include "stream/scan.h"
 #include "util/parse.h"
 
 /* What a buffer holds. @ns is NAN if the trace does not tell. */
@@ -49,17 +50,19 @@ static const char *remedy_for(u32 cause)
 	return cause < ARRAY_SIZE(stops) ? stops[cause].remedy : NULL;
 }
 
-/* From the first sync point to the freeze, or else to the last sync point. */
+/* From the first sync point to the freeze, or else to the last packet. */
 static struct holding measure(struct input *in, struct input_stream *stream)
 {
 	const struct pt_stream *pt = input_stream_get(in, stream);
 	const struct ptlog_cpu *cpu = &in->cpus[pt->cpu];
 	struct holding holding = { pt->size, NAN, pt->wrapped };
 	u64 first = chunk_time(pt, 0), last = 0;
+	struct scan_item item;
+	struct scan scan;
 
-	for (u64 at = chunk_before(pt, pt->size); at < pt->size;
-	     at = stream_find_psb(pt, at + 1, pt->size))
-		last = max(last, chunk_time(pt, at));
+	scan_init(&scan, pt, chunk_at_time(pt, UINT64_MAX), pt->size);
+	while (first && scan_next(&scan, &item))
+		last = max(last, item.tsc);
 	if (cpu->flags & PTLOG_CPU_F_ANSWERED && !(stream->buffer.flags & PTLOG_BUFFER_F_FULL))
 		last = max_t(u64, last, cpu->freeze_tsc);
 	if (first && last >= first && in->clock.tsc_khz)

@@ -6,6 +6,7 @@
  * caches what a running kernel changes.
  */
 #include <elf.h>
+#include <errno.h>
 #include <unistd.h>
 
 #include "image/image.h"
@@ -84,6 +85,14 @@ static size_t core_read(struct image *image, u64 phys, void *buf, size_t size)
 	return got;
 }
 
+/* A guest's RAM file is sparse, and reading its holes is slow. */
+static u64 next_data(int fd, u64 offset)
+{
+	off_t data = lseek(fd, offset, SEEK_DATA);
+
+	return data >= 0 ? (u64)data : errno == ENXIO ? INT64_MAX : offset;
+}
+
 static u64 core_next(struct image *image, u64 phys)
 {
 	struct core *core = container_of(image, struct core, image);
@@ -92,6 +101,7 @@ static u64 core_next(struct image *image, u64 phys)
 	while ((segment = segment_from(&core->ram, phys))) {
 		u64 skip = phys > segment->phys ? phys - segment->phys : 0;
 
+		skip = next_data(core->fd, segment->offset + skip) - segment->offset;
 		if (skip < segment->stored && segment->offset + skip < core->file_size)
 			return segment->phys + skip;
 		phys = segment->phys + segment->size;
@@ -250,7 +260,7 @@ static u64 low_memory(int fd, u64 size)
 {
 	struct ptlog_directory dir;
 
-	for (u64 at = 2 * GIB; at < size; at += PAGE_BYTES) {
+	for (u64 at = 2 * GIB; at < size; at = next_data(fd, at + PAGE_BYTES)) {
 		if (file_read_at(fd, &dir, sizeof(dir), at) == sizeof(dir) &&
 		    dir.magic == PTLOG_MAGIC && dir.self_phys >= 4 * GIB &&
 		    dir.self_phys - at <= 2 * GIB)

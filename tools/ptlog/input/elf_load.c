@@ -62,12 +62,24 @@ static void map_segments(struct input *in, const struct elf_file *file,
 	}
 }
 
-/* The order in which kallsyms prefers the names of one address, near enough. */
+/* Of the names of one address, the one that its callers are likely to know it by. */
 static enum symbol_rank rank_of(const GElf_Sym *sym, const char *name)
 {
 	if (GELF_ST_TYPE(sym->st_info) == STT_NOTYPE && name[0] == '_')
 		return RANK_MARKER;
-	return GELF_ST_BIND(sym->st_info) == STB_WEAK || name[0] == '_' ? RANK_WEAK : RANK_FIRST;
+	if (GELF_ST_BIND(sym->st_info) == STB_LOCAL)
+		return RANK_LOCAL;
+	return name[0] == '_' ? RANK_INTERNAL : RANK_FIRST;
+}
+
+static void add_symbol(struct input *in, const struct module *module, u64 bias,
+		       const GElf_Sym *sym, const char *name)
+{
+	char *unversioned = strchr(name, '@') ? strndup(name, strcspn(name, "@")) : NULL;
+
+	symbols_add(&in->symbols, module, sym->st_value + bias, module ? sym->st_size : 0,
+		    is_text_end(name) ? NULL : unversioned ?: name, rank_of(sym, name));
+	free(unversioned);
 }
 
 /* A program's @module; NULL for vmlinux, whose sizes are counted as kallsyms counts them. */
@@ -87,8 +99,7 @@ static void add_symbols(struct input *in, const struct elf_symtab *table,
 			continue;
 		if (module ? !(section.sh_flags & SHF_EXECINSTR) : !is_kernel_address(sym.st_value))
 			continue;
-		symbols_add(&in->symbols, module, sym.st_value + bias, module ? sym.st_size : 0,
-			    is_text_end(name) ? NULL : name, rank_of(&sym, name));
+		add_symbol(in, module, bias, &sym, name);
 	}
 	for (Elf_Scn *scn = NULL; module && (scn = elf_nextscn(elf, scn));) {
 		if (gelf_getshdr(scn, &section) && section.sh_flags & SHF_EXECINSTR)

@@ -4,6 +4,7 @@
 #include "input/modules.h"
 
 #define NR_STORES	2
+#define PATCH_MARGIN	((u64)1 << 28)	/* TSC ticks; no patch takes so long to reach every CPU */
 
 /**
  * struct reader - one store, being merged with the other
@@ -77,16 +78,29 @@ static void rebuild(struct input *in, struct module_list *modules, const struct 
 		module_rebuild(in, module);
 }
 
+/* The image has what was patched before any trace begins, which can be most of the journal. */
+static u64 needless_before(struct input *in)
+{
+	u64 tsc = in->code.initial ? 0 : UINT64_MAX;
+
+	for (size_t i = 0; i < in->nr_streams && tsc; i++)
+		tsc = min(tsc, ring_first_time(in, &in->streams[i]));
+	return tsc - min(tsc, PATCH_MARGIN);
+}
+
 static void replay(struct input *in, struct reader *readers, struct module_list *modules)
 {
-	struct reader *reader;
+	struct reader *boot = &readers[PTLOG_STORE_BOOT], *reader;
+	u64 needless = boot->entries.size ? needless_before(in) : 0;
 
 	for (reader = readers; reader < readers + NR_STORES; reader++)
 		reader->next = entries_next(&reader->entries, &reader->at);
 	while ((reader = earlier(&readers[0], &readers[1]))->next) {
 		const struct ptlog_entry *entry = reader->next;
+		bool skip = reader == boot && entry->type == PTLOG_ENTRY_TEXT_PATCH &&
+			    entry->tsc < needless;
 
-		if (as_text(entry))
+		if (as_text(entry) && !skip)
 			add_change(in, as_text(entry));
 		else if (entry->type == PTLOG_ENTRY_MODULE_LOAD && in->previous_boot)
 			rebuild(in, modules, entry);

@@ -6,7 +6,7 @@
  *	  newest PSB      last MTC in step   head       oldest PSB
  *	... |=====================|??????????|???????????|======== ...
  *
- * Old packets can pass for new ones, so the trace is taken to end with the
+ * Old packets can pass for new ones, so the trace is taken to end before the
  * last timing packet that continues those before it.
  */
 #include "input/store.h"
@@ -15,18 +15,21 @@
 
 #define POISON_RUN	16
 #define LOOK_BEYOND	4096ULL
-#define TSC_STEP_MAX	(1ULL << 44)
+#define TSC_STEP_MAX	(1ULL << 38)
 
-/* The TSC in the PSB+ at @psb, or 0. */
+/* The TSC in the PSB+ at @psb; 0 if it has none, or is not whole. */
 static u64 time_of(const u8 *psb, const u8 *end)
 {
 	struct packet_reader reader = { .pos = psb + PSB_SIZE, .end = end };
 	struct packet packet;
+	u64 tsc = 0;
 
-	while (packet_next(&reader, &packet) && packet.type != PACKET_PSBEND &&
-	       packet.type != PACKET_PSB) {
+	while (packet_next(&reader, &packet) && packet.type != PACKET_PSB &&
+	       (packet.type < PACKET_TNT8 || packet.type > PACKET_TIP_PGD)) {
+		if (packet.type == PACKET_PSBEND)
+			return tsc;
 		if (packet.type == PACKET_TSC)
-			return packet.payload;
+			tsc = packet.payload;
 	}
 	return 0;
 }
@@ -53,42 +56,52 @@ static u64 written_end(const u8 *ring, u64 size)
  * @old: the first offset that is known to be old, or 0
  * @timed: @sure, going by TSC packets alone
  * @tsc: the last TSC that went forward
- * @mtc: the last MTC, or -1
+ * @mtc_period: how many low bits of the crystal clock an MTC leaves out
+ * @mtc: the last MTC, or what the last TMA implies for it
+ * @mtc_mask: the bits of @mtc that are known
  */
 struct witness {
 	u64 sure;
 	u64 old;
 	u64 timed;
 	u64 tsc;
-	int mtc;
+	unsigned int mtc_period;
+	u8 mtc;
+	u8 mtc_mask;
 };
 
 /* Returns false once nothing more can be learnt. @limit is the offset of the oldest PSB. */
 static bool hear(struct witness *witness, const struct packet *packet, u64 end, u64 limit)
 {
-	bool in_step;
+	u64 start = end - packet->size;
 
 	if (packet->type == PACKET_TSC && end <= limit &&
 	    (!witness->tsc || packet->payload - witness->tsc < TSC_STEP_MAX)) {
-		*witness = (struct witness){ end, 0, end, packet->payload, -1 };
+		*witness = (struct witness){ .sure = start, .timed = start, .tsc = packet->payload,
+					     .mtc_period = witness->mtc_period };
+	} else if (packet->type == PACKET_TMA && end <= limit && !witness->mtc_mask) {
+		witness->mtc = TMA_CTC(packet->payload) >> witness->mtc_period;
+		witness->mtc_mask = UINT16_MAX >> witness->mtc_period;
 	} else if (packet->type == PACKET_MTC && !witness->old) {
-		in_step = packet->payload == (u8)(witness->mtc + 1) && witness->mtc >= 0;
+		if (!witness->mtc_mask)
+			return true;
 		/* Once in 256 times, the old MTCs continue the new. Then they prove nothing. */
-		if (in_step)
-			witness->sure = end > limit ? witness->timed : end;
-		else if (witness->mtc >= 0)
-			witness->old = end;
+		if ((packet->payload - witness->mtc - 1) & witness->mtc_mask)
+			witness->old = start;
+		else
+			witness->sure = end > limit ? witness->timed : start;
 		witness->mtc = packet->payload;
+		witness->mtc_mask = UINT8_MAX;
 		return end <= limit;
 	}
 	return true;
 }
 
-static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 newest)
+static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 newest, u64 ctl)
 {
 	u64 limit = (order->oldest + size - newest - 1) % size + 1;
 	u64 length = min_t(u64, limit + LOOK_BEYOND, size), first = min(length, size - newest);
-	struct witness witness = { .mtc = -1 };
+	struct witness witness = { .mtc_period = PT_CTL_MTC_FREQ(ctl) };
 	struct packet_reader reader;
 	struct packet packet;
 	u8 *copy = xmalloc(length);
@@ -105,7 +118,7 @@ static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 ne
 	free(copy);
 }
 
-void ring_order(struct ring_order *order, const u8 *ring, u64 size)
+void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl)
 {
 	const u8 *end = ring + size, *newest = NULL, *oldest;
 	u64 poison = 0, latest = 0;
@@ -129,12 +142,12 @@ void ring_order(struct ring_order *order, const u8 *ring, u64 size)
 	if (!newest)
 		return;
 
-	/* One whose TSC is cut off by the end of the ring may be newer still. */
+	/* One that is cut off, by the head or the end of the ring, may be newer still. */
 	oldest = psb_find(newest + PSB_SIZE, end);
 	if (oldest == end || !time_of(oldest, end))
 		oldest = psb_find(oldest == end ? ring : oldest + PSB_SIZE, end);
 	if (oldest == end)
 		oldest = psb_find(ring, end);
 	order->oldest = oldest - ring;
-	find_head(order, ring, size, newest - ring);
+	find_head(order, ring, size, newest - ring, ctl);
 }

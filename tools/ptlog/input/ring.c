@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a trace buffer in memory to its bytes in order, oldest first. */
+#include <search.h>
 #include <stdio.h>
 
-#include <linux/log2.h>
-
 #include "input/store.h"
+#include "stream/chunk.h"
 #include "util/parse.h"
 
 #define TOPA_END		(1ULL << 0)
 #define TOPA_SIZE(entry)	(PAGE_BYTES << ((entry) >> 6 & 0xf))
 #define TOPA_BASE(entry)	((entry) & (PHYS_LIMIT - PAGE_BYTES))
-#define BTS_RECORD		24
+#define FIRST_BYTES		(8 * PAGE_BYTES)
 
 /* @size bytes at @offset of the buffer are at @phys. */
 struct region {
@@ -35,28 +35,39 @@ static void note_loss(struct ring *ring)
 	ring->noted = true;
 }
 
-/* Brent's algorithm finds a chain of tables that closes before the buffer is complete. */
-static void walk_topa(struct ring *ring)
+static int by_address(const void *a, const void *b)
+{
+	return compare_u64((uintptr_t)a, (uintptr_t)b);
+}
+
+static void leave(void *key)
+{
+}
+
+/* False if @table was met before, in a chain that closes before the buffer is complete. */
+static bool visit(void **tables, u64 table)
+{
+	void *key = (void *)(uintptr_t)table;
+
+	return !tfind(key, tables, by_address) && tsearch(key, tables, by_address);
+}
+
+static int walk_topa(struct ring *ring, void **tables)
 {
 	const struct ptlog_buffer *buffer = &ring->stream->buffer;
 	struct image *image = ring->in->store->image;
-	u64 at = buffer->base_phys, mark = at, links = 0, offset = 0, entry;
+	u64 at = buffer->base_phys, offset = 0, entry;
 
+	visit(tables, at);
 	while (offset < buffer->size) {
-		if (!image_get(image, at, &entry, sizeof(entry))) {
-			image_fail(image, ring->what);
-			return note_loss(ring);
-		}
+		if (!image_get(image, at, &entry, sizeof(entry)))
+			return image_fail(image, ring->what);
 		entry &= ~ring->in->kernel.page_table_mask;
-		if (!entry || (entry & TOPA_END && TOPA_BASE(entry) == mark) ||
-		    links > 2 * ring->nr_regions + 2) {
-			fail("damaged", "the tables that lead to %s were overwritten", ring->what);
-			return note_loss(ring);
-		}
+		if (!entry || (entry & TOPA_END && !visit(tables, TOPA_BASE(entry))))
+			return fail("damaged", "the tables that lead to %s were overwritten",
+				    ring->what);
 		if (entry & TOPA_END) {
 			at = TOPA_BASE(entry);
-			if (is_power_of_2(++links))
-				mark = at;
 			continue;
 		}
 		*array_add(ring->regions, ring->nr_regions) =
@@ -64,17 +75,20 @@ static void walk_topa(struct ring *ring)
 		offset += TOPA_SIZE(entry);
 		at += sizeof(entry);
 	}
+	return 0;
 }
 
 static void find_regions(struct ring *ring)
 {
 	const struct ptlog_buffer *buffer = &ring->stream->buffer;
+	void *tables = NULL;
 
-	if (buffer->layout == PTLOG_LAYOUT_TOPA)
-		walk_topa(ring);
-	else
+	if (buffer->layout != PTLOG_LAYOUT_TOPA)
 		*array_add(ring->regions, ring->nr_regions) =
 			(struct region){ .size = buffer->size, .phys = buffer->base_phys };
+	else if (walk_topa(ring, &tables))
+		note_loss(ring);
+	tdestroy(tables, leave);
 }
 
 static void read_span(struct ring *ring, u64 phys, u64 size, u64 to)
@@ -161,7 +175,7 @@ static void read_running(struct ring *ring)
 	char text[FORMAT_MAX];
 
 	read_round(ring, 0, size);
-	ring_order(&order, stream->pt.data, size);
+	ring_order(&order, stream->pt.data, size, stream->buffer.ctl);
 	if (stream->buffer.flags & PTLOG_BUFFER_F_ONCE && order.wrapped)
 		order = (struct ring_order){ .valid = size };
 	else if (order.wrapped && head_from_msrs(ring, &head))
@@ -182,16 +196,21 @@ static u64 never_written(const struct pt_stream *pt)
 
 	while (zeros < end && !pt->data[zeros])
 		zeros++;
-	return pt->format == STREAM_BTS ? zeros - zeros % BTS_RECORD : zeros;
+	return pt->format == STREAM_BTS ? zeros - zeros % BTS_RECORD_SIZE : zeros;
+}
+
+static u64 oldest_byte(const struct ptlog_buffer *buffer)
+{
+	return (buffer->head + buffer->size - min(buffer->valid, buffer->size)) % buffer->size;
 }
 
 static void read_stopped(struct ring *ring)
 {
 	struct input_stream *stream = ring->stream;
 	const struct ptlog_buffer *buffer = &stream->buffer;
-	u64 valid = min(buffer->valid, buffer->size), unused;
+	u64 unused;
 
-	read_round(ring, (buffer->head + buffer->size - valid) % buffer->size, valid);
+	read_round(ring, oldest_byte(buffer), min(buffer->valid, buffer->size));
 	stream->pt.wrapped = buffer->flags & PTLOG_BUFFER_F_WRAPPED;
 	if (buffer->kind == PTLOG_BUFFER_RECORDER)
 		return;
@@ -216,4 +235,26 @@ void ring_load(struct input *in, struct input_stream *stream)
 	else
 		read_running(&ring);
 	free(ring.regions);
+}
+
+u64 ring_first_time(struct input *in, const struct input_stream *stream)
+{
+	const struct ptlog_buffer *buffer = &stream->buffer;
+	struct stream_origin origin = { };
+	struct input_stream start = { .pt = stream->pt, .buffer = *buffer, .origin = &origin };
+	struct ring ring = { .in = in, .stream = &start, .noted = true };
+	u64 tsc;
+
+	if (stream->origin->memory)
+		return chunk_time(&stream->pt, 0);
+	if (!(buffer->flags & PTLOG_BUFFER_F_STOPPED))
+		return 0;
+	find_regions(&ring);
+	read_round(&ring, oldest_byte(buffer),
+		   min_t(u64, min(buffer->valid, buffer->size), FIRST_BYTES));
+	tsc = chunk_time(&start.pt, 0);
+	free(ring.regions);
+	free(origin.memory);
+	free(origin.breaks);
+	return tsc;
 }

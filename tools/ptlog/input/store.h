@@ -167,6 +167,9 @@ void live_copy_code(struct input *in);
 
 /* ring.c */
 void ring_load(struct input *in, struct input_stream *stream);
+/* When the trace begins, from its first few pages; 0 if they do not tell. */
+u64 ring_first_time(struct input *in, const struct input_stream *stream);
+
 /* order.c: where a ring that was never stopped begins and ends. */
 struct ring_order {
 	u64 oldest;
@@ -175,7 +178,7 @@ struct ring_order {
 	bool wrapped;
 };
 
-void ring_order(struct ring_order *order, const u8 *ring, u64 size);
+void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl);
 
 /* kallsyms.c, printk.c, tasks.c, journal.c: each notes what it cannot read. */
 void kallsyms_load(struct input *in);

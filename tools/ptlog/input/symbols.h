@@ -75,7 +75,8 @@ const struct symbol *symbols_named(const struct symbols *table, const char *name
 
 enum symbol_rank {
 	RANK_FIRST,
-	RANK_WEAK,
+	RANK_INTERNAL,
+	RANK_LOCAL,
 	RANK_MARKER,	/* the bound of a section, which shares its address with a function */
 };
 
