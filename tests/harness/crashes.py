@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Crashes of a guest by name: LKDTM's in upper case, those of our test modules in lower case."""
 
-import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,8 +32,8 @@ SURVIVED = {
           "REFCOUNT_INC_ZERO", "REFCOUNT_SUB_AND_TEST_NEGATIVE"),
     **_in("bad_write", "EXCEPTION", "WRITE_RO", "WRITE_RO_AFTER_INIT", "WRITE_KERN",
           "VMALLOC_LINEAR_OVERFLOW"),
-    **_in("bad_read", "ACCESS_NULL", "ACCESS_USERSPACE", "STACK_GUARD_PAGE_LEADING",
-          "STACK_GUARD_PAGE_TRAILING"),
+    **_in("bad_read", "ACCESS_NULL", "ACCESS_USERSPACE", "STACK_GUARD_PAGE_TRAILING"),
+    **_in("stack_overflow", "STACK_GUARD_PAGE_LEADING"),
     **{f"EXEC_{place}": Expected("wild_call", "execute_location", (f"lkdtm_EXEC_{place}",))
        for place in ("DATA", "STACK", "KMALLOC", "VMALLOC", "RODATA", "NULL")},
     **_in("wild_call", "EXEC_USERSPACE"),
@@ -67,12 +67,20 @@ def trigger(name: str) -> str:
     return "; ".join([f"sh -c 'echo {name} > {DIRECT}'"] * (2 if name == "SPINLOCKUP" else 1))
 
 
-def survive(directory: Path, names: Iterable[str]) -> vm.Run:
+def survive(directory: Path, names: Iterable[str], first: Mapping[str, str] = {},
+            last: Mapping[str, str] = {}) -> vm.Run:
     """Leaves NAME.ptlog for each, and its oops as the output of the case."""
-    return vm.cases(directory, {
-        name: f"dmesg -C; echo arm > /sys/kernel/ptlog/state; {trigger(name)}\n"
-              f"dmesg; ptlog save -o /tmp/saved && cp /tmp/saved {name}.ptlog" for name in names
-    }, append="early_pt early_pt_freeze=warn")
+    scripts = {name: f"dmesg -c > /dev/null; echo arm > /sys/kernel/ptlog/state; {trigger(name)}\n"
+                     f"dmesg; ptlog save -o /tmp/saved && cp /tmp/saved {name}.ptlog"
+               for name in names}
+    return vm.cases(directory, {**first, **scripts, **last}, timeout=3000,
+                    append="early_pt early_pt_freeze=warn")
+
+
+def backtrace(log: str) -> list[str]:
+    """The functions that the kernel's unwinder is sure of in the first trace, innermost first."""
+    lines = log.partition("Call Trace:")[2].partition("</TASK>")[0]
+    return re.findall(r"\]  (\w+)\S*\+0x", lines)
 
 
 def die(directory: Path, name: str, append: str = "") -> Path:
@@ -91,7 +99,7 @@ def check(saved: Path, expected: Expected) -> None:
     report = story.report(saved)
     path = [line["function"] for line in report["path"] if line.get("function")]
     shown = {name.partition(".")[0] for name in path}
-    assert report["signature"] == f"{expected.kind}:{expected.function}", json.dumps(report["fault"])
+    assert report["signature"] == f"{expected.kind}:{expected.function}", report["fault"]
     assert report["fault"]["in_trace"]
     assert {expected.function, *expected.also} <= shown
     text = story.text("report", saved)

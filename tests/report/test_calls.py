@@ -90,8 +90,9 @@ def test_the_summary_counts_own_and_total_cost(world, tmp_path):
     cpu.leaf("c")
     rows = story.summary(*world.arguments(tmp_path, cpu))
     # A call takes two instructions and a jump back; a return, three branches and itself.
-    assert [rows["leaf"][key] for key in ("calls", "own_instructions", "instructions")] == [3, 12, 12]
-    assert [rows["b"][key] for key in ("calls", "own_instructions", "instructions")] == [2, 20, 32]
+    keys = ("calls", "own_instructions", "instructions")
+    assert [rows["leaf"][key] for key in keys] == [3, 12, 12]
+    assert [rows["b"][key] for key in keys] == [2, 20, 32]
     assert rows["a"]["instructions"] == sum(row["own_instructions"] for row in rows.values())
 
 

@@ -81,7 +81,7 @@ def perfetto_tracks(path):
     for packet in text.split("packet {")[1:]:
         fields = dict(re.findall(r'(\w+): "?(.*?)"?$', packet, re.M))
         if "uuid" in fields:
-            titles[fields["uuid"]] = fields.get("name") or f"{fields['thread_name']}/{fields['tid']}"
+            titles[fields["uuid"]] = fields.get("name") or "{thread_name}/{tid}".format(**fields)
         if "iid" in fields:
             names[fields["iid"]] = fields["name"]
         if "type" not in fields:
@@ -101,10 +101,11 @@ def perfetto_tracks(path):
 def test_the_export_for_perfetto_has_a_track_for_each_cpu_and_task(migration, tmp_path):
     tool.run("export", migration, "--format", "perfetto", "-o", tmp_path / "trace")
     tracks = perfetto_tracks(tmp_path / "trace")
-    assert set(tracks) == {"CPU 0", "CPU 1", "worker/42", "idle task of CPU 0", "idle task of CPU 1"}
+    assert set(tracks) == {"CPU 0", "CPU 1", "worker/42", "idle task of CPU 0",
+                           "idle task of CPU 1"}
     assert tracks["CPU 0"] == tracks["CPU 1"] == [(0, "idle"), (0, "worker/42"), (0, "idle")]
-    assert tracks["worker/42"] == [(0, "b"), (1, "c"), (2, "schedule"), (3, "__switch_to"), (2, "d"),
-                                   (2, "schedule"), (3, "__switch_to")]
+    assert tracks["worker/42"] == [(0, "b"), (1, "c"), (2, "schedule"), (3, "__switch_to"),
+                                   (2, "d"), (2, "schedule"), (3, "__switch_to")]
 
 
 @pytest.mark.parametrize("format", ["perf", "perfetto"])

@@ -55,15 +55,17 @@ void describe_interrupt(struct out *out, const struct call *call)
 		for (name = after_prefix(after_prefix(name, "exc_"), "sysvec_"); *name; name++)
 			out_char(out, *name == '_' ? ' ' : *name);
 	} else {
-		out_str(out, call->event_name ?: is_kernel_address(call->to) ? "interrupt" : "signal");
-		out_str(out, ": ");
+		name = is_kernel_address(call->to) ? "interrupt" : "signal";
+		out_printf(out, "%s: ", call->event_name ?: name);
 		describe_function(out, call->fn, call->to);
 	}
 }
 
 const struct function *call_source(struct timeline *timeline, const struct call *call)
 {
-	return call->from ? function_at(timeline->functions, call->cr3, call->from, call->tsc) : NULL;
+	if (!call->from)
+		return NULL;
+	return function_at(timeline->functions, call->cr3, call->from, call->tsc);
 }
 
 static void describe_stray(struct out *out, struct timeline *timeline, const struct call *call)
@@ -72,7 +74,8 @@ static void describe_stray(struct out *out, struct timeline *timeline, const str
 	out_str(out, "!! returns to ");
 	describe_address(out, call->fn, call->to);
 	out_str(out, ", not to ");
-	describe_address(out, function_at(timeline->functions, call->cr3, call->expected, call->tsc),
+	describe_address(out,
+			 function_at(timeline->functions, call->cr3, call->expected, call->tsc),
 			 call->expected);
 	out_colour(out, COLOUR_NONE);
 }

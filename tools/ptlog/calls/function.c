@@ -108,7 +108,7 @@ static bool still_there(const struct module *module, u64 cr3, u64 tsc)
 
 const struct function *function_at(struct functions *table, u64 cr3, u64 addr, u64 tsc)
 {
-	size_t slot = addr * 0x9e3779b97f4a7c15ULL >> (64 - FUNCTION_CACHE_BITS);
+	size_t slot = addr * GOLDEN_RATIO >> (64 - FUNCTION_CACHE_BITS);
 	const struct function *fn = table->cache[slot].function;
 	const struct symbol *symbol;
 

@@ -33,6 +33,8 @@ struct function {
 	const struct function *whole;
 };
 
+/* A product with this has well-mixed upper bits, which makes a hash. */
+#define GOLDEN_RATIO		0x9e3779b97f4a7c15ULL
 #define FUNCTION_CACHE_BITS	14
 
 /**

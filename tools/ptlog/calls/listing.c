@@ -173,7 +173,8 @@ static void visit(void *ctx, const struct call *call)
 		call = &rebased;
 	}
 	/* The floor can only sink. Dropping these now lets the loops of what is left be folded. */
-	if (options->depth && (u64)(call->depth - (relative ? 0 : call->task->floor)) >= options->depth)
+	if (options->depth &&
+	    (u64)(call->depth - (relative ? 0 : call->task->floor)) >= options->depth)
 		return;
 	window_add(listing->window, call, relative);
 }
@@ -218,7 +219,8 @@ static bool has_enough(const struct listing *listing)
 	for (size_t i = 0; i < timeline->in->nr_streams; i++) {
 		const struct track *track = &timeline->tracks[i];
 
-		if (!track->cut || (track->first_tsc && track->first_tsc <= listing->options.select.since))
+		if (!track->cut ||
+		    (track->first_tsc && track->first_tsc <= listing->options.select.since))
 			continue;
 		if (!full || (track->first_tsc && track->first_tsc >= shown(listing, 0)->call.tsc))
 			return false;

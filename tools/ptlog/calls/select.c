@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Selects calls by task, function and time. */
 #include <fnmatch.h>
+#include <math.h>
 
 #include "calls/select.h"
 #include "util/parse.h"
@@ -28,22 +29,22 @@ static int want_functions(struct selection *selection, const struct symbols *sym
 	if (any)
 		return 0;
 	fail("no_such_function", "no function is called '%s'", selection->function);
-	return remedy("It may have been inlined, or have a suffix; try a pattern such as '*%s*'.",
+	return remedy("it may be inlined, or have a suffix; try the pattern '*%s*'",
 		      selection->function);
 }
 
 int select_begin(struct selection *selection, struct timeline *timeline)
 {
 	const struct input *in = timeline->in;
-	double ticks = selection->since_ns * 1e-6 * in->clock.tsc_khz;
+	u64 ticks = fmin(selection->since_ns * 1e-6 * in->clock.tsc_khz, INT64_MAX);
 
 	selection->origin = timeline_origin(timeline);
 	if (selection->since_ns && (!selection->origin || !in->clock.tsc_khz)) {
 		fail("no_time", "--since needs the time, which this input does not tell");
-		return remedy("Use --last.");
+		return remedy("use --last");
 	}
 	if (selection->since_ns && ticks < selection->origin)
-		selection->since = selection->origin - (u64)ticks;
+		selection->since = selection->origin - ticks;
 	return selection->function ? want_functions(selection, &in->symbols) : 0;
 }
 

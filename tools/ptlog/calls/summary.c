@@ -176,8 +176,8 @@ static int find_column(const char *name)
 	for (int i = 0; i < NR_COLUMNS; i++)
 		if (!strcmp(name, columns[i].name))
 			return i;
-	return fail_usage("--sort takes calls, own-insns, insns, own-time, time or elapsed, not '%s'",
-			  name);
+	fail_usage("there is no column '%s' to sort by", name);
+	return remedy("use calls, own-insns, insns, own-time, time or elapsed");
 }
 
 int summary_check_order(const char *order)

@@ -8,6 +8,8 @@
 
 /* Time from CYC packets can run ahead of the TSC a little; switches are further apart. */
 #define CLOCK_SLACK	1024
+/* From the start of __switch_to() to its stamp takes less than this. */
+#define SWITCH_TICKS	2048
 
 static const struct task_switch *upcoming(const struct track *track)
 {
@@ -66,7 +68,6 @@ static void turn_to(struct track *track, const struct ptlog_task *who)
 	track_tell(track, &(struct call){ .kind = CALL_SWITCH, .depth = task->floor });
 }
 
-/* Also past the entries that only say what ran when the recorder started. */
 static void skip_until(struct track *track, u64 tsc)
 {
 	const struct task_switch *next;
@@ -75,9 +76,10 @@ static void skip_until(struct track *track, u64 tsc)
 		track->next_switch++;
 }
 
-/* The trace starts or goes on: whatever switches came before were not seen. */
-void switch_locate(struct track *track)
+/* The trace starts or goes on at @ip: whatever switches came before were not seen. */
+void switch_locate(struct track *track, u64 ip)
 {
+	const struct task_switch *next;
 	const struct ptlog_task *who;
 
 	track->switching = false;
@@ -87,6 +89,9 @@ void switch_locate(struct track *track)
 	who = running(track);
 	if (who)
 		turn_to(track, who);
+	next = upcoming(track);
+	track->switching = who && next && role_of(track_function(track, ip)) == ROLE_SWITCH &&
+			   next->tsc - track->tsc < SWITCH_TICKS;
 }
 
 void switch_begin(struct track *track)
@@ -96,6 +101,7 @@ void switch_begin(struct track *track)
 	if (!track->tsc || !journal_covers(track))
 		return;
 	skip_until(track, track->tsc - CLOCK_SLACK);
+	/* Such an entry only says what ran when the recorder started. */
 	while ((next = upcoming(track)) && next->prev.pid == next->next.pid)
 		track->next_switch++;
 	if (!next)
@@ -120,7 +126,7 @@ void switch_finish(struct track *track)
 		skip_until(track, track->tsc);
 		who = running(track);
 	}
-	/* All unknown tasks of a CPU share a stack, and the returns of one say nothing of another. */
+	/* The unknown tasks of a CPU share a stack, whose depth would drift without end. */
 	if (!who && !track->task->who)
 		track->task->rooted = true;
 	turn_to(track, who);

@@ -12,7 +12,7 @@ static u64 task_key(const struct ptlog_task *who, int cpu)
 
 static struct task **find_slot(const struct timeline *timeline, u64 key)
 {
-	size_t slot = key * 0x9e3779b97f4a7c15ULL >> 32;
+	size_t slot = key * GOLDEN_RATIO >> 32;
 
 	for (;; slot++) {
 		struct task **task = &timeline->by_key[slot & (timeline->nr_slots - 1)];

@@ -65,7 +65,8 @@ bool thunk_disproved(struct branch *branch, const struct flow_event *event)
 		return false;
 	branch->transit = TRANSIT_NONE;
 	branch->untraced = !branch->to && (!event || event->kind == FLOW_DISABLE ||
-					   (event->kind == FLOW_GAP && event->gap.cause != GAP_NO_CODE));
+					   (event->kind == FLOW_GAP &&
+					    event->gap.cause != GAP_NO_CODE));
 	return true;
 }
 

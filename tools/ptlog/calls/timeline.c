@@ -85,7 +85,8 @@ static void reader_open(struct reader *reader, struct track *track)
 		options.begin = 0;
 	}
 	if (timeline->options.blocks) {
-		options.end = chunk_before(pt, pt->size - min_t(u64, timeline->options.blocks, pt->size));
+		if (timeline->options.blocks < pt->size)
+			options.end = chunk_before(pt, pt->size - timeline->options.blocks);
 		if (options.end <= options.begin) {
 			options.level = FLOW_BLOCKS;
 			options.end = 0;
@@ -221,7 +222,8 @@ void timeline_run(struct timeline *timeline, const struct timeline_options *opti
 	for (size_t i = 0; i < nr_streams; i++) {
 		struct track *track = &timeline->tracks[i];
 
-		*track = (struct track){ .timeline = timeline, .stream = &timeline->in->streams[i] };
+		*track = (struct track){ .timeline = timeline };
+		track->stream = &timeline->in->streams[i];
 		track->task = timeline_task(timeline, NULL, track_cpu(track));
 		reader_open(&readers[i], track);
 		if (reader_refill(&readers[i]))

@@ -74,13 +74,15 @@ static void arrive(struct track *track)
 		stack_call(track, branch);
 	else
 		on_jump(track, branch);
-	if (unlikely(role_of(branch->fn) == ROLE_SWITCH) && function_begins_at(branch->fn, branch->to))
+	if (unlikely(role_of(branch->fn) == ROLE_SWITCH) &&
+	    function_begins_at(branch->fn, branch->to))
 		switch_begin(track);
 }
 
 static void on_near_branch(struct track *track, const struct flow_event *event)
 {
-	if (is_dummy_call(event) && !function_begins_at(track_function(track, event->to), event->to))
+	if (is_dummy_call(event) &&
+	    !function_begins_at(track_function(track, event->to), event->to))
 		return;
 	if (event->kind <= FLOW_JUMP && !track->branch.transit) {
 		struct frame *top = task_top(track->task);
@@ -153,7 +155,7 @@ static void on_gap(struct track *track, const struct flow_event *event)
 
 static void on_resume(struct track *track, const struct flow_event *event)
 {
-	switch_locate(track);
+	switch_locate(track, event->to);
 	if (event->to)
 		stack_resume(track, event->to);
 	track->tracing = true;

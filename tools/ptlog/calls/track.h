@@ -67,7 +67,7 @@ void stack_return_far(struct track *track, u64 to, bool to_user);
 void stack_resume(struct track *track, u64 addr);
 
 /* switch.c */
-void switch_locate(struct track *track);
+void switch_locate(struct track *track, u64 ip);
 void switch_begin(struct track *track);
 void switch_finish(struct track *track);
 

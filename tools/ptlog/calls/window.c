@@ -56,10 +56,10 @@ static void emit_oldest(struct window *window)
 
 static u64 line_key(const struct call *call)
 {
-	u64 key = call->from * 0x9e3779b97f4a7c15ULL;
+	u64 key = call->from * GOLDEN_RATIO;
 
-	key = (key ^ call->to) * 0x9e3779b97f4a7c15ULL;
-	return (key ^ call->task->key << 24 ^ call->depth * 16 ^ call->kind) * 0x9e3779b97f4a7c15ULL;
+	key = (key ^ call->to) * GOLDEN_RATIO;
+	return (key ^ call->task->key << 24 ^ call->depth * 16 ^ call->kind) * GOLDEN_RATIO;
 }
 
 /* The CPU's last lines were one whole repetition. */

@@ -30,7 +30,7 @@ static int prepare(struct args *args)
 		return fail_usage("--sort needs --summary");
 	if (summary && (listing.depth || listing.last || listing.reverse || listing.unfolded ||
 			listing.source))
-		return fail_usage("--summary can only be narrowed by --cpu, --task, --function and --since");
+		return fail_usage("--summary takes only --cpu, --task, --function and --since");
 	return order ? summary_check_order(order) : 0;
 }
 

@@ -14,7 +14,7 @@ static const struct command_option options[] = {
 
 static void print_log(struct out *out, const struct input *in)
 {
-	print_title(out, in->nr_log ? "The kernel's log\n" : "The kernel's log is not in this input.\n");
+	print_title(out, in->nr_log ? "The kernel's log\n" : "This input has no kernel log.\n");
 	for (size_t i = 0; i < in->nr_log; i++)
 		out_printf(out, "[%12.6f] %s\n", in->log[i].ns / 1e9, in->log[i].text);
 }
@@ -36,7 +36,7 @@ static int run(struct input *in, const struct args *args)
 const struct command cmd_report = {
 	.name = "report",
 	.summary = "say why the kernel died, and how it got there",
-	.description = "Shows the cause, the calls that led to it, and what the other CPUs were doing.\n"
+	.description = "Shows the cause, the calls that led to it, and what other CPUs did.\n"
 		       "It needs no vmlinux; with debug files it adds source lines.",
 	.example = "ptlog report /var/crash/vmcore",
 	.flags = CMD_INPUT | CMD_JSON | CMD_PAGER,

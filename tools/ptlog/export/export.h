@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Traces for other tools. Each writes all of @path or nothing, and returns 0, or -1 after fail(). */
+/* Traces for other tools. Each writes all of @path and returns 0, or nothing after fail(). */
 #ifndef PTLOG_EXPORT_EXPORT_H
 #define PTLOG_EXPORT_EXPORT_H
 

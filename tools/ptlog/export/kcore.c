@@ -73,7 +73,8 @@ static void overlay(struct decoder *decoder, u64 tsc, const struct span *span, u
 {
 	for (u64 addr = span->start; addr < span->end;) {
 		u8 page[PAGE];
-		size_t known = decoder_read_at(decoder, tsc, addr, page, min(span->end - addr, (u64)PAGE));
+		size_t size = min_t(u64, span->end - addr, PAGE);
+		size_t known = decoder_read_at(decoder, tsc, addr, page, size);
 
 		memcpy(code + (addr - span->start), page, known);
 		addr += known ?: HOLE_STEP - addr % HOLE_STEP;
@@ -81,7 +82,8 @@ static void overlay(struct decoder *decoder, u64 tsc, const struct span *span, u
 }
 
 /* What did not exist at @start is taken from the end or, if it is gone by then, as it was freed. */
-static void write_span(struct out *out, struct timeline *timeline, const struct span *span, u64 start)
+static void write_span(struct out *out, struct timeline *timeline, const struct span *span,
+		       u64 start)
 {
 	const struct code_source *source = &timeline->in->code;
 	u8 *code = xcalloc(span->end - span->start, 1);
@@ -103,7 +105,8 @@ void perf_write_kcore(struct out *out, struct timeline *timeline, u64 start)
 {
 	struct spans spans = find_code(timeline->in);
 	Elf64_Ehdr header = {
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3,
+			     ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 		.e_type = ET_CORE,
 		.e_machine = EM_X86_64,
 		.e_version = EV_CURRENT,
@@ -141,6 +144,9 @@ void perf_write_kallsyms(struct out *out, const struct input *in)
 		const struct symbol *symbol = &in->symbols.all[i];
 
 		if (!symbol->name || !is_kernel_address(symbol->addr))
+			continue;
+		/* Of several names for one address, perf might choose the end of a section. */
+		if (!symbol->module && input_symbol(in, 0, symbol->addr, 0) != symbol)
 			continue;
 		out_printf(out, "%016" PRIx64 " T %s", symbol->addr, symbol->name);
 		if (symbol->module)

@@ -94,15 +94,14 @@ static int check(const struct input *in, const char *path)
 {
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		if (!in->has_kernel || in->streams[i].pt.format != STREAM_PT) {
-			fail("not_exportable", "only a kernel's Intel PT trace can be exported for perf");
+			fail("not_exportable", "only a kernel's PT trace can be exported for perf");
 			return remedy("use --format perfetto");
 		}
 	}
 	if (!strcmp(path, "-"))
-		return fail_usage("an export for perf is a folder, and cannot go to standard output");
+		return fail_usage("an export for perf is a folder, so it needs a name");
 	if (!is_replaceable(path))
-		return fail("exists", "cannot replace %s: it is neither a file nor an earlier export",
-			    path);
+		return fail("exists", "%s is neither a file nor an earlier export", path);
 	return 0;
 }
 

@@ -72,7 +72,7 @@ struct writer {
 
 static u64 perf_time(const struct writer *writer, u64 tsc)
 {
-	return writer->zero + (u64)((unsigned __int128)tsc * writer->mult >> TIME_SHIFT);
+	return writer->zero + (u64)((__uint128_t)tsc * writer->mult >> TIME_SHIFT);
 }
 
 /* Padded to eight bytes. */
@@ -102,8 +102,8 @@ static void put_record(struct writer *writer, u32 type, u16 misc, const void *bo
 		put(writer, id, sizeof(*id));
 }
 
-static struct sample_id sample_id(const struct writer *writer, const struct ptlog_task *who, int cpu,
-				  u64 tsc)
+static struct sample_id sample_id(const struct writer *writer, const struct ptlog_task *who,
+				  int cpu, u64 tsc)
 {
 	return (struct sample_id){
 		.pid = who ? who->tgid : 0,
@@ -199,7 +199,9 @@ static void put_stream(struct writer *writer, struct input_stream *stream)
 	u64 from = writer->since ? chunk_at_time(pt, writer->since) : 0;
 
 	put_tasks(writer, stream, chunk_time(pt, from));
-	for (const struct stream_break *hole = pt->breaks; hole < pt->breaks + pt->nr_breaks; hole++) {
+	for (size_t i = 0; i < pt->nr_breaks; i++) {
+		const struct stream_break *hole = &pt->breaks[i];
+
 		if (!hole->size || hole->offset + hole->size <= from)
 			continue;
 		put_packets(writer, pt, from, hole->offset);
@@ -212,6 +214,7 @@ static void put_stream(struct writer *writer, struct input_stream *stream)
 static void put_change(struct writer *writer, const struct code_change *change)
 {
 	struct sample_id id = sample_id(writer, NULL, max(change->cpu, 0), change->tsc_before);
+	struct decoder *decoder = writer->timeline->decoder;
 	struct {
 		u64 addr;
 		u16 old_len, new_len;
@@ -225,8 +228,8 @@ static void put_change(struct writer *writer, const struct code_change *change)
 		if (change->new)
 			memcpy(poke.bytes, change->new + done, poke.new_len);
 		else
-			poke.new_len = decoder_read_at(writer->timeline->decoder, change->tsc_after + 1,
-						       poke.addr, poke.bytes, poke.new_len);
+			poke.new_len = decoder_read_at(decoder, change->tsc_after + 1, poke.addr,
+						       poke.bytes, poke.new_len);
 		if (!poke.new_len)
 			return;
 		put_record(writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, &poke,
@@ -256,7 +259,8 @@ static void put_start(struct out *out, u64 ctl, u64 data_size)
 		.magic = PERF_MAGIC,
 		.header_size = offsetof(struct file_start, id),
 		.attr_size = sizeof(start.attr) + sizeof(start.ids),
-		.attrs = { offsetof(struct file_start, attr), sizeof(start.attr) + sizeof(start.ids) },
+		.attrs = { offsetof(struct file_start, attr),
+			   sizeof(start.attr) + sizeof(start.ids) },
 		.data = { sizeof(start), data_size },
 		.features = { 1 << FEATURE_ARCH | 1 << FEATURE_NRCPUS | 1 << FEATURE_AUXTRACE },
 		.id = EVENT_ID,

@@ -129,7 +129,8 @@ static struct lane *task_lane(struct writer *writer, const struct task *task)
 		put_bytes(&writer->inner, THREAD_NAME, who->comm, strlen(who->comm));
 		put_all(&writer->message, TRACK_THREAD, &writer->inner);
 	} else {
-		out_printf(&writer->inner, "%s task of CPU %d", who ? "idle" : "unknown", task->cpu);
+		out_printf(&writer->inner, "%s task of CPU %d", who ? "idle" : "unknown",
+			   task->cpu);
 		put_all(&writer->message, TRACK_NAME, &writer->inner);
 	}
 	describe_lane(writer, lane);

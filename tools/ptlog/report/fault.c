@@ -13,7 +13,8 @@ static const char *const helpers[] = {
 	"__fortify_*", "__list_*_valid*", "refcount_warn_saturate", "*kasan_*", "__asan_*",
 	"__warn_printk", "warn_slowpath_fmt", "ptlog_freeze",
 	"memcpy*", "__memcpy*", "memset*", "__memset*", "memmove*", "__memmove*",
-	"_raw_*lock*", "do_raw_*lock*", "*queued_*_lock_slowpath", "*mutex_lock*", "down", "__down*",
+	"_raw_*lock*", "do_raw_*lock*", "*queued_*_lock_slowpath", "*mutex_lock*",
+	"down", "__down*",
 	"delay_*", "__delay", "*_udelay", "__ndelay", "read_tsc", "rep_nop",
 	"schedule*", "__schedule", "__switch_to*", "*wait_for_common*", "wait_for_completion*",
 	"msleep*", "native_halt", "*safe_halt", NULL
@@ -85,7 +86,9 @@ static bool read_register(const struct ptlog_freeze *cause, const char *text, u6
 #undef REG
 	const char *name = strrchr(text, 'r');
 
-	for (size_t i = 0; name && cause->flags & PTLOG_FREEZE_F_REGS && i < ARRAY_SIZE(regs); i++) {
+	if (!name || !(cause->flags & PTLOG_FREEZE_F_REGS))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(regs); i++) {
 		if (!strcmp(name, regs[i].name)) {
 			memcpy(value, (const char *)&cause->regs + regs[i].offset, sizeof(*value));
 			return true;
@@ -139,13 +142,10 @@ static bool find_refused_branch(struct report *report)
 
 static bool is_bystander(const struct report *report, const struct frame *frame)
 {
-	u32 reason = report->fault.reason;
-
 	if (function_matches(frame->call.fn, helpers))
 		return true;
-	return (reason == PTLOG_FREEZE_HARD_LOCKUP || reason == PTLOG_FREEZE_SOFT_LOCKUP ||
-		reason == PTLOG_FREEZE_RCU_STALL || reason == PTLOG_FREEZE_DEADLINE) &&
-	       call_enters(&frame->call) && report->in->clock.tsc_khz &&
+	return is_lockup(report->fault.reason) && call_enters(&frame->call) &&
+	       report->in->clock.tsc_khz &&
 	       input_ns(report->in, report->origin - frame->call.tsc) < STUCK_NS;
 }
 

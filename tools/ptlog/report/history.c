@@ -4,9 +4,13 @@
 
 #define MAX_SUSPECTS	256
 
-static bool is_over(const struct report *report)
+static bool is_stopper(struct report *report, const struct call *call)
 {
-	return report->focus->stopper.mark && report->nr_calls >= report->focus->stopper.mark;
+	const struct frame *stopper = &report->focus->stopper;
+
+	return report->focus->stopped && call->cpu == stopper->call.cpu &&
+	       count_in_tick(report, call) == stopper->mark && call->tsc == stopper->call.tsc &&
+	       call->to == stopper->call.to && call->kind == stopper->call.kind;
 }
 
 static void note_gap(struct report *report, const struct call *gap)
@@ -32,9 +36,9 @@ static void note_call(struct report *report, const struct call *call)
 	const struct fault *fault = &report->fault;
 
 	if (call->fn) {
-		u64 *first = &report->first_call[function_index(report->timeline->functions, call->fn)];
+		size_t index = function_index(report->timeline->functions, call->fn);
 
-		*first = *first ?: report->nr_calls;
+		report->first_call[index] = report->first_call[index] ?: report->nr_calls;
 	}
 	if ((fault->kind != FAULT_WILD_CALL && fault->kind != FAULT_WILD_JUMP) ||
 	    call->from != fault->site || call->kind == CALL_INTERRUPT ||
@@ -72,7 +76,8 @@ static void visit(void *ctx, const struct call *call)
 
 	if (call_opens(call))
 		task_top(call->task)->mark = ++report->nr_calls;
-	if (call->kind == CALL_SWITCH || is_over(report))
+	report->over = report->over || is_stopper(report, call);
+	if (call->kind == CALL_SWITCH || report->over)
 		return;
 	if (call->task->key == report->focus->task_key && report->focus->track)
 		tree_add(&report->tree, call, report->nr_calls);
@@ -90,7 +95,7 @@ static void step(void *ctx, const struct track *track, const struct flow_event *
 	u64 site = report->fault.site;
 
 	if ((event->from == site || event->to == site) && flow_is_insn(event) && event->insns &&
-	    track->task->key == report->focus->task_key && !is_over(report))
+	    track->task->key == report->focus->task_key && !report->over)
 		report->last_run = *event;
 }
 
@@ -114,7 +119,7 @@ static void disassemble_site(struct report *report)
 	size_t len;
 
 	/* After a branch the instructions before @site in memory are not the ones that ran. */
-	if (run->from == site || run->from + run->size == site) {
+	if (run->insns && (run->from == site || run->from + run->size == site)) {
 		for (u32 i = 0; i < run->insns && addr < site; i++)
 			addr += add_insn(report, addr, code,
 					 decoder_read(decoder, run, addr, code, sizeof(code)));
@@ -127,7 +132,8 @@ static void disassemble_site(struct report *report)
 
 static int compare_suspects(const void *a, const void *b)
 {
-	return compare_u64(((const struct suspect *)a)->number, ((const struct suspect *)b)->number);
+	return compare_u64(((const struct suspect *)a)->number,
+			   ((const struct suspect *)b)->number);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -151,18 +157,18 @@ static void clear_early_suspects(struct report *report)
 
 void history_gather(struct report *report)
 {
-	const struct scene *scene = report->focus;
 	struct tree *tree = &report->tree;
-	size_t frame = scene->nr_frames;
+	size_t frame;
 
 	report->first_call = xcalloc(report->in->symbols.nr + 1, sizeof(*report->first_call));
-	report->nr_calls = 0;
 	report->pass.visit = visit;
 	report->pass.step = step;
-	timeline_run(report->timeline, &report->pass);
+	scenes_run(report);
+	fault_diagnose(report);
 
+	frame = report->focus->nr_frames;
 	for (int i = tree->current; i != NO_NODE && frame; i = tree->nodes[i].parent)
-		tree->nodes[i].loops = frame_loops(&scene->frames[--frame]);
+		tree->nodes[i].loops = frame_loops(&report->focus->frames[--frame]);
 	clear_early_suspects(report);
 	array_sort(report->gaps, report->nr_gaps, sizeof(*report->gaps), compare_gaps);
 	if (report->fault.site)

@@ -28,7 +28,8 @@ static void json_address(struct json *json, const char *key, const struct report
 			 bool source)
 {
 	json_place(json, key, report->in,
-		   function_at(report->timeline->functions, 0, addr, report->focus->tsc), addr, source);
+		   function_at(report->timeline->functions, 0, addr, report->focus->tsc), addr,
+		   source);
 }
 
 static void json_freeze(struct json *json, const char *key, const struct ptlog_freeze *freeze)
@@ -172,7 +173,9 @@ static void json_scene(struct json *json, const struct report *report, const str
 static void json_gaps(struct json *json, const struct report *report)
 {
 	json_array(json, "gaps");
-	for (const struct gap_total *gap = report->gaps; gap < report->gaps + report->nr_gaps; gap++) {
+	for (size_t i = 0; i < report->nr_gaps; i++) {
+		const struct gap_total *gap = &report->gaps[i];
+
 		json_object(json, NULL);
 		json_int(json, "cpu", gap->latest.cpu);
 		json_string(json, "cause", gap_cause_name(gap->latest.gap.cause));

@@ -115,7 +115,7 @@ void print_path(struct out *out, const struct report *report)
 	if (!tree->nr)
 		return;
 	print_title(out, reaches_fault(report) ? "Path to the fault" : "Last calls");
-	out_str(out, " (* = still on the stack; the rest had returned, so no backtrace has them)\n");
+	out_str(out, " (* = still on the stack; the rest had returned: no backtrace has them)\n");
 	out_printf(out, "%*s\n", TIME_WIDTH, time_heading(report->in));
 	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
 		if (!node->shown)
@@ -129,6 +129,6 @@ void print_path(struct out *out, const struct report *report)
 		if (node->open)
 			stack_depth = node->level + 1;
 	}
-	if (report->focus->stopper.mark)
+	if (report->focus->stopped)
 		print_stopper(out, report, stack_depth);
 }

@@ -108,6 +108,12 @@ static int *count_ranks(const struct tree *tree)
 	return rank;
 }
 
+/* That of the last root, or less than any if no frame is open. */
+static int outermost_depth(const struct tree *tree)
+{
+	return tree->current == NO_NODE ? INT_MIN : tree->nodes[tree->root].call.depth;
+}
+
 static int distance_of(const struct tree *tree, const struct choice *known, const int *rank, int i)
 {
 	const struct node *node = &tree->nodes[i], *parent;
@@ -117,8 +123,7 @@ static int distance_of(const struct tree *tree, const struct choice *known, cons
 		return node->shown ? min(rank[i], USHRT_MAX) * PER_FRAME : FAR;
 	/* A root that has ended is an earlier system call, unless a return revealed its caller. */
 	if (node->parent == NO_NODE)
-		return tree->current == NO_NODE || node->call.depth > tree->nodes[tree->current].call.depth ?
-		       own : FAR;
+		return node->call.depth > outermost_depth(tree) ? own : FAR;
 	parent = &tree->nodes[node->parent];
 	if (parent->open)
 		return min(known[node->parent].distance + own, FAR);
@@ -146,7 +151,8 @@ static struct choice *measure(const struct report *report)
 
 	for (int i = tree->nr - 1; i >= 0; i--) {
 		const struct node *node = &tree->nodes[i];
-		bool since_good = report->history.calls && node->number >= report->history.last_number;
+		bool since_good = report->history.calls &&
+				  node->number >= report->history.last_number;
 		int *distance = &choices[i].distance;
 
 		if (node->open)

@@ -6,32 +6,45 @@
 #define FAULT_TAIL	(4 << 20)
 #define HANG_TAIL	(64 << 20)
 #define OTHER_TAILS	(4 << 20)
+/* Enough to hold the way from a fault to the freeze, and the calls just before it. */
+#define GLANCE_TAIL	(8 * CHUNK_SIZE)
 #define FEW_CPUS	8
 
-static void plan_passes(struct report *report)
+static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
 {
 	const struct input *in = report->in;
 
 	report->pass = (struct timeline_options){
 		.ctx = report,
 		.blocks = in->nr_streams > FEW_CPUS ? CHUNK_SIZE : 4 * CHUNK_SIZE,
-		.tail = max_t(u64, OTHER_TAILS / (in->nr_streams ?: 1), 2 * CHUNK_SIZE),
-		.long_cpu = in->cause ? in->cause->culprit_cpu : 0,
-		.long_tail = in->cause && is_hang(in->cause->reason) ? HANG_TAIL : FAULT_TAIL,
+		.tail = max_t(u64, tail / (in->nr_streams ?: 1), CHUNK_SIZE),
+		.long_cpu = cpu,
+		.long_tail = long_tail,
 	};
 }
 
-/* The CPU that is stuck need not be the one that noticed, and then more of it has to be read. */
-static void look_further_back(struct report *report)
+/*
+ * A glance will do if it has the fault and the entry into the kernel before it.
+ * A CPU may have been stuck for long, though, and with perf's buffer the oops comes last.
+ */
+static bool glance_will_do(const struct report *report)
 {
-	if (!report->fault.way_in_lost || !report->focus->track->cut ||
-	    (report->pass.long_cpu == report->focus->cpu && report->pass.long_tail == HANG_TAIL))
-		return;
-	report->pass.long_cpu = report->focus->cpu;
-	report->pass.long_tail = HANG_TAIL;
-	scenes_free(report);
-	scenes_find(report);
+	const struct scene *scene = report->focus;
+
+	return !is_hang(report->fault.reason) && scene->stopped && scene->nr_frames &&
+	       call_enters(&scene->frames[0].call);
+}
+
+static void investigate(struct report *report, size_t lines)
+{
+	bool stuck = is_hang(report->fault.reason);
+
+	plan_pass(report, OTHER_TAILS, report->focus->cpu, stuck ? HANG_TAIL : FAULT_TAIL);
+	if (!glance_will_do(report))
+		scenes_find(report);
 	fault_diagnose(report);
+	history_gather(report);
+	path_choose(report, lines);
 }
 
 struct report *report_new(struct input *in, size_t lines, bool selected)
@@ -42,16 +55,13 @@ struct report *report_new(struct input *in, size_t lines, bool selected)
 	report->selected = selected;
 	report->timeline = timeline_new(in);
 	report->origin = timeline_origin(report->timeline);
+	report->counters = xcalloc(cpu_limit(in), sizeof(*report->counters));
 	tree_init(&report->tree);
-	plan_passes(report);
 
+	plan_pass(report, GLANCE_TAIL, in->cause ? in->cause->culprit_cpu : 0, GLANCE_TAIL);
 	scenes_find(report);
-	if (!report->focus)
-		return report;
-	fault_diagnose(report);
-	look_further_back(report);
-	history_gather(report);
-	path_choose(report, lines);
+	if (report->focus)
+		investigate(report, lines);
 	return report;
 }
 
@@ -60,6 +70,7 @@ void report_free(struct report *report)
 	scenes_free(report);
 	tree_free(&report->tree);
 	timeline_free(report->timeline);
+	free(report->counters);
 	free(report->first_call);
 	free(report->suspects);
 	free(report->gaps);

@@ -2,7 +2,7 @@
 /*
  * A report takes two passes over the end of the trace. The first finds where
  * each CPU stopped, and from that what went wrong. The second, which then knows
- * the task and the instruction, gathers how they got there.
+ * the task and the instruction, reads further back to gather how they got there.
  */
 #ifndef PTLOG_REPORT_REPORT_H
 #define PTLOG_REPORT_REPORT_H
@@ -17,9 +17,10 @@
  * @track: its trace, or NULL if it has none
  * @who: the task, or NULL
  * @task_key: its &task.key
- * @frames: its stack, without the code that did the stopping. The marks number the calls.
+ * @frames: its stack, without the code that did the stopping.
  * @nr_frames: how many
- * @stopper: the interrupt or the call of panic() that came next; its mark is 0 if there is none
+ * @stopper: if @stopped, the interrupt or the call of panic() that came next
+ * @stopped: the trace has that
  * @ip: the instruction that it had got to, or 0
  * @fn: the function there
  * @tsc: when
@@ -35,6 +36,7 @@ struct scene {
 	struct frame *frames;
 	size_t nr_frames;
 	struct frame stopper;
+	bool stopped;
 	u64 ip;
 	const struct function *fn;
 	u64 tsc;
@@ -126,6 +128,11 @@ struct gap_total {
 #define PF_WRITE	0x02
 #define PF_FETCH	0x10
 
+struct tick_counter {
+	u64 tsc;
+	u64 calls;
+};
+
 struct shown_insn {
 	u64 addr;
 	struct disasm insn;
@@ -138,7 +145,9 @@ struct shown_insn {
  * @timeline: its calls
  * @pass: how much of them is read
  * @origin: the TSC that times count back from
- * @nr_calls: in this pass, so far; it numbers them
+ * @counters: for count_in_tick(), by CPU
+ * @nr_calls: in the second pass, so far; it numbers them
+ * @over: that pass has got to the fault
  * @scenes: by CPU, for each that was up
  * @nr_scenes: how many
  * @sleeper: the scene of a task that waits, if that is the @focus
@@ -161,7 +170,9 @@ struct report {
 	struct timeline *timeline;
 	struct timeline_options pass;
 	u64 origin;
+	struct tick_counter *counters;
 	u64 nr_calls;
+	bool over;
 	struct scene *scenes;
 	size_t nr_scenes;
 	struct scene sleeper;
@@ -183,10 +194,14 @@ struct report {
 struct report *report_new(struct input *in, size_t lines, bool selected);
 void report_free(struct report *report);
 
-/* scene.c: the first pass */
+/* scene.c. The first pass; and any pass, after which the scenes are taken anew. */
 void scenes_find(struct report *report);
+void scenes_run(struct report *report);
+/* Passes that start at different places know a call by its time and by this number, or 0. */
+u64 count_in_tick(struct report *report, const struct call *call);
 void scenes_free(struct report *report);
-/* Whether the reason is that the machine made no progress, rather than one bad instruction. */
+/* Whether the kernel found that it made no progress; and whether that may be what was wrong. */
+bool is_lockup(u32 reason);
 bool is_hang(u32 reason);
 
 /* fault.c */

@@ -8,19 +8,32 @@
 #define SPIN_LOOPS	100
 #define INIT_PID	1
 
-bool is_hang(u32 reason)
+bool is_lockup(u32 reason)
 {
-	return !reason || reason == PTLOG_FREEZE_HARD_LOCKUP || reason == PTLOG_FREEZE_SOFT_LOCKUP ||
-	       reason == PTLOG_FREEZE_RCU_STALL || reason == PTLOG_FREEZE_DEADLINE ||
-	       reason == PTLOG_FREEZE_NMI;
+	return reason == PTLOG_FREEZE_HARD_LOCKUP || reason == PTLOG_FREEZE_SOFT_LOCKUP ||
+	       reason == PTLOG_FREEZE_RCU_STALL || reason == PTLOG_FREEZE_DEADLINE;
 }
 
-static void number_call(void *ctx, const struct call *call)
+bool is_hang(u32 reason)
 {
-	struct report *report = ctx;
+	return !reason || reason == PTLOG_FREEZE_NMI || is_lockup(reason);
+}
 
+u64 count_in_tick(struct report *report, const struct call *call)
+{
+	struct tick_counter *counter = &report->counters[call->cpu];
+
+	if (call->kind != CALL_NEAR && call->kind != CALL_INTERRUPT)
+		return 0;
+	if (counter->tsc != call->tsc)
+		*counter = (struct tick_counter){ .tsc = call->tsc };
+	return ++counter->calls;
+}
+
+static void mark_call(void *ctx, const struct call *call)
+{
 	if (call_opens(call))
-		task_top(call->task)->mark = ++report->nr_calls;
+		task_top(call->task)->mark = count_in_tick(ctx, call);
 }
 
 /* Each of these returns the index of a frame, or the number of frames if there is no such. */
@@ -29,7 +42,8 @@ static size_t find_leaving(const struct task *task, u64 ip)
 	for (size_t i = task->nr_frames; ip && i--;) {
 		const struct frame *frame = &task->frames[i];
 
-		if (frame->ret == ip || (frame->call.kind == CALL_INTERRUPT && frame->call.from == ip))
+		if (frame->ret == ip ||
+		    (frame->call.kind == CALL_INTERRUPT && frame->call.from == ip))
 			return i;
 	}
 	return task->nr_frames;
@@ -49,6 +63,9 @@ static size_t find_named(const struct task *task, const char *const *names)
 
 	while (i < task->nr_frames && !function_matches(task->frames[i].call.fn, names))
 		i++;
+	/* What is jumped to has no moment of its own that each pass would find again. */
+	while (i && i < task->nr_frames && task->frames[i].call.kind == CALL_TAIL)
+		i--;
 	return i;
 }
 
@@ -115,7 +132,8 @@ static size_t find_stopper(struct report *report, const struct track *track)
 static bool is_idle(const struct scene *scene)
 {
 	static const char *const idle[] = {
-		"do_idle", "*_idle", "*_idle_call", "cpuidle_*", "*safe_halt", "*idle_with_hints", NULL
+		"do_idle", "*_idle", "*_idle_call", "cpuidle_*", "*safe_halt", "*idle_with_hints",
+		NULL
 	};
 	bool found = function_matches(scene->fn, idle);
 
@@ -146,6 +164,7 @@ static void take_track(struct report *report, struct scene *scene)
 
 	take_stack(scene, task, find_stopper(report, track));
 	if (scene->nr_frames < task->nr_frames) {
+		scene->stopped = true;
 		scene->stopper = task->frames[scene->nr_frames];
 		scene->ip = scene->stopper.call.from ?: scene->ip;
 		scene->tsc = scene->stopper.call.tsc;
@@ -237,7 +256,9 @@ static void choose_focus(struct report *report)
 	for (size_t i = 0; cause && i < report->nr_scenes; i++)
 		if ((u32)report->scenes[i].cpu == cause->culprit_cpu)
 			report->focus = &report->scenes[i];
-	for (size_t i = 0; report->selected && i < report->nr_scenes && !report->focus->track; i++) {
+	for (size_t i = 0; i < report->nr_scenes; i++) {
+		if (!report->selected || report->focus->track)
+			break;
 		report->focus = &report->scenes[i];
 		report->fault.kind = cause ? FAULT_ELSEWHERE : FAULT_AS_FROZEN;
 	}
@@ -251,17 +272,23 @@ static void choose_focus(struct report *report)
 		focus_on_init(report);
 }
 
-void scenes_find(struct report *report)
+void scenes_run(struct report *report)
 {
 	const struct input *in = report->in;
 
-	report->fault = (struct fault){ .reason = in->cause ? in->cause->reason : 0 };
-	report->nr_calls = 0;
-	report->pass.visit = number_call;
+	memset(report->counters, 0, cpu_limit(in) * sizeof(*report->counters));
 	timeline_run(report->timeline, &report->pass);
+	scenes_free(report);
+	report->fault = (struct fault){ .reason = in->cause ? in->cause->reason : 0 };
 	for (size_t cpu = 0, limit = max(cpu_limit(in), in->nr_cpus); cpu < limit; cpu++)
 		add_scene(report, cpu);
 	choose_focus(report);
+}
+
+void scenes_find(struct report *report)
+{
+	report->pass.visit = mark_call;
+	scenes_run(report);
 }
 
 void scenes_free(struct report *report)

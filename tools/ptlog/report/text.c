@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A report for people. */
-#include <math.h>
-
 #include "report/report.h"
 #include "util/parse.h"
 
@@ -148,7 +146,8 @@ static void print_site(struct out *out, const struct report *report)
 	} else if (history->calls) {
 		out_printf(out, "  This site made %" PRIu64 " earlier call%s", history->calls,
 			   history->calls == 1 ? "" : "s");
-		out_str(out, history->varied ? ", the last to " : history->calls > 1 ? ", all to " : ", to ");
+		out_str(out, history->varied ? ", the last to " :
+			     history->calls > 1 ? ", all to " : ", to ");
 		describe_function(out, history->last.fn, history->last.to);
 		out_str(out, history->calls > 1 && !history->varied ? ", the last at " : ", at ");
 		print_ago(out, report, history->last.tsc);
@@ -279,7 +278,7 @@ static char *timeline_option(const struct report *report)
 
 		if (tree->nodes[i].shown && !tree->nodes[i].open && tsc && tsc < report->origin)
 			return xasprintf("--since %.0fus",
-					 ceil(input_ns(report->in, report->origin - tsc) / 1e3) + 1);
+					 input_ns(report->in, report->origin - tsc) / 1e3 + 1);
 	}
 	return xstrdup("--last 200");
 }

@@ -7,7 +7,7 @@
 
 static u64 mix(u64 hash, u64 value)
 {
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ value) * GOLDEN_RATIO;
 	return hash ^ hash >> 29;
 }
 
@@ -32,6 +32,7 @@ static void forget_half(struct tree *tree)
 		to[i] = nr;
 		tree->nodes[nr++] = node;
 	}
+	tree->root = tree->current == NO_NODE ? 0 : to[tree->root];
 	tree->current = to[tree->current];
 	tree->previous = to[tree->previous];
 	tree->nr = nr;
@@ -55,6 +56,8 @@ static void open_node(struct tree *tree, const struct call *call, u64 number)
 		.hash = mix(mix(call->kind, call->from), call->to),
 		.open = true,
 	};
+	if (tree->current == NO_NODE)
+		tree->root = tree->nr;
 	tree->current = tree->nr++;
 	tree->previous = NO_NODE;
 }
@@ -97,7 +100,8 @@ static void fold(struct tree *tree)
 {
 	int chain[2 * MAX_PERIOD], nr = 0;
 
-	for (int i = tree->previous; i != NO_NODE && nr < 2 * MAX_PERIOD; i = tree->nodes[i].sibling)
+	for (int i = tree->previous; i != NO_NODE && nr < 2 * MAX_PERIOD;
+	     i = tree->nodes[i].sibling)
 		chain[nr++] = i;
 	for (int period = 1; 2 * period <= nr; period++) {
 		if (is_repetition(tree->nodes, chain, period)) {

@@ -49,6 +49,7 @@ struct node {
  * @nr: how many
  * @room: how many fit
  * @current: the innermost open one
+ * @root: the outermost open one, if there is one
  * @previous: its latest child
  */
 struct tree {
@@ -56,6 +57,7 @@ struct tree {
 	int nr;
 	int room;
 	int current;
+	int root;
 	int previous;
 };
 

@@ -61,7 +61,8 @@ static void say_exception(struct out *out, const struct ptlog_freeze *cause)
 
 	if (is_page_fault(cause))
 		out_printf(out, ": %s %s address 0x%" PRIx64,
-			   code & PF_FETCH ? "fetch from" : code & PF_WRITE ? "write to" : "read of",
+			   code & PF_FETCH ? "fetch from" :
+			   code & PF_WRITE ? "write to" : "read of",
 			   code & PF_PRESENT ? "protected" : "unmapped", (u64)cause->address);
 	else if (cause->flags & PTLOG_FREEZE_F_TRAP)
 		out_printf(out, ": %s", trap_name(cause->trap));
@@ -93,7 +94,8 @@ void say_headline(struct out *out, const struct report *report)
 
 	out_str(out, title_of(report));
 	if (fault->kind == FAULT_ELSEWHERE) {
-		out_printf(out, " on CPU %u; CPU %d was in ", cause->culprit_cpu, report->focus->cpu);
+		out_printf(out, " on CPU %u; CPU %d was in ", cause->culprit_cpu,
+			   report->focus->cpu);
 		describe_address(out, fault->culprit, fault->site);
 		return;
 	}
@@ -137,7 +139,7 @@ void say_signature(struct out *out, const struct report *report)
 
 bool reaches_fault(const struct report *report)
 {
-	return report->focus && (report->focus->stopper.mark || report->focus->asleep);
+	return report->focus && (report->focus->stopped || report->focus->asleep);
 }
 
 u64 covered_ticks(const struct report *report)
@@ -152,8 +154,9 @@ u64 covered_ticks(const struct report *report)
 
 bool never_answered(const struct input *in, int cpu)
 {
-	return (size_t)cpu < in->nr_cpus &&
-	       (in->cpus[cpu].flags & (PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED)) == PTLOG_CPU_F_ASKED;
+	u32 flags = (size_t)cpu < in->nr_cpus ? in->cpus[cpu].flags : 0;
+
+	return flags & PTLOG_CPU_F_ASKED && !(flags & PTLOG_CPU_F_ANSWERED);
 }
 
 char *taint_letters(char to[TAINT_MAX], u64 mask)

@@ -165,7 +165,8 @@ static unsigned int print_insn(struct printer *printer, const struct track *trac
 		out_spaces(out, BYTES_COLUMNS - 3 * insn.size);
 	out_str(out, insn.text);
 	if (printer->options->source)
-		describe_source(out, printer->timeline->in, " at ", track_function(track, addr), addr);
+		describe_source(out, printer->timeline->in, " at ", track_function(track, addr),
+				addr);
 	out_char(out, '\n');
 	return insn.size;
 }

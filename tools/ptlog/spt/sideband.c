@@ -119,11 +119,11 @@ static const char *read_mapping(char *line, struct input_spec *spec, struct aren
 	/* The line of an exec has no address: the program lies where it was linked. */
 	if (!addr)
 		return NULL;
-	if (!length)
-		length = !stat(elf->path, &st) && (u64)st.st_size > offset ? st.st_size - offset : 1;
+	if (!length && !stat(elf->path, &st) && (u64)st.st_size > offset)
+		length = st.st_size - offset;
 	elf->map_start = addr;
 	elf->map_offset = offset;
-	elf->map_size = length;
+	elf->map_size = length ?: 1;
 	return NULL;
 }
 
@@ -151,7 +151,8 @@ int sideband_read(const char *path, struct input_spec *spec, struct arena *arena
 		return -1;
 	if (strlen(text) < size) {
 		free(text);
-		return fail("bad_sideband", "%s is not a sideband file: it is not plain text", path);
+		return fail("bad_sideband", "%s is not a sideband file: it is not plain text",
+			    path);
 	}
 	if (!strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		rest += strlen(BYTE_ORDER_MARK);
