@@ -6,8 +6,6 @@
 #ifndef _LINUX_PTLOG_H
 #define _LINUX_PTLOG_H
 
-#include <linux/compiler.h>
-#include <linux/stdarg.h>
 #include <linux/types.h>
 #include <uapi/linux/ptlog.h>
 
@@ -27,7 +25,8 @@ void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_reg
 		unsigned int trap, unsigned long error_code, unsigned long address);
 void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool warning);
 void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culprit, bool fatal);
-__printf(2, 0) void ptlog_panic(unsigned long ip, const char *fmt, va_list args);
+void ptlog_panic(unsigned long ip);
+void ptlog_panic_message(const char *message);
 void ptlog_survived(void);
 
 /* Changes to code. */
@@ -62,7 +61,8 @@ static inline void ptlog_bug(struct pt_regs *regs, const char *file, unsigned in
 			     bool warning) { }
 static inline void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culprit,
 			       bool fatal) { }
-static inline void ptlog_panic(unsigned long ip, const char *fmt, va_list args) { }
+static inline void ptlog_panic(unsigned long ip) { }
+static inline void ptlog_panic_message(const char *message) { }
 static inline void ptlog_survived(void) { }
 
 static inline bool ptlog_text_write(void *addr, void *alias, const void *src, size_t len)

@@ -316,7 +316,8 @@ enum ptlog_freeze_reason {
  * @tsc: when
  * @uptime_ns: when, as the log would stamp it
  * @ip: the faulting or interrupted instruction or, without @regs, the return
- *	address of the call to panic() or ptlog_freeze()
+ *	address of the call to ptlog_freeze(), to vpanic() or panic(), or of the
+ *	hook in whatever noticed
  * @trap: the exception's vector
  * @error_code: its error code
  * @address: the address that could not be accessed, if known

@@ -171,24 +171,27 @@ static void rearm(struct work_struct *work)
 	else if (!err)
 		pr_info("recording again\n");
 }
+
 static DECLARE_DELAYED_WORK(rearm_work, rearm);
 
 static void announce(struct work_struct *work)
 {
 	unsigned int seconds = READ_ONCE(ptlog_policy.rearm_seconds);
-	char *env[] = { "PTLOG_STATE=frozen", NULL };
+	char *env[2] = { "PTLOG_STATE=frozen" };
 
 	sysfs_notify(ptlog_kobj, NULL, "state");
 	kobject_uevent_env(ptlog_kobj, KOBJ_CHANGE, env);
 	if (seconds)
 		mod_delayed_work(system_wq, &rearm_work, (unsigned long)seconds * HZ);
 }
+
 static DECLARE_WORK(announce_work, announce);
 
 static void announce_from_irq(struct irq_work *work)
 {
 	schedule_work(&announce_work);
 }
+
 static DEFINE_IRQ_WORK(announce_irq_work, announce_from_irq);
 
 /* Tells user space of a freeze that the kernel has survived. Safe in any context. */

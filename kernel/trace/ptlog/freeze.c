@@ -33,7 +33,9 @@ bool ptlog_dying;
  * @trap: see @flags
  * @error_code: see @flags
  * @address: see @flags
- * @message: or NULL; formatted only once the trace has stopped
+ * @name: of an exception, or NULL
+ * @file: the source of a BUG(), or NULL
+ * @line: see @file
  */
 struct trouble {
 	enum ptlog_freeze_reason reason;
@@ -44,20 +46,28 @@ struct trouble {
 	unsigned int trap;
 	unsigned long error_code;
 	unsigned long address;
-	struct va_format *message;
+	const char *name;
+	const char *file;
+	unsigned int line;
 };
 
-#define for_each_freeze(freeze)							\
-	for ((freeze) = ptlog_status->freezes;					\
-	     (freeze) < ptlog_status->freezes + PTLOG_MAX_FREEZES; (freeze)++)	\
-		if (!READ_ONCE((freeze)->reason)) { } else
+/* The finished freeze that follows @freeze, or the first for NULL. NULL after the last. */
+static struct ptlog_freeze *next_freeze(struct ptlog_freeze *freeze)
+{
+	struct ptlog_freeze *first = ptlog_status->freezes;
+
+	for (freeze = freeze ? freeze + 1 : first; freeze < first + PTLOG_MAX_FREEZES; freeze++)
+		if (READ_ONCE(freeze->reason))
+			return freeze;
+	return NULL;
+}
 
 /* The oldest freeze that has all of @flags, or NULL. */
 const struct ptlog_freeze *ptlog_find_freeze(u32 flags)
 {
-	const struct ptlog_freeze *freeze;
+	struct ptlog_freeze *freeze = NULL;
 
-	for_each_freeze(freeze)
+	while ((freeze = next_freeze(freeze)))
 		if ((freeze->flags & flags) == flags)
 			return freeze;
 	return NULL;
@@ -73,12 +83,12 @@ static bool is_open(const struct ptlog_freeze *freeze)
 /* One failure passes several hooks. The first knows it best; a panic adds its text. */
 static bool is_news(const struct trouble *trouble)
 {
-	const struct ptlog_freeze *freeze;
+	struct ptlog_freeze *freeze = NULL;
 
 	if (trouble->reason == PTLOG_FREEZE_KDUMP)
 		return !ptlog_find_freeze(PTLOG_FREEZE_F_FATAL);
 
-	for_each_freeze(freeze) {
+	while ((freeze = next_freeze(freeze))) {
 		if (!is_open(freeze))
 			continue;
 		if (trouble->reason == PTLOG_FREEZE_PANIC) {
@@ -120,17 +130,14 @@ static void describe(struct ptlog_freeze *freeze, const struct trouble *trouble,
 		ptlog_arch_describe_regs(&freeze->regs, trouble->regs);
 		freeze->flags |= PTLOG_FREEZE_F_REGS;
 	}
+	if (trouble->file)
+		snprintf(freeze->message, sizeof(freeze->message), "kernel BUG at %s:%u",
+			 trouble->file, trouble->line);
+	else if (trouble->name)
+		strscpy(freeze->message, trouble->name);
+
 	/* In a dump, the reason says that all before it is there. */
 	smp_store_release(&freeze->reason, trouble->reason);
-
-	/* Last, because the arguments of a panic can be bad enough to fault. */
-	if (trouble->message) {
-		int len = scnprintf(freeze->message, sizeof(freeze->message), "%pV",
-				    trouble->message);
-
-		while (len && freeze->message[len - 1] == '\n')
-			freeze->message[--len] = '\0';
-	}
 	ptlog_kept_flush(ptlog_status, sizeof(*ptlog_status));
 }
 
@@ -163,19 +170,6 @@ static void freeze_for(struct trouble *trouble)
 	raw_local_irq_restore(flags);
 }
 
-static __printf(2, 3) void freeze_saying(struct trouble *trouble, const char *fmt, ...)
-{
-	struct va_format message = { .fmt = fmt };
-	va_list args;
-
-	va_start(args, fmt);
-	message.va = &args;
-	trouble->message = &message;
-	freeze_for(trouble);
-	trouble->message = NULL;
-	va_end(args);
-}
-
 /* Known in advance, so that perf's buffers are not overwritten by the printing. */
 static u32 oops_flags(void)
 {
@@ -196,9 +190,10 @@ void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_reg
 		.trap = trap,
 		.error_code = error_code,
 		.address = address,
+		.name = name,
 	};
 
-	freeze_saying(&trouble, "%s", name);
+	freeze_for(&trouble);
 }
 
 /* A BUG() or WARN() has trapped. */
@@ -210,12 +205,12 @@ void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool w
 		.culprit = PTLOG_THIS_CPU,
 		.regs = regs,
 		.trap = PTLOG_ARCH_BUG_TRAP,
+		.file = file,
+		.line = line,
 	};
 
 	if (warning)
 		ptlog_alarm(PTLOG_FREEZE_WARN, regs, PTLOG_THIS_CPU, panic_on_warn);
-	else if (file)
-		freeze_saying(&trouble, "kernel BUG at %s:%u", file, line);
 	else
 		freeze_for(&trouble);
 }
@@ -242,38 +237,44 @@ void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culp
 		freeze_for(&trouble);
 }
 
-/* panic() was called from @ip. @args is left as it is. */
-void ptlog_panic(unsigned long ip, const char *fmt, va_list args)
+/* The start of a panic, which was called from @ip. */
+void ptlog_panic(unsigned long ip)
 {
-	va_list copy;
-	struct va_format message = { .fmt = fmt, .va = &copy };
 	struct trouble trouble = {
 		.reason = PTLOG_FREEZE_PANIC,
 		.flags = PTLOG_FREEZE_F_FATAL,
 		.culprit = PTLOG_THIS_CPU,
 		.ip = ip,
-		.message = &message,
 	};
 
-	va_copy(copy, args);
 	freeze_for(&trouble);
-	va_end(copy);
+}
+
+/* The same panic, once it has formatted its text. */
+void ptlog_panic_message(const char *message)
+{
+	struct ptlog_freeze *freeze = NULL;
+
+	while ((freeze = next_freeze(freeze))) {
+		if (freeze->reason == PTLOG_FREEZE_PANIC && is_open(freeze) && !*freeze->message)
+			strscpy(freeze->message, message);
+	}
+	ptlog_kept_flush(ptlog_status, sizeof(*ptlog_status));
 }
 
 /* The current task has reported its trouble, and the kernel carries on. */
 void ptlog_survived(void)
 {
-	struct ptlog_freeze *freeze;
+	struct ptlog_freeze *freeze = NULL;
 
-	for_each_freeze(freeze) {
+	while ((freeze = next_freeze(freeze))) {
 		if (!is_open(freeze) || freeze->flags & PTLOG_FREEZE_F_FATAL)
 			continue;
 		freeze->flags |= PTLOG_FREEZE_F_SURVIVED;
 		ptlog_kept_flush(freeze, sizeof(*freeze));
 		if (!(freeze->flags & PTLOG_FREEZE_F_STOPPED))
 			continue;
-		printk_deferred(KERN_WARNING
-				"ptlog: the trace is frozen; 'ptlog report' shows it, 'ptlog arm' starts anew\n");
+		printk_deferred("ptlog: the trace is frozen; 'ptlog report' shows it, 'ptlog arm' starts anew\n");
 		ptlog_announce_freeze();
 	}
 }

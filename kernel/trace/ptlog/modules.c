@@ -38,7 +38,7 @@ static void set_symbols(struct ptlog_module *row, const struct mod_kallsyms *sym
 static void log_symbols(enum ptlog_entry_type type, const struct ptlog_module *row, u64 text,
 			u64 size)
 {
-	const Elf_Sym *symbols = (void *)row->symtab, *sym;
+	const struct elf64_sym *symbols = (void *)row->symtab, *sym;
 	const char *names = (void *)row->strtab;
 
 	for (sym = symbols; ptlog_journaling && sym < symbols + row->nr_symbols; sym++) {
@@ -62,15 +62,15 @@ static void log_old_text(const struct ptlog_module *row, u64 text, u64 size)
 	ptlog_text_free((void *)text, size);
 }
 
-static bool section_has(const Elf_Shdr *section, unsigned long flags)
+static bool section_has(const struct elf64_shdr *section, unsigned long flags)
 {
 	return section->sh_size && (section->sh_flags & flags) == flags;
 }
 
-static void describe(struct ptlog_module *row, const struct module *mod, const Elf_Shdr *sections,
-		     unsigned int nr_sections)
+static void describe(struct ptlog_module *row, const struct module *mod,
+		     const struct elf64_shdr *sections, unsigned int nr_sections)
 {
-	const Elf_Shdr *section;
+	const struct elf64_shdr *section;
 
 	*row = (struct ptlog_module) {
 		.load_tsc = ptlog_arch_clock(),
@@ -88,11 +88,12 @@ static void describe(struct ptlog_module *row, const struct module *mod, const E
 }
 
 /* @mod is relocated and has its symbols, but is not yet patched. */
-void ptlog_module_load(const struct module *mod, const Elf_Shdr *sections,
+void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sections,
 		       unsigned int nr_sections, const char *section_names)
 {
+	const struct ptlog_store *store = &ptlog_root->journal[PTLOG_STORE_CODE];
+	const struct elf64_shdr *section;
 	struct ptlog_module *row;
-	const Elf_Shdr *section;
 
 	guard(mutex)(&table_mutex);
 	row = find_row(NULL);
@@ -112,8 +113,7 @@ void ptlog_module_load(const struct module *mod, const Elf_Shdr *sections,
 					     section->sh_addr, section->sh_size);
 
 	/* After a reset there is no dump to take the code from. */
-	if (ptlog_is_kept() &&
-	    row->text_size + row->init_text_size <= ptlog_root->journal[PTLOG_STORE_CODE].size / 8) {
+	if (ptlog_is_kept() && row->text_size + row->init_text_size <= store->size / 8) {
 		log_new_text(row, row->text, row->text_size);
 		log_new_text(row, row->init_text, row->init_text_size);
 	}

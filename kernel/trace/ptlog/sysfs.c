@@ -110,7 +110,8 @@ static int __init create_files(struct kobject *kobj)
 {
 	return sysfs_create_groups(kobj, ptlog_groups) ?:
 	       PTR_ERR_OR_ZERO(__kernfs_create_file(kobj->sd, "hold", 0200, GLOBAL_ROOT_UID,
-						    GLOBAL_ROOT_GID, 0, &hold_ops, NULL, NULL, NULL));
+						    GLOBAL_ROOT_GID, 0, &hold_ops, NULL, NULL,
+						    NULL));
 }
 
 static int __init ptlog_sysfs_init(void)

@@ -6,6 +6,7 @@
  */
 #include <linux/console.h>
 #include <linux/init.h>
+#include <linux/moduleparam.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
 
@@ -13,16 +14,11 @@
 
 #include "internal.h"
 
-static const char *failure __initdata = "";
+static char *failure = "";
+core_param(ptlog_test_boot, failure, charp, 0);
+
 static DEFINE_RAW_SPINLOCK(device_lock);
 static bool device_ready;
-
-static int __init choose_failure(char *name)
-{
-	failure = name;
-	return 1;
-}
-__setup("ptlog_test_boot=", choose_failure);
 
 static bool __init wanted(const char *name)
 {

@@ -6,7 +6,8 @@
 
 #ifdef CONFIG_EARLY_PT
 
-#include <asm/cacheflush.h>
+#include <linux/cacheflush.h>
+
 #include <asm/msr.h>
 #include <asm/setup.h>
 #include <asm/trapnr.h>

@@ -7,9 +7,9 @@
  * Reading the file lists the names. The function that does the deed is
  * ptlog_crash_NAME(). Those that need a second CPU fail with ENODEV without.
  */
-#include <linux/delay.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
+#include <linux/nmi.h>
 #include <linux/objtool.h>
 #include <linux/ptlog.h>
 #include <linux/sched/clock.h>
@@ -20,7 +20,6 @@
 #include <asm/apic.h>
 #include <asm/desc.h>
 #include <asm/msr.h>
-#include <asm/nmi.h>
 
 static unsigned int seconds = 5;
 module_param(seconds, uint, 0644);
@@ -34,6 +33,15 @@ static __always_inline void await_stage(int value)
 {
 	while (atomic_read(&stage) < value)
 		cpu_relax();
+}
+
+static __always_inline void spin_for(u64 ns)
+{
+	u64 end = sched_clock() + ns;
+
+	/* Not cpu_relax(), at which an emulator would switch CPUs each time. */
+	while (sched_clock() < end)
+		barrier();
 }
 
 static void run_on_peer(smp_call_func_t function)
@@ -84,6 +92,7 @@ static noinline void ptlog_crash_double_fault(void)
 {
 	asm volatile("cli; xorl %%esp, %%esp; pushq %%rax" ::: "memory");
 }
+
 STACK_FRAME_NON_STANDARD(ptlog_crash_double_fault);
 
 static noinline void ptlog_crash_triple_fault(void)
@@ -144,13 +153,13 @@ static noinline void ptlog_crash_free(void *unused)
 {
 	kfree_sensitive(victim);
 	/* The coarsest clock of a trace is to tell this from the use. */
-	udelay(50);
+	spin_for(50 * NSEC_PER_USEC);
 	atomic_set(&stage, 1);
 }
 
 static noinline void ptlog_crash_use(void)
 {
-	READ_ONCE(victim->handler)();
+	victim->handler();
 }
 
 static noinline void ptlog_crash_use_after_free(void)
@@ -208,11 +217,7 @@ static noinline void ptlog_crash_stray_trace(void)
 /* Long enough for the soft lockup and RCU stall detectors, if they are set so. */
 static noinline void ptlog_crash_stall(void)
 {
-	u64 end = sched_clock() + (u64)seconds * NSEC_PER_SEC;
-
-	/* Not cpu_relax(), at which an emulator would switch CPUs each time. */
-	while (sched_clock() < end)
-		barrier();
+	spin_for((u64)seconds * NSEC_PER_SEC);
 }
 
 static noinline void ptlog_crash_stall_irqs_off(void)

@@ -232,7 +232,8 @@ int ptlog_arch_provide(void)
 
 	/* A region from the boot can be larger than any that is to be had now. */
 	size = pt_ring_fit_size(early_pt_settings.size, TOPA_MAX_REGION);
-	if (pt_recorder_ring(cpumask_first(&early_pt_settings.cpus))->topa.size != size)
+	cpu = cpumask_first_and(&early_pt_settings.cpus, cpu_present_mask);
+	if (cpu >= nr_cpu_ids || pt_recorder_ring(cpu)->topa.size != size)
 		size = fit_size(MAX_RUNTIME_PIECE);
 
 	pt_recorder_use_settings();

@@ -18,7 +18,7 @@ static char config[EARLY_PT_TEXT_SIZE + 1] __initdata;
 static char ranges[EARLY_PT_NR_RANGES][48] __initdata;
 
 /* The spellings of the first early_pt patches. */
-static const char *range_ends[EARLY_PT_NR_RANGES][2] __initdata;
+static const char *range_ends[EARLY_PT_NR_RANGES][2];
 static const char * const end_names[EARLY_PT_NR_RANGES][2] __initconst = {
 	{ "early_pt_addr0_start", "early_pt_addr0_end" },
 	{ "early_pt_addr1_start", "early_pt_addr1_end" },

@@ -8,11 +8,8 @@
 #include <linux/cpuhotplug.h>
 #include <linux/percpu.h>
 #include <linux/printk.h>
-#include <linux/slab.h>
+#include <linux/processor.h>
 #include <linux/string.h>
-#include <linux/topology.h>
-
-#include <asm/processor.h>
 
 #include "../config.h"
 #include "recorder.h"
@@ -103,12 +100,11 @@ void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to)
 	s64 head = topa_tell(&rec->ring.topa, &msrs->output);
 	struct ptlog_cpu *row = this_row();
 	enum ptlog_stop_cause cause;
-	u64 len;
+	u64 len, end = rec->ring.topa.size - PT_RING_END_SIZE;
 
 	/* With a position that makes no sense, a reader is left to order the ring itself. */
 	if (head >= 0)
-		pt_ring_note_stop(&row->recorder, head,
-				  pt_ring_at(&rec->ring, rec->ring.topa.size - PT_RING_END_SIZE, &len));
+		pt_ring_note_stop(&row->recorder, head, pt_ring_at(&rec->ring, end, &len));
 	if (head < 0 || msrs->status & RTIT_STATUS_ERROR)
 		rec->failed = true;
 	if (msrs->status & RTIT_STATUS_STOPPED)
@@ -324,10 +320,8 @@ static int pt_recorder_online(unsigned int cpu)
 	if (!caps || !pt_recorder_ring(cpu)->topa.size)
 		return 0;
 
-	if (fit_config(armed.config, caps) != armed.config) {
-		pt_config_print(terms, sizeof(terms), armed.config & ~fit_config(armed.config, caps));
+	if (pt_config_print(terms, sizeof(terms), armed.config & ~fit_config(armed.config, caps)))
 		pr_warn("CPU %u records without %s, which it lacks\n", cpu, terms);
-	}
 	if (!has_ranges(caps))
 		pr_warn("CPU %u records all code: it has too few address ranges\n", cpu);
 	return 0;

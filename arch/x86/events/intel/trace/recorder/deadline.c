@@ -86,7 +86,7 @@ static void check(struct pt_regs *regs)
 	ptlog_alarm(PTLOG_FREEZE_DEADLINE, culprit == smp_processor_id() ? regs : NULL, culprit,
 		    may_reset);
 	if (!may_reset) {
-		printk_deferred(KERN_ERR pr_fmt("init has not started after %u s; no reset, which might loop\n"),
+		printk_deferred(pr_fmt("no init after %u s, and no reset, which might loop\n"),
 				deadline_seconds);
 		ptlog_survived();
 		return;

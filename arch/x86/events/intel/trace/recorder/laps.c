@@ -66,6 +66,7 @@ static void watch_laps(struct work_struct *work)
 	}
 	ptlog_unlock();
 }
+
 static DECLARE_DEFERRABLE_WORK(lap_work, watch_laps);
 
 void __init early_pt_watch_laps(void)

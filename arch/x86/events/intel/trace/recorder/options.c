@@ -62,7 +62,8 @@ static int parse_buf_len(struct parser *p, char *text)
 	if (*end || (*text && !isdigit(*text)))
 		return refuse(p, "not a size, such as 8M");
 	if (size < MIN_SIZE || size > MAX_SIZE)
-		return refuse(p, "too %s: a ring has 64K to 1G", size < MIN_SIZE ? "small" : "large");
+		return refuse(p, "too %s: a ring has 64K to 1G",
+			      size < MIN_SIZE ? "small" : "large");
 	p->settings.size = PAGE_ALIGN(size);
 	return 0;
 }
@@ -191,7 +192,8 @@ static int parse_config(struct parser *p, char *text)
 			continue;
 		err = pt_config_parse_term(term, strlen(term), config);
 		if (err)
-			return refuse(p, "%s has an unknown %s", term, err == -ENOENT ? "name" : "value");
+			return refuse(p, "%s has an unknown %s", term,
+				      err == -ENOENT ? "name" : "value");
 	}
 	return check_config(p, *config);
 }

@@ -13,7 +13,7 @@
 /* The directory, the seal, the tables of CPUs and modules. */
 #define OVERHEAD	SZ_256K
 
-static const char *given __initdata;
+static const char *given;
 static phys_addr_t range_start __initdata, range_size __initdata;
 
 static void __init refuse(const char *why)

@@ -102,7 +102,8 @@ static void print_step(const struct step *step)
 	if (step->count > 1)
 		snprintf(times, sizeof(times), " (%u times)", step->count);
 	if (step->from)
-		pr_emerg("  %pS, interrupting %pS%s\n", (void *)step->to, (void *)step->from, times);
+		pr_emerg("  %pS, interrupting %pS%s\n", (void *)step->to, (void *)step->from,
+			 times);
 	else
 		pr_emerg("  %pS%s\n", (void *)step->to, times);
 }
