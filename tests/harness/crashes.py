@@ -86,8 +86,9 @@ def backtrace(log: str) -> list[str]:
 def die(directory: Path, name: str, append: str = "") -> Path:
     """Returns a trace that was saved from the RAM of the dead guest."""
     ram, saved = directory / "ram", directory / f"{name}.ptlog"
-    run = vm.boot(directory, f"{WATCHDOG}; {trigger(name)}" if "LOCKUP" in name else trigger(name),
-                  ram=ram, mem=256,
+    # A second CPU that waits for the stuck one could be the first that the watchdog catches.
+    script, cpus = (f"{WATCHDOG}; {trigger(name)}", 1) if "LOCKUP" in name else (trigger(name), 2)
+    run = vm.boot(directory, script, ram=ram, mem=256, smp=cpus, timeout=3000,
                   append=f"early_pt oops=panic softlockup_panic=1 nmi_watchdog=panic {append}")
     assert "Kernel panic" in run.console, run
     story.text("save", ram, "-o", saved)

@@ -126,6 +126,7 @@ def spin(machine, laps):
 def test_a_lockup_is_one_line_after_the_way_into_it(machine):
     report = story.report(spin(machine, 1000))
     assert report["signature"] == "hard_lockup:c" and not report["fault"]["way_in_lost"]
+    assert report["fault"]["stuck_ns"] == 10**8 + 100
     assert path(report) == ["a", "b", "c"] and path(report, loops=1000) == ["c"]
 
 
@@ -201,3 +202,22 @@ def test_a_task_name_stays_text(machine):
     dump = machine.dump()
     assert "\x1b" not in story.text("report", dump) + story.text("calls", dump)
     assert "[2J" in story.report(dump)["fault"]["comm"]
+
+
+def test_a_trace_that_ends_before_the_fault_blames_nothing_in_it(machine):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.interrupt("asm_exc_nmi")
+    cpu.leaf("leaf")
+    machine.freeze(memory.OOPS, cpu, cpu.symbols["e"] + 4, fault=(PAGE_FAULT, 0, 0))
+    report = story.report(machine.dump())
+    assert report["signature"] == "bad_read:e" and not report["fault"]["in_trace"]
+
+
+def test_a_null_target_is_an_address_like_any_other(machine):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.ret_to(0)
+    fault_at(machine, cpu)
+    report = story.report(machine.dump())
+    assert (report["signature"], report["fault"]["target"]["address"]) == ("bad_return:b", "0x0")

@@ -203,3 +203,16 @@ def test_random_programs_keep_their_true_depth(world, lines, seed):
     listing = lines(cpu)
     assert outline(listing) == expected
     assert not outline(listing, "stray_return", "gap")
+
+
+def test_a_longjmp_goes_back_to_its_caller(world, lines):
+    cpu = world.cpu("a")
+    for name in "bcd":
+        cpu.call(name)
+    cpu.jump(cpu.after(cpu.symbols["b"], "call"))
+    cpu.function = cpu.symbols["b"]
+    del cpu.stack[1:]
+    cpu.leaf("e")
+    cpu.ret()
+    listing = lines(cpu)
+    assert outline(listing)[-1] == (2, "e") and not outline(listing, "stray_return")

@@ -25,6 +25,7 @@ enum call_kind {
 #define CALL_F_THUNKED	0x2	/* it went through a thunk */
 #define CALL_F_INDIRECT	0x4	/* the target came from a register or from memory */
 #define CALL_F_UNTRACED	0x8	/* see &branch.untraced */
+#define CALL_F_SPINNING	0x10	/* CALL_INTERRUPT: it came in a loop that writes no packets */
 
 /**
  * struct call - one line of the story

@@ -44,6 +44,8 @@ void json_place(struct json *json, const char *key, struct input *in, const stru
 void json_task(struct json *json, const struct ptlog_task *who);
 /* Members: "tsc" and "time_ns". */
 void json_moment(struct json *json, const struct input *in, u64 tsc, u64 origin);
+/* A member: "notes". */
+void json_notes(struct json *json, const struct input *in);
 /* Members: all that there is to say of @call. */
 void json_call(struct json *json, struct timeline *timeline, const struct call *call, u64 origin,
 	       bool source);

@@ -109,3 +109,15 @@ void json_call(struct json *json, struct timeline *timeline, const struct call *
 	if (call->flags & CALL_F_UNSURE)
 		json_bool(json, "unsure", true);
 }
+
+void json_notes(struct json *json, const struct input *in)
+{
+	json_array(json, "notes");
+	for (size_t i = 0; i < in->nr_notes; i++) {
+		json_object(json, NULL);
+		json_string(json, "code", in->notes[i].code);
+		json_string(json, "message", in->notes[i].text);
+		json_end(json);
+	}
+	json_end(json);
+}

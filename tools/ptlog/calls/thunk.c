@@ -57,16 +57,15 @@ bool thunk_follow(struct branch *branch, const struct flow_event *event,
 	return !branch->transit;
 }
 
-bool thunk_disproved(struct branch *branch, const struct flow_event *event)
+bool thunk_disproved(struct branch *branch, const struct flow_event *event, bool filtered)
 {
 	if (branch->transit != TRANSIT_UNNAMED)
 		return false;
 	if (event && event->kind == FLOW_JUMP && event->insns <= STUB_INSNS)
 		return false;
 	branch->transit = TRANSIT_NONE;
-	branch->untraced = !branch->to && (!event || event->kind == FLOW_DISABLE ||
-					   (event->kind == FLOW_GAP &&
-					    event->gap.cause != GAP_NO_CODE));
+	branch->untraced = filtered && !branch->to &&
+			   (!event || event->kind == FLOW_DISABLE || event->kind == FLOW_GAP);
 	return true;
 }
 

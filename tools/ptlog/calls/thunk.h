@@ -47,8 +47,11 @@ struct branch {
 bool thunk_follow(struct branch *branch, const struct flow_event *event,
 		  const struct function *fn);
 
-/* Whether @event shows that the unnamed code is no stub. If so, @branch has arrived. */
-bool thunk_disproved(struct branch *branch, const struct flow_event *event);
+/*
+ * Whether @event, which is NULL at the end, shows that the unnamed code is no stub. If
+ * so, @branch has arrived. It can have left the traced code only if that is @filtered.
+ */
+bool thunk_disproved(struct branch *branch, const struct flow_event *event, bool filtered);
 
 /* The register that the retpoline @fn branches through, such as "rax". */
 const char *retpoline_register(const struct function *fn);

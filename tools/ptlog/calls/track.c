@@ -122,6 +122,8 @@ static void on_entry(struct track *track, enum call_kind kind, const struct flow
 			return;
 		}
 		call.event_name = flow_event_name(event);
+		if (track->spinning || event->flags & FLOW_SPINNING)
+			call.flags = CALL_F_SPINNING;
 	}
 	frame = stack_open(track, &call, event->from + (ran ? event->size : 0));
 	frame->interrupted = track->branch;
@@ -176,10 +178,20 @@ static void on_target(struct track *track, const struct flow_event *event)
 	stack_open(track, &call, 0);
 }
 
+static bool may_be_filtered(const struct track *track)
+{
+	const struct pt_stream *pt = &track->stream->pt;
+	bool filtered = pt->format == STREAM_PT && !pt->config.ctl;
+
+	for (int range = 0; range < PT_RANGES; range++)
+		filtered |= PT_CTL_ADDR_CFG(pt->config.ctl, range) == PT_ADDR_FILTER;
+	return filtered;
+}
+
 void track_event(struct track *track, const struct flow_event *event)
 {
 	if (unlikely(track->branch.transit) && event->kind <= FLOW_GAP &&
-	    thunk_disproved(&track->branch, event))
+	    thunk_disproved(&track->branch, event, may_be_filtered(track)))
 		arrive(track);
 	advance(track, event);
 
@@ -236,6 +248,6 @@ void track_event(struct track *track, const struct flow_event *event)
 
 void track_end(struct track *track)
 {
-	if (thunk_disproved(&track->branch, NULL))
+	if (thunk_disproved(&track->branch, NULL, may_be_filtered(track)))
 		arrive(track);
 }

@@ -148,7 +148,11 @@ void perf_write_kallsyms(struct out *out, const struct input *in)
 		/* Of several names for one address, perf might choose the end of a section. */
 		if (!symbol->module && input_symbol(in, 0, symbol->addr, 0) != symbol)
 			continue;
-		out_printf(out, "%016" PRIx64 " T %s", symbol->addr, symbol->name);
+		/*
+		 * Given a global __switch_to, perf holds a CPU there until it has seen
+		 * the switch's record; if that came first, it drops the rest in silence.
+		 */
+		out_printf(out, "%016" PRIx64 " t %s", symbol->addr, symbol->name);
 		if (symbol->module)
 			out_printf(out, "\t[%s]", symbol->module->name);
 		out_char(out, '\n');

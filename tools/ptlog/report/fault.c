@@ -50,7 +50,8 @@ static bool is_wild(const struct report *report, const struct call *call)
 		return false;
 	if (cause->trap == TRAP_CP || (cause->trap == TRAP_PF && cause->error_code & PF_FETCH))
 		return call->to == report->focus->ip;
-	return call->flags & CALL_F_INDIRECT && !function_begins_at(call->fn, call->to);
+	return call->flags & CALL_F_INDIRECT && is_kernel_address(call->to) &&
+	       !function_begins_at(call->fn, call->to);
 }
 
 static bool find_wild_branch(struct report *report)
@@ -162,6 +163,9 @@ static void find_site(struct report *report)
 	       is_bystander(report, &scene->frames[nr - 1]))
 		fault->site = scene->frames[--nr].call.from;
 
+	if (nr && is_lockup(fault->reason) && scene->frames[nr - 1].call.tsc &&
+	    scene->frames[nr - 1].call.tsc < report->origin)
+		fault->stuck_ticks = report->origin - scene->frames[nr - 1].call.tsc;
 	fault->way_in_lost = fault->reason != PTLOG_FREEZE_NMI && is_hang(fault->reason) && nr &&
 			     !scene->idle && !call_enters(&scene->frames[nr - 1].call) &&
 			     (scene->track->cut || scene->track->wrapped) &&
@@ -176,7 +180,9 @@ void fault_diagnose(struct report *report)
 	bool trapped = cause && cause->flags & PTLOG_FREEZE_F_TRAP && !is_hang(fault->reason) &&
 		       fault->reason != PTLOG_FREEZE_WARN && fault->kind != FAULT_ELSEWHERE;
 
-	if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
+	if (cause && !scene->stopped && cause->cpu == (u32)scene->cpu && !is_hang(fault->reason))
+		fault->site = cause->ip;	/* The trace ends before the fault. */
+	else if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
 		find_site(report);
 	fault->culprit = function_there(report, fault->site);
 	if (!report->in->has_kernel)

@@ -92,6 +92,7 @@ static void json_fault(struct json *json, const struct report *report)
 		json_address(json, "expected", report, fault->expected, false);
 	json_uint(json, "earlier_calls", report->history.calls);
 	json_bool(json, "in_trace", reaches_fault(report));
+	json_span(json, "stuck_ns", report->in, fault->stuck_ticks);
 	json_bool(json, "way_in_lost", fault->way_in_lost);
 	json_array(json, "instructions");
 	for (size_t i = 0; i < report->nr_insns; i++) {
@@ -212,6 +213,7 @@ void report_print_json(struct out *out, const struct report *report)
 		json_scene(&json, report, &report->scenes[i]);
 	json_end(&json);
 	json_gaps(&json, report);
+	json_notes(&json, in);
 	json_array(&json, "log");
 	for (size_t i = 0; i < in->nr_log; i++)
 		json_string(&json, NULL, in->log[i].text);

@@ -64,6 +64,7 @@ enum fault_kind {
  * @thunked: that branch went through a thunk
  * @expected: where a bad return should have gone, or 0
  * @module: the innermost one on the stack, or NULL
+ * @stuck_ticks: in a lockup, for how long @culprit had been running, at least; else 0
  * @way_in_lost: the CPU was stuck for so long that the call of @culprit is not in the trace
  */
 struct fault {
@@ -76,6 +77,7 @@ struct fault {
 	bool thunked;
 	u64 expected;
 	const struct module *module;
+	u64 stuck_ticks;
 	bool way_in_lost;
 };
 

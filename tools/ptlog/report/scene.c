@@ -99,9 +99,14 @@ static size_t find_fault(struct report *report, const struct task *task)
 		index = find_leaving(task, cause->ip);
 	if (index < task->nr_frames)
 		return index;
-	if (cause->flags & PTLOG_FREEZE_F_REGS || is_hang(cause->reason))
-		return find_interrupt(task, index);
-	return find_named(task, dying);
+	if (!(cause->flags & PTLOG_FREEZE_F_REGS) && !is_hang(cause->reason))
+		return find_named(task, dying);
+	/* After these two the registers are exact, so an interrupt from elsewhere is another one. */
+	index = find_interrupt(task, index);
+	if (index < task->nr_frames && task->frames[index].call.from &&
+	    (cause->reason == PTLOG_FREEZE_OOPS || cause->reason == PTLOG_FREEZE_BUG))
+		return task->nr_frames;
+	return index;
 }
 
 static const struct ptlog_cpu *answer_of(const struct input *in, size_t cpu)
@@ -168,6 +173,7 @@ static void take_track(struct report *report, struct scene *scene)
 		scene->stopper = task->frames[scene->nr_frames];
 		scene->ip = scene->stopper.call.from ?: scene->ip;
 		scene->tsc = scene->stopper.call.tsc;
+		scene->spinning = scene->stopper.call.flags & CALL_F_SPINNING;
 	} else {
 		scene->ip = track->ip;
 		scene->tsc = track->tsc;

@@ -153,8 +153,16 @@ static void print_site(struct out *out, const struct report *report)
 		print_ago(out, report, history->last.tsc);
 		out_str(out, ".\n");
 	} else if (!fault->kind && fault->site != scene->ip) {
-		out_str(out, scene->asleep ? "  It sleeps in " : "  It had got to ");
+		out_str(out, scene->asleep ? "  It sleeps in " :
+			     scene->stopped ? "  It had got to " : "  The trace ends at ");
 		describe_address(out, scene->fn, scene->ip);
+		out_str(out, ".\n");
+	}
+	if (fault->stuck_ticks) {
+		out_str(out, scene->spinning ? "  It was spinning, and had" : "  It had");
+		out_str(out, " not returned for ");
+		out_str(out, fault->way_in_lost ? "at least " : "");
+		describe_span(out, report->in, fault->stuck_ticks);
 		out_str(out, ".\n");
 	}
 }
