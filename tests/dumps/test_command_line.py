@@ -19,15 +19,15 @@ BIAS = 0x555555554000
 PROGRAM = """\
 static inline __attribute__((always_inline)) void inner(void)
 {
-	asm volatile("nop");
+    asm volatile("nop");
 }
 void outer(void)
 {
-	inner();
+    inner();
 }
 int main(void)
 {
-	return 0;
+    return 0;
 }
 """
 

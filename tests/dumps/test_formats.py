@@ -192,7 +192,7 @@ def test_v4_unknown_compression_fails_at_that_page(tmp_path, kernel):
     assert f"{kernel.directory:#x}" in error["message"] and "makedumpfile" in error["remedy"]
 
 
-@pytest.mark.parametrize("packed", [b"no zlib stream", bytes(3 * PAGE)], ids=["garbage", "oversize"])
+@pytest.mark.parametrize("packed", [b"no zlib stream", bytes(3 * PAGE)], ids=["garbage", "large"])
 def test_v5_page_that_does_not_decompress_is_an_error_with_its_address(tmp_path, kernel, packed):
     bad = kernel.cpus[1].regions[0] + PAGE
     dump = formats.kdump(tmp_path / "dump", kernel.build(), pack=lambda address, page:

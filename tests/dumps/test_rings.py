@@ -130,7 +130,8 @@ def test_two_modules_at_one_address_keep_their_own_names(tmp_path):
     dump = formats.elf(tmp_path / "dump", kernel.build())
     assert [(line["from"]["function"], line["from"]["module"], line["from"]["offset"])
             for line in tool.lines("branches", dump) if line["type"] == "return"] == [
-        ("old_function", "old", "0x0"), ("bpf_prog_1", "bpf", "0x5"), ("new_function", "new", "0x5")]
+        ("old_function", "old", "0x0"), ("bpf_prog_1", "bpf", "0x5"),
+        ("new_function", "new", "0x5")]
 
 
 def test_trace_older_than_what_the_journal_lost_is_a_gap(tmp_path):

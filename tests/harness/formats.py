@@ -14,7 +14,7 @@ DESCRIPTOR = struct.Struct("<QIIQ")
 
 def _note(info: str) -> bytes:
     text = info.encode()
-    return struct.pack("<III12s", 11, len(text), 0, b"VMCOREINFO") + padded(text, 4) if text else b""
+    return text and struct.pack("<III12s", 11, len(text), 0, b"VMCOREINFO") + padded(text, 4)
 
 
 def raw(path: Path, memory: Memory, hole: int = 0) -> Path:

@@ -76,7 +76,12 @@ $(obj)/inat-tables.c: $(x86)/tools/gen-insn-attr-x86.awk $(x86)/lib/x86-opcode-m
 $(obj)/cmd/main.o: $(obj)/commands.h
 $(obj)/commands.h: FORCE
 	mkdir -p $(@D)
-	sed -n 's/^const struct command cmd_\([a-z_]*\) =.*/COMMAND(\1)/p' cmd/*.c | sort > $@.new
+	names=$$(sed -n 's/^const struct command \(cmd_[a-z_]*\) =.*/\1/p' cmd/*.c | sort); { \
+		printf 'extern const struct command %s;\n' $$names; \
+		echo 'static const struct command * const commands[] = {'; \
+		printf '\t&%s,\n' $$names; \
+		printf '\tNULL\n};\n'; \
+	} > $@.new
 	if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(O)/man/%.1: $(top)/Documentation/tools/ptlog/%.rst

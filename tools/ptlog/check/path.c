@@ -46,9 +46,9 @@ static void follow_event(struct path *path, const struct flow_event *event)
 void path_follow(struct path *path, const struct code_source *code,
 		 const struct pt_stream *stream, u64 begin)
 {
+	struct flow_options options = { .level = FLOW_BLOCKS, .begin = begin };
 	struct decoder *decoder = decoder_new(code, NULL, NULL);
-	struct flow *flow = flow_open(decoder, stream,
-				      &(struct flow_options){ .level = FLOW_BLOCKS, .begin = begin });
+	struct flow *flow = flow_open(decoder, stream, &options);
 	const struct flow_event *events;
 	size_t nr;
 
@@ -63,7 +63,8 @@ void path_follow(struct path *path, const struct code_source *code,
 
 bool path_judge(const struct path *path, struct finding *finding)
 {
-	static const char remedy[] = "the CPU, the driver or the decoder is at fault: report this output";
+	static const char remedy[] =
+		"the CPU, the driver or the decoder is at fault: report this output";
 	unsigned int right = 0;
 
 	while (path->steps >= PATH_STEPS && right < PATH_STEPS &&
@@ -84,7 +85,7 @@ bool path_judge(const struct path *path, struct finding *finding)
 			 PATH_STEPS);
 	else
 		conclude(finding, VERDICT_OK, NULL,
-			 "all %u calls decoded in order, among %" PRIu64 " instructions", PATH_STEPS,
-			 path->insns);
+			 "all %u calls decoded in order, among %" PRIu64 " instructions",
+			 PATH_STEPS, path->insns);
 	return path->damage || path->steps >= PATH_STEPS;
 }

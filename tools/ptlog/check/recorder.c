@@ -65,7 +65,8 @@ static void choose_cpu(struct finding *finding, const struct input *in, bool sta
 		const struct input_stream *stream = &in->streams[i];
 		u32 stop = in->cpus[stream->pt.cpu].stop_cause;
 
-		if (stream->buffer.flags & PTLOG_BUFFER_F_ONCE || stream->buffer.ctl & ADDRESS_RANGES)
+		if (stream->buffer.flags & PTLOG_BUFFER_F_ONCE ||
+		    stream->buffer.ctl & ADDRESS_RANGES)
 			return conclude(finding, VERDICT_WARNING,
 					"to check it, run 'ptlog arm' in ring mode with no ranges",
 					"it records only once, or only some addresses, and is left so");
@@ -74,7 +75,8 @@ static void choose_cpu(struct finding *finding, const struct input *in, bool sta
 			continue;
 		*put_dec(chosen_cpu, stream->pt.cpu, 0) = '\0';
 		return conclude(finding, VERDICT_OK,
-				started ? "boot with early_pt, so that it is on when a crash comes" : NULL,
+				started ?
+				"boot with early_pt, so that it is on when a crash comes" : NULL,
 				"%s on %zu CPUs, with rings of %s",
 				started ? "off, and started for this check" : "recording",
 				in->nr_streams, format_size(size, stream->buffer.size));
@@ -139,7 +141,8 @@ void check_kernel_trace(struct finding *finding)
 			return;
 
 		for (size_t way = 0; way < ARRAY_SIZE(ways); way++) {
-			const struct symbol *entry = symbols_named(&in->symbols, ways[way].symbol, NULL);
+			const struct symbol *entry =
+				symbols_named(&in->symbols, ways[way].symbol, NULL);
 
 			path.entries[way] = entry ? entry->addr : 0;
 		}

@@ -52,7 +52,8 @@ void check_kernel(struct finding *finding)
 			 "%s lacks the recorder", name.release);
 	else if (access("/proc/kcore", F_OK))
 		conclude(finding, VERDICT_FAILED, "build the kernel with CONFIG_PROC_KCORE",
-			 "%s has the recorder, but no /proc/kcore to read it through", name.release);
+			 "%s has the recorder, but no /proc/kcore to read it through",
+			 name.release);
 	else
 		conclude(finding, VERDICT_OK, NULL, "%s has the recorder", name.release);
 }

@@ -100,7 +100,7 @@ static int open_event(void)
 
 	if (!type) {
 		fail("no_pt", "the kernel has no intel_pt PMU");
-		return remedy("build it with CONFIG_PERF_EVENTS, and see what 'dmesg' says of intel_pt");
+		return remedy("see what 'dmesg' says of intel_pt");
 	}
 	attr.type = strtoul(type, NULL, 10);
 	free(type);

@@ -14,7 +14,8 @@ static const char *settings[ARRAY_SIZE(setting_files)];
 static bool release;
 
 static const struct command_option arm_options[] = {
-	{ 0, "mode", OPTION_STRING, &settings[0], "ring|once", "keep the newest, or stop when full" },
+	{ 0, "mode", OPTION_STRING, &settings[0], "ring|once",
+	  "keep the newest, or stop when full" },
 	{ 0, "size", OPTION_STRING, &settings[1], "SIZE", "of each CPU's ring, with K, M or G" },
 	{ 0, "cpus", OPTION_STRING, &settings[2], "LIST", "record only these CPUs" },
 	{ 0, "config", OPTION_STRING, &settings[3], "TERM,...", "perf's terms, as in cyc,event" },
@@ -100,8 +101,8 @@ const struct command cmd_freeze = {
 const struct command cmd_arm = {
 	.name = "arm",
 	.summary = "start the recorder, with empty rings",
-	.description = "The trace so far is lost; 'ptlog save --rearm -o FILE' keeps it. A setting\n"
-		       "stays until it is changed, and an empty one means the default.",
+	.description = "The trace so far is lost; 'ptlog save --rearm -o FILE' keeps it.\n"
+		       "A setting stays until it is changed, and an empty one means the default.",
 	.example = "ptlog arm --size 16M --freeze-on warn",
 	.flags = CMD_JSON,
 	.options = arm_options,

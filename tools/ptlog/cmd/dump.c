@@ -126,11 +126,14 @@ static int run(struct input *in, const struct args *args)
 	return err;
 }
 
+static const char description[] =
+	"Writes PREFIX.N for CPU N, oldest byte first, and PREFIX.meta with the code\n"
+	"and symbols that go with them. PREFIX is 'ptout' unless it is given.";
+
 #define DUMP_COMMAND									\
 	.summary = "write each CPU's raw packets to a file",				\
 	.usage = "[INPUT] [PREFIX]",							\
-	.description = "Writes PREFIX.N for CPU N, oldest byte first, and PREFIX.meta with the code\n" \
-		       "and symbols that go with them. PREFIX is 'ptout' unless it is given.", \
+	.description = description,							\
 	.prepare = prepare,								\
 	.run = run
 

@@ -3,19 +3,10 @@
 #include <stdio.h>
 
 #include "cmd/options.h"
+#include "commands.h"
 #include "util/term.h"
 
 #define VERSION	"1.0"
-
-#define COMMAND(name)	extern const struct command cmd_##name;
-#include "commands.h"
-#undef COMMAND
-
-static const struct command * const commands[] = {
-#define COMMAND(name)	(&cmd_##name),
-#include "commands.h"
-	NULL
-};
 
 static const struct command *find_command(const char *name, bool alias)
 {
@@ -35,7 +26,7 @@ static int print_overview(struct out *out)
 		if (!((*command)->flags & CMD_ALIAS))
 			out_printf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
 	}
-	out_str(out, "\n'ptlog COMMAND --help' describes a command; 'ptlog --version' gives the version.\n"
+	out_str(out, "\n'ptlog COMMAND --help' describes a command; --version gives the version.\n"
 		     "\nexample: ptlog report /var/crash/vmcore\n");
 	return 0;
 }
@@ -98,7 +89,6 @@ static int invoke(struct invocation *call, int argc, char **argv)
 
 static int dispatch(struct invocation *call, int argc, char **argv)
 {
-	static char *help[] = { "help", "--help", NULL };
 	const char *word = argc > 1 ? argv[1] : "";
 	bool wants_help = !strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h");
 
@@ -121,7 +111,10 @@ static int dispatch(struct invocation *call, int argc, char **argv)
 	if (!call->command)
 		return fail_usage("unknown command '%s'", word);
 	snprintf(call->title, sizeof(call->title), "ptlog %s", word);
-	return wants_help ? invoke(call, 2, help) : invoke(call, argc - 1, argv + 1);
+	if (!wants_help)
+		return invoke(call, argc - 1, argv + 1);
+	options_help(call, call->args.out);
+	return 0;
 }
 
 /* A handler, where SIG_IGN would be inherited by the programs that we start. */

@@ -240,6 +240,8 @@ static bool set_term(struct input_spec *spec, char *term)
 
 static int set_config(struct input_spec *spec, const char *text)
 {
+	static const char terms[] =
+		"notnt, mtc_period=N, tsc_art_ratio=N:N, max_nonturbo_ratio=N, tsc_khz=N and ctl=N";
 	char *copy = xstrdup(text), *rest = copy;
 	bool good = true;
 
@@ -247,8 +249,7 @@ static int set_config(struct input_spec *spec, const char *text)
 		good = set_term(spec, strsep(&rest, ","));
 	free(copy);
 	if (!good)
-		return fail_usage("--config takes notnt, mtc_period=N, tsc_art_ratio=N:N, max_nonturbo_ratio=N, tsc_khz=N and ctl=N, not '%s'",
-				  text);
+		return fail_usage("--config takes %s, not '%s'", terms, text);
 	return spec->streams.nr ? 0 : fail_usage("--config goes only with --pt");
 }
 
@@ -354,7 +355,8 @@ void options_help(const struct invocation *call, struct out *out)
 		out_str(out, out->pos[-1] == '\n' ? "\n" : "\n\n");
 	}
 	if (command->flags & CMD_INPUT)
-		out_str(out, "INPUT is a memory dump or a saved trace; without one, the running kernel.\n\n");
+		out_str(out,
+			"INPUT is a memory dump or a saved trace; without one, the running kernel.\n\n");
 
 	list_options(&list, command);
 	for (int i = 0; i < list.nr; i++)

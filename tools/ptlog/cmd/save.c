@@ -23,7 +23,7 @@ static int prepare(struct args *args)
 	if (!output)
 		return fail_usage("say where to save, with -o FILE");
 	if (is_stdout(output) && (args->json || isatty(STDOUT_FILENO)))
-		return fail_usage("a saved trace is binary: send it to a file or a pipe of its own");
+		return fail_usage("a saved trace is binary, and needs a file or pipe of its own");
 	if (rearm && (spec->path || spec->streams.nr || spec->previous_boot))
 		return fail_usage("--rearm is for the running kernel's own trace");
 	return check_output(output, spec);

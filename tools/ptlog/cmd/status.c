@@ -15,25 +15,42 @@ struct holding {
 	bool wrapped;
 };
 
-static const char * const state_names[] = { "off", "recording", "frozen" };
-static const char * const why_off_names[] = {
-	"not_asked", "no_pt", "no_memory", "bad_option", "lockdown", "kdump",
-};
+static const char *state_name(u32 state)
+{
+	static const char * const names[] = { "off", "recording", "frozen" };
 
-#define name_in(names, value)	((value) < ARRAY_SIZE(names) ? (names)[value] : "unknown")
+	return name_of(names, ARRAY_SIZE(names), state);
+}
+
+static const char *why_off_name(u32 why)
+{
+	static const char * const names[] = {
+		"not_asked", "no_pt", "no_memory", "bad_option", "lockdown", "kdump",
+	};
+
+	return name_of(names, ARRAY_SIZE(names), why);
+}
 
 /* Who keeps the recorder out, and the remedy. */
 static const struct { const char *text, *remedy; } stops[] = {
 	[PTLOG_STOP_NONE]	= { "recording", NULL },
 	[PTLOG_STOP_OFF]	= { "off", NULL },
-	[PTLOG_STOP_PERF_PT]	= { "lent to perf (intel_pt)",
-				    "the recorder resumes by itself when perf's intel_pt event ends" },
-	[PTLOG_STOP_PERF_BTS]	= { "kept out by BTS",
-				    "this CPU cannot use BTS and PT together: end perf's intel_bts event" },
-	[PTLOG_STOP_LBR]	= { "kept out by LBR or BTS sampling",
-				    "this CPU cannot use those with PT: end the perf event that samples branches" },
-	[PTLOG_STOP_VMX]	= { "kept out by KVM",
-				    "this CPU cannot trace in VMX operation: unload kvm_intel, or boot with kvm.enable_virt_at_load=0" },
+	[PTLOG_STOP_PERF_PT] = {
+		"lent to perf (intel_pt)",
+		"the recorder resumes by itself when perf's intel_pt event ends",
+	},
+	[PTLOG_STOP_PERF_BTS] = {
+		"kept out by BTS",
+		"this CPU cannot use BTS and PT together: end perf's intel_bts event",
+	},
+	[PTLOG_STOP_LBR] = {
+		"kept out by LBR or BTS sampling",
+		"this CPU cannot use those with PT: end the perf event that samples branches",
+	},
+	[PTLOG_STOP_VMX] = {
+		"kept out by KVM",
+		"this CPU cannot trace in VMX operation: unload kvm_intel, or boot with kvm.enable_virt_at_load=0",
+	},
 	[PTLOG_STOP_HOLD]	= { "paused for a reader", NULL },
 	[PTLOG_STOP_FROZEN]	= { "frozen", NULL },
 	[PTLOG_STOP_OFFLINE]	= { "offline", NULL },
@@ -145,8 +162,8 @@ static void print_json(struct input *in, const struct args *args)
 
 	json_document(&json, args->out);
 	json_string(&json, "format", in->format);
-	json_string(&json, "state", name_in(state_names, status->state));
-	json_string(&json, "why_off", status->state ? NULL : name_in(why_off_names, status->why_off));
+	json_string(&json, "state", state_name(status->state));
+	json_string(&json, "why_off", status->state ? NULL : why_off_name(status->why_off));
 	json_object(&json, "kernel");
 	json_string(&json, "release", in->kernel.release);
 	json_string(&json, "build_id", build_id_text(build_id, in->kernel.build_id));
@@ -179,7 +196,7 @@ static void print_state(const struct input *in, struct out *out)
 	if (status->state == PTLOG_STATE_OFF)
 		out_printf(out, "Recorder  off: %s\n          %s\n", off->why, off->remedy);
 	else
-		out_printf(out, "Recorder  %s\n", name_in(state_names, status->state));
+		out_printf(out, "Recorder  %s\n", state_name(status->state));
 
 	for (size_t i = 0; i < status->nr_freezes; i++) {
 		const struct ptlog_freeze *freeze = &status->freezes[i];
@@ -190,7 +207,8 @@ static void print_state(const struct input *in, struct out *out)
 			   freeze == in->cause ? " (the trace ends here)" : "");
 	}
 	if (!in->name && !in->previous_boot && status->state == PTLOG_STATE_FROZEN)
-		out_str(out, "          'ptlog report' reads it; 'ptlog save --rearm -o FILE' keeps it and records again\n");
+		out_str(out,
+			"          'ptlog report' reads it; 'ptlog save --rearm -o FILE' keeps it and records again\n");
 }
 
 static void print_buffer(struct input *in, struct input_stream *stream, struct out *out)
@@ -198,7 +216,8 @@ static void print_buffer(struct input *in, struct input_stream *stream, struct o
 	char bytes[FORMAT_MAX], size[FORMAT_MAX], span[FORMAT_MAX];
 	struct holding holding = measure(in, stream);
 
-	out_printf(out, "; %s%s of %s", stream->buffer.kind == PTLOG_BUFFER_RECORDER ? "" : "perf: ",
+	out_printf(out, "; %s%s of %s",
+		   stream->buffer.kind == PTLOG_BUFFER_RECORDER ? "" : "perf: ",
 		   format_size(bytes, holding.bytes), format_size(size, stream->buffer.size));
 	if (!isnan(holding.ns))
 		out_printf(out, ", holding %s", format_duration(span, holding.ns));

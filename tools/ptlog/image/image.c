@@ -50,14 +50,16 @@ static struct image *open_format(const char *name, const int *fds, size_t nr)
 	if (!fstat(fds[0], &st) && S_ISREG(st.st_mode))
 		size = st.st_size;
 	if (size < 0) {
-		fail("not_a_dump", "%s is a pipe or a device, and a dump is not read in order", name);
+		fail("not_a_dump", "%s is a pipe or a device, and a dump is not read in order",
+		     name);
 		remedy("copy it to a file first");
 		return NULL;
 	}
 	if (has_magic(fds[0], "KDUMP   ") || has_magic(fds[0], "DISKDUMP"))
 		return kdump_open(name, fds, nr);
 	if (nr > 1) {
-		fail_usage("several inputs must be the parts of a split dump, and %s is none", name);
+		fail_usage("several inputs must be the parts of a split dump, and %s is none",
+			   name);
 		return NULL;
 	}
 	if (has_magic(fds[0], ELFMAG))
@@ -136,7 +138,8 @@ char *image_info(const struct image *image, const char *key)
 	for (const char *line = image->vmcoreinfo; line; line = strchr(line, '\n')) {
 		line += *line == '\n';
 		if (!strncmp(line, key, len) && line[len] == '=')
-			return xasprintf("%.*s", (int)strcspn(line + len + 1, "\n"), line + len + 1);
+			return xasprintf("%.*s", (int)strcspn(line + len + 1, "\n"),
+					 line + len + 1);
 	}
 	return NULL;
 }
@@ -147,24 +150,31 @@ int image_fail(const struct image *image, const char *what)
 		const char *code, *why, *remedy;
 	} faults[] = {
 		[FAULT_ABSENT] = {
-			"missing_page", "is not in the dump", "take a dump of all memory" },
+			"missing_page", "is not in the dump", "take a dump of all memory",
+		},
 		[FAULT_EXCLUDED] = {
 			"excluded", "was excluded from the dump",
-			"filter less, with a lower -d level for makedumpfile" },
+			"filter less, with a lower -d level for makedumpfile",
+		},
 		[FAULT_TRUNCATED] = {
 			"truncated", "is past the point where the dump is cut off",
-			"copy the dump again; where a whole one has no room, run 'ptlog save /proc/vmcore -o FILE' in the crash kernel" },
+			"copy the dump again; where a whole one has no room, run 'ptlog save /proc/vmcore -o FILE' in the crash kernel",
+		},
 		[FAULT_OTHER_PART] = {
 			"split_dump", "is in another part of this split dump",
-			"name all the parts, one after another" },
+			"name all the parts, one after another",
+		},
 		[FAULT_DAMAGED] = {
-			"damaged", "is damaged in the dump", "copy the dump again" },
+			"damaged", "is damaged in the dump", "copy the dump again",
+		},
 		[FAULT_COMPRESSION] = {
 			"unsupported", "has a compression that the installed libkdumpfile lacks: ",
-			"convert the dump with 'makedumpfile -c DUMP NEW', or upgrade libkdumpfile" },
+			"convert the dump with 'makedumpfile -c DUMP NEW', or upgrade libkdumpfile",
+		},
 		[FAULT_SPOILED] = {
 			"spoiled", "was changed after the freeze, probably by the firmware",
-			"try another range for early_pt_mem=" },
+			"try another range for early_pt_mem=",
+		},
 		[FAULT_UNMAPPED] = { "missing_page", "is not mapped", "" },
 	};
 	enum image_fault fault = image->fault;

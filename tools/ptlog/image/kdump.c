@@ -235,7 +235,8 @@ static int read_part(struct kdump *dump, struct part *part, const char *name)
 	    part->start_pfn > part->end_pfn ||
 	    !lies_before(sub.note_offset, sub.note_size, bitmaps) ||
 	    !lies_before(sub.vmcoreinfo_offset, sub.vmcoreinfo_size, bitmaps)) {
-		fail("damaged", "%s: the header is damaged, or is not that of an x86-64 dump", name);
+		fail("damaged", "%s: the header is damaged, or is not that of an x86-64 dump",
+		     name);
 		return remedy("copy the dump again");
 	}
 	if (part->descriptors > part->size)
@@ -286,7 +287,8 @@ struct image *kdump_open(const char *name, const int *fds, size_t nr)
 
 		part->fd = fds[i];
 		err = read_part(dump, part, name);
-		if (!err && part->start_pfn < part->end_pfn && part_of(dump, part->start_pfn) != part)
+		if (!err && part->start_pfn < part->end_pfn &&
+		    part_of(dump, part->start_pfn) != part)
 			err = fail_usage("several inputs must be the parts of one split dump");
 	}
 	if (!err && !start_library(dump, name, fds))

@@ -176,7 +176,7 @@ void code_finish(struct input *in)
 	in->code.per_cr3 |= store->space.image && store->traces_user;
 }
 
-static void for_each_executable(struct input *in, u64 start, u64 end, range_fn *fn, void *ctx)
+static void walk_executable(struct input *in, u64 start, u64 end, range_fn *fn, void *ctx)
 {
 	struct translation where;
 
@@ -186,7 +186,7 @@ static void for_each_executable(struct input *in, u64 start, u64 end, range_fn *
 	}
 }
 
-void code_for_each_range(struct input *in, range_fn *fn, void *ctx)
+void code_walk_ranges(struct input *in, range_fn *fn, void *ctx)
 {
 	const struct ptlog_rec_kernel *kernel = &in->kernel;
 	struct translation where;
@@ -197,8 +197,8 @@ void code_for_each_range(struct input *in, range_fn *fn, void *ctx)
 
 	/* Once the init text is freed, its pages hold anybody's data. */
 	if (translate(&in->store->space, kernel->text, &where))
-		for_each_executable(in, kernel->init_text, kernel->init_text_end, fn, ctx);
+		walk_executable(in, kernel->init_text, kernel->init_text_end, fn, ctx);
 	else
 		fn(ctx, kernel->init_text, kernel->init_text_end - kernel->init_text);
-	for_each_executable(in, round_up(kernel->end, 2 << 20), MODULES_END, fn, ctx);
+	walk_executable(in, round_up(kernel->end, 2 << 20), MODULES_END, fn, ctx);
 }

@@ -8,13 +8,17 @@
 
 static void parse_records(struct directory *dir, const u8 *page)
 {
-#define PLACE(type, member)	[PTLOG_REC_##type] = { &dir->member, sizeof(dir->member) }
 	const struct { void *to; size_t size; } places[] = {
-		PLACE(KERNEL, kernel), PLACE(KALLSYMS, kallsyms), PLACE(PRINTK, printk),
-		PLACE(CLOCK, clock), PLACE(STATUS, status), PLACE(CPUS, cpus),
-		PLACE(MODULES, modules), PLACE(JOURNAL, journal), PLACE(KEPT, kept),
+		[PTLOG_REC_KERNEL]	= { &dir->kernel, sizeof(dir->kernel) },
+		[PTLOG_REC_KALLSYMS]	= { &dir->kallsyms, sizeof(dir->kallsyms) },
+		[PTLOG_REC_PRINTK]	= { &dir->printk, sizeof(dir->printk) },
+		[PTLOG_REC_CLOCK]	= { &dir->clock, sizeof(dir->clock) },
+		[PTLOG_REC_STATUS]	= { &dir->status, sizeof(dir->status) },
+		[PTLOG_REC_CPUS]	= { &dir->cpus, sizeof(dir->cpus) },
+		[PTLOG_REC_MODULES]	= { &dir->modules, sizeof(dir->modules) },
+		[PTLOG_REC_JOURNAL]	= { &dir->journal, sizeof(dir->journal) },
+		[PTLOG_REC_KEPT]	= { &dir->kept, sizeof(dir->kept) },
 	};
-#undef PLACE
 	struct ptlog_record record;
 
 	for (size_t at = sizeof(dir->header); at + sizeof(record) <= dir->header.size;
@@ -47,7 +51,8 @@ static int directory_read(struct image *image, u64 phys, struct directory *dir)
 		return image_fail(image, "the recorder's directory");
 	memcpy(header, page, sizeof(*header));
 	if (header->magic == PTLOG_MAGIC && header->version != PTLOG_VERSION) {
-		fail("version", "%s: the recorder's directory has version %u, and this ptlog reads %u",
+		fail("version",
+		     "%s: the recorder's directory has version %u, and this ptlog reads %u",
 		     image->name, header->version, PTLOG_VERSION);
 		return remedy("use the ptlog that came with that kernel");
 	}
@@ -137,16 +142,17 @@ static int no_directory(struct image *image, const struct search *search)
 		fail("no_recorder", "%s has only the record of an earlier boot", image->name);
 		remedy("add --previous-boot");
 	} else if (!strcmp(image->format, "raw")) {
-		fail("not_a_dump", "%s is not a dump or a saved trace, nor the RAM of a kernel with the recorder",
+		fail("not_a_dump",
+		     "%s is not a dump or a saved trace, nor the RAM of a kernel with the recorder",
 		     image->name);
 		remedy("give a vmcore; a file of raw packets goes after --pt");
 	} else if (image->truncated && !release) {
 		fail("truncated", "%s is cut off, and what is left has no trace", image->name);
 		remedy("copy the dump again");
 	} else {
-		fail("no_recorder", "%s has no trace: its kernel%s%s lacks the recorder", image->name,
-		     release ? " " : "", release ?: "");
-		remedy("build the kernel with the ptlog patches and CONFIG_EARLY_PT, and boot it with early_pt");
+		fail("no_recorder", "%s has no trace: its kernel%s%s lacks the recorder",
+		     image->name, release ? " " : "", release ?: "");
+		remedy("boot a kernel that has the ptlog patches and CONFIG_EARLY_PT with early_pt");
 	}
 	free(release);
 	return -1;
@@ -155,7 +161,7 @@ static int no_directory(struct image *image, const struct search *search)
 static int no_previous_boot(const char *why)
 {
 	fail("no_previous_trace", "there is no previous trace: %s", why);
-	return remedy("boot both times with early_pt and the same early_pt_mem=, with a warm reset between them");
+	return remedy("boot twice with the same early_pt_mem=, and a warm reset in between");
 }
 
 /* The seals can be spoiled like any page. Those that they then fail are lost, but never trusted. */
@@ -184,7 +190,8 @@ static int enter_previous(struct input *in, u64 phys)
 	if (directory_read(store->image, phys, dir)) {
 		if (strcmp(error_last()->code, "damaged"))
 			return -1;
-		fail("spoiled", "the previous boot's directory was overwritten, probably by the firmware");
+		fail("spoiled",
+		     "the previous boot's directory was overwritten, probably by the firmware");
 		return remedy("try another range for early_pt_mem=");
 	}
 	seal = read_seal(store->image, dir, &nr_sealed);
@@ -215,7 +222,8 @@ static int find_live(struct input *in, struct search *search, bool want_kept)
 	if (!search->liveness)
 		return search->failed ? -1 : 1;
 	if (search->rivals)
-		input_note(in, "ambiguous", "memory holds the records of %d boots, and this one may not be the last",
+		input_note(in, "ambiguous",
+			   "memory holds the records of %d boots, and this one may not be the last",
 			   search->rivals + 1);
 	in->store->directory = search->live;
 	return 0;
@@ -239,7 +247,7 @@ int directory_find(struct input *in, struct image *image, bool previous_boot)
 	if (found || !kept->range_size)
 		return no_previous_boot("this boot has no early_pt_mem= range");
 	if (!kept->previous_phys)
-		return no_previous_boot("the machine started cold, or the firmware wiped the range");
+		return no_previous_boot("this was a cold start, or the firmware wiped the range");
 	return enter_previous(in, kept->previous_phys);
 }
 

@@ -31,7 +31,8 @@ static bool find_bias(const struct elf_file *file, const struct elf_spec *spec, 
 
 	*bias = spec->bias;
 	for (size_t i = 0; spec->map_size && i < file->header.e_phnum; i++) {
-		if (code_segment(file, i, &phdr) && spec->map_offset < phdr.p_offset + phdr.p_filesz &&
+		if (code_segment(file, i, &phdr) &&
+		    spec->map_offset < phdr.p_offset + phdr.p_filesz &&
 		    phdr.p_offset < spec->map_offset + spec->map_size) {
 			*bias = spec->map_start - spec->map_offset + phdr.p_offset - phdr.p_vaddr;
 			return true;
@@ -43,10 +44,11 @@ static bool find_bias(const struct elf_file *file, const struct elf_spec *spec, 
 static void map_bytes(struct input *in, const struct elf_file *file, const struct elf_spec *spec,
 		      u64 start, u64 offset, u64 size)
 {
-	const u8 *data = elf_file_bytes(file, offset, &size);
+	struct mapping mapping = { .start = start, .cr3 = spec->cr3, .until = spec->until };
 
-	code_map(in, &(struct mapping){ .start = start, .size = size, .data = data,
-					.cr3 = spec->cr3, .until = spec->until });
+	mapping.data = elf_file_bytes(file, offset, &size);
+	mapping.size = size;
+	code_map(in, &mapping);
 }
 
 static void map_segments(struct input *in, const struct elf_file *file,
@@ -58,7 +60,8 @@ static void map_segments(struct input *in, const struct elf_file *file,
 		return map_bytes(in, file, spec, spec->map_start, spec->map_offset, spec->map_size);
 	for (size_t i = 0; i < file->header.e_phnum; i++) {
 		if (code_segment(file, i, &phdr))
-			map_bytes(in, file, spec, phdr.p_vaddr + bias, phdr.p_offset, phdr.p_filesz);
+			map_bytes(in, file, spec, phdr.p_vaddr + bias, phdr.p_offset,
+				  phdr.p_filesz);
 	}
 }
 
@@ -87,6 +90,7 @@ static void add_symbols(struct input *in, const struct elf_symtab *table,
 			const struct module *module, u64 bias)
 {
 	Elf *elf = table->file->elf;
+	Elf_Scn *scn = NULL;
 	GElf_Shdr section;
 	GElf_Sym sym;
 
@@ -101,10 +105,10 @@ static void add_symbols(struct input *in, const struct elf_symtab *table,
 			continue;
 		add_symbol(in, module, bias, &sym, name);
 	}
-	for (Elf_Scn *scn = NULL; module && (scn = elf_nextscn(elf, scn));) {
+	while (module && (scn = elf_nextscn(elf, scn))) {
 		if (gelf_getshdr(scn, &section) && section.sh_flags & SHF_EXECINSTR)
-			symbols_add(&in->symbols, module, section.sh_addr + section.sh_size + bias, 0,
-				    NULL, RANK_MARKER);
+			symbols_add(&in->symbols, module, section.sh_addr + section.sh_size + bias,
+				    0, NULL, RANK_MARKER);
 	}
 }
 
@@ -192,7 +196,8 @@ static int add_vmlinux(struct input *in, const struct elf_file *file, const stru
 		memcpy(in->kernel.build_id, file->build_id, sizeof(file->build_id));
 		in->kernel.kaslr_offset = spec->bias;
 	} else if (memcmp(in->kernel.build_id, file->build_id, sizeof(file->build_id))) {
-		fail("build_id", "%s is of another build: its build id is %s, and the traced kernel's is %s",
+		fail("build_id",
+		     "%s is of another build: its build id is %s, and the traced kernel's is %s",
 		     spec->path, build_id_text(given, file->build_id),
 		     build_id_text(recorded, in->kernel.build_id));
 		return remedy("give the vmlinux of %s %s", in->kernel.release, in->kernel.version);
@@ -248,7 +253,8 @@ int add_elves(struct input *in, const struct input_spec *spec)
 	if (file)
 		load_vmlinux(in, file, file);
 	else
-		input_note(in, "no_vmlinux", "the kernel's %s not in this input; add -e VMLINUX, with build id %s",
+		input_note(in, "no_vmlinux",
+			   "the kernel's %s not in this input; add -e VMLINUX, with build id %s",
 			   in->previous_boot ? "code is" : "symbols are",
 			   build_id_text(build_id, in->kernel.build_id));
 	return 0;

@@ -49,7 +49,7 @@ static bool is_file_of(const char *file, const struct module *module)
 static struct elf_file *try_folder(const struct wanted *wanted, const struct module *module,
 				   const char *folder)
 {
-	char *roots[] = { (char *)folder, NULL };
+	char * const roots[] = { (char *)folder, NULL };
 	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 	struct elf_file *file = NULL;
 	FTSENT *entry;
@@ -100,10 +100,12 @@ static struct elf_file *try_build_id(const struct wanted *wanted)
 	Elf *elf = NULL;
 	int fd = -1;
 
-	if (module && !dwfl_module_report_build_id(module, wanted->build_id, PTLOG_BUILD_ID_SIZE, 0))
+	if (module &&
+	    !dwfl_module_report_build_id(module, wanted->build_id, PTLOG_BUILD_ID_SIZE, 0))
 		fd = wanted->need == NEED_CODE ?
 		     dwfl_build_id_find_elf(module, &unused, "wanted", 0, &name, &elf) :
-		     dwfl_standard_find_debuginfo(module, &unused, "wanted", 0, NULL, NULL, 0, &name);
+		     dwfl_standard_find_debuginfo(module, &unused, "wanted", 0, NULL, NULL, 0,
+						  &name);
 	if (fd >= 0) {
 		path = xasprintf("/proc/self/fd/%d", fd);
 		file = try_path(wanted, path);

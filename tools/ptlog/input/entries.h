@@ -24,8 +24,12 @@ void entries_read(struct entries *entries, struct input *in, struct ptlog_store 
 /* The first entry from *@at on that is no padding, or NULL. Moves *@at past it. */
 const struct ptlog_entry *entries_next(const struct entries *entries, size_t *at);
 
+static inline const void *entry_of_size(const struct ptlog_entry *entry, size_t size)
+{
+	return entry->size >= size ? entry : NULL;
+}
+
 /* @entry as a struct @type, or NULL if it is too short for one. */
-#define entry_as(entry, type) \
-	((entry)->size >= sizeof(struct type) ? (const struct type *)(entry) : NULL)
+#define entry_as(entry, type)	entry_of_size(entry, sizeof(struct type))
 
 #endif

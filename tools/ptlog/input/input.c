@@ -198,11 +198,6 @@ bool input_leaves(void *ctx, u64 from, u64 to)
 	return target && target != input_symbol(ctx, 0, from, 0);
 }
 
-static const char *name_of(const char * const *names, size_t nr, u32 value)
-{
-	return value < nr && names[value] ? names[value] : "unknown";
-}
-
 const char *freeze_reason_name(u32 reason)
 {
 	static const char * const names[] = {

@@ -126,7 +126,8 @@ static void bound_knowledge(struct input *in, const struct reader *reader)
 			   (reader->store.lost && reader->store.data_phys && !reader->store.tail);
 
 	if (code->initial && newest_lost)
-		code->known_until = min(code->known_until - 1, newest_time(&reader->entries) - 1) + 1;
+		code->known_until = min(code->known_until ?: UINT64_MAX,
+					newest_time(&reader->entries));
 	else if (reader->store.lost)
 		code->known_from = max_t(u64, code->known_from, reader->store.lost_tsc);
 

@@ -54,10 +54,11 @@ static int refused(const char *path)
 	if (access(CONTROL_DIR, F_OK)) {
 		fail("no_recorder", "the running kernel lacks the recorder%s",
 		     cpu_has_pt() ? "" : ", and this CPU has no Intel PT");
-		return remedy("give a dump as the input; or see 'ptlog selfcheck' for whether this machine can record");
+		return remedy("give a dump as the input, or run 'ptlog selfcheck'");
 	}
 	if ((err == EACCES || err == EPERM) && geteuid()) {
-		fail("permission", "only root may use the recorder, since a trace gives away kernel addresses");
+		fail("permission",
+		     "only root may use the recorder, since a trace gives away kernel addresses");
 		return remedy("try sudo");
 	}
 	if (err == EPERM && is_locked_down())
@@ -204,7 +205,7 @@ void live_copy_code(struct input *in)
 {
 	struct code_copy copy = { .in = in };
 
-	code_for_each_range(in, copy_range, &copy);
+	code_walk_ranges(in, copy_range, &copy);
 	for (size_t i = 0; i < copy.nr; i++)
 		code_map(in, &copy.ranges[i]);
 	free(copy.ranges);

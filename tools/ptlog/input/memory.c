@@ -106,22 +106,28 @@ const struct off_reason *off_reason(u32 why)
 	static const struct off_reason reasons[] = {
 		[PTLOG_OFF_NOT_ASKED] = {
 			"not_recording", "the recorder was not started",
-			"boot with early_pt, or start it with 'ptlog arm'" },
+			"boot with early_pt, or start it with 'ptlog arm'",
+		},
 		[PTLOG_OFF_NO_PT] = {
 			"no_pt", "the CPU has no Intel PT",
-			"the recorder needs bare-metal Intel, Broadwell or later; most virtual machines hide PT" },
+			"the recorder needs bare-metal Intel, Broadwell or later; most virtual machines hide PT",
+		},
 		[PTLOG_OFF_NO_MEMORY] = {
 			"not_recording", "the recorder got no memory",
-			"boot with a smaller early_pt_buf_len=" },
+			"boot with a smaller early_pt_buf_len=",
+		},
 		[PTLOG_OFF_BAD_OPTION] = {
 			"not_recording", "the recorder refused a boot option",
-			"see the kernel's log for which" },
+			"see the kernel's log for which",
+		},
 		[PTLOG_OFF_LOCKDOWN] = {
 			"lockdown", "lockdown=confidentiality forbids the recorder",
-			"boot with lockdown=integrity, under which it works" },
+			"boot with lockdown=integrity, under which it works",
+		},
 		[PTLOG_OFF_KDUMP] = {
 			"not_recording", "a crash kernel does not record",
-			"give /proc/vmcore as the input" },
+			"give /proc/vmcore as the input",
+		},
 	};
 
 	return &reasons[why < ARRAY_SIZE(reasons) ? why : PTLOG_OFF_NOT_ASKED];

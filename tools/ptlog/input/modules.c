@@ -198,14 +198,16 @@ void modules_load(struct module_list *list, struct input *in, const struct entri
 	/* Two passes: if a module's arrival was evicted, only its departure describes it. */
 	for (size_t at = 0; (entry = entries_next(code, &at));) {
 		if ((entry->type == PTLOG_ENTRY_MODULE_LOAD ||
-		     entry->type == PTLOG_ENTRY_MODULE_UNLOAD) && entry_as(entry, ptlog_entry_module))
+		     entry->type == PTLOG_ENTRY_MODULE_UNLOAD) &&
+		    entry_as(entry, ptlog_entry_module))
 			add_event(list, in, (const void *)entry);
 	}
 	read_table(list, in);
 	for (size_t at = 0; (entry = entries_next(code, &at));) {
 		if ((entry->type == PTLOG_ENTRY_SYMBOL_ADD ||
 		     entry->type == PTLOG_ENTRY_SYMBOL_REMOVE ||
-		     entry->type == PTLOG_ENTRY_MODULE_SECTION) && entry_as(entry, ptlog_entry_symbol))
+		     entry->type == PTLOG_ENTRY_MODULE_SECTION) &&
+		    entry_as(entry, ptlog_entry_symbol))
 			add_named(list, in, (const void *)entry);
 	}
 }

@@ -14,7 +14,8 @@ static int by_cpu(const void *left, const void *right)
 	return compare_u64(a->pt.cpu, b->pt.cpu) ?: compare_u64(a->buffer.kind, b->buffer.kind);
 }
 
-static void keep_streams(struct input *in, bool (*wanted)(const struct input_stream *, const void *),
+static void keep_streams(struct input *in,
+			 bool (*wanted)(const struct input_stream *, const void *),
 			 const void *arg)
 {
 	size_t kept = 0;
@@ -60,7 +61,8 @@ static int open_saved(struct input *in, const struct input_spec *spec, int fd)
 		return remedy("give each of those with --pt, and it is found");
 	}
 	if (spec->previous_boot && !in->previous_boot) {
-		fail("no_previous_trace", "there is no previous trace: %s holds only the boot that it was saved from",
+		fail("no_previous_trace",
+		     "there is no previous trace: %s holds only the boot that it was saved from",
 		     spec->path);
 		return remedy("leave out --previous-boot");
 	}
@@ -176,7 +178,8 @@ static int open_bare(struct input *in, const struct input_spec *spec)
 
 		if (file_map(spec->streams.items[i], &data, &size))
 			return -1;
-		attach(input_add_stream(in, &(struct pt_stream){ .cpu = i, .config = spec->config }),
+		attach(input_add_stream(in,
+					&(struct pt_stream){ .cpu = i, .config = spec->config }),
 		       data, size);
 	}
 	return 0;

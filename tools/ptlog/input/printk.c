@@ -97,7 +97,8 @@ static bool is_failure(const struct ptlog_freeze *freeze)
 
 void printk_load(struct input *in)
 {
-	struct log log = { .in = in, .image = in->store->image, .ring = &in->store->directory.printk };
+	struct input_store *store = in->store;
+	struct log log = { .in = in, .image = store->image, .ring = &store->directory.printk };
 	u64 newest, done = 0;
 
 	if (!log.ring->descs_phys || log.ring->count_bits > MAX_RING_BITS ||

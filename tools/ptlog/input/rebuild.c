@@ -121,7 +121,8 @@ void module_rebuild(struct input *in, const struct loaded_module *module)
 	struct link link = { .in = in, .module = module };
 
 	if (!file || elf_getshdrnum(file->elf, &link.nr_sections)) {
-		input_note(in, "no_module", "the code of module %s is not in this input; add its uncompressed file, or its folder, with -e",
+		input_note(in, "no_module",
+			   "the code of module %s is not in this input; add its uncompressed file, or its folder, with -e",
 			   module->core->name);
 		return;
 	}

@@ -179,7 +179,9 @@ static void read_running(struct ring *ring)
 	if (stream->buffer.flags & PTLOG_BUFFER_F_ONCE && order.wrapped)
 		order = (struct ring_order){ .valid = size };
 	else if (order.wrapped && head_from_msrs(ring, &head))
-		order = (struct ring_order){ .oldest = head % size, .valid = size, .wrapped = true };
+		order = (struct ring_order){
+			.oldest = head % size, .valid = size, .wrapped = true
+		};
 	if (order.unsure)
 		input_note(ring->in, "not_frozen",
 			   "CPU %d was never stopped: up to %s of its newest trace cannot be told from the oldest, and are left out",

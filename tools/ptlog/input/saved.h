@@ -74,6 +74,26 @@ int companion_write(struct input *in, struct outfile *file);
 bool is_saved(int fd);
 /* Takes over @fd. @flags receives SAVED_F_*. */
 int saved_read(struct input *in, const char *path, int fd, u32 *flags);
+void saved_load_stream(struct input *in, struct input_stream *stream);
+
+/**
+ * struct saved_reader - what later records build on
+ * @in: what they are added to
+ * @symbol_end: the end of the last symbol
+ * @change: the last change
+ * @record_bytes: how many have been unpacked
+ * @nr_records: how many have been read
+ */
+struct saved_reader {
+	struct input *in;
+	u64 symbol_end;
+	struct code_change change;
+	u64 record_bytes;
+	size_t nr_records;
+};
+
+/* saved_records.c: false if there are too many. */
+bool saved_read_records(struct saved_reader *reader, const u8 *data, size_t size);
 
 /* saved_code.c: each stretch of code that a reader will need. */
 struct code_range {

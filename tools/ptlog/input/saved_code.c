@@ -85,8 +85,10 @@ static size_t merge(struct code_range *ranges, size_t nr)
 	for (size_t i = 0; i < nr; i++) {
 		struct code_range *last = kept ? &ranges[kept - 1] : NULL;
 
-		if (last && last->cr3 == ranges[i].cr3 && ranges[i].start - last->start <= last->size)
-			last->size = max(last->size, ranges[i].start - last->start + ranges[i].size);
+		if (last && last->cr3 == ranges[i].cr3 &&
+		    ranges[i].start - last->start <= last->size)
+			last->size =
+				max(last->size, ranges[i].start - last->start + ranges[i].size);
 		else
 			ranges[kept++] = ranges[i];
 	}
@@ -99,7 +101,7 @@ size_t code_to_save(struct input *in, bool whole, struct code_range **ranges)
 
 	whole = whole && in->store->space.image;
 	if (whole)
-		code_for_each_range(in, collect_kernel, &collector);
+		code_walk_ranges(in, collect_kernel, &collector);
 	if (!whole || in->store->traces_user)
 		collect_decoded(&collector);
 	for (size_t i = 0; i < in->status.nr_freezes; i++)

@@ -55,9 +55,9 @@ static void write_block(struct writer *writer, struct saved_block block, const v
 
 static void flush_records(struct writer *writer)
 {
-	write_block(writer, (struct saved_block){ .type = BLOCK_RECORDS,
-						  .size = out_offset(&writer->block) },
-		    writer->block.start);
+	struct saved_block block = { .type = BLOCK_RECORDS, .size = out_offset(&writer->block) };
+
+	write_block(writer, block, writer->block.start);
 	writer->block.pos = writer->block.start;
 }
 
@@ -266,15 +266,15 @@ static void write_stream(struct writer *writer, u32 index, bool with_bytes)
 {
 	struct input_stream *stream = &writer->in->streams[index];
 	const struct pt_stream *pt = input_stream_get(writer->in, stream);
+	struct saved_block block = { .type = BLOCK_TRACE, .stream = index };
 
 	describe_stream(writer, stream);
 	describe_timeline(writer, stream);
 	flush_records(writer);
-	for (u64 offset = 0; with_bytes && offset < pt->size; offset += BLOCK_SIZE)
-		write_block(writer, (struct saved_block){ .type = BLOCK_TRACE, .stream = index,
-							  .offset = offset,
-							  .size = min(pt->size - offset, BLOCK_SIZE) },
-			    pt->data + offset);
+	for (; with_bytes && block.offset < pt->size; block.offset += block.size) {
+		block.size = min(pt->size - block.offset, BLOCK_SIZE);
+		write_block(writer, block, pt->data + block.offset);
+	}
 	input_stream_put(writer->in, stream);
 }
 

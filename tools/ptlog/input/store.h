@@ -146,7 +146,7 @@ struct code_change *code_add_change(struct input *in);
 void code_finish(struct input *in);
 typedef void range_fn(void *ctx, u64 start, u64 size);
 /* All that the kernel in the image can execute. */
-void code_for_each_range(struct input *in, range_fn *fn, void *ctx);
+void code_walk_ranges(struct input *in, range_fn *fn, void *ctx);
 
 /* directory.c: set the store's image and directory. */
 int directory_find(struct input *in, struct image *image, bool previous_boot);

@@ -46,7 +46,8 @@ static void fill_sizes(struct symbols *table)
 			owner->here = symbol->addr;
 		}
 		if (!symbol->size)
-			symbol->size = owner->next ? min_t(u64, owner->next - symbol->addr, UINT32_MAX) : 1;
+			symbol->size = owner->next ?
+				min_t(u64, owner->next - symbol->addr, UINT32_MAX) : 1;
 	}
 	free(owners);
 }

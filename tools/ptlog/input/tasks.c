@@ -75,7 +75,8 @@ void tasks_load(struct input *in, struct input_stream *stream)
 
 		if (entry->type == PTLOG_ENTRY_SWITCH && change)
 			stream_add_switch(stream, entry->tsc, &change->prev, &change->next);
-		else if (owner && (entry->type == PTLOG_ENTRY_STOP || entry->type == PTLOG_ENTRY_START))
+		else if (owner &&
+			 (entry->type == PTLOG_ENTRY_STOP || entry->type == PTLOG_ENTRY_START))
 			add_owner(stream, owner);
 	}
 	if (entries.damaged)

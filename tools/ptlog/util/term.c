@@ -40,7 +40,7 @@ void pager_start(void)
 {
 	char *command = getenv("PTLOG_PAGER") ?: getenv("PAGER") ?:
 			"command -v less >/dev/null && exec less || exec cat";
-	char *argv[] = { "sh", "-c", command, NULL };
+	char * const argv[] = { "sh", "-c", command, NULL };
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 

@@ -13,4 +13,10 @@
 #include "util/alloc.h"
 #include "util/error.h"
 
+/* The word for a value that comes from the input, and may be of a later version. */
+static inline const char *name_of(const char * const *names, size_t nr, u32 value)
+{
+	return value < nr && names[value] ? names[value] : "unknown";
+}
+
 #endif
