@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * addresses [-c CPU] [-e ELF] [-j JOURNAL] [-p STREAM | INPUT]
+ * addresses [-c CPU] [-e ELF] [-j JOURNAL] [-t] [-p STREAM | INPUT]
  *
  * What "ptlog insns" lists, as 64-bit numbers, for traces too long for text.
  * A gap is the number of its cause. As in the ground truth, INT is left out.
+ *
+ * With -t it writes the address of the kernel's text instead, and that text as
+ * it was last, for decoders that know no journal.
  *
  * JOURNAL tells what a raw stream cannot. Its lines, with numbers in hex, are
  * "change ADDRESS OLD NEW CPU BEFORE AFTER SITE", "known FROM UNTIL" and
@@ -98,14 +101,25 @@ static void put_stream(struct input *in)
 	fprintf(stderr, "unsure %" PRIu64 "\n", flow_totals(flow)->unsure);
 }
 
+static void put_text(struct input *in)
+{
+	size_t size = in->kernel.text_end - in->kernel.text;
+	u8 *text = xcalloc(size, 1);
+
+	in->code.read(in->code.ctx, 0, in->kernel.text, text, size);
+	fwrite(&in->kernel.text, sizeof(in->kernel.text), 1, stdout);
+	fwrite(text, size, 1, stdout);
+}
+
 int main(int argc, char **argv)
 {
+	void (*put_all)(struct input *in) = put_stream;
 	struct input_spec spec = {};
 	const char *journal = NULL;
 	struct input *in;
 	int option;
 
-	while ((option = getopt(argc, argv, "c:e:j:p:")) > 0) {
+	while ((option = getopt(argc, argv, "c:e:j:p:t")) > 0) {
 		if (option == 'c')
 			spec.cpus = optarg;
 		else if (option == 'e')
@@ -114,6 +128,8 @@ int main(int argc, char **argv)
 			journal = optarg;
 		else if (option == 'p')
 			*array_add(spec.streams.items, spec.streams.nr) = optarg;
+		else if (option == 't')
+			put_all = put_text;
 		else
 			return 2;
 	}
@@ -125,6 +141,6 @@ int main(int argc, char **argv)
 		in->code.initial = true;
 		read_journal(in, journal);
 	}
-	put_stream(in);
+	put_all(in);
 	return 0;
 }

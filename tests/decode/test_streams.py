@@ -37,8 +37,8 @@ def test_mtc_of_the_longest_period_has_a_bit_that_tma_lacks(program):
 
 
 def test_cycles_never_overtake_the_next_mtc(program):
-    stream = (psb(program["start"], tsc(80_000) + tma(1600) + cbr(1)) + cyc(5) + tnt("T") + cyc(31) +
-              tip(program["start"]) + mtc(201) + tnt("T"))
+    stream = (psb(program["start"], tsc(80_000) + tma(1600) + cbr(1)) + cyc(5) + tnt("T") +
+              cyc(31) + tip(program["start"]) + mtc(201) + tnt("T"))
     lines = of_type(program.list("branches", stream, *TIMED), "taken", "jump")
     assert [line["tsc"] - 80_000 for line in lines] == [100, PERIOD, PERIOD]
 
@@ -50,7 +50,7 @@ def test_x3_no_workaround_for_filters_in_a_trace_without_any(program):
 
 def test_x4_the_flow_ends_with_the_last_packet(program):
     assert program.path(psb(program["start"]) + tnt("N")) == "start test"
-    assert program.path(psb(program["start"]) + tnt("T") + tip(program["start"])[:4]) == "start test"
+    assert program.path(psb(program["start"]) + tnt("T") + tip(UNKNOWN)[:4]) == "start test"
     assert program.path(psb(program["start"])) == ""
 
 
@@ -99,6 +99,12 @@ def test_a_wild_jump_is_no_gap(program):
         "sync", "jump", "interrupt"]
 
 
+def test_a_null_target_is_not_an_unknown_one(program):
+    null = program.list("branches", psb(program["far"]) + tip(0) + fup(0) + pgd(UNKNOWN))
+    assert null[1]["to"]["address"] == null[2]["from"]["address"] == "0x0"
+    assert program.list("branches", psb(program["system"]) + pgd())[1]["to"] is None
+
+
 def test_damage_loses_only_the_stretch_to_the_next_psb(program):
     """The last of the bad bytes is the header of a TIP that would swallow that PSB."""
     whole = psb(program["start"]) + tnt("T")
@@ -137,7 +143,8 @@ def test_a_return_is_compressed_across_filtered_code(program):
 
 
 def test_bdm70_a_psb_claims_an_ip_before_tracing_is_on(program):
-    assert program.path(psb(program["leaf"]) + PAD + pge(program["start"]) + tnt("T")) == "start test"
+    stream = psb(program["leaf"]) + PAD + pge(program["start"]) + tnt("T")
+    assert program.path(stream) == "start test"
 
 
 def test_bdm64_a_wrong_target_before_an_abort(program):
@@ -155,8 +162,8 @@ def test_skd007_an_overflow_inside_a_cyc(program):
 
 def test_skd010_and_apl11_no_fup_after_an_overflow(program):
     head = psb(program["start"]) + OVF
-    assert program.path(head + tnt("TN") + tip(program["start"]) + tnt("T")) == "[overflow] start test"
-    assert program.path(head + pgd() + pge(program["start"]) + tnt("T")) == "[overflow] start test"
+    for resumption in tnt("TN") + tip(program["start"]), pgd() + pge(program["start"]):
+        assert program.path(head + resumption + tnt("T")) == "[overflow] start test"
 
 
 def test_goldmont_puts_the_next_ip_in_a_fup(program):

@@ -56,7 +56,7 @@ def test_x10_bytes_that_the_journal_lost_are_a_gap(program, decode):
     again = tip(program["twin"])
     stream = psb(program["twin"], tsc(MS)) + again + again + tsc(3 * MS) + again + again
     assert decode(stream, ("known", 2 * MS, 0)) == ("[journal] twin extra end", 0)
-    assert decode(stream, ("known", 0, 2 * MS)) == (" ".join(["twin extra end"] * 3 + ["[journal]"]), 0)
+    assert decode(stream, ("known", 0, 2 * MS)) == ("twin extra end " * 3 + "[journal]", 0)
 
 
 def test_x10_a_change_that_the_journal_missed_is_a_gap_if_packets_show_it(program, decode):

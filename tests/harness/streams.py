@@ -12,6 +12,9 @@ from ptbuild import cache, linux, peers, tools
 
 PTLOG = tools.BUILD / "ptlog"
 TESTS = cache.CHECKOUT / "tests/decode"
+# Only clang objects to a null pointer plus 0, which is how an empty array is walked.
+FUZZ_VARIABLES = ["CC=clang", "SANITIZE=fuzz", "warn=", "sanitize=-fsanitize=address,undefined "
+                  "-fno-sanitize=pointer-overflow -fno-sanitize-recover=all"]
 Line = dict[str, Any]
 
 PSB, PSBEND, OVF, STOP, PAD = b"\x02\x82" * 8, b"\x02\x23", b"\x02\xf3", b"\x02\x83", b"\x00"
@@ -101,8 +104,8 @@ class Program:
 
     def __init__(self, directory: Path, source: str) -> None:
         self.elf, self.stream = directory / "program", directory / "stream.pt"
-        subprocess.run(["gcc", "-nostdlib", "-static", "-Wl,-e0", "-o", self.elf, "-xassembler", "-"],
-                       input=source.encode(), check=True)
+        subprocess.run(["gcc", "-nostdlib", "-static", "-Wl,-e0", "-o", self.elf,
+                        "-xassembler", "-"], input=source.encode(), check=True)
         table = subprocess.check_output(["nm", self.elf], text=True).splitlines()
         self._labels = {name: int(address, 16) for address, _, name in map(str.split, table)}
         self._names = {address: name for name, address in self._labels.items()}
@@ -135,13 +138,13 @@ def libipt_flags() -> list[str]:
 def link(program: Path, sources: Iterable[Path], *flags: str, fuzz: bool = False) -> Path:
     """Builds a program on libptlog; with fuzz, on a copy under ASan, UBSan and libFuzzer."""
     objects = tools.BUILD / "fuzz" if fuzz else tools.BUILD
-    variables = [f"O={objects}", *(["CC=clang", "SANITIZE=fuzz"] if fuzz else [])]
+    variables = [f"O={objects}", *(FUZZ_VARIABLES if fuzz else [])]
     tools.make("lib", *variables)
     settings = [shlex.split(subprocess.check_output(
         ["make", "-s", "--no-print-directory", "-C", tools.SOURCE, target, *variables,
          f"LINUX={linux.source().directory}"], text=True)) for target in ("cflags", "libs")]
-    done = subprocess.run(["clang" if fuzz else "gcc", *settings[0], "-Wall", "-Werror", "-o", program,
-                           *sources, objects / "libptlog.a", *settings[1], *flags],
+    done = subprocess.run(["clang" if fuzz else "gcc", *settings[0], "-Wall", "-Werror",
+                           "-o", program, *sources, *flags, objects / "libptlog.a", *settings[1]],
                           capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return program

@@ -46,7 +46,8 @@ static const struct step *check_run(struct decoder *decoder, const struct flow_e
 		struct op op;
 		u8 code[15];
 
-		require(step < end && step->addr == ip, "decoded %" PRIx64 " for %" PRIx64 ", %zu before the end",
+		require(step < end && step->addr == ip,
+			"decoded %" PRIx64 " for %" PRIx64 ", %zu before the end",
 			ip, step < end ? step->addr : 0, end - step);
 		op_decode(&op, code, decoder_read(decoder, run, ip, code, sizeof(code)), ip, bits);
 		ip += op.size;
@@ -55,8 +56,8 @@ static const struct step *check_run(struct decoder *decoder, const struct flow_e
 
 	/* A branch that wrote a packet is dated to within an MTC period. */
 	if (run->kind == FLOW_TAKEN || run->kind == FLOW_RETURN)
-		require(step[-1].tsc - run->tsc < CTC_TICKS << MTC_FREQ, "time %" PRIu64 " for %" PRIu64,
-			run->tsc, step[-1].tsc);
+		require(step[-1].tsc - run->tsc < CTC_TICKS << MTC_FREQ,
+			"time %" PRIu64 " for %" PRIu64, run->tsc, step[-1].tsc);
 	return step;
 }
 
@@ -67,9 +68,11 @@ static void check_path(struct decoder *decoder, const struct trace *trace, const
 
 	for (const struct flow_event *event = all->at; event < all->at + all->nr; event++) {
 		if (event->kind == FLOW_GAP) {
-			require((event->gap.cause == GAP_OVERFLOW || event->gap.cause == GAP_GUEST) &&
+			enum gap_cause cause = event->gap.cause;
+
+			require((cause == GAP_OVERFLOW || cause == GAP_GUEST) &&
 				(in_gap || (step < end && !step->addr)), "%s at offset %" PRIu64,
-				gap_cause_name(event->gap.cause), event->gap.offset);
+				gap_cause_name(cause), event->gap.offset);
 			while (step < end && !step->addr)
 				step++;
 			in_gap = true;
@@ -87,8 +90,8 @@ static void check_calls(const struct events *blocks, const struct events *calls)
 	size_t next = 0;
 	u64 behind = 0;
 
-	for (const struct flow_event *event = blocks->at; event < blocks->at + blocks->nr; event++) {
-		const struct flow_event *call;
+	for (size_t i = 0; i < blocks->nr; i++) {
+		const struct flow_event *event = &blocks->at[i], *call;
 
 		behind += event->insns;
 		if (event->kind <= FLOW_JUMP && !(event->flags & FLOW_INDIRECT))
@@ -128,13 +131,14 @@ static void check(struct decoder *decoder, const struct trace *trace)
 	require(!memcmp(&blocks.totals, &gaps.totals, sizeof(gaps.totals)), "totals differ");
 
 	decode(&threaded, decoder, trace, (struct flow_options){ FLOW_CALLS, .threads = 3 });
-	require(threaded.nr == calls.nr && !memcmp(threaded.at, calls.at, calls.nr * sizeof(*calls.at)),
-		"threads differ");
+	require(threaded.nr == calls.nr &&
+		!memcmp(threaded.at, calls.at, calls.nr * sizeof(*calls.at)), "threads differ");
 
 	for (u64 begin = 0, end; begin < size; begin = end) {
 		end = chunk_after(&trace->stream, begin);
 		require(chunk_before(&trace->stream, end) == begin, "chunks differ backwards");
-		decode(&pieces, decoder, trace, (struct flow_options){ FLOW_BLOCKS, begin, end, begin });
+		decode(&pieces, decoder, trace,
+		       (struct flow_options){ FLOW_BLOCKS, begin, end, begin });
 	}
 	check_path(decoder, trace, &pieces);
 

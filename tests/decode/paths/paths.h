@@ -25,7 +25,7 @@ enum action {
 	DO_SWITCH,	/* a NOP or, once patched, a jump */
 };
 
-/* @target is the index of another. Direct jumps and calls lead forwards, so every loop is traced. */
+/* @target is the index of another. Jumps and calls lead forwards, so every loop is traced. */
 struct insn {
 	u64 addr;
 	unsigned int size;

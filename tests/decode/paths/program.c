@@ -96,8 +96,8 @@ static void draw_region(struct insn *insns, struct region *region, unsigned int 
 	for (unsigned int i = 0; i < REGION_INSNS - 1; i++) {
 		const struct insn *insn = &insns[first + i];
 
-		put_offset(region->bytes + (insn->addr - region->addr) + insn->size, offsets[i], insn,
-			   &insns[insn->target]);
+		put_offset(region->bytes + (insn->addr - region->addr) + insn->size, offsets[i],
+			   insn, &insns[insn->target]);
 	}
 }
 

@@ -311,7 +311,7 @@ static void run(struct cpu *cpu, size_t size)
 			put_psb(cpu, cpu->at->addr, false);
 		if (cpu->at->action != DO_INT3 && one_in(cpu->accidents))
 			accident(cpu);
-		/* No reading of the clock falls so close to a patch as to leave their order open. */
+		/* No PSB falls so close to a patch as to leave their order open. */
 		pause = cpu->at == &cpu->program->insns[SITE] ? PATCH_WAIT : 0;
 		tick(w, pause + below(20));
 		execute(cpu);
@@ -325,7 +325,8 @@ void trace_draw(struct trace *trace, struct program *program, size_t size)
 	struct ipt_config config = { .size = sizeof(config) };
 	struct cpu cpu = {
 		.w.trace = trace,
-		.w.tsc = (one_in(4) ? (1ULL << 56) - 100000 : 0) + 1000 + below(1 << 30) * one_in(2),
+		.w.tsc = (one_in(4) ? (1ULL << 56) - 100000 : 0) + 1000 +
+			 below(1 << 30) * one_in(2),
 		.w.max_results = one_in(3) ? 47 : 6,
 		.w.noise = one_in(2) ? 0 : 3 + below(20),
 		.program = program,

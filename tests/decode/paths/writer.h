@@ -45,7 +45,8 @@ struct writer {
 	unsigned int noise;
 };
 
-#define PACKET(kind, ...)	(&(struct pt_packet){ .type = ppt_##kind, .payload = { __VA_ARGS__ } })
+#define PACKET(kind, ...) \
+	(&(struct pt_packet){ .type = ppt_##kind, .payload = { __VA_ARGS__ } })
 
 /* These write what is held back first. */
 void put(struct writer *w, const struct pt_packet *packet);

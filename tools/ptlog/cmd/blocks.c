@@ -157,9 +157,10 @@ void list_blocks(struct input *in, bool json, struct out *out)
 	put_heading(out, json);
 	for (size_t i = 0; i < nr; i++) {
 		const struct tally *block = &table.at[i];
+		const struct function *fn;
 
-		put_block(out, json, in, function_at(functions, block->cr3, block->start, block->tsc),
-			  block);
+		fn = function_at(functions, block->cr3, block->start, block->tsc);
+		put_block(out, json, in, fn, block);
 	}
 	free(table.at);
 	functions_free(functions);

@@ -6,7 +6,8 @@
 static struct lister_options listing;
 
 static const struct command_option options[] = {
-	LISTER_OPTIONS(listing, "branches"),
+	{ 0, "last", OPTION_COUNT, &listing.last, "N", "only each CPU's last N branches" },
+	{ 0, "reverse", OPTION_FLAG, &listing.reverse, NULL, "the newest first" },
 	{ }
 };
 

@@ -22,7 +22,8 @@ static struct lister_options listing;
 static bool blocks, source;
 
 static const struct command_option options[] = {
-	LISTER_OPTIONS(listing, "instructions"),
+	{ 0, "last", OPTION_COUNT, &listing.last, "N", "only each CPU's last N instructions" },
+	{ 0, "reverse", OPTION_FLAG, &listing.reverse, NULL, "the newest first" },
 	{ 0, "source", OPTION_FLAG, &source, NULL, "the source line of each instruction" },
 	{ 0, "blocks", OPTION_FLAG, &blocks, NULL, "the basic blocks that ran, with counts" },
 	{ }
@@ -100,9 +101,10 @@ static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3
 		const struct known *known = look_up(lister, run, ip);
 
 		if (!lister_skips(lister, 1)) {
-			const struct function *fn = function_at(lister->functions, cr3, ip, run->tsc);
 			struct json *json = lister_begin_line(lister, "insn", run->tsc);
+			const struct function *fn;
 
+			fn = function_at(lister->functions, cr3, ip, run->tsc);
 			if (json)
 				json_insn(lister, json, run, known, fn);
 			else
@@ -139,7 +141,8 @@ static int prepare(struct args *args)
 static int run(struct input *in, const struct args *args)
 {
 	static const struct lister_type type = {
-		"insns", "address           place                                       instruction",
+		"insns",
+		"address           place                                       instruction",
 		list
 	};
 	struct known *cache;

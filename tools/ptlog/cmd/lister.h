@@ -89,8 +89,4 @@ void json_gap(struct json *json, const struct flow_event *event);
 /* What "ptlog branches" prints. */
 void list_branches(struct input *in, const struct lister_options *options, struct out *out);
 
-#define LISTER_OPTIONS(options, items)							\
-	{ 0, "last", OPTION_COUNT, &(options).last, "N", "only the last N " items " of each CPU" }, \
-	{ 0, "reverse", OPTION_FLAG, &(options).reverse, NULL, "the newest first" }
-
 #endif

@@ -15,6 +15,17 @@ static const struct {
 	{ FLOW_UNSURE, "unsure" },
 };
 
+/* Address 0 is otherwise "unknown", but a call through a null pointer does go there. */
+static bool has_source(const struct flow_event *event)
+{
+	return event->from || event->kind == FLOW_INTERRUPT;
+}
+
+static bool has_target(const struct flow_event *event)
+{
+	return event->kind <= FLOW_ENABLE && !(event->flags & FLOW_OUT);
+}
+
 static bool has_details(const struct flow_event *event)
 {
 	return event->kind == FLOW_INTERRUPT || event->kind == FLOW_EVENT;
@@ -52,9 +63,9 @@ void json_gap(struct json *json, const struct flow_event *event)
 }
 
 static void json_end_point(struct lister *lister, struct json *json, const char *key, u64 cr3,
-			   u64 addr, u64 tsc)
+			   u64 addr, u64 tsc, bool known)
 {
-	if (addr)
+	if (known)
 		json_place(json, key, lister->in, function_at(lister->functions, cr3, addr, tsc),
 			   addr, false);
 	else
@@ -82,8 +93,8 @@ static void json_event(struct lister *lister, struct json *json, const struct fl
 		json_gap(json, event);
 		return;
 	}
-	json_end_point(lister, json, "from", cr3, event->from, event->tsc);
-	json_end_point(lister, json, "to", cr3, event->to, event->tsc);
+	json_end_point(lister, json, "from", cr3, event->from, event->tsc, has_source(event));
+	json_end_point(lister, json, "to", cr3, event->to, event->tsc, has_target(event));
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (event->flags & marks[i].flag)
 			json_bool(json, marks[i].name, true);
@@ -143,10 +154,10 @@ static void put_transfer(struct lister *lister, const struct flow_event *event, 
 	if (has_value(event))
 		out_printf(out, value_is_hex(event) ? "0x%" PRIx64 "%s" : "%" PRIu64 "%s",
 			   event->value, event->from ? " at " : "");
-	if (event->from)
+	if (has_source(event))
 		put_place(lister, cr3, event->from, event->tsc);
-	if (event->to) {
-		out_str(out, event->from ? " -> " : "-> ");
+	if (has_target(event)) {
+		out_str(out, has_source(event) ? " -> " : "-> ");
 		put_place(lister, cr3, event->to, event->tsc);
 	}
 	if (has_details(event))

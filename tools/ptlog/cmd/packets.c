@@ -9,7 +9,8 @@
 static struct lister_options listing;
 
 static const struct command_option options[] = {
-	LISTER_OPTIONS(listing, "packets"),
+	{ 0, "last", OPTION_COUNT, &listing.last, "N", "only each CPU's last N packets" },
+	{ 0, "reverse", OPTION_FLAG, &listing.reverse, NULL, "the newest first" },
 	{ }
 };
 
@@ -137,8 +138,8 @@ static void put_item(struct lister *lister, const struct scan_item *item)
 	} else if (lister->options.json) {
 		put_word(lister, "cause", gap_cause_name(item->cause));
 	} else {
-		out_printf(lister->out, " %s: %" PRIu64 " bytes skipped", gap_cause_text(item->cause),
-			   item->size);
+		out_printf(lister->out, " %s: %" PRIu64 " bytes skipped",
+			   gap_cause_text(item->cause), item->size);
 	}
 	lister_end_line(lister);
 }
@@ -146,12 +147,12 @@ static void put_item(struct lister *lister, const struct scan_item *item)
 static void list_records(struct lister *lister, u64 begin, u64 end)
 {
 	for (; end - begin >= BTS_RECORD_SIZE; begin += BTS_RECORD_SIZE) {
+		struct scan_item item = { .offset = begin, .size = BTS_RECORD_SIZE };
 		const u8 *record = lister->stream->pt.data + begin;
 
 		if (!(load_le(record, 8) | load_le(record + 8, 8)) || lister_skips(lister, 1))
 			continue;
-		begin_line(lister, "bts", &(struct scan_item){ .offset = begin,
-							       .size = BTS_RECORD_SIZE });
+		begin_line(lister, "bts", &item);
 		put_bits(lister, "from", load_le(record, 8));
 		put_bits(lister, "to", load_le(record + 8, 8));
 		put_bits(lister, "flags", load_le(record + 16, 8));

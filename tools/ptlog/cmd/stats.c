@@ -182,9 +182,9 @@ static void put_flow(struct out *out, const struct stats *stats)
 
 		if (!stats->gaps[cause].nr)
 			continue;
-		out_printf(out, LABEL "%" PRIu64 " of %" PRIu64 " bytes in all: %s (offset 0x%" PRIx64,
-			   label, stats->gaps[cause].nr, stats->gaps[cause].bytes,
-			   gap_cause_text(cause), first->gap.offset);
+		out_printf(out, LABEL "%" PRIu64 " of %" PRIu64 " bytes in all: ", label,
+			   stats->gaps[cause].nr, stats->gaps[cause].bytes);
+		out_printf(out, "%s (offset 0x%" PRIx64, gap_cause_text(cause), first->gap.offset);
 		if (first->from)
 			out_printf(out, ", address 0x%" PRIx64, first->from);
 		out_str(out, stats->gaps[cause].nr > 1 ? ", and later)\n" : ")\n");
@@ -202,7 +202,8 @@ static void put_stream(struct out *out, const struct input *in, const struct inp
 
 	count(&stats, decoder, NULL);
 	out_printf(out, "%sCPU %d: %s of %s", stream == in->streams ? "" : "\n", stream->pt.cpu,
-		   format_size(size, stream->pt.size), stream->pt.format == STREAM_BTS ? "BTS" : "PT");
+		   format_size(size, stream->pt.size),
+		   stream->pt.format == STREAM_BTS ? "BTS" : "PT");
 	if (stream->buffer.kind > PTLOG_BUFFER_RECORDER)
 		out_str(out, " from perf");
 	if (stream->pt.wrapped)

@@ -5,7 +5,8 @@
 
 #define FIRST_BITS	12
 
-_Static_assert(EXCERPT_SIZE >= BLOCK_SPAN + INSN_MAX, "a block is read in one excerpt");
+_Static_assert(sizeof(((struct excerpt *)0)->bytes) >= BLOCK_SPAN + INSN_MAX,
+	       "a block is read in one excerpt");
 
 struct block no_block = { .first = UINT32_MAX, .class = OP_UNKNOWN };
 

@@ -9,6 +9,7 @@
 
 #define BLOCK_SPAN	64	/* the instructions of a block start within so many bytes */
 #define RECENT_BITS	13
+#define STRIDE_BITS	14
 
 /**
  * struct block - instructions in a row, of which only the last may branch
@@ -45,12 +46,34 @@ struct block {
 };
 
 /**
+ * struct stride - where up to six TNT results lead, through branches that FLOW_CALLS leaves out
+ * @key: the block to start from, and the results
+ * @to: the block that they lead to
+ * @via: the one before it
+ * @first: the first version that has all these blocks
+ * @last: the last
+ * @insns: how many instructions run on the way
+ * @used: how many of the results it takes; the stride ends early at a call or a return
+ */
+struct stride {
+	u64 key;
+	struct block *to;
+	const struct block *via;
+	u32 first;
+	u32 last;
+	u32 insns;
+	u32 used;
+};
+
+/**
  * struct block_cache - one thread's blocks; they last as long as it does
  * @history: their code
  * @arena: their memory
  * @buckets: a hash table by address, with all versions
  * @bits: log2 of its size
  * @nr: how many blocks
+ * @no_link: takes the note of a block that needs none
+ * @strides: by a hash of their keys, the latest ones
  * @recent: by a hash of its address, the latest target of an indirect branch
  */
 struct block_cache {
@@ -59,6 +82,8 @@ struct block_cache {
 	struct block **buckets;
 	unsigned int bits;
 	size_t nr;
+	struct block *no_link;
+	struct stride strides[1 << STRIDE_BITS];
 	struct block *recent[1 << RECENT_BITS];
 };
 

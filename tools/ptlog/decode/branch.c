@@ -189,7 +189,7 @@ static void tell_interrupt(struct walk *walk, u64 to, const struct block *softwa
 	walk_moved(walk);
 	event = walk_emit(walk, FLOW_INTERRUPT, from, to);
 	event->event = walk->cfe.event;
-	event->flags |= walk->cfe.flags;
+	event->flags |= walk->cfe.flags | (to ? 0 : FLOW_OUT);
 	if (software) {
 		event->flags |= FLOW_SOFTWARE;
 		event->size = software->size;
@@ -303,6 +303,8 @@ static u64 pass_out(struct walk *walk, struct block *block, const struct packet 
 
 	if (block->class == OP_RETURN && call && (!to || to == call->to[0]))
 		returns_pop(&walk->returns);
+	if (needs_tip(block) && !packet->has_ip)
+		walk->marks |= FLOW_OUT;
 	walk_moved(walk);
 	walk_pass(walk, block, taken, to);
 	return block->class == OP_MOV_CR3 ? 0 : to;

@@ -15,6 +15,11 @@ static struct bts_record record_at(const u8 *pos)
 	return (struct bts_record){ load_le(pos, 8), load_le(pos + 8, 8) };
 }
 
+static bool is_padding(struct bts_record record)
+{
+	return !record.from && !record.to;
+}
+
 static bool in_kernel(u64 ip)
 {
 	return (s64)ip < 0;
@@ -24,21 +29,21 @@ void bts_begin(struct walk *walk)
 {
 	const struct pt_stream *stream = walk->stream;
 	const u8 *pos = walk->in.pos;
-	u64 to = 0;
+	struct bts_record last = {};
 
 	walk->in.end = stream->data + walk->chunk_end;
 	walk->breaks_from = walk_offset(walk);
 	if (stream->wrapped && pos == stream->data)
 		walk_lose(walk, GAP_WRAP);
 	/* Padding is less than a chunk long. */
-	for (u64 back = 0; walk->resumed && !to && back < CHUNK_SIZE &&
-			   pos - stream->data >= BTS_RECORD_SIZE; back += BTS_RECORD_SIZE) {
+	while (walk->resumed && is_padding(last) && walk->in.pos - pos < CHUNK_SIZE &&
+	       pos - stream->data >= BTS_RECORD_SIZE) {
 		pos -= BTS_RECORD_SIZE;
-		to = record_at(pos).to;
+		last = record_at(pos);
 	}
-	if (to) {
+	if (!is_padding(last)) {
 		walk->state = WALK_ON;
-		walk_jump(walk, to);
+		walk_jump(walk, last.to);
 	}
 }
 
@@ -173,7 +178,7 @@ void bts_step(struct walk *walk)
 		return;
 	}
 	record = record_at(walk->in.pos);
-	if ((!record.from && !record.to) || follow(walk, record)) {
+	if (is_padding(record) || follow(walk, record)) {
 		walk->in.pos += BTS_RECORD_SIZE;
 		walk->hops = 0;
 	}

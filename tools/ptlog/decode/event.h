@@ -55,6 +55,7 @@ enum flow_kind {
 #define FLOW_CODE32	0x100	/* @run is 32-bit code */
 #define FLOW_CODE16	0x200	/* @run is 16-bit code */
 #define FLOW_UNCLOSED	0x400	/* FLOW_GAP: it goes on to the end of what was decoded */
+#define FLOW_OUT	0x800	/* @to is 0 because it is not traced, not because it is NULL */
 
 /**
  * struct flow_event - one step of a CPU

@@ -9,6 +9,8 @@
 #include "util/util.h"
 
 #define TIP_HEADER	0x0d
+#define STRIDE_RESULTS	6
+#define STRIDE_BLOCKS	24
 
 /* The part of &struct walk that changes here. @last is the latest block passed. */
 struct sprinter {
@@ -80,12 +82,62 @@ static __always_inline bool hop(struct walk *walk, struct sprinter *s, enum flow
 	return true;
 }
 
+/* False if a link is missing, or there is no quiet branch to take. */
+static noinline bool plan_stride(const struct walk *walk, struct stride *stride, u64 key,
+				 struct block *block, u64 tnt)
+{
+	struct stride plan = { .key = key, .first = block->first, .last = block->last };
+
+	for (int i = 0; i < STRIDE_BLOCKS && plan.used < STRIDE_RESULTS && tnt != TNT_EMPTY; i++) {
+		bool asks = block->class == OP_CONDITIONAL, taken = !asks || tnt >> 63;
+
+		if (!(block->quiet >> taken & 1) || block->class > OP_PLAIN)
+			break;
+		plan.via = block;
+		plan.insns += block->insns;
+		plan.used += asks;
+		tnt <<= asks;
+		block = block->next[taken];
+		if (!block_in_versions(block, walk->dating.oldest, walk->dating.newest))
+			return false;
+		plan.to = block;
+		plan.first = max(plan.first, block->first);
+		plan.last = min(plan.last, block->last);
+	}
+	if (plan.used)
+		*stride = plan;
+	return plan.used;
+}
+
+/* Take a whole TNT byte in one step, from a conditional branch. */
+static __always_inline bool take_stride(struct walk *walk, struct sprinter *s)
+{
+	u64 results = s->tnt >> (63 - STRIDE_RESULTS) | !!(s->tnt << (STRIDE_RESULTS + 1));
+	u64 key = (uintptr_t)s->block << (STRIDE_RESULTS + 1) | results;
+	struct stride *stride = &walk->cache->strides[hash_ip(key, STRIDE_BITS)];
+
+	if (unlikely(stride->key != key || stride->first > walk->dating.oldest ||
+		     stride->last < walk->dating.newest) &&
+	    !plan_stride(walk, stride, key, s->block, s->tnt))
+		return false;
+	s->tnt <<= stride->used;
+	s->insns += stride->insns;
+	s->last = stride->via;
+	s->block = stride->to;
+	s->ip = stride->to->start;
+	s->link = &walk->cache->no_link;
+	moved(walk, s);
+	return true;
+}
+
 static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, enum flow_level level)
 {
 	unsigned int taken = s->tnt >> 63;
 	struct block *block = s->block;
 
 	if (likely(block->class == OP_CONDITIONAL)) {
+		if (level != FLOW_BLOCKS && likely(take_stride(walk, s)))
+			return true;
 		s->tnt <<= 1;
 		moved(walk, s);
 		pass(s, block, taken);

@@ -72,11 +72,13 @@ static u64 latest_time(struct walk *walk)
 		struct packet_reader in = walk->in;
 		struct clock clock = walk->clock;
 		struct packet packet;
+		bool found;
 
 		while (clock.floor == walk->clock.floor && packet_next(&in, &packet))
 			clock_update(&clock, &packet);
-		dating->ahead = clock.floor == walk->clock.floor ? in.end : in.pos;
-		dating->ahead_tsc = clock.floor == walk->clock.floor ? dating->end_tsc : clock.floor;
+		found = clock.floor != walk->clock.floor;
+		dating->ahead = found ? in.pos : in.end;
+		dating->ahead_tsc = found ? clock.floor : dating->end_tsc;
 	}
 	return dating->ahead_tsc;
 }
@@ -141,14 +143,14 @@ void version_open_segment(struct walk *walk, u64 tsc, u64 end_tsc)
 	struct dating *dating = &walk->dating;
 
 	/* Without time there is no telling, and the last version is the best guess. */
-	dating->oldest = history_oldest(walk->history, tsc ? earlier(tsc, PATCH_SLACK) : UINT64_MAX);
+	dating->oldest = tsc ? history_oldest(walk->history, earlier(tsc, PATCH_SLACK)) :
+			       source->nr_changes;
 	dating->newest = history_newest(walk->history, later(end_tsc, PATCH_SLACK));
 	dating->newest = max(dating->newest, dating->oldest);
 	dating->end_tsc = end_tsc;
 	dating->ahead = NULL;
 	/* No block is in this version, so each is held against the clock. */
-	if (tsc && (tsc < source->known_from || (source->known_until &&
-						  end_tsc > source->known_until)))
+	if (tsc && (tsc < source->known_from || end_tsc > (source->known_until ?: UINT64_MAX)))
 		dating->newest = UINT32_MAX;
 	version_anchor(walk, tsc, tsc);
 }
@@ -312,7 +314,7 @@ static struct block *decide(struct walk *walk, const struct candidates *list)
 	if (walk->trial_steps < CHUNK_STEPS && try_each(walk, list, true, &choice, &tied) != FITS)
 		try_each(walk, list, false, &choice, &tied);
 	if (tied) {
-		walk->unsure = FLOW_UNSURE;
+		walk->marks |= FLOW_UNSURE;
 		walk->totals.unsure++;
 	}
 	return choice;

@@ -6,7 +6,12 @@
 void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_stream *stream,
 	       enum flow_level level)
 {
-	*walk = (struct walk){ .state = WALK_DONE, .level = level, .stream = stream, .cache = cache };
+	*walk = (struct walk){
+		.state = WALK_DONE,
+		.level = level,
+		.stream = stream,
+		.cache = cache,
+	};
 }
 
 /* Nothing but the totals carries over, so a chunk decodes the same whoever decodes it. */
@@ -50,10 +55,10 @@ struct flow_event *walk_emit(struct walk *walk, enum flow_kind kind, u64 from, u
 		.tsc = walk->stamp,
 		.insns = walk->totals.insns - walk->told_insns,
 		.kind = kind,
-		.flags = walk->unsure,
+		.flags = walk->marks,
 	};
 	walk->told_insns = walk->totals.insns;
-	walk->unsure = 0;
+	walk->marks = 0;
 	if (walk->level != FLOW_GAPS || kind == FLOW_GAP)
 		walk->out++;
 	return event;
@@ -249,7 +254,7 @@ void walk_step(struct walk *walk)
 
 static bool may_sprint(const struct walk *walk)
 {
-	return walk->state == WALK_ON && !walk->pending && !walk->blind && !walk->unsure &&
+	return walk->state == WALK_ON && !walk->pending && !walk->blind && !walk->marks &&
 	       !walk->pips && !walk->in.item_size && walk->stamp == walk->since &&
 	       walk->stream->format == STREAM_PT;
 }

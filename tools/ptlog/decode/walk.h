@@ -103,7 +103,7 @@ struct dating {
  * @told: the context that events have told of
  * @guest: the CPU is in VMX non-root operation
  * @blind: the trace has no TNT, so there is no walking between its IPs
- * @unsure: FLOW_UNSURE if the next event is to have it, else 0
+ * @marks: flags for the next event
  * @last_insn: the address of the latest instruction
  * @last_size: its length
  * @hops: blocks passed since a packet last moved the flow
@@ -150,7 +150,7 @@ struct walk {
 	struct context told;
 	bool guest;
 	bool blind;
-	u16 unsure;
+	u16 marks;
 	u64 last_insn;
 	u8 last_size;
 	unsigned int hops;

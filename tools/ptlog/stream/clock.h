@@ -43,7 +43,7 @@ void clock_update(struct clock *clock, const struct packet *packet);
 
 static inline u64 clock_scale(u64 count, u64 rate)
 {
-	return (unsigned __int128)count * rate >> CLOCK_POINT;
+	return (__uint128_t)count * rate >> CLOCK_POINT;
 }
 
 static inline void clock_mtc(struct clock *clock, u8 payload)

@@ -8,32 +8,36 @@
 #define MNT_LEAF	0x88
 #define PSB_WORD	0x8202820282028202ULL
 
-#define FOR_IP_FORMS(low, type)							\
-	[0x00 | (low)] = { type, 1 }, [0x20 | (low)] = { type, 3 },		\
-	[0x40 | (low)] = { type, 5 }, [0x60 | (low)] = { type, 7 },		\
-	[0x80 | (low)] = { type, 7 }, [0xc0 | (low)] = { type, 9 }
-
-/* Of each eight first bytes, four are short TNTs and two are CYCs. */
-#define UPPER_FIVE(b)								\
-	[(b) + 3] = { PACKET_CYC, 1 }, [(b) + 4] = { PACKET_TNT8, 1 },		\
-	[(b) + 6] = { PACKET_TNT8, 1 }, [(b) + 7] = { PACKET_CYC, 0 }
-#define EIGHT(b)	[b] = { PACKET_TNT8, 1 }, [(b) + 2] = { PACKET_TNT8, 1 }, UPPER_FIVE(b)
-#define THIRTY_TWO(b)	EIGHT(b), EIGHT((b) + 8), EIGHT((b) + 16), EIGHT((b) + 24)
-
-const struct packet_shape packet_shapes[256] = {
+struct packet_shape packet_shapes[256] = {
 	[0x00] = { PACKET_PAD, 1 },
-	UPPER_FIVE(0x00), EIGHT(0x08), EIGHT(0x10), EIGHT(0x18),
-	THIRTY_TWO(0x20), THIRTY_TWO(0x40), THIRTY_TWO(0x60), THIRTY_TWO(0x80),
-	THIRTY_TWO(0xa0), THIRTY_TWO(0xc0), THIRTY_TWO(0xe0),
-	FOR_IP_FORMS(0x01, PACKET_TIP_PGD),
-	FOR_IP_FORMS(0x0d, PACKET_TIP),
-	FOR_IP_FORMS(0x11, PACKET_TIP_PGE),
-	FOR_IP_FORMS(0x1d, PACKET_FUP),
 	[0x19] = { PACKET_TSC, 8 },
 	[0x59] = { PACKET_MTC, 2 },
 	[0x99] = { PACKET_MODE_EXEC, 0 },
 	[0xd9] = { PACKET_TRIG, 0 },
 };
+
+/* The other first bytes have fields in them. */
+static void __attribute__((constructor)) fill_shapes(void)
+{
+	static const u8 ip_sizes[8] = { 1, 3, 5, 7, 7, 0, 9, 0 };
+	static const u8 ip_types[32] = {
+		[0x01] = PACKET_TIP_PGD,
+		[0x0d] = PACKET_TIP,
+		[0x11] = PACKET_TIP_PGE,
+		[0x1d] = PACKET_FUP,
+	};
+
+	for (unsigned int byte = 0; byte < ARRAY_SIZE(packet_shapes); byte++) {
+		struct packet_shape ip = { ip_types[byte & 0x1f], ip_sizes[byte >> 5] };
+
+		if (!(byte & 1) && byte > PACKET_ESCAPE)
+			packet_shapes[byte] = (struct packet_shape){ PACKET_TNT8, 1 };
+		else if ((byte & 3) == 3)
+			packet_shapes[byte] = (struct packet_shape){ PACKET_CYC, !(byte & 4) };
+		else if (ip.type && ip.size)
+			packet_shapes[byte] = ip;
+	}
+}
 
 /* By the byte after PACKET_ESCAPE. */
 static const struct packet_shape escaped_shapes[256] = {

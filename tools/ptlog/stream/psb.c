@@ -18,7 +18,7 @@ static const u8 pattern[PSB_SIZE] = "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\
 static const u8 *skip_words(const u8 *pos, const u8 *end)
 {
 #ifdef __SSE2__
-	const __m128i phase = _mm_set1_epi8(-0x80), both = _mm_set1_epi8(-0x7e);
+	const __m128i even = _mm_set1_epi16((short)0x8202), odd = _mm_set1_epi16(0x0282);
 
 	for (; end - pos >= 64; pos += 64) {
 		__m128i found = _mm_setzero_si128();
@@ -26,13 +26,13 @@ static const u8 *skip_words(const u8 *pos, const u8 *end)
 		for (int i = 0; i < 4; i++) {
 			__m128i bytes = _mm_loadu_si128((const __m128i *)pos + i);
 
-			found |= _mm_cmpeq_epi32(bytes | phase, both);
+			found |= _mm_cmpeq_epi32(bytes, even) | _mm_cmpeq_epi32(bytes, odd);
 		}
 		if (_mm_movemask_epi8(found))
 			break;
 	}
 #endif
-	while (end - pos >= 8 && (load_le(pos, 8) | 0x8080808080808080) != 0x8282828282828282)
+	while (end - pos >= 8 && memcmp(pos, pattern, 8) && memcmp(pos, pattern + 1, 8))
 		pos += 8;
 	return pos;
 }
