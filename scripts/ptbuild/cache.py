@@ -31,6 +31,18 @@ def digest(*parts: str | bytes | Mapping[str, bytes]) -> str:
     return state.hexdigest()[:16]
 
 
+def digest_of_file(path: Path) -> str:
+    """Every guest asks for that of a large file, so it is kept for as long as the file stays."""
+    status = path.stat()
+
+    def fill(directory: Path) -> None:
+        with path.open("rb") as file:
+            (directory / "digest").write_text(hashlib.file_digest(file, "sha256").hexdigest()[:16])
+
+    key = digest(str(path), f"{status.st_size} {status.st_ctime_ns}")
+    return (result("digest", key, fill) / "digest").read_text()
+
+
 def log(name: str) -> Path:
     return ROOT / "log" / f"{name}.log"
 

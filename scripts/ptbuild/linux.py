@@ -2,7 +2,6 @@
 """The pristine Linux source: Debian's, or the tree that LINUX names."""
 
 import functools
-import hashlib
 import os
 import re
 from pathlib import Path
@@ -36,8 +35,7 @@ def _debians() -> Source:
     debian.require("tool")
     if not TARBALL.exists():
         raise Failure(f"{TARBALL} is missing; set LINUX to a Linux 6.12.y source tree")
-    with TARBALL.open("rb") as file:
-        key = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    key = cache.digest_of_file(TARBALL)
 
     def fill(root: Path) -> None:
         steps.run("Unpacking Linux", ["tar", "-xvf", TARBALL, "--strip-components=1",
