@@ -38,6 +38,8 @@ def _checkpatch(name: str) -> str:
     if not name.endswith(".patch"):
         options += ["--file"]
         options += [] if name.startswith(KERNEL_CODE) else ["--ignore", OUTSIDE_THE_KERNEL]
+        # To crash is what the test modules are for.
+        options += ["--ignore", "AVOID_BUG"] if name.startswith(MODULES) else []
     clean = cache.ROOT / "checkpatch" / cache.digest(
         linux.source().key, name, (CHECKOUT / name).read_bytes(), *options)
     if clean.exists():
