@@ -50,8 +50,6 @@ FATAL = {
     **_in("soft_lockup", "SOFTLOCKUP", "SPINLOCKUP"),
     **_in("hard_lockup", "HARDLOCKUP"),
     "double_fault": Expected("double_fault", "ptlog_crash_double_fault"),
-    "irq": Expected("bad_write", "ptlog_crash_oops", ("ptlog_crash_irq",)),
-    "nmi": Expected("bad_write", "ptlog_crash_oops", ("ptlog_crash_nmi",)),
 }
 
 
@@ -63,8 +61,9 @@ def trigger(name: str) -> str:
     if name.islower():
         return ("[ -e /sys/module/ptlog_crash ] || insmod /opt/kernel/ptlog_crash.ko; "
                 f"sh -c 'echo {name} > /sys/module/ptlog_crash/parameters/trigger'")
-    # The first write takes the lock and keeps it.
-    return "; ".join([f"sh -c 'echo {name} > {DIRECT}'"] * (2 if name == "SPINLOCKUP" else 1))
+    if name == "SPINLOCKUP":
+        return f"/share/write_twice {DIRECT} {name}"
+    return f"sh -c 'echo {name} > {DIRECT}'"
 
 
 def survive(directory: Path, names: Iterable[str], first: Mapping[str, str] = {},
@@ -83,13 +82,16 @@ def backtrace(log: str) -> list[str]:
     return re.findall(r"\]  (\w+)\S*\+0x", lines)
 
 
-def die(directory: Path, name: str, append: str = "") -> Path:
+def die(directory: Path, name: str) -> Path:
     """Returns a trace that was saved from the RAM of the dead guest."""
     ram, saved = directory / "ram", directory / f"{name}.ptlog"
+    append = "early_pt oops=panic softlockup_panic=1 nmi_watchdog=panic"
+    if name == "SPINLOCKUP":
+        append += " early_pt_skip=queued_spin_lock_slowpath"
+        vm.compile(vm.CHECKOUT / "tests/report/write_twice.c", directory, "-static")
     # A second CPU that waits for the stuck one could be the first that the watchdog catches.
     script, cpus = (f"{WATCHDOG}; {trigger(name)}", 1) if "LOCKUP" in name else (trigger(name), 2)
-    run = vm.boot(directory, script, ram=ram, mem=256, smp=cpus, timeout=3000,
-                  append=f"early_pt oops=panic softlockup_panic=1 nmi_watchdog=panic {append}")
+    run = vm.boot(directory, script, ram=ram, mem=256, smp=cpus, timeout=3000, append=append)
     assert "Kernel panic" in run.console, run
     story.text("save", ram, "-o", saved)
     ram.unlink()

@@ -25,7 +25,7 @@ static enum transit transit_into(const struct branch *branch, const struct flow_
 			return TRANSIT_RETPOLINE;
 		return TRANSIT_THUNK;
 	default:
-		if (!branch->to || (!branch->fn && branch->kind == FLOW_CALL))
+		if (!branch->fn && branch->to && branch->kind == FLOW_CALL)
 			return TRANSIT_UNNAMED;
 		return TRANSIT_NONE;
 	}
@@ -42,6 +42,7 @@ bool thunk_follow(struct branch *branch, const struct flow_event *event,
 		begin(branch, event);
 	branch->to = event->to;
 	branch->fn = fn;
+	branch->untraced = event->flags & FLOW_OUT;
 
 	if (returns) {
 		/* A static call that is switched off: nothing was called. */
@@ -57,15 +58,13 @@ bool thunk_follow(struct branch *branch, const struct flow_event *event,
 	return !branch->transit;
 }
 
-bool thunk_disproved(struct branch *branch, const struct flow_event *event, bool filtered)
+bool thunk_disproved(struct branch *branch, const struct flow_event *event)
 {
 	if (branch->transit != TRANSIT_UNNAMED)
 		return false;
 	if (event && event->kind == FLOW_JUMP && event->insns <= STUB_INSNS)
 		return false;
 	branch->transit = TRANSIT_NONE;
-	branch->untraced = filtered && !branch->to &&
-			   (!event || event->kind == FLOW_DISABLE || event->kind == FLOW_GAP);
 	return true;
 }
 

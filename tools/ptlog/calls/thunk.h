@@ -47,11 +47,8 @@ struct branch {
 bool thunk_follow(struct branch *branch, const struct flow_event *event,
 		  const struct function *fn);
 
-/*
- * Whether @event, which is NULL at the end, shows that the unnamed code is no stub. If
- * so, @branch has arrived. It can have left the traced code only if that is @filtered.
- */
-bool thunk_disproved(struct branch *branch, const struct flow_event *event, bool filtered);
+/* Whether @event, or NULL at the end, shows that unnamed code is no stub; @branch has arrived. */
+bool thunk_disproved(struct branch *branch, const struct flow_event *event);
 
 /* The register that the retpoline @fn branches through, such as "rax". */
 const char *retpoline_register(const struct function *fn);

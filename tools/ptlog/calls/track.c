@@ -178,20 +178,10 @@ static void on_target(struct track *track, const struct flow_event *event)
 	stack_open(track, &call, 0);
 }
 
-static bool may_be_filtered(const struct track *track)
-{
-	const struct pt_stream *pt = &track->stream->pt;
-	bool filtered = pt->format == STREAM_PT && !pt->config.ctl;
-
-	for (int range = 0; range < PT_RANGES; range++)
-		filtered |= PT_CTL_ADDR_CFG(pt->config.ctl, range) == PT_ADDR_FILTER;
-	return filtered;
-}
-
 void track_event(struct track *track, const struct flow_event *event)
 {
 	if (unlikely(track->branch.transit) && event->kind <= FLOW_GAP &&
-	    thunk_disproved(&track->branch, event, may_be_filtered(track)))
+	    thunk_disproved(&track->branch, event))
 		arrive(track);
 	advance(track, event);
 
@@ -248,6 +238,6 @@ void track_event(struct track *track, const struct flow_event *event)
 
 void track_end(struct track *track)
 {
-	if (thunk_disproved(&track->branch, NULL, may_be_filtered(track)))
+	if (thunk_disproved(&track->branch, NULL))
 		arrive(track);
 }

@@ -202,6 +202,8 @@ void scenes_run(struct report *report);
 /* Passes that start at different places know a call by its time and by this number, or 0. */
 u64 count_in_tick(struct report *report, const struct call *call);
 void scenes_free(struct report *report);
+/* Whether its innermost function has gone round a loop very often. */
+bool is_looping(const struct scene *scene);
 /* Whether the kernel found that it made no progress; and whether that may be what was wrong. */
 bool is_lockup(u32 reason);
 bool is_hang(u32 reason);

@@ -152,6 +152,11 @@ static bool is_idle(const struct scene *scene)
 	return found;
 }
 
+bool is_looping(const struct scene *scene)
+{
+	return scene->nr_frames && frame_loops(&scene->frames[scene->nr_frames - 1]) >= SPIN_LOOPS;
+}
+
 static void take_stack(struct scene *scene, const struct task *task, size_t nr)
 {
 	scene->who = task->who ?: scene->who;
@@ -179,8 +184,7 @@ static void take_track(struct report *report, struct scene *scene)
 		scene->tsc = track->tsc;
 		scene->spinning = track->spinning;
 	}
-	if (scene->nr_frames && frame_loops(&scene->frames[scene->nr_frames - 1]) >= SPIN_LOOPS)
-		scene->spinning = true;
+	scene->spinning |= is_looping(scene);
 }
 
 /* Of a CPU's ring and its perf buffer, the one that was written last. */

@@ -183,13 +183,16 @@ static void print_focus(struct out *out, const struct report *report)
 
 static void print_way_in_lost(struct out *out, const struct report *report)
 {
-	const struct function *loop = report->focus->fn;
+	const struct scene *scene = report->focus;
 
 	print_title(out, "The way in is lost:");
 	out_str(out, " the CPU was stuck for so long that it overwrote its ring.\n");
-	out_printf(out, "  To keep the callers, boot with early_pt_skip=%s, which leaves\n",
-		   loop ? loop->symbol->name : "FUNCTION");
-	out_str(out, "  the loop out of the trace, or with a larger early_pt_buf_len.\n");
+	out_str(out, "  To keep the callers, boot with ");
+	/* A loop that calls other functions, or writes no packets, is not what fills the ring. */
+	if (scene->fn && is_looping(scene))
+		out_printf(out, "early_pt_skip=%s,\n  which leaves the loop out, or with ",
+			   scene->fn->symbol->name);
+	out_str(out, "a larger early_pt_buf_len.\n");
 }
 
 static void print_suspects(struct out *out, const struct report *report)
