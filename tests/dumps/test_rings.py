@@ -67,15 +67,6 @@ def test_running_ring_that_has_wrapped_never_passes_old_trace_for_new(tmp_path, 
     assert min(lost) >= 0 and max(lost) < 1000 and sorted(lost)[len(lost) * 3 // 4] < 30
 
 
-def test_msrs_that_outlived_a_reset_give_the_exact_head(tmp_path):
-    kernel = memory.Kernel()
-    trace = kernel.trace(CALLS)[:SIZE + 7 * PAGE + 5]
-    cpu = kernel.add_cpu(trace, region=2 * PAGE, stopped=False)
-    cpu.flags = 8
-    cpu.msrs = struct.pack("<6Q", 0, 0, cpu.tables[1], PAGE + 5 << 32 | 1 << 7 | 0x7f, 0, 0)
-    assert unrolled(tmp_path, kernel) == trace[-SIZE:]
-
-
 def test_perf_buffer_loses_only_what_was_never_written(tmp_path):
     kernel = memory.Kernel()
     trace = kernel.trace(CALLS[:700])

@@ -95,9 +95,4 @@ static inline const struct module *module_of(const struct function *fn)
 /* Whether its name fits one of the shell patterns in @patterns, which ends with NULL. */
 bool function_matches(const struct function *fn, const char *const *patterns);
 
-static inline bool is_kernel_address(u64 addr)
-{
-	return (s64)addr < 0;
-}
-
 #endif

@@ -18,7 +18,7 @@ static bool is_file(const char *path)
 {
 	struct stat st;
 
-	return !stat(path, &st) && S_ISREG(st.st_mode);
+	return !stat(path, &st) && !S_ISDIR(st.st_mode);
 }
 
 /* The last operand is the prefix, unless it is the input's: nothing is written under that name. */

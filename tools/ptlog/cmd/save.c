@@ -9,9 +9,11 @@
 
 static const char *output;
 static bool rearm;
+static bool wait_for_freeze;
 
 static const struct command_option options[] = {
 	{ 'o', "output", OPTION_STRING, &output, "FILE", "where to; '-' is standard output" },
+	{ 0, "wait", OPTION_FLAG, &wait_for_freeze, NULL, "first wait until the recorder freezes" },
 	{ 0, "rearm", OPTION_FLAG, &rearm, NULL, "once it is saved, start the recorder again" },
 	{ }
 };
@@ -24,9 +26,11 @@ static int prepare(struct args *args)
 		return fail_usage("say where to save, with -o FILE");
 	if (is_stdout(output) && (args->json || isatty(STDOUT_FILENO)))
 		return fail_usage("a saved trace is binary, and needs a file or pipe of its own");
-	if (rearm && (spec->path || spec->streams.nr || spec->previous_boot))
-		return fail_usage("--rearm is for the running kernel's own trace");
-	return check_output(output, spec);
+	if ((rearm || wait_for_freeze) && (spec->path || spec->streams.nr || spec->previous_boot))
+		return fail_usage("--wait and --rearm are for the running kernel's own trace");
+	if (check_output(output, spec))
+		return -1;
+	return wait_for_freeze ? control_await_freeze() : 0;
 }
 
 static void print_result(const struct input *in, const struct args *args)

@@ -2,6 +2,7 @@
 /* ptlog status: what the recorder is doing, and how much it holds. */
 #include <math.h>
 
+#include "calls/describe.h"
 #include "cmd/command.h"
 #include "input/elf_file.h"
 #include "stream/chunk.h"
@@ -176,13 +177,7 @@ static void print_json(struct input *in, const struct args *args)
 		json_freeze(&json, in, &status->freezes[i]);
 	json_end(&json);
 	json_cpus(&json, in, args);
-	json_array(&json, "notes");
-	for (size_t i = 0; i < in->nr_notes; i++) {
-		json_object(&json, NULL);
-		json_string(&json, "code", in->notes[i].code);
-		json_string(&json, "message", in->notes[i].text);
-		json_end(&json);
-	}
+	json_notes(&json, in);
 	json_finish(&json);
 }
 

@@ -67,6 +67,7 @@ struct part {
 struct kdump {
 	struct image image;
 	kdump_ctx_t *ctx;
+	u64 checked_pfn;
 	size_t nr_parts;
 	struct part parts[];
 };
@@ -109,13 +110,12 @@ static const char *compression_name(u32 flags)
 	       flags == 0x20 ? "zstd" : NULL;
 }
 
-static size_t kdump_read_some(struct image *image, u64 phys, void *buf, size_t size)
+static bool check_page(struct kdump *dump, u64 phys)
 {
-	struct kdump *dump = container_of(image, struct kdump, image);
+	struct image *image = &dump->image;
 	u64 pfn = phys / PAGE_BYTES;
 	const struct part *part = part_of(dump, pfn);
 	struct page_descriptor page;
-	kdump_status status;
 
 	if (!part)
 		return image_miss(image, phys < image->end ? FAULT_OTHER_PART : FAULT_ABSENT, phys);
@@ -128,7 +128,17 @@ static size_t kdump_read_some(struct image *image, u64 phys, void *buf, size_t s
 	image->fault_detail = compression_name(page.compression) ?: "an unknown one";
 	if (page.compression && !compression_name(page.compression))
 		return image_miss(image, FAULT_COMPRESSION, phys);
+	dump->checked_pfn = pfn;
+	return true;
+}
 
+static size_t kdump_read_some(struct image *image, u64 phys, void *buf, size_t size)
+{
+	struct kdump *dump = container_of(image, struct kdump, image);
+	kdump_status status;
+
+	if (phys / PAGE_BYTES != dump->checked_pfn && !check_page(dump, phys))
+		return 0;
 	size = min(size, PAGE_BYTES - phys % PAGE_BYTES);
 	status = kdump_read(dump->ctx, KDUMP_MACHPHYSADDR, phys, buf, &size);
 	if (status == KDUMP_OK)
@@ -281,6 +291,7 @@ struct image *kdump_open(const char *name, const int *fds, size_t nr)
 
 	dump->image.ops = &ops;
 	dump->image.format = "kdump";
+	dump->checked_pfn = UINT64_MAX;
 	dump->nr_parts = nr;
 	for (size_t i = 0; i < nr && !err; i++) {
 		struct part *part = &dump->parts[i];

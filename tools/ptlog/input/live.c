@@ -6,6 +6,7 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "input/live.h"
@@ -14,6 +15,7 @@
 
 #define CPUID7_EBX_PT	(1U << 25)
 #define CONTROL_MAX	4096
+#define RECHECK_MS	1000
 
 bool cpu_has_pt(void)
 {
@@ -126,6 +128,26 @@ int control_set_state(const char *value)
 		return remedy("try again when it has finished");
 	}
 	return -1;
+}
+
+/* The kernel announces a failure's freeze at once, but not every other change of state. */
+int control_await_freeze(void)
+{
+	struct pollfd file = { .events = POLLPRI };
+	char state[16];
+
+	/* Only root can open this, and anybody else should not wait to hear so. */
+	file.fd = open(CONTROL_DIR "/state", O_RDWR | O_CLOEXEC);
+	if (file.fd < 0)
+		return refused(CONTROL_DIR "/state");
+	for (;;) {
+		state[file_read_at(file.fd, state, sizeof(state) - 1, 0)] = '\0';
+		if (strcmp(state, "recording\n"))
+			break;
+		poll(&file, 1, RECHECK_MS);
+	}
+	close(file.fd);
+	return 0;
 }
 
 int control_hold(void)

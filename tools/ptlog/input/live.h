@@ -13,6 +13,8 @@ u32 cpu_signature(void);
 
 /* A file of CONTROL_DIR without its newline, to be freed; or NULL. */
 char *control_read(const char *name);
+/* Returns once the recorder is frozen, or off. */
+int control_await_freeze(void);
 /* Pause the recorder until the file that this returns is closed. */
 int control_hold(void);
 /* @value is "freeze", "arm" or "off". */

@@ -88,8 +88,7 @@ static void add_elf_symbol(struct input *in, const struct loaded_module *module,
 static void read_symtab(struct input *in, const struct loaded_module *module,
 			const struct ptlog_module *row)
 {
-	size_t room = MAX_SYMBOLS - min_t(size_t, in->symbols.nr, MAX_SYMBOLS);
-	size_t nr = min_t(size_t, row->nr_symbols, room), got;
+	size_t nr = row->nr_symbols, got;
 	Elf64_Sym *symbols = xcalloc(nr, sizeof(*symbols));
 
 	got = read_virtual(&in->store->space, row->symtab, symbols, nr * sizeof(*symbols)) /
@@ -121,8 +120,10 @@ static void read_table(struct module_list *list, struct input *in)
 		if (!module || module->present)
 			continue;
 		module->present = true;
-		if (in->store->space.image)
-			read_symtab(in, module, &row);
+		if (!in->store->space.image || row.nr_symbols > MAX_SYMBOLS - list->nr_claimed)
+			continue;
+		list->nr_claimed += row.nr_symbols;
+		read_symtab(in, module, &row);
 	}
 }
 

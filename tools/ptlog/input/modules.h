@@ -37,6 +37,7 @@ struct loaded_module {
  * @latest: the last that module_find() returned
  * @loose: symbols of no module, such as BPF programs, that have not been removed
  * @nr_loose: how many
+ * @nr_claimed: how many symbols the modules' tables have claimed to hold
  */
 struct module_list {
 	struct loaded_module *all;
@@ -44,6 +45,7 @@ struct module_list {
 	struct loaded_module *latest;
 	struct loose_symbol *loose;
 	size_t nr_loose;
+	size_t nr_claimed;
 };
 
 /* Find the modules in the kernel's table and in @code, and add all their symbols to @in. */

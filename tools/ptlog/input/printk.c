@@ -5,7 +5,8 @@
 #define LINES_PER_FREEZE	120
 #define LINES_WITHOUT_FREEZE	20
 #define MAX_RING_BITS		31
-#define MAX_RECORDS		(1U << 22)
+#define MAX_RECORDS		(1U << 20)
+#define MAX_UNREADABLE		256
 #define RECORD_TEXT_MAX		2048
 
 #define DESC_STATE(word)	((word) >> 62)
@@ -73,13 +74,20 @@ static void add_record(const struct log *log, u64 nth)
  */
 static u64 first_since(const struct log *log, u64 ns)
 {
-	u64 nth = log->count, limit = ns ? MAX_RECORDS : LINES_PER_FREEZE / 2;
+	u64 limit = ns ? MAX_RECORDS : LINES_PER_FREEZE / 2;
+	u64 nth = log->count, first = nth, unreadable = 0;
 	struct record_info info;
 	struct descriptor desc;
 
-	while (nth && limit-- && (!read_record(log, nth - 1, &desc, &info) || info.ns >= ns))
-		nth--;
-	return nth;
+	for (; nth && limit-- && unreadable < MAX_UNREADABLE; nth--) {
+		if (!read_record(log, nth - 1, &desc, &info))
+			unreadable++;
+		else if (info.ns < ns)
+			break;
+		else
+			first = nth - 1;
+	}
+	return first;
 }
 
 /* Returns where it stopped. */

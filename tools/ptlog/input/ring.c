@@ -144,33 +144,10 @@ static void read_round(struct ring *ring, u64 oldest, u64 valid)
 	read_part(ring, 0, valid - first, first);
 }
 
-/* Where the MSRs that outlived a reset say that the CPU was writing. */
-static bool head_from_msrs(struct ring *ring, u64 *head)
-{
-	const struct ptlog_cpu *cpu = &ring->in->cpus[ring->stream->pt.cpu];
-	u64 pointers = cpu->msrs.output_mask_ptrs, entry;
-
-	if (!(cpu->flags & PTLOG_CPU_F_MSRS_RESET) ||
-	    !image_get(ring->in->store->image,
-		       cpu->msrs.output_base + ((u32)pointers >> 7) * sizeof(entry), &entry,
-		       sizeof(entry)) || entry & TOPA_END)
-		return false;
-	for (size_t i = 0; i < ring->nr_regions; i++) {
-		const struct region *region = &ring->regions[i];
-		u64 skip = TOPA_BASE(entry) + (pointers >> 32) - region->phys;
-
-		if (skip <= region->size && region->offset + skip <= ring->stream->buffer.size) {
-			*head = region->offset + skip;
-			return true;
-		}
-	}
-	return false;
-}
-
 static void read_running(struct ring *ring)
 {
 	struct input_stream *stream = ring->stream;
-	u64 size = stream->buffer.size, head;
+	u64 size = stream->buffer.size;
 	struct ring_order order;
 	char text[FORMAT_MAX];
 
@@ -178,10 +155,6 @@ static void read_running(struct ring *ring)
 	ring_order(&order, stream->pt.data, size, stream->buffer.ctl);
 	if (stream->buffer.flags & PTLOG_BUFFER_F_ONCE && order.wrapped)
 		order = (struct ring_order){ .valid = size };
-	else if (order.wrapped && head_from_msrs(ring, &head))
-		order = (struct ring_order){
-			.oldest = head % size, .valid = size, .wrapped = true
-		};
 	if (order.unsure)
 		input_note(ring->in, "not_frozen",
 			   "CPU %d was never stopped: up to %s of its newest trace cannot be told from the oldest, and are left out",

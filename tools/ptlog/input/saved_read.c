@@ -107,6 +107,20 @@ static bool read_blocks(struct input *in)
 	return false;
 }
 
+/* What a stream claims beyond its blocks is all lost, and one byte of that says as much. */
+static void bound_streams(struct input *in)
+{
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		struct pt_stream *pt = &in->streams[i].pt;
+		struct stream_origin *origin = in->streams[i].origin;
+
+		pt->size = min(pt->size, origin->nr_pieces * SAVED_BLOCK_MAX + 1);
+		while (pt->nr_breaks && pt->breaks[pt->nr_breaks - 1].offset +
+					pt->breaks[pt->nr_breaks - 1].size > pt->size)
+			pt->nr_breaks--;
+	}
+}
+
 static void settle_kernel(struct input *in)
 {
 	if (!in->has_kernel) {
@@ -156,6 +170,8 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 	if (!complete)
 		input_note(in, "truncated", "%s is cut off or damaged; this is what it still holds",
 			   path);
+	if (!(header.flags & SAVED_F_COMPANION))
+		bound_streams(in);
 	settle_kernel(in);
 	return 0;
 }

@@ -21,11 +21,6 @@
 
 #define RTIT_CTL_USER		(1ULL << 3)
 
-static inline bool is_kernel_address(u64 addr)
-{
-	return (s64)addr < 0;
-}
-
 /**
  * struct stream_origin - where a stream's bytes come from
  * @load: fills @memory and the stream; NULL if the bytes are always there

@@ -13,6 +13,11 @@
 #include "util/alloc.h"
 #include "util/error.h"
 
+static inline bool is_kernel_address(u64 addr)
+{
+	return (s64)addr < 0;
+}
+
 /* The word for a value that comes from the input, and may be of a later version. */
 static inline const char *name_of(const char * const *names, size_t nr, u32 value)
 {
