@@ -224,5 +224,7 @@ struct input *input_open(const struct input_spec *spec)
 		in->streams[i].pt.config.model = spec->config.model;
 	}
 	input_finish(in);
+	if (!spec->state_only)
+		tails_settle(in);
 	return in;
 }

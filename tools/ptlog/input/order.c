@@ -6,8 +6,8 @@
  *	  newest PSB      last MTC in step   head       oldest PSB
  *	... |=====================|??????????|???????????|======== ...
  *
- * Old packets can pass for new ones, so the trace is taken to end before the
- * last timing packet that continues those before it.
+ * Old packets can pass for new ones. The head lies after the last timing packet
+ * that continues those before it, and before the first that does not.
  */
 #include "input/store.h"
 #include "stream/chunk.h"
@@ -111,8 +111,8 @@ static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 ne
 	reader = (struct packet_reader){ .pos = copy, .end = copy + length };
 	while (packet_next(&reader, &packet) && hear(&witness, &packet, reader.pos - copy, limit))
 		;
-	order->valid = size - limit + witness.sure;
 	order->unsure = min_t(u64, witness.old ?: (u64)(reader.pos - copy), limit) - witness.sure;
+	order->valid = size - limit + witness.sure + order->unsure;
 	if (limit == size)
 		order->oldest = newest;
 	free(copy);

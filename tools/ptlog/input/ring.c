@@ -5,7 +5,6 @@
 
 #include "input/store.h"
 #include "stream/chunk.h"
-#include "util/parse.h"
 
 #define TOPA_END		(1ULL << 0)
 #define TOPA_SIZE(entry)	(PAGE_BYTES << ((entry) >> 6 & 0xf))
@@ -149,16 +148,13 @@ static void read_running(struct ring *ring)
 	struct input_stream *stream = ring->stream;
 	u64 size = stream->buffer.size;
 	struct ring_order order;
-	char text[FORMAT_MAX];
 
 	read_round(ring, 0, size);
 	ring_order(&order, stream->pt.data, size, stream->buffer.ctl);
 	if (stream->buffer.flags & PTLOG_BUFFER_F_ONCE && order.wrapped)
 		order = (struct ring_order){ .valid = size };
-	if (order.unsure)
-		input_note(ring->in, "not_frozen",
-			   "CPU %d was never stopped: up to %s of its newest trace cannot be told from the oldest, and are left out",
-			   stream->pt.cpu, format_size(text, order.unsure));
+	stream->origin->unsure = order.unsure;
+	order.valid -= min(stream->origin->overrun, order.valid);
 	if (order.oldest || order.valid != size)
 		read_round(ring, order.oldest, order.valid);
 	stream->pt.wrapped = order.wrapped;

@@ -27,6 +27,8 @@
  * @memory: the bytes, while they are loaded
  * @mapped: they are a mapping of a file
  * @pinned: they cannot be loaded again
+ * @unsure: in a ring that never stopped, how many of the last bytes may be old
+ * @overrun: how many of those have been found to be, and are left out
  * @breaks: the stream's
  * @pauses: the stream's
  * @switches: the stream's
@@ -39,6 +41,8 @@ struct stream_origin {
 	u8 *memory;
 	bool mapped;
 	bool pinned;
+	u64 unsure;
+	u64 overrun;
 	struct stream_break *breaks;
 	struct stream_pause *pauses;
 	struct task_switch *switches;
@@ -165,7 +169,7 @@ void ring_load(struct input *in, struct input_stream *stream);
 /* When the trace begins, from its first few pages; 0 if they do not tell. */
 u64 ring_first_time(struct input *in, const struct input_stream *stream);
 
-/* order.c: where a ring that was never stopped begins and ends. */
+/* order.c: where a ring that was never stopped begins and ends. @valid includes @unsure. */
 struct ring_order {
 	u64 oldest;
 	u64 valid;
@@ -174,6 +178,9 @@ struct ring_order {
 };
 
 void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl);
+
+/* tail.c: once the code is known. */
+void tails_settle(struct input *in);
 
 /* kallsyms.c, printk.c, tasks.c, journal.c: each notes what it cannot read. */
 void kallsyms_load(struct input *in);
