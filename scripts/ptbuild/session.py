@@ -124,7 +124,9 @@ class Session:
         (self.control / "command").write_text(self.then or "")
         (self.control / "status").unlink(missing_ok=True)
         self.then = None
+        monitor.call("set-action", {"reboot": "reset"})
         monitor.call("system_reset")
+        monitor.call("set-action", {"reboot": "shutdown"})
         monitor.call("cont")
 
     def _supervise(self, monitor: Monitor) -> str:
