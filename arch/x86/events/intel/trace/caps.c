@@ -95,15 +95,18 @@ unsigned int pt_caps_nr_ranges(const struct pt_caps *caps)
 /* Takes from @caps whatever @other lacks. */
 void pt_caps_intersect(struct pt_caps *caps, const struct pt_caps *other)
 {
+	const struct pt_caps own = *caps;
 	const struct cap_field *field;
+	unsigned int i;
 
-	for (field = cap_fields; field < cap_fields + PT_NR_CAPS; field++) {
-		u32 ours = caps->cpuid[field->word] & field->mask;
-		u32 theirs = other->cpuid[field->word] & field->mask;
+	for (i = 0; i < ARRAY_SIZE(caps->cpuid); i++)
+		caps->cpuid[i] &= other->cpuid[i];
 
-		caps->cpuid[field->word] &= ~field->mask;
-		caps->cpuid[field->word] |= field->is_count ? min(ours, theirs) : ours & theirs;
-	}
+	/* The lesser of two counts has all the bits that they share. */
+	for (field = cap_fields; field < cap_fields + PT_NR_CAPS; field++)
+		if (field->is_count)
+			caps->cpuid[field->word] |= min(own.cpuid[field->word] & field->mask,
+							other->cpuid[field->word] & field->mask);
 	caps->traces_in_vmx &= other->traces_in_vmx;
 	caps->needs_branch_en |= other->needs_branch_en;
 }

@@ -96,6 +96,10 @@ static void describe_bts(struct ptlog_buffer *buffer)
 		head = bts_buffer_tell(ring, this_cpu_read(cpu_hw_events.ds));
 
 	describe_ring(buffer, session->event, ring, head);
+	/* Leave out the bytes after the last slot, so that a lap is whole records. */
+	buffer->size = rounddown(ring->size, BTS_RECORD_BYTES);
+	buffer->head = min(buffer->head, buffer->size);
+	buffer->valid = min(buffer->valid, buffer->size);
 	buffer->ctl = session->debugctl;
 	buffer->kind = PTLOG_BUFFER_PERF_BTS;
 }
