@@ -15,7 +15,7 @@ from typing import Any
 from ptbuild import cache
 
 CHECKOUT = cache.CHECKOUT
-GUESTS_AT_ONCE = len(os.sched_getaffinity(0)) + 1
+GUESTS_AT_ONCE = 2 * len(os.sched_getaffinity(0)) + 1
 TROUBLE = re.compile(r"WARNING: (?:CPU|at|possible|inconsistent|suspicious)|BUG:|Oops|"
                      r"unchecked MSR access|general protection fault|Kernel panic")
 
@@ -57,7 +57,7 @@ class Run(Case):
 
 @contextmanager
 def _turn() -> Iterator[None]:
-    """Keeps the guests of all test runs on this machine to about one a core."""
+    """Keeps the guests of all test runs on this machine to about two a core."""
     with cache.lock_file("guest-queue").open("w") as queue:
         fcntl.flock(queue, fcntl.LOCK_EX)
         while True:
