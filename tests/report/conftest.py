@@ -12,7 +12,7 @@ from harness import formats, memory, puppet
 
 KERNEL_FUNCTIONS = ["a", "b", "c", "d", "e", "leaf", "other", "entry_SYSCALL_64", "asm_exc_nmi",
                     "asm_exc_page_fault", "asm_sysvec_timer", "__switch_to", "schedule", "do_idle",
-                    "panic"]
+                    "panic", "ftrace_trampoline", "return_to_handler"]
 
 
 @dataclass

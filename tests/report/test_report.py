@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """ptlog report, on built dumps of crashes that a guest cannot be made to have on demand."""
 
-from harness import memory, story
+import shlex
+
+from harness import memory, story, tool
 
 IDLE, TASK = (0, b"swapper"), (812, b"demo-ctl")
 HARD_LOCKUP, DEADLINE = 10, 16
@@ -221,3 +223,12 @@ def test_a_null_target_is_an_address_like_any_other(machine):
     fault_at(machine, cpu)
     report = story.report(machine.dump())
     assert (report["signature"], report["fault"]["target"]["address"]) == ("bad_return:b", "0x0")
+
+
+def test_the_suggested_commands_can_be_pasted(machine, tmp_path):
+    wild_call(machine)
+    dump = machine.dump().rename(tmp_path / "it's a dump")
+    commands = [line for line in story.text("report", dump).splitlines() if "  ptlog " in line]
+    assert len(commands) == 3
+    for command in commands:
+        tool.run(*shlex.split(command, comments=True)[1:], cwd=tmp_path)

@@ -216,3 +216,20 @@ def test_a_longjmp_goes_back_to_its_caller(world, lines):
     cpu.ret()
     listing = lines(cpu)
     assert outline(listing)[-1] == (2, "e") and not outline(listing, "stray_return")
+
+
+def test_a_live_patch_and_a_return_hook_are_no_stray_returns(world, lines):
+    cpu = world.cpu("a")
+    cpu.call("b")
+    cpu.call("ftrace_trampoline")
+    cpu.stack.pop()
+    cpu.ret_to("c")
+    cpu.ret()
+    cpu.call("d")
+    cpu.ret_to("return_to_handler")
+    cpu.ret()
+    cpu.leaf("e")
+    listing = lines(cpu)
+    assert outline(listing) == [(1, "b"), (2, "ftrace_trampoline"), (3, "c"), (1, "d"),
+                                (2, "return_to_handler"), (1, "e")]
+    assert not outline(listing, "stray_return")

@@ -103,7 +103,7 @@ def test_the_export_for_perfetto_has_a_track_for_each_cpu_and_task(migration, tm
     tracks = perfetto_tracks(tmp_path / "trace")
     assert set(tracks) == {"CPU 0", "CPU 1", "worker/42", "idle task of CPU 0",
                            "idle task of CPU 1"}
-    assert tracks["CPU 0"] == tracks["CPU 1"] == [(0, "idle"), (0, "worker/42"), (0, "idle")]
+    assert tracks["CPU 0"] == tracks["CPU 1"] == [(0, "swapper"), (0, "worker/42"), (0, "swapper")]
     assert tracks["worker/42"] == [(0, "b"), (1, "c"), (2, "schedule"), (3, "__switch_to"),
                                    (2, "d"), (2, "schedule"), (3, "__switch_to")]
 

@@ -206,9 +206,10 @@ char *task_label(char to[TASK_LABEL_MAX], const struct ptlog_task *who)
 {
 	if (!who)
 		return strcpy(to, "?");
-	/* Their names have the CPU's number after a slash already. */
-	if (!who->pid)
-		return strcpy(to, "idle");
-	snprintf(to, TASK_LABEL_MAX, "%.16s/%u", who->comm, who->pid);
+	/* The names of the idle tasks have the CPU's number after a slash already. */
+	if (who->pid)
+		snprintf(to, TASK_LABEL_MAX, "%.16s/%u", who->comm, who->pid);
+	else
+		snprintf(to, TASK_LABEL_MAX, "%.16s", who->comm);
 	return to;
 }

@@ -11,11 +11,16 @@ static const char *const retpolines[] = {
 };
 
 static const char *const thunks[] = {
-	"*_return_thunk", "srso_*safe_ret", "__SCT__*", "__static_call_return", "*@plt", NULL
+	"*_return_thunk", "srso_*safe_ret", "__SCT__*", "__static_call_return", "__fentry__",
+	"*@plt", NULL
 };
 
 static const char *const return_hooks[] = {
 	"return_to_handler", "arch_rethook_trampoline", NULL
+};
+
+static const char *const tracers[] = {
+	"ftrace_trampoline", "ftrace_caller*", "ftrace_regs_caller*", "bpf_trampoline_*", NULL
 };
 
 static const char *const switches[] = { "__switch_to", NULL };
@@ -35,6 +40,7 @@ static const char *const *const role_patterns[] = {
 	[ROLE_THUNK]		= thunks,
 	[ROLE_RETPOLINE]	= retpolines,
 	[ROLE_RETURN_HOOK]	= return_hooks,
+	[ROLE_TRACER]		= tracers,
 	[ROLE_SWITCH]		= switches,
 	[ROLE_INTERRUPT]	= interrupts,
 	[ROLE_SYSCALL]		= syscalls,

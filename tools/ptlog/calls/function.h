@@ -11,6 +11,7 @@ enum role {
 	ROLE_THUNK,		/* passes a branch on, and is no function of its own */
 	ROLE_RETPOLINE,		/* a thunk whose RET is an indirect branch */
 	ROLE_RETURN_HOOK,	/* a tracer has put it in place of a return address */
+	ROLE_TRACER,		/* may return to a live patch, or for the function that called it */
 	ROLE_SWITCH,		/* is entered by one task and returns to another */
 	ROLE_INTERRUPT,		/* where an interrupt or exception enters the kernel */
 	ROLE_SYSCALL,		/* where a system call does */

@@ -232,6 +232,14 @@ static bool is_certain(const struct task *task, long index)
 	return true;
 }
 
+/* Whether the innermost function is one that returns elsewhere on purpose. */
+static bool may_divert(const struct task *task, const struct frame *caller)
+{
+	/* A signal handler goes on to sigreturn. */
+	return caller && (is_entry(caller) || role_of(task_top(task)->call.fn) == ROLE_TRACER ||
+			  role_of(caller->call.fn) == ROLE_TRACER);
+}
+
 void stack_return(struct track *track, const struct branch *branch)
 {
 	struct task *task = track->task;
@@ -249,11 +257,11 @@ void stack_return(struct track *track, const struct branch *branch)
 
 	match = find_returning(task, branch->to, false);
 	if (match >= 0) {
-		if (match < caller && is_certain(task, match) && !is_entry(frame))
+		if (match < caller && is_certain(task, match) && !may_divert(task, frame))
 			open_branch(track, CALL_STRAY, branch, frame->ret);
 		close_matched(track, match);
-	} else if (role_of(branch->fn) == ROLE_RETURN_HOOK || (frame && is_entry(frame))) {
-		/* The latter is a signal handler on its way to sigreturn. */
+	} else if (role_of(branch->fn) == ROLE_RETURN_HOOK ||
+		   (may_divert(task, frame) && (is_entry(frame) || is_certain(task, caller)))) {
 		stack_jump(track, branch);
 	} else if (!frame || !is_certain(task, caller)) {
 		open_outer(track, caller, branch->to, branch->fn);

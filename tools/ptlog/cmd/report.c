@@ -21,7 +21,7 @@ static void print_log(struct out *out, const struct input *in)
 
 static int run(struct input *in, const struct args *args)
 {
-	struct report *report = report_new(in, min_t(u64, lines, 1 << 20), args->input.cpus);
+	struct report *report = report_new(in, &args->input, min_t(u64, lines, 1 << 20));
 
 	if (args->json)
 		report_print_json(args->out, report);

@@ -126,7 +126,9 @@ static void print_group(struct out *out, const struct input *in, const struct gr
 	out_spaces(out, 2);
 	print_cpus(out, group);
 	pad_to(out, start + LIST_WIDTH);
-	if (group->nr == 1 || first->idle)
+	if (first->idle)
+		out_str(out, "idle");
+	else if (group->nr == 1)
 		out_str(out, task_label(label, first->who));
 	else
 		out_printf(out, "%zu tasks", group->nr);

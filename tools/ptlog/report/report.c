@@ -47,12 +47,12 @@ static void investigate(struct report *report, size_t lines)
 	path_choose(report, lines);
 }
 
-struct report *report_new(struct input *in, size_t lines, bool selected)
+struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 
 	report->in = in;
-	report->selected = selected;
+	report->spec = spec;
 	report->timeline = timeline_new(in);
 	report->origin = timeline_origin(report->timeline);
 	report->counters = xcalloc(cpu_limit(in), sizeof(*report->counters));

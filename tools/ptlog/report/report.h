@@ -143,7 +143,7 @@ struct shown_insn {
 /**
  * struct report - all the findings
  * @in: the input
- * @selected: the user has chosen its CPUs, and wants to see one of them
+ * @spec: how the user named it. One who has chosen CPUs wants to see one of them.
  * @timeline: its calls
  * @pass: how much of them is read
  * @origin: the TSC that times count back from
@@ -168,7 +168,7 @@ struct shown_insn {
  */
 struct report {
 	struct input *in;
-	bool selected;
+	const struct input_spec *spec;
 	struct timeline *timeline;
 	struct timeline_options pass;
 	u64 origin;
@@ -193,7 +193,7 @@ struct report {
 };
 
 /* report.c. The path gets about @lines lines. */
-struct report *report_new(struct input *in, size_t lines, bool selected);
+struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines);
 void report_free(struct report *report);
 
 /* scene.c. The first pass; and any pass, after which the scenes are taken anew. */
@@ -240,10 +240,11 @@ bool never_answered(const struct input *in, int cpu);
 /* As an oops has them, such as "OE". Returns @to. */
 char *taint_letters(char to[TAINT_MAX], u64 mask);
 
-/* text.c, with outline.c and others.c */
+/* text.c, with outline.c, others.c and next.c */
 void report_print(struct out *out, const struct report *report);
 void print_path(struct out *out, const struct report *report);
 void print_other_cpus(struct out *out, const struct report *report);
+void print_next(struct out *out, const struct report *report);
 void print_title(struct out *out, const char *title);
 /* Blanks up to the out_offset() @offset; at least one. */
 void pad_to(struct out *out, u64 offset);

@@ -267,7 +267,7 @@ static void choose_focus(struct report *report)
 		if ((u32)report->scenes[i].cpu == cause->culprit_cpu)
 			report->focus = &report->scenes[i];
 	for (size_t i = 0; i < report->nr_scenes; i++) {
-		if (!report->selected || report->focus->track)
+		if (!report->spec->cpus || report->focus->track)
 			break;
 		report->focus = &report->scenes[i];
 		report->fault.kind = cause ? FAULT_ELSEWHERE : FAULT_AS_FROZEN;

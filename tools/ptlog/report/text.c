@@ -6,7 +6,6 @@
 #define BUILD_ID_SHOWN	6
 #define INSN_COLUMN	44
 #define SOURCE_COLUMN	72
-#define COMMAND_WIDTH	28
 #define WRAP_COLUMN	84
 #define MAX_SUSPECTS	12
 #define MAX_GAPS	4
@@ -248,65 +247,6 @@ static void print_gaps(struct out *out, const struct report *report)
 			   report->nr_gaps - MAX_GAPS);
 }
 
-/* The input's name as a shell wants it. */
-static void print_operand(struct out *out, const struct input *in)
-{
-	const char *name = in->name ?: "";
-	bool plain = !strpbrk(name, " \t'\"\\$`&|;<>()*?[]#~!{}");
-
-	if (in->previous_boot)
-		out_str(out, " --previous-boot");
-	if (!*name)
-		return;
-	out_str(out, plain ? " " : " '");
-	for (; *name; name++)
-		out_bytes(out, *name == '\'' ? "'\\''" : name, *name == '\'' ? 4 : 1);
-	if (!plain)
-		out_char(out, '\'');
-}
-
-static void print_command(struct out *out, const struct input *in, const char *command,
-			  char *options, const char *purpose)
-{
-	u64 start;
-
-	out_printf(out, "  ptlog %s", command);
-	print_operand(out, in);
-	start = out_offset(out) - strlen(command);
-	out_printf(out, " %s", options);
-	pad_to(out, start + COMMAND_WIDTH);
-	out_printf(out, "# %s\n", purpose);
-	free(options);
-}
-
-/* From the first call shown that had returned, since an open frame can be of any age. */
-static char *timeline_option(const struct report *report)
-{
-	const struct tree *tree = &report->tree;
-
-	for (int i = 0; i < tree->nr && report->in->clock.tsc_khz; i++) {
-		u64 tsc = tree->nodes[i].call.tsc;
-
-		if (tree->nodes[i].shown && !tree->nodes[i].open && tsc && tsc < report->origin)
-			return xasprintf("--since %.0fus",
-					 input_ns(report->in, report->origin - tsc) / 1e3 + 1);
-	}
-	return xstrdup("--last 200");
-}
-
-static void print_next(struct out *out, const struct report *report)
-{
-	const struct input *in = report->in;
-
-	print_title(out, "Next\n");
-	print_command(out, in, "calls", timeline_option(report), "all CPUs on one timeline");
-	print_command(out, in, "insns", xasprintf("--cpu %d --last 200", report->focus->cpu),
-		      "the last instructions");
-	if (strcmp(in->format, "saved"))
-		print_command(out, in, "save", xstrdup("-o crash.ptlog"),
-			      "a small file for a bug report");
-}
-
 void report_print(struct out *out, const struct report *report)
 {
 	const struct input *in = report->in;
@@ -332,7 +272,7 @@ void report_print(struct out *out, const struct report *report)
 		print_way_in_lost(out, report);
 	if (report->nr_suspects)
 		print_suspects(out, report);
-	if (!report->selected)
+	if (!report->spec->cpus)
 		print_other_cpus(out, report);
 	if (report->nr_gaps)
 		print_gaps(out, report);

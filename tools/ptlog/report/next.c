@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The commands with which to go on from a report, ready to be pasted. */
+#include "report/report.h"
+
+#define COMMAND_WIDTH	28
+
+/* A word as a shell wants it. */
+static void print_word(struct out *out, const char *word)
+{
+	bool plain = !strpbrk(word, " \t'\"\\$`&|;<>()*?[]#~!{}");
+
+	out_str(out, plain ? " " : " '");
+	for (; *word; word++)
+		out_bytes(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+	if (!plain)
+		out_char(out, '\'');
+}
+
+static void print_input(struct out *out, const struct report *report)
+{
+	const struct input_spec *spec = report->spec;
+
+	if (report->in->name)
+		print_word(out, report->in->name);
+	for (size_t i = 0; i < spec->parts.nr; i++)
+		print_word(out, spec->parts.items[i]);
+	if (spec->previous_boot)
+		print_word(out, "--previous-boot");
+	/* The previous boot has no code without them. */
+	for (size_t i = 0; i < spec->nr_elves; i++) {
+		print_word(out, "-e");
+		print_word(out, spec->elves[i].path);
+	}
+}
+
+static void print_command(struct out *out, const struct report *report, const char *command,
+			  char *options, const char *purpose)
+{
+	u64 start;
+
+	out_printf(out, "  ptlog %s", command);
+	print_input(out, report);
+	start = out_offset(out) - strlen(command);
+	out_printf(out, " %s", options);
+	pad_to(out, start + COMMAND_WIDTH);
+	out_printf(out, "# %s\n", purpose);
+	free(options);
+}
+
+/* From the first call shown that had returned, since an open frame can be of any age. */
+static char *timeline_option(const struct report *report)
+{
+	const struct tree *tree = &report->tree;
+
+	for (int i = 0; i < tree->nr && report->in->clock.tsc_khz; i++) {
+		u64 tsc = tree->nodes[i].call.tsc;
+
+		if (tree->nodes[i].shown && !tree->nodes[i].open && tsc && tsc < report->origin)
+			return xasprintf("--since %.0fus",
+					 input_ns(report->in, report->origin - tsc) / 1e3 + 1);
+	}
+	return xstrdup("--last 200");
+}
+
+void print_next(struct out *out, const struct report *report)
+{
+	print_title(out, "Next\n");
+	print_command(out, report, "calls", timeline_option(report), "all CPUs on one timeline");
+	print_command(out, report, "insns", xasprintf("--cpu %d --last 200", report->focus->cpu),
+		      "the last instructions");
+	if (strcmp(report->in->format, "saved"))
+		print_command(out, report, "save", xstrdup("-o crash.ptlog"),
+			      "a small file for a bug report");
+}
