@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot options: each that cannot be followed gets one line, and the machine boots."""
+
+import re
+
+import pytest
+
+from harness import model, vm
+from harness.record import Cause, Entry, Record, guest_program
+
+STATE = "cat /sys/kernel/ptlog/state /sys/kernel/ptlog/why_off; "
+ARM = "echo arm > /sys/kernel/ptlog/state; "
+SNAP = "/share/snapshot /share/snap > /dev/null; "
+MTC, CYC, EVENT = 1 << 9, 1 << 1, 1 << 31
+
+
+def boot(directory, append, script=STATE + SNAP, **options):
+    guest_program(directory)
+    run = vm.boot(directory, script + "true", append=append, mem=256,
+                  qemu=model.options(log=directory / "model.log"), **options)
+    assert run.status == 0 and not run.trouble(), run
+    assert not model.log(directory / "model.log", "gp", "error")
+    assert "Unknown kernel command line parameters" not in run.console
+    return run
+
+
+def said(run):
+    return re.findall(r"\] (?:early_pt|ptlog): (.*\S)", run.console)
+
+
+def record_of(run):
+    return Record.of_snapshot(run.directory / "snap")
+
+
+BAD = {
+    "early_pt_buf_len=2G": "too large",
+    "early_pt_cpus=3-1": "not a list of CPUs",
+    "early_pt_addr0=ffffffff81002000-ffffffff81001000": "reversed",
+    "early_pt_addr1=ffffffff81001000-ffffffff81001000": "empty",
+    "early_pt_skip=no_such_thing": "no such function",
+    "early_pt_config=mtc_period=4": "mtc_period=0,3,6,9",
+    "early_pt_freeze=warn,bored": "the causes are",
+    "early_pt_deadline=soon": "not a number",
+    "early_pt_mem=32M@4G": "not RAM",
+    "early_pt_colour": "no such option",
+}
+
+
+def test_c2_each_bad_option_gets_a_line_and_the_defaults_are_in_force(tmp_path):
+    run = boot(tmp_path, " ".join(["early_pt", *BAD]))
+    assert run.stdout.split() == ["recording", "none"]
+    for option, reason in BAD.items():
+        (line,) = [line for line in said(run) if option in line]
+        assert reason in line
+    for cpu in record_of(run).cpus:
+        assert (cpu.ring.size, cpu.ring.ctl) == (2 << 20, 0x101a705)
+
+
+def test_c1_without_pt_the_kernel_boots_and_says_so(tmp_path):
+    run = boot(tmp_path, "early_pt", ARM + STATE, cpu="none", smp=1)
+    assert run.stdout.split() == ["off", "no_pt"]
+    assert "No such device" in run.stderr
+    assert [line for line in said(run) if "no Intel Processor Trace" in line] == said(run) != []
+
+
+def test_broadwell_gets_one_region_of_a_power_of_two(tmp_path):
+    script = SNAP + "echo 9M > /sys/kernel/ptlog/options/buf_len; " + ARM + STATE
+    run = boot(tmp_path, "early_pt early_pt_buf_len=5M early_pt_skip=schedule", script,
+               cpu="broadwell")
+    assert run.stdout.split() == ["recording", "none"]
+    record = record_of(run)
+    for cpu in record.cpus:
+        assert cpu.ring.size == 4 << 20 and cpu.ring.base % cpu.ring.size == 0 and cpu.ring.valid
+        assert not cpu.ring.ctl & MTC
+    assert sum("rings have 4096K" in line for line in said(run)) == 2
+    assert any("0 address ranges" in line for line in said(run))
+
+
+def test_old_spellings_link_addresses_and_cores_that_differ(tmp_path):
+    run = boot(tmp_path, "early_pt early_pt_buf_len=64K early_pt_cpus=0-1 early_pt_config=event "
+               "mtc_freq=10 psb_freq=3 cyc_thresh=2 early_pt_addr0_start=0xffffffff81100000 "
+               "early_pt_addr0_end=0xffffffff81100800", cpu="mixed", smp=3)
+    record = record_of(run)
+    large, small, left_out = record.cpus
+    wanted = 1 << 32 | 2 << 24 | 1 << 19 | 9 << 14 | 0x2505 | MTC | CYC
+    assert (large.ring.ctl, small.ring.ctl) == (wanted | EVENT, wanted)
+    assert [line for line in said(run) if "CPU 1 records without event" in line]
+    start = 0xffffffff81100000 + record.kernel.offset
+    assert (small.ring.first0, small.ring.last0) == (start, start + 0x7ff)
+    assert not left_out.ring.kind and left_out.cause == Cause.OFF
+
+
+def test_under_confidentiality_the_recorder_refuses(tmp_path):
+    run = boot(tmp_path, "early_pt lockdown=confidentiality", ARM + STATE, smp=1)
+    assert run.stdout.split() == ["off", "lockdown"]
+    assert "not permitted" in run.stderr
+    assert any("locked down" in line for line in said(run))
+
+
+def test_without_memory_it_boots_and_can_be_started_later_under_integrity(tmp_path):
+    smaller = "echo 1M > /sys/kernel/ptlog/options/buf_len; "
+    run = boot(tmp_path, "early_pt early_pt_buf_len=1G lockdown=integrity",
+               STATE + smaller + ARM + STATE)
+    assert run.stdout.split() == ["off", "no_memory", "recording", "none"]
+    assert said(run) == ["not recording: no memory for rings of 1048576K"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("append, why", [("", "not_asked"), ("early_pt=twice", "bad_option"),
+                                         ("early_pt=off early_pt_deadline=1", "not_asked")])
+def test_it_can_be_started_on_a_kernel_that_did_not_record(tmp_path, append, why):
+    run = boot(tmp_path, append, STATE + ARM + STATE + SNAP)
+    assert run.stdout.split() == ["off", why, "recording", "none"]
+    record = record_of(run)
+    assert record.cpus[0].ring.valid and list(record.entries(record.cpus[0].store, Entry.SWITCH))
+
+
+@pytest.mark.full
+def test_the_boot_store_is_freed_once_the_rings_have_left_the_boot_behind(tmp_path):
+    churn = "for i in $(seq 6); do dd if=/dev/zero of=/dev/null bs=1 count=3000; sleep 11; done; "
+    record = record_of(boot(tmp_path, "early_pt early_pt_buf_len=64K", churn + SNAP, smp=1,
+                            timeout=900))
+    assert not record.boot.data and record.code.data
