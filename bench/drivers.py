@@ -56,7 +56,8 @@ def until_return(insns: truth.Array) -> truth.Array:
     """The instructions of the call that begins with the first."""
     kinds = insns["kind"][:LONGEST_CALL]
     calls = np.isin(kinds, [truth.Kind.CALL, truth.Kind.INDIRECT_CALL]).astype(int)
-    return insns[:np.argmax(np.cumsum(calls - (kinds == truth.Kind.RETURN)) < 0) + 1]
+    depths = np.cumsum(calls - (kinds == truth.Kind.RETURN))
+    return insns[:int(np.argmax(depths < 0)) + 1]
 
 
 class Profile:
