@@ -95,7 +95,7 @@ def test_the_timing_packets_agree_with_rdtsc(tmp_path, cpu, ratio):
     before, first, last, _ = result.results
     found = parse(result.trace)
     [tsc], [tma] = values(found, "TSC"), values(found, "TMA")
-    assert before < tsc < first and divmod(tsc, ratio) == (tma & 0xffff, tma >> 24)
+    assert before < tsc < first and tma == tsc % ratio << 24 | tsc // ratio & 0xffff
 
     end = tsc + sum(values(found, "CYC"))
     assert last < end < last + 200

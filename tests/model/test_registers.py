@@ -120,11 +120,11 @@ def test_init_is_traced_and_changes_no_msr(tmp_path):
     result = bare.run(tmp_path, f"""
         cmp $1, %r15; je 2f; ja 3f
         {START_CPU_1}; {await_results(1)}; {START_CPU_1}; {await_results(3)}; jmp done
-        2: {SINGLE_RANGE}; wr {CTL}, {ON}; result $0; hlt; asleep:
+        2: {SINGLE_RANGE}; wr {CTL}, {ON}; result $0; waiting: jmp waiting
         3: rd {CTL}; wr {CTL}, 0; rd {BASE}; jmp halt""", smp=2)
     assert result.results == [0, ON, BUFFER]
     found = packets.after_psb(result)
-    first = found.index(("FUP", result.labels["asleep"]))
+    first = found.index(("FUP", result.labels["waiting"]))
     assert found[first + 1:first + 4] == [("PIP", 0), ("MODE", 0), ("TIP", 0)]
 
 
