@@ -71,7 +71,7 @@ def test_libipt_and_perf_decode_what_ran(guest, cpu):
 @pytest.mark.parametrize("cpu", model.CPUS)
 def test_ten_million_instructions(tmp_path, cpu):
     terms = "event,pwr_evt,cyc" if cpu == "gracemont" else ""
-    session = recording.boot(tmp_path, {"long": (EVERYTHING % terms, 160)}, cpu)["long"]
+    session = recording.boot(tmp_path, {"long": (EVERYTHING % terms, 115)}, cpu)["long"]
     assert_it_had_everything(session, 10_000_000)
     assert_libipt_is_exact(session)
     assert_perf_is_exact(session)
