@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * addresses [-c CPU] [-e ELF] [-j JOURNAL] [-t] [-p STREAM | INPUT]
+ * addresses [-c CPU] [-e ELF] [-j JOURNAL] [-s] [-t] [-p STREAM | INPUT]
  *
  * What "ptlog insns" lists, as 64-bit numbers, for traces too long for text.
  * A gap is the number of its cause. As in the ground truth, INT is left out.
+ *
+ * With -s it starts after the first gap.
  *
  * With -t it writes the address of the kernel's text instead, and that text as
  * it was last, for decoders that know no journal.
@@ -17,6 +19,8 @@
 
 #include "decode/block.h"
 #include "input/input.h"
+
+static bool skipping;
 
 static const u8 *parse_bytes(struct input *in, const char *text)
 {
@@ -69,7 +73,9 @@ static void put_event(struct block_cache *cache, const struct flow_event *event)
 {
 	unsigned int bits = event->flags & FLOW_CODE32 ? 32 : event->flags & FLOW_CODE16 ? 16 : 64;
 
-	if (event->kind == FLOW_GAP) {
+	if (skipping) {
+		skipping = event->kind != FLOW_GAP;
+	} else if (event->kind == FLOW_GAP) {
 		put(event->gap.cause, false);
 	} else if (event->kind == FLOW_INTERRUPT && (event->flags & FLOW_SOFTWARE)) {
 		put(0, true);
@@ -119,7 +125,7 @@ int main(int argc, char **argv)
 	struct input *in;
 	int option;
 
-	while ((option = getopt(argc, argv, "c:e:j:p:t")) > 0) {
+	while ((option = getopt(argc, argv, "c:e:j:p:st")) > 0) {
 		if (option == 'c')
 			spec.cpus = optarg;
 		else if (option == 'e')
@@ -128,6 +134,8 @@ int main(int argc, char **argv)
 			journal = optarg;
 		else if (option == 'p')
 			*array_add(spec.streams.items, spec.streams.nr) = optarg;
+		else if (option == 's')
+			skipping = true;
 		else if (option == 't')
 			put_all = put_text;
 		else

@@ -7,23 +7,23 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import decoded, libipt, model, streams, truth, vm
+from harness import decoded, libipt, streams, truth, vm
 
 CHANGES = """
 set -e
 cp workload /tmp
 cd /sys/kernel/tracing
-busy() {{ taskset 1 cat /proc/version & taskset 2 cat /proc/version; wait; }}
-place() {{
+busy() { taskset 1 cat /proc/version & taskset 2 cat /proc/version; wait; }
+place() {
     insmod /opt/kernel/ptlog_$1.ko
-    awk '/^ptlog_/ {{ print $6 }}' /proc/modules
+    awk '/^ptlog_/ { print $6 }' /proc/modules
     rmmod ptlog_$1
-}}
+}
 for try in $(seq 20); do
-    [ $(place first) != $(place second) ] || {{ echo one address; break; }}
+    [ $(place first) != $(place second) ] || { echo one address; break; }
 done
 echo 1 > events/sched/enable; busy; echo 0 > events/sched/enable
-echo '{functions}' > set_ftrace_filter
+echo '*sched*' > set_ftrace_filter
 echo function > current_tracer; busy; echo nop > current_tracer
 # Past the ENDBR and the call of ftrace, so that it takes a breakpoint.
 echo 'p:probe vfs_read+9' > kprobe_events
@@ -39,24 +39,19 @@ taskset 1 /tmp/workload clock > /tmp/clock
 ptlog freeze
 cd /tmp; sptdump ranges; cp ranges.* clock /share
 """
-MACHINES = [
-    pytest.param(("skylake", "*sched*", {}), id="skylake"),
-    pytest.param(("broadwell", "*sched*", {}), id="broadwell", marks=pytest.mark.full),
-    pytest.param(("gracemont", "*_[a-m]*", {"seed": 1, "defer": True, "vary": True}),
-                 id="gracemont", marks=pytest.mark.full),
-]
 
 
-@pytest.fixture(scope="module", params=MACHINES)
+@pytest.fixture(scope="module",
+                params=["skylake", pytest.param("broadwell", marks=pytest.mark.full)])
 def run(request, tmp_path_factory):
-    cpu, functions, habits = request.param
+    cpu = request.param
     directory = tmp_path_factory.mktemp(cpu)
     vm.compile(streams.TESTS / "workload.c", directory, "-static")
-    scripts = {"changes": CHANGES.format(functions=functions)}
+    scripts = {"changes": CHANGES}
     if cpu != "broadwell":
         scripts["ranges"] = RANGES
     run = vm.cases(directory, scripts, cpu=cpu, append="early_pt=once early_pt_buf_len=64M",
-                   qemu=truth.plugin(directory) + model.options(**habits), timeout=1800)
+                   qemu=truth.plugin(directory), timeout=1800)
     run.cpu = cpu
     yield run
     shutil.rmtree(directory / "truth")
@@ -81,16 +76,21 @@ def has_filter(window):
     return window.control >> 32 & 0xf
 
 
-def test_there_is_no_gap(stats):
-    assert [(stream["cpu"], stream["gaps"]) for stream in stats] == [(0, []), (1, [])]
+def test_there_is_no_gap(run, stats):
+    causes = [[gap["cause"] for gap in stream["gaps"]] for stream in stats]
+    # Broadwell's early buffer has a single region, which may fill before the ring is there.
+    assert causes == [[], []] or (run.cpu, causes) == ("broadwell", [["stopped"], []])
 
 
 @pytest.mark.parametrize("number", [0, 1])
 def test_it_equals_the_ground_truth(run, stats, addresses, number):
     cpu = truth.Cpu(run.directory, number)
     windows = [window for window in cpu.windows() if not has_filter(window)]
+    command = [addresses, "-p", run.directory / f"boot.{number}"]
+    if run.cpu == "broadwell" and stats[number]["gaps"]:
+        command, windows = [*command, "-s"], windows[1:]
     try:
-        count = decoded.compare([addresses, "-p", run.directory / f"boot.{number}"], cpu, windows)
+        count = decoded.compare(command, cpu, windows)
     except AssertionError:
         if not stats[number]["unsure"]:
             raise

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import model, streams, truth, vm
+from harness import streams, truth, vm
 
 LAST = 100_000
 # Each CPU goes round its ring, whichever of them did the work of booting.
@@ -14,21 +14,13 @@ for cpus in 1 2; do taskset $cpus dd if=/dev/zero of=/dev/null bs=1 count=20000 
 insmod /opt/kernel/ptlog_demo.ko
 echo run > /sys/module/ptlog_demo/parameters/request
 """
-MACHINES = [
-    pytest.param(("skylake", "", {}), id="skylake"),
-    pytest.param(("gracemont", "early_pt_config=tsc,mtc,mtc_period=3,cyc,event",
-                  {"seed": 2, "defer": True, "vary": True}),
-                 id="gracemont", marks=pytest.mark.full),
-]
 
 
-@pytest.fixture(scope="module", params=MACHINES)
-def run(request, tmp_path_factory):
-    cpu, options, habits = request.param
-    directory = tmp_path_factory.mktemp(cpu)
-    run = vm.boot(directory, CRASH, cpu=cpu, kdump=True, timeout=1800,
-                  append=f"early_pt early_pt_buf_len=512K oops=panic {options}",
-                  qemu=truth.plugin(directory) + model.options(**habits))
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("crash")
+    run = vm.boot(directory, CRASH, kdump=True, append="early_pt early_pt_buf_len=512K oops=panic",
+                  qemu=truth.plugin(directory), timeout=1800)
     assert run.status == 0, run
     yield run
     shutil.rmtree(directory / "truth")

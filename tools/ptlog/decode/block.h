@@ -9,7 +9,7 @@
 
 #define BLOCK_SPAN	64	/* the instructions of a block start within so many bytes */
 #define RECENT_BITS	13
-#define STRIDE_BITS	14
+#define STRIDE_BITS	12
 
 /**
  * struct block - instructions in a row, of which only the last may branch

@@ -5,8 +5,6 @@
 #include "util/util.h"
 
 #define HOPS_MAX	16384	/* blocks between two packets: a megabyte of straight code */
-#define LOOK_AHEAD	16	/* blocks */
-#define VECTOR_BP	3
 
 static bool walking(const struct walk *walk)
 {
@@ -30,23 +28,6 @@ static void hop(struct walk *walk, struct block *block)
 	if (block->class == OP_MOV_CR3 && walk->pips)
 		walk->pips--;
 	walk_pass(walk, block, true, block->to[1]);
-}
-
-/* Whether the CPU gets from @from to @to, by at least one instruction, and writes no packet. */
-static bool reaches(struct walk *walk, u64 from, u64 to)
-{
-	for (int i = 0; i < LOOK_AHEAD; i++) {
-		const struct block *block = version_guess(walk, from, false);
-
-		if (block_has(block, to) && from != to)
-			return true;
-		if (!op_is_direct(block->class))
-			break;
-		from = block->to[1];
-		if (from == to)
-			return true;
-	}
-	return false;
 }
 
 /* The CPU may hold back the TIP of an indirect branch until the TNT around it is full. */
@@ -145,105 +126,23 @@ static void apply_mode(struct walk *walk)
 	walk->pending &= ~PENDING_MODE;
 }
 
-/* Whether tracing comes back at @ip, so that the instruction there has yet to run. */
-static bool comes_back_to(const struct walk *walk, u64 ip)
-{
-	struct packet_reader in = walk->in;
-	struct packet packet;
-
-	while (packet_next(&in, &packet))
-		if (packet.type == PACKET_TIP_PGE)
-			return packet.payload == ip;
-	return false;
-}
-
-/*
- * An INT writes the same packets as an interrupt that comes just before it.
- * Returns the block of the INT at the walk's IP, if that is what led to @to.
- */
-static const struct block *software_interrupt(struct walk *walk, u64 to)
-{
-	u64 int3_entry = walk->history->source.int3_entry;
-	bool breakpoint = to && to == int3_entry;
-	const struct block *block;
-
-	if (walk->pending & PENDING_ABORT)
-		return NULL;
-	if (walk->cfe.flags & FLOW_VECTOR)
-		breakpoint = walk->cfe.event.vector == VECTOR_BP;
-	block = version_guess(walk, walk->ip, breakpoint);
-	if (block->insns != 1 || !(block->flags & FLOW_SOFTWARE))
-		return NULL;
-	if (block->class == OP_TRAP && ((to && int3_entry) || (walk->cfe.flags & FLOW_VECTOR)))
-		return breakpoint ? block : NULL;
-	return to || !comes_back_to(walk, walk->ip) ? block : NULL;
-}
-
-static void tell_interrupt(struct walk *walk, u64 to, const struct block *software)
-{
-	u64 from = walk->ip;
-	struct flow_event *event;
-
-	if (software)
-		walk_pass_until(walk, software, software->to[0]);
-	walk_moved(walk);
-	event = walk_emit(walk, FLOW_INTERRUPT, from, to);
-	event->event = walk->cfe.event;
-	event->flags |= walk->cfe.flags | (to ? 0 : FLOW_OUT);
-	if (software) {
-		event->flags |= FLOW_SOFTWARE;
-		event->size = software->size;
-	} else if (!walk->blind && reaches(walk, from, from)) {
-		event->flags |= FLOW_SPINNING;
-	}
-	if (walk->pending & PENDING_ABORT)
-		event->flags |= FLOW_ABORT;
-	walk->totals.interrupts++;
-}
-
-static void end_interrupt(struct walk *walk)
-{
-	walk->pending &= ~(PENDING_SOURCE | PENDING_CFE | PENDING_ABORT | PENDING_OVF);
-	walk->cfe = (struct flow_event){};
-}
-
-/* BDM64: believe the FUP of an abort rather than the TIP before it. */
-static u64 true_target(struct walk *walk, const struct packet *tip)
-{
-	struct packet_reader in = walk->in;
-	bool aborted = false;
-	struct packet packet;
-
-	packet_skip(&in, tip);
-	while (packet_next(&in, &packet)) {
-		if (packet.type == PACKET_FUP && aborted && packet.has_ip &&
-		    !reaches(walk, tip->payload, packet.payload))
-			return packet.payload;
-		if (packet.type == PACKET_MODE_TSX)
-			aborted = packet.payload & MODE_TX_ABORT;
-		else if (!packet_is_filler(&packet))
-			break;
-	}
-	return tip->payload;
-}
-
 static bool on_tip(struct walk *walk, const struct packet *packet)
 {
-	u64 to = walk->in.errata & ERRATUM_BDM64 ? true_target(walk, packet) : packet->payload;
+	u64 to = interrupt_true_target(walk, packet);
 
 	if (walk->state == WALK_OFF || (walk->state == WALK_ON && !packet->has_ip))
 		walk_lose(walk, GAP_CORRUPT);
 
 	if (walk->state == WALK_LOST) {
 		apply_mode(walk);
-		end_interrupt(walk);
+		interrupt_end(walk);
 		if (packet->has_ip)
 			walk_resume(walk, to, FLOW_SYNC);
 		return true;
 	}
 	if (walk->pending & PENDING_SOURCE) {
-		tell_interrupt(walk, to, walk->blind ? NULL : software_interrupt(walk, to));
-		end_interrupt(walk);
+		interrupt_tell(walk, to, interrupt_instruction(walk, to));
+		interrupt_end(walk);
 	} else if (walk->blind) {
 		walk_moved(walk);
 		walk_emit(walk, FLOW_TARGET, 0, to);
@@ -317,14 +216,14 @@ static bool on_disable(struct walk *walk, const struct packet *packet)
 	if (walk->state != WALK_ON) {
 		if (!walk->guest)
 			walk_close_gap(walk);
-		end_interrupt(walk);
+		interrupt_end(walk);
 		return true;
 	}
 	if (walk->pending & PENDING_SOURCE) {
-		const struct block *software = walk->blind ? NULL : software_interrupt(walk, to);
+		const struct block *software = interrupt_instruction(walk, to);
 
 		if (to || software || (walk->pending & (PENDING_CFE | PENDING_ABORT)))
-			tell_interrupt(walk, to, software);
+			interrupt_tell(walk, to, software);
 		else
 			from = walk->ip;
 	} else if (!walk->blind) {
@@ -337,7 +236,7 @@ static bool on_disable(struct walk *walk, const struct packet *packet)
 		}
 		to = pass_out(walk, block, packet);
 	}
-	end_interrupt(walk);
+	interrupt_end(walk);
 	walk_moved(walk);
 	walk_emit(walk, FLOW_DISABLE, from, 0);
 	walk->state = WALK_OFF;
@@ -352,7 +251,7 @@ static bool on_enable(struct walk *walk, const struct packet *packet)
 	if (walk->state == WALK_ON)
 		walk_lose(walk, GAP_STOPPED);
 	apply_mode(walk);
-	end_interrupt(walk);
+	interrupt_end(walk);
 	if (packet->has_ip)
 		walk_resume(walk, packet->payload, FLOW_ENABLE);
 	else

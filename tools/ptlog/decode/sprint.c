@@ -136,7 +136,8 @@ static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, enum 
 	struct block *block = s->block;
 
 	if (likely(block->class == OP_CONDITIONAL)) {
-		if (level != FLOW_BLOCKS && likely(take_stride(walk, s)))
+		/* Less than a full byte is quicker to follow than to look up. */
+		if (level != FLOW_BLOCKS && s->tnt << STRIDE_RESULTS && take_stride(walk, s))
 			return true;
 		s->tnt <<= 1;
 		moved(walk, s);
@@ -196,7 +197,19 @@ static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, enum 
 	return true;
 }
 
-/* Consume a packet that needs no block. */
+/* Nothing predicts whether a CYC has one byte or two, so that takes no branch. */
+static __always_inline bool read_cyc(struct walk *walk, struct sprinter *s)
+{
+	unsigned int more = *s->pos >> 2 & 1, second = s->pos[1] & -more;
+
+	if (unlikely((second & 1) | (more & (s->pos[2] == PACKET_OVF_BYTE))))
+		return false;
+	clock_cyc(&walk->clock, *s->pos >> 3 | second >> 1 << 5);
+	s->pos += 1 + more;
+	return true;
+}
+
+/* Consume another packet that needs no block. */
 static __always_inline bool read_packet(struct walk *walk, struct sprinter *s)
 {
 	unsigned int byte = *s->pos;
@@ -208,12 +221,6 @@ static __always_inline bool read_packet(struct walk *walk, struct sprinter *s)
 		s->pos++;
 	} else if (packet_shapes[byte].type == PACKET_MTC) {
 		clock_mtc(&walk->clock, s->pos[1]);
-		s->pos += 2;
-	} else if ((byte & 7) == 3) {
-		clock_cyc(&walk->clock, byte >> 3);
-		s->pos++;
-	} else if ((byte & 7) == 7 && !(s->pos[1] & 1) && s->pos[1] != PACKET_ESCAPE) {
-		clock_cyc(&walk->clock, byte >> 3 | s->pos[1] >> 1 << 5);
 		s->pos += 2;
 	} else {
 		return false;
@@ -233,6 +240,8 @@ static __always_inline void run(struct walk *walk, struct sprinter *s, enum flow
 				     s->out >= full || !use_bit(walk, s, level)))
 				return;
 		if (unlikely(end - s->pos < PACKET_MAX))
+			return;
+		if ((*s->pos & 3) == 3 && unlikely(!read_cyc(walk, s)))
 			return;
 		if ((*s->pos & 0x1f) != TIP_HEADER) {
 			if (unlikely(!read_packet(walk, s)))

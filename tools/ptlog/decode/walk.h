@@ -5,7 +5,8 @@
  *	walk.c		events, gaps, and the loop over steps
  *	segment.c	PSBs, breaks, pauses and the ends of chunks
  *	branch.c	the packets that move the flow
- *	remark.c	those that do not
+ *	interrupt.c	what they mean when no branch wrote them
+ *	remark.c	the packets that do not move it
  *	version.c	which code was there at the time
  *	sprint.c	the common cases of branch.c again, for speed
  *	bts.c		BTS records instead of packets
@@ -211,6 +212,13 @@ void segment_note_tsc(struct walk *walk);
 void branch_use_bit(struct walk *walk);
 bool branch_packet(struct walk *walk, const struct packet *packet);
 bool branch_approach(struct walk *walk, u64 ip);
+
+/* interrupt.c */
+const struct block *interrupt_instruction(struct walk *walk, u64 to);
+/* @software is what interrupt_instruction() gave. */
+void interrupt_tell(struct walk *walk, u64 to, const struct block *software);
+void interrupt_end(struct walk *walk);
+u64 interrupt_true_target(struct walk *walk, const struct packet *tip);
 
 /* remark.c */
 void remark_packet(struct walk *walk, const struct packet *packet);

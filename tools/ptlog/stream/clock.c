@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stream/clock.h"
+#include "util/util.h"
 
 #define TSC_BITS	56
 
@@ -23,8 +24,12 @@ static u64 extend_tsc(u64 low, u64 near)
 
 static void clock_tma(struct clock *clock, u64 payload)
 {
+	u32 period = 1U << clock->mtc_shift;
+	u64 to_mtc = clock_scale(period - TMA_CTC(payload) % period, clock->per_crystal);
+
 	if (!clock->per_crystal || clock->floor <= TMA_FAST(payload))
 		return;
+	clock->room = to_mtc > TMA_FAST(payload) ? to_mtc - TMA_FAST(payload) : 0;
 	clock->base = clock->floor - TMA_FAST(payload);
 	clock->crystal = 0;
 	clock->ctc = TMA_CTC(payload);
@@ -36,7 +41,7 @@ static void clock_cbr(struct clock *clock, unsigned int ratio)
 	if (ratio == clock->ratio)
 		return;
 	/* The cycles so far keep the time that they took at the old rate. */
-	clock->cycles = clock->ratio ? clock->cycles * ratio / clock->ratio : 0;
+	clock->cycles = clock->ratio ? DIV_ROUND_UP(clock->cycles * ratio, clock->ratio) : 0;
 	clock->ratio = ratio;
 	clock->per_cycle = ratio ? ((u64)clock->config->nonturbo_ratio << CLOCK_POINT) / ratio : 0;
 }
@@ -47,6 +52,7 @@ void clock_update(struct clock *clock, const struct packet *packet)
 	case PACKET_TSC:
 		clock->floor = extend_tsc(packet->payload, clock->config->tsc_near);
 		clock->now = clock->floor;
+		clock->room = UINT64_MAX;
 		clock->base = 0;
 		clock->cycles = 0;
 		break;

@@ -11,6 +11,7 @@
  * struct clock - what the packets so far say of the time, in TSC ticks
  * @now: the best estimate; 0 until a TSC packet has come
  * @floor: the time of the latest TSC or MTC packet, which is no estimate
+ * @room: how far an estimate may exceed @floor, short of overtaking the next MTC
  * @base: the time of the crystal tick that the latest TMA names; 0 if none does
  * @crystal: crystal ticks from @base to the latest MTC
  * @ctc: the low bits of the crystal clock at the latest TMA or MTC
@@ -25,6 +26,7 @@
 struct clock {
 	u64 now;
 	u64 floor;
+	u64 room;
 	u64 base;
 	u64 crystal;
 	u32 ctc;
@@ -66,27 +68,16 @@ static inline void clock_mtc(struct clock *clock, u8 payload)
 	clock->cycles = 0;
 	clock->floor = clock->base + clock_scale(clock->crystal, clock->per_crystal);
 	clock->now = clock->floor;
+	clock->room = clock_scale(period, clock->per_crystal);
 }
 
 static inline void clock_cyc(struct clock *clock, u64 cycles)
 {
 	u64 ticks;
 
-	if (!clock->floor)
-		return;
 	clock->cycles += cycles;
 	ticks = clock_scale(clock->cycles, clock->per_cycle);
-	/* An estimate must not overtake the next MTC, or time would step back there. */
-	if (clock->base) {
-		u64 next = clock->base + clock_scale(clock->crystal + (1U << clock->mtc_shift) -
-						     clock->ctc % (1U << clock->mtc_shift),
-						     clock->per_crystal);
-
-		if (ticks > next - clock->floor)
-			ticks = next - clock->floor;
-	}
-	if (clock->floor + ticks > clock->now)
-		clock->now = clock->floor + ticks;
+	clock->now = clock->floor + (ticks < clock->room ? ticks : clock->room);
 }
 
 #endif

@@ -64,7 +64,7 @@ static const struct packet_shape escaped_shapes[256] = {
 	[0xc3] = { PACKET_MNT, 11 },
 	[0xc8] = { PACKET_VMCS, 7 },
 	[0xe2] = { PACKET_EXSTOP, 2 },
-	[0xf3] = { PACKET_OVF, 2 },
+	[PACKET_OVF_BYTE] = { PACKET_OVF, 2 },
 };
 
 static const char *const names[NR_PACKET_TYPES] = {
@@ -106,7 +106,7 @@ static enum packet_type parse_cyc(const u8 *bytes, unsigned int errata, struct p
 		if (size == CYC_MAX)
 			return PACKET_BAD;
 		if ((errata & ERRATUM_SKD007) && bytes[size] == PACKET_ESCAPE &&
-		    escaped_shapes[bytes[size + 1]].type == PACKET_OVF)
+		    bytes[size + 1] == PACKET_OVF_BYTE)
 			break;
 		packet->payload |= (u64)(bytes[size] >> 1) << shift;
 		more = bytes[size++] & 1;

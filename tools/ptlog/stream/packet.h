@@ -10,6 +10,7 @@
 #define PSB_SIZE	16
 #define PACKET_MAX	16
 #define PACKET_ESCAPE	0x02	/* the first byte of the packets that have two of header */
+#define PACKET_OVF_BYTE	0xf3	/* the second of OVF */
 
 enum packet_type {
 	PACKET_BAD,		/* the bytes are no packet */

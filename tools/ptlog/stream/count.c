@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counting packets, with vectors where the host has them. */
+#include <pthread.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "stream/scan.h"
+#include "util/util.h"
+
+#ifdef __SSE2__
+#define WINDOW	64
+
+/* A bit for each byte of a window that would be, if it began a packet, ... */
+struct marks {
+	u64 pads;
+	u64 short_cycs;
+	u64 longer;	/* ... anything but these and TNT8 */
+	u64 hard;	/* ... one whose size takes a parser */
+};
+
+static u64 matches(__m128i bytes, u8 mask, u8 value)
+{
+	return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes & _mm_set1_epi8(mask), _mm_set1_epi8(value)));
+}
+
+static __always_inline struct marks classify(const u8 *window)
+{
+	struct marks marks = {};
+
+	for (int i = 0; i < WINDOW; i += 16) {
+		__m128i bytes = _mm_loadu_si128((const __m128i *)(window + i));
+		__m128i second = _mm_loadu_si128((const __m128i *)(window + i + 1));
+		__m128i third = _mm_loadu_si128((const __m128i *)(window + i + 2));
+		u64 escapes = matches(bytes, 0xff, PACKET_ESCAPE);
+		u64 short_cycs = matches(bytes, 7, 3);
+		/* Of more than two bytes, or perhaps cut by SKD007. */
+		u64 hard_cycs = matches(bytes, 7, 7) &
+				(matches(second, 1, 1) | (matches(second, 0xff, PACKET_ESCAPE) &
+							  matches(third, 0xff, PACKET_OVF_BYTE)));
+
+		marks.pads |= matches(bytes, 0xff, 0) << i;
+		marks.short_cycs |= short_cycs << i;
+		marks.longer |= ((matches(bytes, 1, 1) ^ short_cycs) | escapes) << i;
+		marks.hard |= hard_cycs << i;
+	}
+	return marks;
+}
+
+/* For each first byte, a bit for each byte of its packet; 0 if that takes a parser. */
+static u16 covers[256];
+
+/*
+ * Most packets are one byte long, and those are counted a window at a time.
+ * Returns false if it stopped at a packet that takes a parser.
+ */
+static __attribute__((target("popcnt"))) bool count_window(struct packet_reader *in, u64 *counts)
+{
+	const u8 *window = in->pos;
+	struct marks marks = classify(window);
+	u64 singles = ~0ULL, pads, cycs;
+	unsigned int at = 0, cover = 1;
+
+	while (marks.longer) {
+		at = __builtin_ctzll(marks.longer);
+		cover = covers[window[at]];
+		if (unlikely(!cover || (marks.hard >> at & 1))) {
+			singles &= (1ULL << at) - 1;
+			cover = 0;
+			break;
+		}
+		counts[packet_shapes[window[at]].type]++;
+		singles &= ~((u64)cover << at);
+		marks.longer &= ~((u64)cover << at);
+	}
+	pads = __builtin_popcountll(singles & marks.pads);
+	cycs = __builtin_popcountll(singles & marks.short_cycs);
+	counts[PACKET_PAD] += pads;
+	counts[PACKET_CYC] += cycs;
+	counts[PACKET_TNT8] += __builtin_popcountll(singles) - pads - cycs;
+	in->pos += cover ? max_t(unsigned int, WINDOW, at + __builtin_popcount(cover)) : at;
+	return cover;
+}
+
+static void fill_covers(void)
+{
+	for (size_t byte = 0; byte < ARRAY_SIZE(covers); byte++)
+		covers[byte] = (byte & 7) == 7 ? 3 : (1 << packet_shapes[byte].size) - 1;
+}
+
+static void count_windows(struct packet_reader *in, u64 *counts)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (!__builtin_cpu_supports("popcnt"))
+		return;
+	pthread_once(&once, fill_covers);
+	while (!in->item_size && in->end - in->pos >= WINDOW + PACKET_MAX)
+		if (!count_window(in, counts))
+			break;
+}
+#else
+static void count_windows(struct packet_reader *in, u64 *counts)
+{
+}
+#endif
+
+void scan_count(const struct pt_stream *stream, u64 counts[NR_PACKET_TYPES])
+{
+	struct scan_item item;
+	struct scan scan;
+
+	scan_init(&scan, stream, 0, stream->size);
+	while (scan_next(&scan, &item)) {
+		if (!item.cause)
+			counts[item.packet.type]++;
+		count_windows(&scan.in, counts);
+	}
+}
