@@ -34,6 +34,10 @@ class Tree:
             steps.run(f"Copying {other.name} to {self.name}",
                       ["cp", "-a", "--reflink=auto", f"{other.directory}/.", partial],
                       cache.log(self.name))
+            # objtool's build records whole paths. If it is linked again, so is every object made.
+            for record in (partial / "tools/objtool").rglob(".*.cmd"):
+                record.write_text(record.read_text().replace(str(other.directory),
+                                                             str(self.directory)))
 
     def _follow(self, source: Source) -> None:
         if self._source_key.exists() and self._source_key.read_text() == source.key:
