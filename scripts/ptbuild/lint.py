@@ -44,7 +44,9 @@ def _checkpatch(name: str) -> str:
         linux.source().key, name, (CHECKOUT / name).read_bytes(), *options)
     if clean.exists():
         return ""
-    found = _complaints([upstream / "scripts/checkpatch.pl", f"--root={upstream}", *options, name])
+    # checkpatch reads a patch as source if it is given under the name that git knows it by.
+    path = f"./{name}" if name.endswith(".patch") else name
+    found = _complaints([upstream / "scripts/checkpatch.pl", f"--root={upstream}", *options, path])
     if not found:
         clean.parent.mkdir(exist_ok=True)
         clean.touch()
