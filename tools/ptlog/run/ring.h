@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What is kept for one thread: its newest branches, and the code that it has
+ * mapped lately. The kernel overwrites both, so nothing is read, and nothing
+ * grows, while the program runs. Read them only while the thread is stopped.
+ */
+#ifndef PTLOG_RUN_RING_H
+#define PTLOG_RUN_RING_H
+
+#include "run/source.h"
+
+/**
+ * struct run_ring - the mapped buffers; all zeros if the thread has none
+ * @trace: the event of the branches. BTS writes to its data pages.
+ * @aux: where PT writes
+ * @maps: the event that notes mappings
+ */
+struct run_ring {
+	struct perf_event_mmap_page *trace;
+	u8 *aux;
+	struct perf_event_mmap_page *maps;
+};
+
+/**
+ * struct run_mapping - executable memory
+ * @start: its address
+ * @size: its length
+ * @offset: in its file
+ * @path: as /proc/PID/maps has it; allocated
+ */
+struct run_mapping {
+	u64 start;
+	u64 size;
+	u64 offset;
+	char *path;
+};
+
+/* A list that grows with array_add(). */
+struct run_mappings {
+	struct run_mapping *items;
+	size_t nr;
+};
+
+/* Start to trace a thread. @size is a power of two, and at least a page. */
+int ring_open(struct run_ring *ring, const struct run_source *source, pid_t tid, size_t size);
+void ring_close(struct run_ring *ring);
+
+/* Fill in a stream, oldest byte first. The caller frees its data. */
+void ring_read_trace(const struct run_ring *ring, const struct run_source *source,
+		     struct pt_stream *stream);
+/* Add the mappings that the thread has made lately, the newest first. */
+void ring_read_mappings(const struct run_ring *ring, struct run_mappings *list);
+/* The rate of the TSC, or 0. */
+u32 ring_tsc_khz(const struct run_ring *ring);
+
+#endif
