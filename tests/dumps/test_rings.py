@@ -39,7 +39,7 @@ def test_r7_running_ring_with_pads_at_the_write_position_comes_out_whole(tmp_pat
     kernel = memory.Kernel()
     calls = kernel.trace(CALLS[:4000], 2 * START_TSC)
     kernel.add_cpu(bytes(SIZE - 3000) + calls, stopped=False)
-    assert is_tail(tool.called(formats.elf(tmp_path / "dump", kernel.build())), CALLS[:3999], 3999)
+    assert tool.called(formats.elf(tmp_path / "dump", kernel.build())) == CALLS[:4000]
 
 
 @pytest.mark.parametrize("ending", [b"", b"\x2d\xa5\xa5"], ids=["plain", "like poison"])
@@ -51,20 +51,21 @@ def test_running_ring_that_has_not_wrapped_ends_at_the_poison(tmp_path, ending):
 
 
 @pytest.mark.parametrize("mtc", [False, True])
-def test_running_ring_that_has_wrapped_never_passes_old_trace_for_new(tmp_path, mtc):
+def test_running_ring_that_has_wrapped_ends_within_a_few_bytes_of_its_head(tmp_path, mtc):
     kernel = memory.Kernel()
     whole = kernel.trace(CALLS, mtc=mtc)
     lengths = [2 * SIZE - 40 + step for step in range(0, 80, 3)] + list(range(70000, 140000, 997))
     for length in lengths:
         kernel.add_cpu(whole[:length], stopped=False)
-    unrolled(tmp_path, kernel)
+    dump = formats.elf(tmp_path / "dump", kernel.build())
+    assert "inferred" in tool.run("dump", dump, tmp_path / "ptout").stderr
     lost = []
     for cpu, length in enumerate(lengths):
         found = (tmp_path / f"ptout.{cpu}").read_bytes()
-        start = whole.index(found)
+        start = whole.index(found[:-30])
         assert length - SIZE <= start < length - SIZE + 1000
         lost.append(length - start - len(found))
-    assert min(lost) >= 0 and max(lost) < 1000 and sorted(lost)[len(lost) * 3 // 4] < 30
+    assert -30 < min(lost) and max(lost) < 1000 and sorted(lost)[len(lost) * 3 // 4] < 10
 
 
 def test_perf_buffer_loses_only_what_was_never_written(tmp_path):

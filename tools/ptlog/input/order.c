@@ -79,6 +79,8 @@ static bool hear(struct witness *witness, const struct packet *packet, u64 end, 
 	    (!witness->tsc || packet->payload - witness->tsc < TSC_STEP_MAX)) {
 		*witness = (struct witness){ .sure = start, .timed = start, .tsc = packet->payload,
 					     .mtc_period = witness->mtc_period };
+	} else if (packet->type == PACKET_TSC && end <= limit) {
+		witness->old = witness->old ?: start;
 	} else if (packet->type == PACKET_TMA && end <= limit && !witness->mtc_mask) {
 		witness->mtc = TMA_CTC(packet->payload) >> witness->mtc_period;
 		witness->mtc_mask = UINT16_MAX >> witness->mtc_period;
