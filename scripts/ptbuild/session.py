@@ -56,6 +56,7 @@ class Session:
         self.triggers = list(request.on)
         self.unmatched = b""
         self.then = request.then
+        self.printed_at_reset: int | None = None
 
     def _prepare(self) -> None:
         request, control = self.request, self.control
@@ -126,8 +127,18 @@ class Session:
         self.then = None
         monitor.call("set-action", {"reboot": "reset"})
         monitor.call("system_reset")
-        monitor.call("set-action", {"reboot": "shutdown"})
+        # A guest can ask for its reset more than once before it is stopped.
+        while not monitor.closed and all(event["event"] != "RESET" for event in monitor.events(1)):
+            pass
+        self.printed_at_reset = (self.out / "console.log").stat().st_size
         monitor.call("cont")
+
+    def _catch_resets_again(self, monitor: Monitor) -> None:
+        """SeaBIOS answers a warm reset with one of its own, so wait for the kernel to speak."""
+        printed = self.printed_at_reset
+        if printed is not None and (self.out / "console.log").stat().st_size > printed:
+            self.printed_at_reset = None
+            monitor.call("set-action", {"reboot": "shutdown"})
 
     def _supervise(self, monitor: Monitor) -> str:
         """Follows the guest to its end, and says what that was."""
@@ -144,6 +155,8 @@ class Session:
                     if self.then is None:
                         return "reset"
                     self._boot_again(monitor)
+                    break
+            self._catch_resets_again(monitor)
             self._relay()
             if self._triggered_end(monitor):
                 return "ended"
