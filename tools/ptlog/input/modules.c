@@ -113,6 +113,9 @@ static void read_table(struct module_list *list, struct input *in)
 
 	for (size_t i = 0; i < min(table->count, MAX_MODULES); i++) {
 		if (!table_row(in, table, i, &row, sizeof(row))) {
+			/* Unused rows are zeros, which is the one reason to exclude such a page. */
+			if (in->store->image->fault == FAULT_EXCLUDED)
+				continue;
 			image_fail(in->store->image, "the list of modules");
 			return input_note_failure(in);
 		}
