@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checksums are made good after most damage, or it would never get past them. */
+#include <zstd.h>
+
+#include "fuzz.h"
+#include "input/saved.h"
+
+static void seal_directory(u8 *data, size_t size)
+{
+	const size_t skip = offsetof(struct ptlog_directory, version);
+	u8 *found = memmem(data, size, &(u64){ PTLOG_MAGIC }, sizeof(u64));
+	union {
+		struct ptlog_directory directory;
+		u8 bytes[PTLOG_PAGE_SIZE];
+	} page;
+
+	if (!found || (size_t)(data + size - found) < sizeof(page))
+		return;
+	memcpy(&page, found, sizeof(page));
+	if (page.directory.size < skip || page.directory.size > sizeof(page))
+		return;
+	page.directory.checksum = ptlog_checksum(page.bytes + skip, page.directory.size - skip);
+	memcpy(found, &page, sizeof(page));
+}
+
+/* Spoil the contents of the block at @at, and pack it again. */
+static size_t spoil_block(u8 *data, size_t size, size_t max_size, size_t at, unsigned int *seed)
+{
+	static u8 contents[SAVED_BLOCK_MAX], frame[ZSTD_COMPRESSBOUND(SAVED_BLOCK_MAX)];
+	u8 *start = data + at + sizeof(struct saved_block);
+	struct saved_block block;
+	size_t length, rest;
+
+	memcpy(&block, data + at, sizeof(block));
+	length = ZSTD_decompress(contents, sizeof(contents), start, block.stored);
+	if (ZSTD_isError(length))
+		return size;
+	rest = data + size - start - block.stored;
+	block.size = spoil(contents, length, seed);
+	length = ZSTD_compress(frame, sizeof(frame), contents, block.size, 1);
+	if (size - block.stored + length > max_size)
+		return size;
+
+	memmove(start + length, start + block.stored, rest);
+	memcpy(start, frame, length);
+	block.stored = length;
+	block.checksum = block_checksum(&block);
+	memcpy(data + at, &block, sizeof(block));
+	return start + length + rest - data;
+}
+
+static size_t spoil_saved(u8 *data, size_t size, size_t max_size, unsigned int *seed)
+{
+	struct saved_block block;
+
+	for (size_t at = sizeof(struct saved_header); at + sizeof(block) <= size;
+	     at += sizeof(block) + block.stored) {
+		memcpy(&block, data + at, sizeof(block));
+		if (block.stored <= size - at - sizeof(block) && rand_r(seed) % 3)
+			return spoil_block(data, size, max_size, at, seed);
+	}
+	return spoil(data, size, seed);
+}
+
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed)
+{
+	if (!(rand_r(&seed) % 8))
+		return spoil(data, size, &seed);
+	if (size > strlen(SAVED_MAGIC) && !memcmp(data, SAVED_MAGIC, strlen(SAVED_MAGIC)))
+		return spoil_saved(data, size, max_size, &seed);
+	size = spoil(data, size, &seed);
+	seal_directory(data, size);
+	return size;
+}
