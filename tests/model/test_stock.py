@@ -22,7 +22,7 @@ SESSIONS = {
     "broadwell": {},
     "skylake": {"cyc": (USER % "cyc,noretcomp,psb_period=0", 2),
                 "filter": (USER % "" + " --filter 'filter compare @ ./workload'", 2)},
-    "icelake": {"bts": ("--per-thread -m,16M -e intel_bts//", 4),
+    "icelake": {"bts": ("--per-thread -m,16M -e intel_bts//", 20),
                 "samples": ("-m 4M -d --sample-cpu -e branches:u -c 1", 2)},
     "gracemont": {"events": (USER % "event,pwr_evt", 4)},
 }
@@ -111,7 +111,8 @@ def test_bts_has_each_branch_and_event(guest):
     session = guest("icelake")["bts"]
     [data] = recording.aux_data(session.data).values()
     records = np.frombuffer(data, "u8", len(data) // 24 * 3).reshape(-1, 3)
-    assert len(records) > 10_000
+    # More than the driver's first 4 MiB, so the threshold has interrupted.
+    assert len(data) > 4 << 20 and any(entry["event"] == "pmi" for entry in session.log[1])
     truth.assert_same(records[records.any(axis=1), :2], session.branches(0))
 
 
