@@ -171,7 +171,8 @@ def packets(trace: bytes) -> list[dict]:
 def bytes_since(trace: bytes, address: int) -> int:
     """How much trace follows the last interrupt at, or indirect branch to, this address."""
     tail = trace[-40 * 1024:]
-    places = [packet["offset"] for packet in packets(tail) if packet["type"] in ("fup", "tip")
+    places = [packet["offset"] for packet in packets(tail)
+              if packet["type"] in ("fup", "tip", "tip_pge")
               and packet.get("ip") and int(packet["ip"], 16) == address]
     assert places, f"{address:#x} is not in the last {len(tail)} bytes"
     return len(tail) - places[-1]

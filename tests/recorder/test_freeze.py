@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fatal failures: the trace stops in time, on every CPU, and the record says why."""
+
+import re
+
+import pytest
+
+from harness import model
+from harness.failures import FAILURES, Failure, crash, trigger
+from harness.record import TRACE_EN, Cause, Cpu, Freeze, Reason, Ring, State
+
+SAMPLE = ("bug", "double_fault", "in_nmi", "two_cpus", "busy_peer", "deaf_peer", "machine_check")
+LOUD = re.compile(r"Uhhuh|unchecked MSR access")
+
+
+@pytest.fixture(scope="module")
+def crashed(tmp_path_factory):
+    done = {}
+
+    def get(name):
+        if name not in done:
+            done[name] = crash(tmp_path_factory.mktemp(name), FAILURES[name], mem=256)
+        return done[name]
+    return get
+
+
+def summary(console):
+    return re.findall(r"\] ptlog: (.*)", console.partition("Kernel panic")[2])
+
+
+@pytest.mark.parametrize("name", [name if name in SAMPLE
+                                  else pytest.param(name, marks=pytest.mark.full)
+                                  for name in FAILURES])
+def test_freezes_in_time(crashed, name):
+    result = crashed(name)
+    record, first = result.record, result.record.freezes[0]
+    assert record.status.state == State.FROZEN
+    assert first.reason == FAILURES[name].reason
+    assert first.flags & Freeze.FATAL
+    assert sum(bool(freeze.flags & Freeze.STOPPED) for freeze in record.freezes) == 1
+    assert Reason.PANIC in [freeze.reason for freeze in record.freezes]
+    assert result.delay() <= 16 * 1024
+
+    for cpu in [record.cpus[first.cpu]] if name == "deaf_peer" else record.cpus:
+        assert cpu.flags == Cpu.ASKED | Cpu.ANSWERED | Cpu.FATAL
+        assert cpu.cause == Cause.FROZEN and cpu.ring.flags & Ring.STOPPED
+        assert cpu.ctl & TRACE_EN and cpu.output_base
+    assert not model.log(result.run.directory / "model.log", "gp", "error")
+    assert not LOUD.search(result.run.console)
+
+
+def test_one_failure_is_one_entry_and_its_panic_another(crashed):
+    bug, panic = crashed("bug").record.freezes
+    assert bug.trap == 6 and bug.flags & Freeze.REGS and "ptlog_crash.c:" in bug.message
+    assert (bug.comm, panic.message) == ("sh", "Fatal exception")
+
+
+def test_a_cpu_with_interrupts_off_stops_before_anything_is_printed(crashed):
+    result = crashed("busy_peer")
+    (panic,) = result.record.freezes
+    assert panic.message == f"ptlog_crash: a panic on CPU {panic.cpu}"
+    (module,) = result.record.modules
+    peer = result.record.cpus[1 - panic.cpu]
+    assert module.text <= peer.freeze_ip < module.text + module.text_size
+
+    # The TSC counts nanoseconds, and the log's stamps are cut to microseconds.
+    printed = float(re.search(r"\[ *([\d.]+)\] Kernel panic", result.run.console)[1]) * 1e9
+    assert peer.freeze_tsc - panic.tsc < (printed + 1000 - panic.uptime) * 1.01
+
+
+def test_both_of_two_crashes_at_once_are_recorded(crashed):
+    record = crashed("two_cpus").record
+    assert {freeze.cpu for freeze in record.freezes if freeze.reason == Reason.OOPS} == {0, 1}
+
+
+def test_a_cpu_that_does_not_answer_is_marked_and_keeps_its_ring(crashed):
+    record = crashed("deaf_peer").record
+    peer = record.cpus[1 - record.freezes[0].cpu]
+    assert peer.flags == Cpu.ASKED
+    assert peer.ring.size and not peer.ring.flags & Ring.STOPPED
+
+
+def test_a_panic_prints_the_last_branches_before_the_fault(crashed):
+    lines = summary(crashed("in_nmi").run.console)
+    assert 10 < len(lines) <= 30
+    assert "ptlog_crash_oops" in lines[0]
+    assert any("interrupting" in line and "asm_exc_nmi" in line for line in lines)
+    assert any("ptlog_crash_nmi+0x0" in line for line in lines[-3:])
+
+
+@pytest.mark.parametrize("kdump", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_r1_the_crash_stops_a_trace_that_the_driver_believes_is_off(tmp_path, kdump):
+    """The module sets TraceEn behind the driver's back, after a freeze that was survived."""
+    failure = Failure(Reason.PANIC, trigger("stray_trace"), "" if kdump else "early_pt_summary=off")
+    result = crash(tmp_path, failure, **({"kdump": True, "capture": "true"} if kdump
+                                         else {"mem": 256}))
+    call, panic = result.record.freezes
+    assert (call.reason, call.flags) == (Reason.CALL, Freeze.STOPPED | Freeze.SURVIVED)
+    assert (panic.reason, panic.flags) == (Reason.PANIC, Freeze.FATAL)
+    assert result.record.cpus[panic.cpu].ctl & TRACE_EN
+
+    events = model.log(tmp_path / "model.log", "enable", "disable")
+    for cpu in 0, 1:
+        assert [event["event"] for event in events if event["cpu"] == cpu][-1] == "disable"
+    assert not summary(result.run.console)
+    assert not kdump or "this is a kdump kernel" in result.run.console
