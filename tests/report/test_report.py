@@ -232,3 +232,18 @@ def test_the_suggested_commands_can_be_pasted(machine, tmp_path):
     assert len(commands) == 3
     for command in commands:
         tool.run(*shlex.split(command, comments=True)[1:], cwd=tmp_path)
+
+
+def test_a_call_that_was_made_long_before_the_lockup_is_disassembled_by_itself(machine):
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.call("schedule")
+    for _ in range(300):
+        cpu.tick(10**7)
+        cpu.laps(100)
+        cpu.sync()
+    stop(cpu)
+    machine.freeze(HARD_LOCKUP, cpu, 0)
+    fault = story.report(machine.dump(ring=64 * memory.PAGE))["fault"]
+    assert fault["function"] == "b"
+    assert [insn["text"] for insn in fault["instructions"]] == ["call rax"]

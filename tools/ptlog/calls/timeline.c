@@ -92,6 +92,7 @@ static void reader_open(struct reader *reader, struct track *track)
 			options.end = 0;
 		}
 	}
+	track->blocks = options.level == FLOW_BLOCKS;
 	reader->pt = pt;
 	reader->options = options;
 	reader->flow = flow_open(timeline->decoder, pt, &options);
@@ -117,6 +118,7 @@ static bool reader_refill(struct reader *reader)
 			.begin = options->end,
 			.resume = true,
 		};
+		reader->track->blocks = true;
 		flow_close(reader->flow);
 		reader->flow = flow_open(reader->track->timeline->decoder, reader->pt, options);
 		nr = flow_read(reader->flow, &reader->next);

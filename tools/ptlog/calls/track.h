@@ -22,6 +22,7 @@
  * @tracing: time that passes now is the task's
  * @spinning: it is in a loop that writes no packets
  * @gap: the cause of the gap that it is in, or GAP_NONE
+ * @blocks: its events are of FLOW_BLOCKS by now, so their runs are valid
  * @cut: only the tail of the stream is decoded
  * @wrapped: older trace was overwritten
  */
@@ -41,6 +42,7 @@ struct track {
 	bool tracing;
 	bool spinning;
 	enum gap_cause gap;
+	bool blocks;
 	bool cut;
 	bool wrapped;
 };

@@ -95,7 +95,7 @@ static void step(void *ctx, const struct track *track, const struct flow_event *
 	u64 site = report->fault.site;
 
 	if ((event->from == site || event->to == site) && flow_is_insn(event) && event->insns &&
-	    track->task->key == report->focus->task_key && !report->over)
+	    track->blocks && track->task->key == report->focus->task_key && !report->over)
 		report->last_run = *event;
 }
 
