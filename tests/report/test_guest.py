@@ -54,7 +54,8 @@ def test_the_report_has_the_function_that_spoiled_the_pointer_and_the_oops_has_n
     modules = vm.build("kernel", "ours")
     report = story.report(guest.directory / "demo.ptlog", "-e", modules)
     [spoiler] = [line for line in report["path"] if line.get("function") == "demo_cancel_request"]
-    assert not spoiler["on_stack"] and "demo_cancel_request" not in guest.output("demo")
+    assert not spoiler["on_stack"]
+    assert "demo_cancel_request" not in crashes.backtrace(guest.output("demo"))
     assert "demo_cancel_request" in [line["function"] for line in report["candidates"]]
     place = spoiler["from"]["source"][0]
     source = vm.CHECKOUT / "tools/testing/selftests/ptlog/test_modules/ptlog_demo.c"

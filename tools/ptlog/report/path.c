@@ -108,10 +108,14 @@ static int *count_ranks(const struct tree *tree)
 	return rank;
 }
 
-/* That of the last root, or less than any if no frame is open. */
-static int outermost_depth(const struct tree *tree)
+/* A root that has ended is an earlier system call, unless a return has revealed its caller. */
+static int distance_of_root(const struct tree *tree, const int *rank, const struct node *node)
 {
-	return tree->current == NO_NODE ? INT_MIN : tree->nodes[tree->root].call.depth;
+	if (tree->current == NO_NODE)
+		return 0;
+	if (node->call.depth <= tree->nodes[tree->root].call.depth)
+		return FAR;
+	return min(rank[tree->root], USHRT_MAX) * PER_FRAME + PER_LEVEL;
 }
 
 static int distance_of(const struct tree *tree, const struct choice *known, const int *rank, int i)
@@ -121,9 +125,8 @@ static int distance_of(const struct tree *tree, const struct choice *known, cons
 
 	if (node->open)
 		return node->shown ? min(rank[i], USHRT_MAX) * PER_FRAME : FAR;
-	/* A root that has ended is an earlier system call, unless a return revealed its caller. */
 	if (node->parent == NO_NODE)
-		return node->call.depth > outermost_depth(tree) ? own : FAR;
+		return min(distance_of_root(tree, rank, node) + own, FAR);
 	parent = &tree->nodes[node->parent];
 	if (parent->open)
 		return min(known[node->parent].distance + own, FAR);

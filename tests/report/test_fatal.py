@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Crashes that the kernel dies of. Each takes a boot."""
+
+import pytest
+
+from harness import crashes
+
+SAMPLE = ["CORRUPT_STACK", "double_fault", "HARDLOCKUP"]
+
+
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=() if name in SAMPLE else pytest.mark.full) for name in crashes.FATAL])
+def test_the_report_shows_the_function_that_did_it(tmp_path, name):
+    crashes.check(crashes.die(tmp_path, name), crashes.FATAL[name])
