@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The running kernel, and selfcheck."""
+
+import json
+import random
+
+import pytest
+from harness import model, tool, vm
+
+STATE = "cat /sys/kernel/ptlog/state"
+SCRIPTS = {
+    "off": "ptlog report --json",
+    "selfcheck_off": f"ptlog selfcheck --json; {STATE}",
+    "arm": "ptlog arm --size 128K --json && ptlog status --json",
+    "refused": "ptlog arm --size 256K --config mtc_period=5 --json; "
+               "cat /sys/kernel/ptlog/options/buf_len",
+    "reader": "ptlog packets | { read line; ptlog arm --json; }",
+    "oops": "insmod /opt/kernel/ptlog_crash.ko; "
+            "sh -c 'echo oops > /sys/module/ptlog_crash/parameters/trigger'; "
+            f"ptlog selfcheck --json; {STATE}",
+    "report": "ptlog report",
+    "no_room": "mkdir /tmp/small; mount -t tmpfs -o size=160k none /tmp/small; cd /tmp/small; "
+               f"sptdump --json; ptlog save --rearm -o saved --json; ls; {STATE}",
+    "rearm": f"ptlog save --rearm -o saved > /dev/null; {STATE}; "
+             "ptlog save --wait --rearm --cpu 0 -o awaited > /dev/null & "
+             f"echo freeze > /sys/module/ptlog_crash/parameters/trigger; wait $! && {STATE}",
+    "user": "cp $(command -v ptlog) /tmp/ptlog; cd /tmp; for command in dump status freeze arm; "
+            "do /usr/bin/setpriv --reuid=65534 /tmp/ptlog $command --json; done",
+    "integrity": "set -e; echo integrity > /sys/kernel/security/lockdown; ptlog arm > /dev/null; "
+                 "sleep 0.1; cd /tmp; sptdump > /dev/null; stat -c %a ptout.*; cp ptout.* /share; "
+                 "ptlog status --json; ptlog freeze --json",
+    "confidentiality": "echo confidentiality > /sys/kernel/security/lockdown; "
+                       "for command in dump arm; do ptlog $command --json; done",
+}
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    return vm.cases(tmp_path_factory.mktemp("live"), SCRIPTS)
+
+
+def printed(guest, name):
+    return [json.loads(line) if line.startswith("{") else line
+            for line in guest.case(name).stdout.splitlines()]
+
+
+def verdicts(result):
+    return {check["name"]: check["verdict"] for check in result["checks"]}
+
+
+def test_recorder_that_is_off_is_named_with_the_remedy(guest):
+    error = printed(guest, "off")[0]["error"]
+    assert error["code"] == "not_recording" and "ptlog arm" in error["remedy"]
+
+
+def test_selfcheck_passes_and_leaves_the_recorder_off(guest):
+    result, state = printed(guest, "selfcheck_off")
+    assert (result["result"], state) == ("works", "off")
+    assert {name for name, verdict in verdicts(result).items() if verdict != "ok"} == {"kdump"}
+    assert [check["span_ns"] > 0 for check in result["checks"] if check["name"] == "ring"] == [True]
+
+
+def test_arm_starts_a_kernel_that_was_booted_without_the_option(guest):
+    armed, status = printed(guest, "arm")
+    assert armed["state"] == status["state"] == "recording"
+    assert [(cpu["state"], cpu["buffers"][0]["size"]) for cpu in status["cpus"]] == [
+        ("recording", 128 << 10)] * 2
+    assert any(cpu["buffers"][0]["span_ns"] for cpu in status["cpus"])
+
+
+def test_refused_setting_changes_none(guest):
+    refusal, size = printed(guest, "refused")
+    assert (refusal["error"]["code"], size) == ("refused", "128K")
+
+
+def test_reader_that_waits_for_its_output_does_not_hold_the_recorder(guest):
+    assert printed(guest, "reader") == [{"schema": 1, "state": "recording"}]
+
+
+def test_selfcheck_leaves_a_frozen_trace_alone(guest):
+    result, state = printed(guest, "oops")
+    assert (result["result"], verdicts(result)["recorder"], state) == (
+        "unchecked", "warning", "frozen")
+
+
+def test_report_works_after_a_failure_that_the_kernel_survived(guest):
+    assert "ptlog_crash_oops" in guest.output("report").splitlines()[0]
+
+
+def test_c6_full_disk_leaves_no_file_and_keeps_the_trace(guest):
+    dump, save, state = printed(guest, "no_room")
+    assert (dump["error"]["code"], save["error"]["code"], state) == (
+        "no_space", "no_space", "frozen")
+
+
+def test_save_keeps_the_failure_and_rearms(guest):
+    assert guest.output("rearm") == "recording\n" * 2
+    awaited = tool.document("status", guest.directory / "awaited")
+    assert [freeze["reason"] for freeze in awaited["freezes"]] == ["call"]
+    report = tool.run("report", guest.directory / "saved").stdout
+    assert report.splitlines()[0] == guest.output("report").splitlines()[0]
+
+
+def test_user_who_is_not_root_gets_the_reason(guest):
+    assert [line["error"]["code"] for line in printed(guest, "user")] == ["permission"] * 4
+
+
+def test_sptdump_works_under_integrity_and_the_recorder_carries_on(guest):
+    *modes, status, frozen = printed(guest, "integrity")
+    assert modes == ["600"] * 3 and frozen["state"] == "frozen"
+    assert {cpu["state"] for cpu in status["cpus"]} == {"recording"}
+    streams = [word for cpu in (0, 1) for word in ("--pt", guest.directory / f"ptout.{cpu}")]
+    assert all(causes <= {"wrap"} for causes in tool.gaps(*streams))
+    assert len(tool.called(*streams, "--last=5000")) > 100
+
+
+def test_under_confidentiality_it_says_why_not(guest):
+    assert [line["error"]["code"] for line in printed(guest, "confidentiality")] == ["lockdown"] * 2
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    """Its CPU corrupts the trace, and its RAM starts as noise where the record would be."""
+    directory = tmp_path_factory.mktemp("faulty")
+    with (directory / "ram").open("wb") as ram:
+        ram.seek(128 << 20)
+        ram.write(random.Random(1).randbytes(32 << 20))
+        ram.truncate(256 << 20)
+    run = vm.cases(directory, {"selfcheck": "ptlog selfcheck --json",
+                               "noise": "ptlog report --previous-boot --json"},
+                   ram=directory / "ram", mem=256, qemu=model.options(seed=1, corrupt=10),
+                   append="early_pt_mem=32M@128M early_pt_buf_len=256K")
+    (directory / "ram").unlink()
+    return run
+
+
+def test_selfcheck_fails_on_a_cpu_that_corrupts_the_trace(faulty):
+    result, = printed(faulty, "selfcheck")
+    assert (faulty.case("selfcheck").status, result["result"]) == (1, "failed")
+    assert verdicts(result)["user_trace"] == verdicts(result)["kernel_trace"] == "failed"
+
+
+def test_range_full_of_noise_is_no_previous_trace(faulty):
+    assert printed(faulty, "noise")[0]["error"]["code"] == "no_previous_trace"
+
+
+@pytest.mark.full
+def test_c1_tool_says_that_the_cpu_has_no_pt(tmp_path):
+    run = vm.cases(tmp_path, {name: f"ptlog {name} --json" for name in
+                              ("report", "arm", "status", "selfcheck")},
+                   cpu="none", append="early_pt", smp=1)
+    assert {printed(run, name)[0]["error"]["code"] for name in ("report", "arm")} == {"no_pt"}
+    assert printed(run, "status")[0]["why_off"] == "no_pt"
+    assert printed(run, "selfcheck")[0]["result"] == "no_hardware"
+
+
+@pytest.mark.full
+def test_on_a_stock_kernel_selfcheck_says_that_it_is_worth_patching(tmp_path):
+    run = vm.cases(tmp_path, {name: f"ptlog {name} --json" for name in ("report", "selfcheck")},
+                   kernel="stock", smp=1)
+    assert printed(run, "report")[0]["error"]["code"] == "no_recorder"
+    assert printed(run, "selfcheck")[0]["result"] == "worth_patching"
