@@ -144,7 +144,7 @@ def test_times_follow_the_guests_clock(run):
 
 @pytest.mark.full
 def test_libipt_cannot_follow_it_with_the_final_text(run, addresses):
-    """The baseline of decoding.rst, which "pytest -rP" prints."""
+    """With -rP, pytest prints how often it fails."""
     of_boot(run)
     code = decoded.final_text(addresses, run.directory / "boot.0")
     for number in 0, 1:

@@ -55,8 +55,10 @@ def test_bts_records_are_listed_where_code_is_missing_or_does_not_fit(tmp_path):
 @pytest.mark.parametrize("stop_cause, cause",
                          [(2, "perf"), (4, "lbr_bts"), (5, "vmx"), (6, "stopped")])
 def test_a_pause_is_a_gap_with_its_cause_and_times(tmp_path, stop_cause, cause):
+    """The output stops in the middle of a TIP, as it can when a buffer is full."""
     kernel, begin, end = memory.Kernel(), 2 * START_TSC, 3 * START_TSC
-    cpu = kernel.add_cpu(kernel.trace(["alpha"]) + kernel.trace(["beta"], tsc=end + 10))
+    cpu = kernel.add_cpu(kernel.trace(["alpha"]) + b"\x4d\x40" +
+                         kernel.trace(["beta"], tsc=end + 10))
     cpu.entries = [memory.owner(memory.STOP, begin, stop_cause),
                    memory.owner(memory.START, end, stop_cause)]
     kernel.freeze(memory.PANIC)

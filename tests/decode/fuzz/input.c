@@ -8,8 +8,10 @@
 
 extern const struct command cmd_report, cmd_stats;
 
-static void run(const struct command *command, struct input *in, struct args args, bool json)
+static void run(const struct command *command, struct input *in, const struct args *given,
+		bool json)
 {
+	struct args args = *given;
 	struct out out;
 
 	out_init(&out, -1);
@@ -28,9 +30,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	if (!in)
 		return 0;
-	run(&cmd_report, in, args, false);
-	run(&cmd_report, in, args, true);
-	run(&cmd_stats, in, args, true);
+	run(&cmd_report, in, &args, false);
+	run(&cmd_report, in, &args, true);
+	run(&cmd_stats, in, &args, true);
 	input_close(in);
 	return 0;
 }

@@ -73,6 +73,15 @@ void segment_note_tsc(struct walk *walk)
 	walk->exact_tsc = walk->clock.now;
 }
 
+bool segment_ends_output(const struct walk *walk)
+{
+	const struct stream_pause *pause = next_pause(walk);
+	u64 end = walk->in.end - walk->stream->data;
+
+	return end == stream_piece_end(walk->stream, walk->breaks_from) ||
+	       (pause && pause->end && pause->end <= chunk_time(walk->stream, end));
+}
+
 static void end_stream(struct walk *walk)
 {
 	const struct stream_pause *pause = next_pause(walk);

@@ -202,7 +202,8 @@ static __always_inline bool read_cyc(struct walk *walk, struct sprinter *s)
 {
 	unsigned int more = *s->pos >> 2 & 1, second = s->pos[1] & -more;
 
-	if (unlikely((second & 1) | (more & (s->pos[2] == PACKET_OVF_BYTE))))
+	/* Longer ones, and those that SKD007 may have cut, take the parser. */
+	if (unlikely((second & 1) || s->pos[2] == PACKET_OVF_BYTE))
 		return false;
 	clock_cyc(&walk->clock, *s->pos >> 3 | second >> 1 << 5);
 	s->pos += 1 + more;

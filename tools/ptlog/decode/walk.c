@@ -218,10 +218,8 @@ void walk_resume(struct walk *walk, u64 ip, enum flow_kind kind)
 
 static void skip_damage(struct walk *walk, const struct packet *packet)
 {
-	u64 end = walk->in.end - walk->stream->data;
-
 	/* Output can stop in the middle of a packet. */
-	if (packet->type != PACKET_CUT || end != stream_piece_end(walk->stream, walk->breaks_from))
+	if (packet->type != PACKET_CUT || !segment_ends_output(walk))
 		walk_lose(walk, GAP_CORRUPT);
 	walk->in.pos = walk->in.end;
 }
