@@ -144,7 +144,6 @@ def test_range_full_of_noise_is_no_previous_trace(faulty):
     assert printed(faulty, "noise")[0]["error"]["code"] == "no_previous_trace"
 
 
-@pytest.mark.full
 def test_c1_tool_says_that_the_cpu_has_no_pt(tmp_path):
     run = vm.cases(tmp_path, {name: f"ptlog {name} --json" for name in
                               ("report", "arm", "status", "selfcheck")},
@@ -154,7 +153,6 @@ def test_c1_tool_says_that_the_cpu_has_no_pt(tmp_path):
     assert printed(run, "selfcheck")[0]["result"] == "no_hardware"
 
 
-@pytest.mark.full
 def test_on_a_stock_kernel_selfcheck_says_that_it_is_worth_patching(tmp_path):
     run = vm.cases(tmp_path, {name: f"ptlog {name} --json" for name in ("report", "selfcheck")},
                    kernel="stock", smp=1)

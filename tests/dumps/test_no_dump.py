@@ -37,7 +37,7 @@ def test_v8_dumps_of_a_guest_that_triple_faulted_before_its_console(tmp_path):
 
 
 @pytest.mark.parametrize("failure, options", [
-    pytest.param("triple_fault", "", id="triple_fault", marks=pytest.mark.full),
+    pytest.param("triple_fault", "", id="triple_fault"),
     pytest.param("deadlock", "early_pt_deadline=3 early_pt_skip=queued_spin_lock_slowpath",
                  id="deadlock", marks=pytest.mark.full),
     pytest.param("spin", "early_pt_deadline=3", id="spin", marks=pytest.mark.full)])
