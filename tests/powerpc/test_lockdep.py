@@ -30,6 +30,7 @@ def test_a_thousand_execs_leave_no_warning(tmp_path, cpu):
     assert state[0] == "0" and state[state.index("debug_locks:") + 1] == "1"
 
 
+@pytest.mark.full
 def test_the_stock_kernel_warns(tmp_path):
     """The window is a few instructions wide, so go on until an interrupt has hit it."""
     record = RECORD.format(events=EVENTS, count=50)
@@ -38,6 +39,3 @@ def test_the_stock_kernel_warns(tmp_path):
     run.output("execs")
     assert "perf_event_overflow" in run.trouble()[0]
     assert "performance_monitor_exception_nmi" in run.console
-
-
-pytestmark = pytest.mark.full

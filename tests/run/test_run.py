@@ -288,7 +288,8 @@ def test_generated_code_is_decoded(runs):
     death = runs.death("generated")
     generated, *rest = called(death["calls"])[-3:]
     assert generated.startswith("0x") and rest == ["wild_load", "load_from"]
-    assert death["calls"][-2]["from"]["address"] == hex(int(generated, 16) + 1)
+    call = [call for call in death["calls"] if call.get("function") == "wild_load"][0]
+    assert call["from"]["address"] == hex(int(generated, 16) + 1)
 
 
 @pytest.mark.parametrize("name", ["null", "plugin", "vdso", "generated"])
@@ -365,6 +366,3 @@ def test_without_pt_it_takes_bts(ours):
                                        ["--last", "0", "true"]])
 def test_wrong_usage(arguments):
     assert subprocess.run([PTLOG, "run", *arguments], capture_output=True).returncode == 2
-
-
-pytestmark = pytest.mark.full
