@@ -36,7 +36,7 @@ static int want_functions(struct selection *selection, const struct symbols *sym
 int select_begin(struct selection *selection, struct timeline *timeline)
 {
 	const struct input *in = timeline->in;
-	u64 ticks = fmin(selection->since_ns * 1e-6 * in->clock.tsc_khz, INT64_MAX);
+	u64 ticks = fmin(selection->since_ns / 1e6 * in->clock.tsc_khz, INT64_MAX);
 
 	selection->origin = timeline_origin(timeline);
 	if (selection->since_ns && (!selection->origin || !in->clock.tsc_khz)) {

@@ -101,7 +101,7 @@ static size_t find_fault(struct report *report, const struct task *task)
 		return index;
 	if (!(cause->flags & PTLOG_FREEZE_F_REGS) && !is_hang(cause->reason))
 		return find_named(task, dying);
-	/* After these two the registers are exact, so an interrupt from elsewhere is another one. */
+	/* These two have exact registers, so an interrupt from elsewhere is another one. */
 	index = find_interrupt(task, index);
 	if (index < task->nr_frames && task->frames[index].call.from &&
 	    (cause->reason == PTLOG_FREEZE_OOPS || cause->reason == PTLOG_FREEZE_BUG))
