@@ -152,7 +152,7 @@ static int no_directory(struct image *image, const struct search *search)
 	} else {
 		fail("no_recorder", "%s has no trace: its kernel%s%s lacks the recorder",
 		     image->name, release ? " " : "", release ?: "");
-		remedy("boot a kernel that has the ptlog patches and CONFIG_EARLY_PT with early_pt");
+		remedy("boot a kernel with the ptlog patches, CONFIG_EARLY_PT and early_pt");
 	}
 	free(release);
 	return -1;

@@ -82,10 +82,10 @@ static u64 first_since(const struct log *log, u64 ns)
 	for (; nth && limit-- && unreadable < MAX_UNREADABLE; nth--) {
 		if (!read_record(log, nth - 1, &desc, &info))
 			unreadable++;
-		else if (info.ns < ns)
-			break;
-		else
+		else if (info.ns >= ns)
 			first = nth - 1;
+		else
+			break;
 	}
 	return first;
 }
