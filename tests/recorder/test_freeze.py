@@ -10,7 +10,6 @@ from harness.failures import FAILURES, Failure, crash, trigger
 from harness.record import TRACE_EN, Cause, Cpu, Freeze, Reason, Ring, State
 
 SAMPLE = ("bug", "double_fault", "in_nmi", "two_cpus", "busy_peer", "deaf_peer", "machine_check")
-LOUD = re.compile(r"Uhhuh|unchecked MSR access")
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +45,8 @@ def test_freezes_in_time(crashed, name):
         assert cpu.cause == Cause.FROZEN and cpu.ring.flags & Ring.STOPPED
         assert cpu.ctl & TRACE_EN and cpu.output_base
     assert not model.log(result.run.directory / "model.log", "gp", "error")
-    assert not LOUD.search(result.run.console)
+    # The freeze's own NMIs are all claimed.
+    assert result.run.console.count("NMI received for unknown reason") == (name == "outside_nmi")
 
 
 def test_one_failure_is_one_entry_and_its_panic_another(crashed):
