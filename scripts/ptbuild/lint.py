@@ -26,8 +26,9 @@ OUTSIDE_THE_KERNEL = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,STRCPY
 KERNEL_CODE = ("arch/", "kernel/", "include/", MODULES)
 
 
-def _complaints(command: steps.Command, cwd: Path = CHECKOUT) -> str:
-    done = subprocess.run(command, cwd=cwd, env=steps.environment(), capture_output=True, text=True)
+def _complaints(command: steps.Command, **env: str) -> str:
+    done = subprocess.run(command, cwd=CHECKOUT, env=steps.environment(env), capture_output=True,
+                          text=True)
     return (done.stdout + done.stderr or f"{command[0]} failed") if done.returncode else ""
 
 
@@ -103,9 +104,14 @@ def _check_kernel(arch: str) -> str:
 
 def _check_manual() -> str:
     shutil.rmtree(BUILD / "manual", ignore_errors=True)
-    return _complaints([sys.executable, "-m", "sphinx", "-q", "-W", "--keep-going", "-C",
-                        "-D", "root_doc=trace/ptlog/index", "-D", "highlight_language=none",
-                        "Documentation", BUILD / "manual"])
+    upstream = linux.source().directory
+    settings = {"root_doc": "trace/ptlog/index", "highlight_language": "none",
+                "extensions": "kerneldoc", "kerneldoc_bin": upstream / "scripts/kernel-doc",
+                "kerneldoc_srctree": CHECKOUT}
+    return _complaints([sys.executable, "-B", "-m", "sphinx", "-q", "-W", "--keep-going", "-C",
+                        *(f"-D{name}={value}" for name, value in settings.items()),
+                        "Documentation", BUILD / "manual"],
+                       PYTHONPATH=str(upstream / "Documentation/sphinx"), srctree=str(CHECKOUT))
 
 
 def main() -> int:
