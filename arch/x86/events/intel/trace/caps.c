@@ -41,10 +41,10 @@ struct cap_field {
 };
 
 #define FIELD(cap, subleaf, reg, bits, count)				\
-	[PT_CAP_##cap] = { #cap, bits, (subleaf) * PT_CPUID_REGS_NUM + CPUID_##reg, count }
-#define FLAG(cap, reg, bit)		FIELD(cap, 0, reg, BIT(bit), false)
-#define VALUES(cap, reg, low)		FIELD(cap, 1, reg, 0xffffU << (low), false)
-#define COUNT(cap, subleaf, bits)	FIELD(cap, subleaf, EAX, bits, true)
+	[PT_CAP_##cap] = { #cap, bits, (subleaf) * PT_CPUID_REGS_NUM + (reg), count }
+#define FLAG(cap, reg, bit)		FIELD(cap, 0, CPUID_##reg, BIT(bit), false)
+#define VALUES(cap, reg, low)		FIELD(cap, 1, CPUID_##reg, 0xffffU << (low), false)
+#define COUNT(cap, subleaf, bits)	FIELD(cap, subleaf, CPUID_EAX, bits, true)
 
 static const struct cap_field cap_fields[PT_NR_CAPS] = {
 	COUNT(max_subleaf, 0, GENMASK(31, 0)),
