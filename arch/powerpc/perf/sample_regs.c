@@ -181,16 +181,28 @@ static bool frame_has(struct pt_regs *regs, enum reg_origin origin)
 	return origin == FROM_FAULT_STATUS && frame_has_fault_status(regs);
 }
 
+static unsigned long frame_value(struct pt_regs *regs, const struct reg_source *source)
+{
+	return *(unsigned long *)((void *)regs + source->offset);
+}
+
+/* Out of line, so that the registers which every frame has are read without a stack frame. */
+static noinline unsigned long optional_value(struct pt_regs *regs, unsigned int idx,
+					     const struct reg_source *source)
+{
+	if (idx >= FIRST_PMU_REG && source->read)
+		return latched_value(idx, source->origin == FROM_PMU_ADDRESS);
+	return frame_has(regs, source->origin) ? frame_value(regs, source) : 0;
+}
+
 static __always_inline unsigned long source_value(const struct reg_source *sources,
 						  struct pt_regs *regs, unsigned int idx)
 {
 	const struct reg_source *source = &sources[idx];
 
-	if (likely(source->origin == FROM_FRAME) || frame_has(regs, source->origin))
-		return *(unsigned long *)((void *)regs + source->offset);
-	if (idx >= FIRST_PMU_REG)
-		return latched_value(idx, source->origin == FROM_PMU_ADDRESS);
-	return 0;
+	if (likely(source->origin == FROM_FRAME))
+		return frame_value(regs, source);
+	return optional_value(regs, idx, source);
 }
 
 u64 perf_reg_value(struct pt_regs *regs, int idx)
