@@ -16,7 +16,7 @@ FACTOR = 100
 SOURCES = {"PT": ("", 100000), "BTS": ("--bts", 1000)}
 
 
-def peak_kib(run: vm.Run, name: str) -> int:
+def peak_memory(run: vm.Run, name: str) -> int:
     report = run.case(name).stderr
     peak = re.search(r"Maximum resident set size \(kbytes\): (\d+)", report)
     if not peak or "call_it" not in report:
@@ -31,11 +31,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         victim.build(Path(scratch, "programs"))
         run = vm.cases(Path(scratch), {"setup": victim.install("/tmp"), **scripts}, smp=1)
-        print("ptlog run: peak resident memory in KiB, in QEMU")
-        print(f"{'trace':8}{'short':>8}{f'x{FACTOR}':>8}{'ratio':>8}")
+        print(f"ptlog run: peak memory for {FACTOR} times the work, as a ratio, in QEMU")
         for name in SOURCES:
-            short, long = (peak_kib(run, f"{name}-{factor}") for factor in (1, FACTOR))
-            print(f"{name:8}{short:8}{long:8}{long / short:8.2f}")
+            short, long = (peak_memory(run, f"{name}-{factor}") for factor in (1, FACTOR))
+            print(f"{name:8}{long / short:8.2f}")
     return 0
 
 

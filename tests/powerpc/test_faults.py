@@ -4,8 +4,6 @@
 import errno
 import struct
 
-import pytest
-
 from harness import powerpc as ppc
 from harness import vm
 
@@ -49,8 +47,8 @@ def without_power9_driver(path):
     first_segment, = struct.unpack_from("<Q", image, 32)
     offset, address = struct.unpack_from("<2Q", image, first_segment + 8)
     place = ppc.symbols(vmlinux)["init_power9_pmu"].start - address + offset
-    # li r3,-ENODEV; blr, at the function's global entry and at its local one.
-    struct.pack_into("<4I", image, place, *[0x38600000 | -errno.ENODEV & 0xffff, 0x4e800020] * 2)
+    # li r3,-ENODEV; blr, after the four instructions that set the TOC and call ftrace.
+    struct.pack_into("<2I", image, place + 16, 0x38600000 | -errno.ENODEV & 0xffff, 0x4e800020)
     path.write_bytes(image)
     return str(path)
 
@@ -60,6 +58,3 @@ def test_p1_sier_is_sampled_with_the_generic_pmu_driver(tmp_path):
     run = sample(tmp_path, ppc.INSTRUCTIONS, cpu="power9",
                  qemu=["-kernel", without_power9_driver(tmp_path / "image")])
     assert run.output("pmu") == "ISAv3"
-
-
-pytestmark = pytest.mark.full
