@@ -18,7 +18,7 @@ CONFIGS = {
     "book3e-64": (f"PPC64 PPC_BOOK3E_64 FSL_EMB_PERFMON {OURS}", "sample_regs core-fsl-emb"),
     "book3s-32": (f"PPC_BOOK3S_32 PPC_BOOK3S_604 {OURS}", "sample_regs core-book3s"),
     "e500-32": (f"PPC_85xx FSL_EMB_PERFMON {OURS}", "sample_regs core-fsl-emb"),
-    "8xx-32": (f"PPC_8xx {OURS}", "sample_regs"),
+    "8xx-32": (f"PPC_8xx SYSFS {OURS}", "sample_regs"),
 }
 # A user of the NMI entry code, and the ftrace frame.
 ENTRY = ["kernel/traps", "kernel/trace/ftrace_entry"]
