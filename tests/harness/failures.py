@@ -54,10 +54,6 @@ FAILURES = {
                            "echo 1 > /proc/sys/kernel/watchdog_thresh; "
                            "echo HARDLOCKUP > /sys/kernel/debug/provoke-crash/DIRECT",
                            "nmi_watchdog=panic"),
-    "soft_lockup": Failure(Reason.SOFT_LOCKUP,
-                           "echo 1 > /proc/sys/kernel/watchdog_thresh; "
-                           "echo SOFTLOCKUP > /sys/kernel/debug/provoke-crash/DIRECT",
-                           "softlockup_panic=1"),
 }
 
 

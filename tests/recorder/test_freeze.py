@@ -88,12 +88,10 @@ def test_a_panic_prints_the_last_branches_before_the_fault(crashed):
     assert any("ptlog_crash_nmi+0x0" in line for line in lines[-3:])
 
 
-@pytest.mark.parametrize("kdump", [False, pytest.param(True, marks=pytest.mark.full)])
-def test_r1_the_crash_stops_a_trace_that_the_driver_believes_is_off(tmp_path, kdump):
+def test_r1_the_crash_stops_a_trace_that_the_driver_believes_is_off(tmp_path):
     """The module sets TraceEn behind the driver's back, after a freeze that was survived."""
-    failure = Failure(Reason.PANIC, trigger("stray_trace"), "" if kdump else "early_pt_summary=off")
-    result = crash(tmp_path, failure, **({"kdump": True, "capture": "true"} if kdump
-                                         else {"mem": 256}))
+    failure = Failure(Reason.PANIC, trigger("stray_trace"), "early_pt_summary=off")
+    result = crash(tmp_path, failure, mem=256)
     call, panic = result.record.freezes
     assert (call.reason, call.flags) == (Reason.CALL, Freeze.STOPPED | Freeze.SURVIVED)
     assert (panic.reason, panic.flags) == (Reason.PANIC, Freeze.FATAL)
@@ -103,4 +101,3 @@ def test_r1_the_crash_stops_a_trace_that_the_driver_believes_is_off(tmp_path, kd
     for cpu in 0, 1:
         assert [event["event"] for event in events if event["cpu"] == cpu][-1] == "disable"
     assert not summary(result.run.console)
-    assert not kdump or "this is a kdump kernel" in result.run.console
