@@ -119,8 +119,10 @@ static void raise_irq(void)
 
 static noinline int ptlog_crash_nmi(unsigned int type, struct pt_regs *regs)
 {
-	ptlog_crash_oops();
-	return NMI_HANDLED;
+	/* The other CPU comes by too, when it is asked to freeze. */
+	if (smp_processor_id() != peer)
+		ptlog_crash_oops();
+	return NMI_DONE;
 }
 
 static void raise_nmi(void)
