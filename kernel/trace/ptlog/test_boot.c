@@ -48,14 +48,18 @@ static noinline void __init ptlog_test_spin(void)
 
 static noinline void __init ptlog_test_lock_again(void)
 {
-	guard(raw_spinlock)(&device_lock);
+	raw_spin_lock(&device_lock);
 	WRITE_ONCE(device_ready, true);
+	raw_spin_unlock(&device_lock);
 }
 
 static noinline void __init ptlog_test_deadlock(void)
 {
-	guard(raw_spinlock_irqsave)(&device_lock);
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&device_lock, flags);
 	ptlog_test_lock_again();
+	raw_spin_unlock_irqrestore(&device_lock, flags);
 }
 
 static int __init ptlog_test_initcall(void)

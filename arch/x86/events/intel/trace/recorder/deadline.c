@@ -58,10 +58,14 @@ static void write_mark(u8 seconds, u8 minutes)
 
 static bool __init rtc_has_mark(void)
 {
-	guard(spinlock_irqsave)(&rtc_lock);
+	unsigned long flags;
+	bool marked;
 
-	return x86_platform.legacy.rtc && CMOS_READ(RTC_SECONDS_ALARM) == MARK_SECONDS &&
-	       CMOS_READ(RTC_MINUTES_ALARM) == MARK_MINUTES;
+	spin_lock_irqsave(&rtc_lock, flags);
+	marked = x86_platform.legacy.rtc && CMOS_READ(RTC_SECONDS_ALARM) == MARK_SECONDS &&
+		 CMOS_READ(RTC_MINUTES_ALARM) == MARK_MINUTES;
+	spin_unlock_irqrestore(&rtc_lock, flags);
+	return marked;
 }
 
 static bool __init previous_boot_was_late(void)
@@ -170,7 +174,8 @@ void __init early_pt_cancel_deadline(void)
 	atomic_set(&over, true);
 	cpuhp_remove_state(hotplug_state);
 	if (rtc_has_mark()) {
-		guard(spinlock_irqsave)(&rtc_lock);
+		spin_lock_irq(&rtc_lock);
 		write_mark(0, 0);
+		spin_unlock_irq(&rtc_lock);
 	}
 }

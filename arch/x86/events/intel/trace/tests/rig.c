@@ -121,7 +121,7 @@ static void release_event(void *data)
 	struct perf_buffer *rb = event->rb;
 
 	irq_work_sync(&event->pending_irq);
-	RCU_INIT_POINTER(event->rb, NULL);
+	WRITE_ONCE(event->rb, NULL);
 	perf_event_release_kernel(event);
 	if (rb) {
 		rb_free_aux(rb);
@@ -143,7 +143,8 @@ struct perf_event *rig_add_event(struct kunit *test, bool snapshot)
 	KUNIT_ASSERT_EQ(test, rb_alloc_aux(rb, event, 0, AUX_PAGES, 0,
 					   snapshot ? 0 : RING_BUFFER_WRITABLE), 0);
 	atomic_set(&rb->aux_mmap_count, 1);
-	rcu_assign_pointer(event->rb, rb);
+	/* Only this CPU uses it. */
+	WRITE_ONCE(event->rb, rb);
 	rig->event = event;
 	return event;
 }
