@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <limits.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -73,30 +74,42 @@ static void *open_data(const struct perf_event_attr *attr, pid_t tid, size_t siz
 	return pages;
 }
 
-/* An AUX buffer needs a data page beside it, though nothing reads that here. */
-static void open_aux(struct run_ring *ring, const struct perf_event_attr *attr, pid_t tid,
-		     size_t size)
+/*
+ * An AUX buffer needs a data page beside it, though nothing reads that here.
+ * The event is enabled last: a thread that has just stopped may still be on its
+ * CPU, and a pinned event that fails to start for lack of a buffer stays off.
+ */
+static int open_aux(struct run_ring *ring, struct perf_event_attr attr, pid_t tid, size_t size)
 {
-	int fd = source_open(attr, tid);
+	int fd, err = -1;
 
+	attr.disabled = 1;
+	fd = source_open(&attr, tid);
 	if (fd < 0)
-		return;
+		return -1;
 	ring->trace = map_pages(fd, 2 * PAGE, PROT_READ | PROT_WRITE, 0);
 	if (ring->trace) {
 		ring->trace->aux_offset = 2 * PAGE;
 		ring->trace->aux_size = size;
 		ring->aux = map_pages(fd, size, PROT_READ, 2 * PAGE);
 	}
+	if (ring->aux)
+		err = ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ? fail_errno("cannot start tracing") : 0;
 	close(fd);
+	return err;
 }
 
 int ring_open(struct run_ring *ring, const struct run_source *source, pid_t tid, size_t size)
 {
-	if (source->format == STREAM_PT)
-		open_aux(ring, &source->attr, tid, size);
-	else
+	bool tracing;
+
+	if (source->format == STREAM_PT) {
+		tracing = !open_aux(ring, source->attr, tid, size);
+	} else {
 		ring->trace = open_data(&source->attr, tid, size);
-	if (source->format == STREAM_PT ? !!ring->aux : !!ring->trace)
+		tracing = ring->trace;
+	}
+	if (tracing)
 		ring->maps = open_data(&maps_attr, tid, MAPS_SIZE);
 	if (ring->maps)
 		return 0;
