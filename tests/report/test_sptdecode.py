@@ -73,6 +73,14 @@ def test_c5_file_offsets_in_the_sideband_are_hexadecimal(recording):
     assert operations(recording.lines()) == EXPECTED
 
 
+@pytest.mark.parametrize("fields", [
+    lambda offset: f" {offset} 1000\t", lambda offset: f" {offset:08x} 4096 \t"],
+    ids=["new_mapping", "old_mapping"])
+def test_numbers_that_simple_pt_writes_in_decimal(recording, fields):
+    sideband = re.sub(r" (\w+) 1000\t", lambda match: fields(int(match[1], 16)), recording.sideband)
+    assert operations(recording.lines(sideband=sideband)) == EXPECTED
+
+
 def test_times(recording):
     def times(*words):
         return [line[:24].split() for line in recording.lines(*words) if line[:24].strip()]

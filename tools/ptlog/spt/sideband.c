@@ -5,7 +5,8 @@
  *	meta NAME VALUE...
  *	SECONDS PID CR3 ADDRESS OFFSET [LENGTH] FILE
  *
- * The values of the first, the time and the pid are decimal; the rest is hexadecimal.
+ * The values of the first, the time and the pid are decimal; the rest is hexadecimal,
+ * but for the exception that next_pages() describes.
  */
 #include <ctype.h>
 #include <sys/stat.h>
@@ -20,6 +21,7 @@
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 #define BUS_KHZ		100000
 #define CR3_PCID_MASK	0xfffULL
+#define MAPPING_UNIT	4096
 #define MAX_MTC_FREQ	16
 /* The tracer does not say which privilege levels it recorded. */
 #define CTL_OS_AND_USER	0xc
@@ -52,6 +54,19 @@ static char *next_word(char **line)
 static bool next_number(char **line, int base, u64 *value)
 {
 	return parse_number(next_word(line), base, value);
+}
+
+/*
+ * simple-pt's script writes the offset of a new mapping, and the length of an
+ * old one, in decimal. Both are whole pages, which tells the bases apart.
+ */
+static bool next_pages(char **line, u64 *value)
+{
+	const char *word = next_word(line);
+
+	if (*word != '0' && parse_number(word, 10, value) && *value % MAPPING_UNIT == 0)
+		return true;
+	return parse_number(word, 16, value);
 }
 
 /* These two return what the line lacks, or NULL if it is good. */
@@ -107,8 +122,8 @@ static const char *read_mapping(char *line, struct input_spec *spec, struct aren
 	if (seconds[strspn(seconds, "0123456789.")] || !next_number(&line, 10, &pid))
 		return "a time and a pid, in decimal";
 	if (!next_number(&line, 16, &cr3) || !next_number(&line, 16, &addr) ||
-	    !next_number(&line, 16, &offset) ||
-	    (starts_with_length(line) && !next_number(&line, 16, &length)))
+	    !next_pages(&line, &offset) ||
+	    (starts_with_length(line) && !next_pages(&line, &length)))
 		return "a CR3, an address and a file offset, in hexadecimal";
 	if (!*line)
 		return "the name of a file";
