@@ -36,6 +36,17 @@ def test_v8_dumps_of_a_guest_that_triple_faulted_before_its_console(tmp_path):
         assert "ptlog_test_triple_fault" in tool.run("report", tmp_path / name).stdout
 
 
+@pytest.mark.full
+def test_dumps_of_a_guest_that_hangs_with_no_freeze(tmp_path):
+    run = vm.boot(tmp_path, "true", ram=tmp_path / "ram", mem=256, smp=1, at_end=QEMU_DUMPS,
+                  append="early_pt early_pt_buf_len=32M ptlog_test_boot=spin softlockup_panic=0 "
+                         "watchdog_thresh=1", on=[("soft lockup", "end")])
+    assert run.status == 0, run
+    for name in "ram", "elf", "flattened":
+        assert tool.document("status", tmp_path / name)["freezes"] == []
+        assert "ptlog_test_spin" in tool.run("report", tmp_path / name).stdout
+
+
 @pytest.mark.parametrize("failure, options", [
     pytest.param("triple_fault", "", id="triple_fault"),
     pytest.param("deadlock", "early_pt_deadline=3 early_pt_skip=queued_spin_lock_slowpath",
