@@ -21,7 +21,9 @@ def crash(directory, script, kdump, append="", **options):
     guest = guests.run(directory, ["record"], {"modules": MODULES, "crash": script},
                        append=f"oops=panic {append}", kdump=kdump, ram=None if kdump else image,
                        **options)
-    assert "Oops" in guest.console and image.exists(), guest
+    # Not from the console: kdump starts before an oops in an NMI has reached that.
+    assert image.exists() and tool.document("status", image)["freezes"][0]["reason"] == "oops", \
+        guest
     return image
 
 
