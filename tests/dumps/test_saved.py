@@ -13,7 +13,6 @@ from dumps.built import SECRET, crashed, is_tail, some_calls, vmlinux
 from harness import formats, memory, tool
 from harness.memory import CALL_TICKS, NOP5, PAGE, START_TSC
 
-SAMPLE = Path(__file__).with_name("version-1.ptlog")
 CALLS = [some_calls(6000, 1), some_calls(300, 2, ["alpha", "in_module"])]
 COMMANDS = ("report", "calls", "insns", "branches", "packets", "stats")
 
@@ -80,15 +79,17 @@ def test_selection_of_cpus_is_saved_through_a_pipe(tmp_path, dump):
     assert tool.error("stats", tmp_path / "saved", "--cpu=0")["code"] == "no_such_cpu"
 
 
-def test_version_1_stays_readable():
-    """The sample was saved from busy_kernel(), with these calls."""
-    assert tool.called(SAMPLE, "--cpu=0") == ["alpha", "beta"] * 5
-    assert tool.called(SAMPLE, "--cpu=1") == ["in_module", "gamma"]
-    assert tool.gaps(SAMPLE) == [set(), set()]
-    status = tool.document("status", SAMPLE)
+@pytest.mark.parametrize("name", ["version-1.ptlog", "version-1.vmcore"])
+def test_version_1_stays_readable(name):
+    """The samples were made from busy_kernel(), with these calls, and are never made again."""
+    sample = Path(__file__).with_name(name)
+    assert tool.called(sample, "--cpu=0") == ["alpha", "beta"] * 5
+    assert tool.called(sample, "--cpu=1") == ["in_module", "gamma"]
+    assert tool.gaps(sample) == [set(), set()]
+    status = tool.document("status", sample)
     assert status["kernel"]["build_id"] == memory.BUILD_ID.hex()
     assert [freeze["message"] for freeze in status["freezes"]] == ["boom"]
-    assert "init" in tool.run("calls", SAMPLE).stdout
+    assert "init" in tool.run("calls", sample).stdout
 
 
 def test_later_version_is_refused(saved):
