@@ -72,6 +72,23 @@ def test_a_bad_return_names_the_function_and_where_it_should_have_gone(machine):
     assert report["fault"]["expected"]["function"] == "a" and "c" in path(report, on_stack=False)
 
 
+def test_a_live_patch_is_labelled_with_the_function_that_it_replaces(machine):
+    machine.kernel.add_module("fix", ["fixed"])
+    machine.kernel.map(memory.MODULE_TEXT, machine.kernel.text[:memory.SLOT])
+    cpu = machine.cpu(TASK, "a")
+    cpu.leaf("fixed")
+    cpu.call("b")
+    cpu.call("ftrace_trampoline")
+    cpu.stack.pop()
+    cpu.ret_to("fixed")
+    cpu.call(NOWHERE)
+    fault_at(machine, cpu)
+    dump = machine.dump()
+    assert [(line["function"], line["live_patch_of"]) for line in story.report(dump)["path"]
+            if line["module"]] == [("fixed", None), ("fixed", "b")]
+    assert "fixed [fix]  (live patch of b)\n" in story.text("report", dump)
+
+
 def test_a_wild_jump_shows_where_it_came_from(machine):
     cpu = machine.cpu(TASK, "a")
     cpu.call("b")

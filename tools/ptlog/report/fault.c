@@ -172,6 +172,31 @@ static void find_site(struct report *report)
 			     (fault->reason || scene->spinning);
 }
 
+/* A patched function calls ftrace, which returns to the replacement. */
+bool is_live_patch(const struct call *call, const struct call *caller)
+{
+	return call->kind == CALL_TAIL && role_of(caller->fn) == ROLE_TRACER &&
+	       role_of(call->fn) == ROLE_PLAIN && module_of(call->fn);
+}
+
+/* A live patch counts as the module that it patches, and a tracer's trampoline as none. */
+static const struct module *innermost_module(const struct report *report)
+{
+	const struct module *module = module_of(report->fault.culprit);
+	const struct frame *frames = report->focus->frames;
+
+	for (size_t i = report->focus->nr_frames; i--;) {
+		const struct call *call = &frames[i].call;
+
+		if (!module && role_of(call->fn) != ROLE_TRACER)
+			module = module_of(call->fn);
+		if (i >= 2 && module_of(call->fn) == module &&
+		    is_live_patch(call, &frames[i - 1].call))
+			return module_of(frames[i - 2].call.fn) ?: module;
+	}
+	return module;
+}
+
 void fault_diagnose(struct report *report)
 {
 	const struct ptlog_freeze *cause = report->in->cause;
@@ -185,9 +210,6 @@ void fault_diagnose(struct report *report)
 	else if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
 		find_site(report);
 	fault->culprit = function_there(report, fault->site);
-	if (!report->in->has_kernel)
-		return;
-	fault->module = module_of(fault->culprit);
-	for (size_t i = scene->nr_frames; !fault->module && i--;)
-		fault->module = module_of(scene->frames[i].call.fn);
+	if (report->in->has_kernel)
+		fault->module = innermost_module(report);
 }

@@ -111,6 +111,7 @@ static void json_path(struct json *json, const struct report *report)
 
 	json_array(json, "path");
 	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+		const struct function *patched = patched_by(tree, node);
 		struct call call = node->call;
 
 		if (!node->shown)
@@ -129,6 +130,7 @@ static void json_path(struct json *json, const struct report *report)
 		json_uint(json, "frames_within", node->recursion);
 		json_bool(json, "last_good", is_last_good(report, node));
 		json_bool(json, "first_run", is_first_run(report, node));
+		json_string(json, "live_patch_of", patched ? patched->symbol->name : NULL);
 		json_end(json);
 	}
 	json_end(json);

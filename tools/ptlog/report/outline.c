@@ -24,8 +24,13 @@ static struct out *remark(struct remarks *remarks)
 
 static void print_remarks(struct out *out, const struct report *report, const struct node *node)
 {
+	const struct function *patched = patched_by(&report->tree, node);
 	struct remarks remarks = { .out = out };
 
+	if (patched) {
+		out_str(remark(&remarks), "live patch of ");
+		describe_function(out, patched, 0);
+	}
 	if (node->call.cpu != report->focus->cpu)
 		out_printf(remark(&remarks), "on CPU %d", node->call.cpu);
 	if (node->loops >= MIN_LOOPS)

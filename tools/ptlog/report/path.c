@@ -28,9 +28,21 @@ struct choice {
 	int node;
 };
 
+const struct function *patched_by(const struct tree *tree, const struct node *node)
+{
+	const struct node *tracer = node->parent != NO_NODE ? &tree->nodes[node->parent] : NULL;
+
+	if (!tracer || tracer->parent == NO_NODE || !is_live_patch(&node->call, &tracer->call))
+		return NULL;
+	return tree->nodes[tracer->parent].call.fn;
+}
+
 static bool in_module(const struct report *report, const struct node *node)
 {
-	return report->fault.module && module_of(node->call.fn) == report->fault.module;
+	const struct module *module = report->fault.module;
+
+	return module && (module_of(node->call.fn) == module ||
+			  module_of(patched_by(&report->tree, node)) == module);
 }
 
 bool is_last_good(const struct report *report, const struct node *node)

@@ -210,6 +210,7 @@ bool is_hang(u32 reason);
 
 /* fault.c */
 void fault_diagnose(struct report *report);
+bool is_live_patch(const struct call *call, const struct call *caller);
 
 /* history.c: the second pass */
 void history_gather(struct report *report);
@@ -222,6 +223,8 @@ void path_choose(struct report *report, size_t lines);
 bool is_last_good(const struct report *report, const struct node *node);
 /* Whether its function first ran after that. */
 bool is_first_run(const struct report *report, const struct node *node);
+/* The function that it runs in place of, if it is a live patch; else NULL. */
+const struct function *patched_by(const struct tree *tree, const struct node *node);
 /* Whether it is an open frame that may have closed in a gap. */
 bool is_doubtful(const struct report *report, const struct node *node);
 
