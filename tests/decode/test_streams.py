@@ -166,6 +166,23 @@ def test_skd010_and_apl11_no_fup_after_an_overflow(program):
         assert program.path(head + resumption + tnt("T")) == "[overflow] start test"
 
 
+@pytest.mark.parametrize("spoilt", [tma(0x5a_1234) + b"\0", tma(0x1234) + b"\xa5"])
+def test_skz84_a_spoilt_tma_in_a_guest_costs_nothing_of_the_host(program, spoilt):
+    stream = (psb(UNKNOWN, pip(0x9000, True) + tsc(80_000) + spoilt + cbr(20)) + mtc(9) +
+              fup(UNKNOWN) + pip(0x1000) + tip(program["start"]) + tnt("T"))
+    assert program.path(stream, "--model", "6/85") == "[guest] start test"
+    taken, = of_type(program.list("branches", stream, "--model", "6/85", *TIMED), "taken")
+    assert taken["tsc"] == 80_000
+
+
+def test_skz84_leaves_sound_packets_and_other_cpus_alone(program):
+    for between in b"", PAD, cyc(3), mtc(2) + cyc(0):
+        stream = psb(program["start"], tsc(1) + tma(0xffff, 0x1ff) + between + cbr(20)) + tnt("T")
+        assert program.list("packets", stream, "--model", "6/85") == program.list("packets", stream)
+    stream = psb(program["start"], tsc(1) + tma(1) + b"\xa5" + cbr(20)) + tnt("T")
+    assert program.path(stream, "--model", "6/94") == "[corrupt]"
+
+
 def test_goldmont_puts_the_next_ip_in_a_fup(program):
     stream = psb(program["skip"]) + fup(program["leaf"]) + tip(program["handler"]) + pgd()
     assert program.path(stream, "--model", "6/92") == "skip handler iret"

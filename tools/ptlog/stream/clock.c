@@ -27,7 +27,7 @@ static void clock_tma(struct clock *clock, u64 payload)
 	u32 period = 1U << clock->mtc_shift;
 	u64 to_mtc = clock_scale(period - TMA_CTC(payload) % period, clock->per_crystal);
 
-	if (!clock->per_crystal || clock->floor <= TMA_FAST(payload))
+	if (!clock->per_crystal || !TMA_IS_SOUND(payload) || clock->floor <= TMA_FAST(payload))
 		return;
 	clock->room = to_mtc > TMA_FAST(payload) ? to_mtc - TMA_FAST(payload) : 0;
 	clock->base = clock->floor - TMA_FAST(payload);

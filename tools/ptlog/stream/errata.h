@@ -16,6 +16,7 @@
 #define ERRATUM_SKL014	0x04	/* a direct branch out of a range gives TIP.PGD no IP */
 #define ERRATUM_APL12	0x08	/* OVF is followed by a FUP outside the ranges */
 #define ERRATUM_NLIP	0x10	/* a FUP at an indirect branch has the address after it */
+#define ERRATUM_SKZ84	0x20	/* in a guest, TMA is spoilt and a stray byte follows */
 
 /* Those that can show on this CPU with these settings. */
 unsigned int errata_of(const struct pt_config *config);

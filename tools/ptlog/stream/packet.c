@@ -124,7 +124,23 @@ static enum packet_type parse_mode(const u8 *bytes, struct packet *packet)
 	return bytes[1] >> 5 ? PACKET_MODE_TSX : PACKET_MODE_EXEC;
 }
 
-static enum packet_type parse_escaped(const u8 *bytes, struct packet *packet)
+/*
+ * SKZ84 shows in the reserved bits, or else by a byte before the CBR that has
+ * no business there. That byte becomes a part of the packet, and marks it.
+ */
+static void absorb_stray_byte(const u8 *bytes, struct packet *packet)
+{
+	const u8 *after = bytes + packet->size;
+	bool filler = packet_is_filler(&(struct packet){ .type = packet_shapes[*after].type });
+
+	if (TMA_IS_SOUND(packet->payload) &&
+	    (filler || after[1] != PACKET_ESCAPE || escaped_shapes[after[2]].type != PACKET_CBR))
+		return;
+	packet->payload |= (u64)*after << 8 * (packet->size - 2);
+	packet->size++;
+}
+
+static enum packet_type parse_escaped(const u8 *bytes, unsigned int errata, struct packet *packet)
 {
 	struct packet_shape shape = escaped_shapes[bytes[1]];
 
@@ -139,6 +155,10 @@ static enum packet_type parse_escaped(const u8 *bytes, struct packet *packet)
 		break;
 	case PACKET_TNT64:
 		return packet->payload ? PACKET_TNT64 : PACKET_BAD;
+	case PACKET_TMA:
+		if (errata & ERRATUM_SKZ84)
+			absorb_stray_byte(bytes, packet);
+		break;
 	case PACKET_CBR:
 		packet->payload = bytes[2];
 		break;
@@ -173,7 +193,7 @@ static enum packet_type parse(const struct packet_reader *reader, const u8 *byte
 
 	*packet = (struct packet){ .size = shape.size ?: 1 };
 	if (bytes[0] == PACKET_ESCAPE)
-		return parse_escaped(bytes, packet);
+		return parse_escaped(bytes, reader->errata, packet);
 	if (reader->item_size && (bytes[0] & 7) == 4) {
 		packet->size = 1 + reader->item_size;
 		packet->subtype = bytes[0] >> 3;

@@ -61,6 +61,7 @@ enum packet_type {
 #define PIP_CR3(payload)	((payload) >> 1 << 5)
 #define TMA_CTC(payload)	((payload) & 0xffff)
 #define TMA_FAST(payload)	((payload) >> 24 & 0x1ff)
+#define TMA_IS_SOUND(payload)	(!((payload) & ~0x1ff00ffffULL))
 #define PWRE_STATE(payload)	((((payload) >> 12) + 1) & 0xf)
 #define PWRX_REASON(payload)	((payload) >> 8 & 0xf)
 
