@@ -16,7 +16,7 @@
 #define VERSIONS_MAX	16	/* that are tried for one block */
 #define TRIAL_INSNS	1024	/* a version fits if the walk gets so far with it */
 #define TRIAL_STEPS	16384	/* for one version, with all that it leads to */
-#define CHUNK_STEPS	(1 << 22)	/* for all the trials of a chunk */
+#define BYTE_STEPS	256	/* for all the trials of a chunk, for each of its bytes */
 #define TRIAL_DEPTH	32	/* doubts within doubts */
 #define TSC_SKEW	256	/* between RDTSC and a TSC packet */
 #define FITS		UINT64_MAX
@@ -308,10 +308,11 @@ static u64 try_each(struct walk *walk, const struct candidates *list, bool promp
 static struct block *decide(struct walk *walk, const struct candidates *list)
 {
 	struct block *choice = list->blocks[0];
+	u64 allowed = BYTE_STEPS * (walk->chunk_end - walk->chunk_begin);
 	bool tied = true;
 
 	/* A wrong path passes more easily if TIPs may be deferred, and few CPUs defer any. */
-	if (walk->trial_steps < CHUNK_STEPS && try_each(walk, list, true, &choice, &tied) != FITS)
+	if (walk->trial_steps < allowed && try_each(walk, list, true, &choice, &tied) != FITS)
 		try_each(walk, list, false, &choice, &tied);
 	if (tied) {
 		walk->marks |= FLOW_UNSURE;

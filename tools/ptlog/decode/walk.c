@@ -34,6 +34,7 @@ void walk_start(struct walk *walk, u64 begin, bool resume)
 		.blind = (ctl & PT_CTL_NO_TNT) || (ctl && !(ctl & PT_CTL_BRANCH)),
 		.fresh = true,
 		.resumed = resume,
+		.chunk_begin = begin,
 		.chunk_end = chunk_after(stream, begin),
 		.breaks_from = begin ? begin + 1 : 0,
 		.stream = stream,

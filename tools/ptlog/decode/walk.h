@@ -116,7 +116,8 @@ struct dating {
  * @scar: the cause of the segment's latest gap, which took @returns with it
  * @fresh: no step has been taken in the chunk
  * @resumed: see &flow_options.resume
- * @chunk_end: where the chunk ends
+ * @chunk_begin: where the chunk starts
+ * @chunk_end: where it ends
  * @breaks_from: the breaks before this offset are behind the walk
  * @exact_tsc: the latest TSC packet's time
  * @trial: set in a copy that tries a version of the code
@@ -163,6 +164,7 @@ struct walk {
 	enum gap_cause scar;
 	bool fresh;
 	bool resumed;
+	u64 chunk_begin;
 	u64 chunk_end;
 	u64 breaks_from;
 	u64 exact_tsc;
