@@ -40,7 +40,7 @@ static void check_packets(const struct pt_stream *stream)
 	struct scan_item item;
 	struct scan scan;
 
-	scan_count(stream, counts);
+	scan_count(stream, 1, counts);
 	scan_init(&scan, stream, 0, stream->size);
 	while (scan_next(&scan, &item)) {
 		assert(item.offset == end);

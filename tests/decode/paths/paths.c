@@ -111,7 +111,7 @@ static void check_packets(const struct trace *trace)
 {
 	u64 counts[NR_PACKET_TYPES] = {};
 
-	scan_count(&trace->stream, counts);
+	scan_count(&trace->stream, 3, counts);
 	for (int type = 0; type < NR_PACKET_TYPES; type++)
 		require(counts[type] == trace->packets[type], "%" PRIu64 " %s packets for %" PRIu64,
 			counts[type], packet_name(type), trace->packets[type]);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ptlog stats */
-#include <pthread.h>
-
 #include "cmd/command.h"
 #include "cmd/lister.h"
 #include "stream/scan.h"
@@ -41,9 +39,8 @@ static const struct command_option options[] = {
 	{ }
 };
 
-static void *count_packets(void *arg)
+static void count_packets(struct stats *stats)
 {
-	struct stats *stats = arg;
 	const struct pt_stream *stream = stats->stream;
 	struct scan_item item;
 	struct scan scan;
@@ -51,14 +48,13 @@ static void *count_packets(void *arg)
 	if (stream->format == STREAM_BTS) {
 		for (u64 at = 0; stream->size - at >= BTS_RECORD_SIZE; at += BTS_RECORD_SIZE)
 			stats->records += !!load_le(stream->data + at, 8);
-		return NULL;
+		return;
 	}
-	scan_count(stream, stats->packets);
+	scan_count(stream, flow_default_threads(), stats->packets);
 	stats->first_tsc = chunk_time(stream, 0);
 	scan_init(&scan, stream, chunk_at_time(stream, UINT64_MAX), stream->size);
 	while (stats->first_tsc && scan_next(&scan, &item))
 		stats->last_tsc = item.tsc ?: stats->last_tsc;
-	return NULL;
 }
 
 static void note_gap(struct stats *stats, const struct flow_event *gap, struct json *json)
@@ -97,17 +93,9 @@ static void count_flow(struct stats *stats, struct decoder *decoder, struct json
 
 static void count(struct stats *stats, struct decoder *decoder, struct json *json)
 {
-	bool apart = !only_packets && flow_default_threads() > 1;
-	pthread_t counter;
-
-	if (!apart || pthread_create(&counter, NULL, count_packets, stats)) {
-		apart = false;
-		count_packets(stats);
-	}
+	count_packets(stats);
 	if (!only_packets)
 		count_flow(stats, decoder, json);
-	if (apart)
-		pthread_join(counter, NULL);
 }
 
 static void json_counts(struct json *json, const struct stats *stats)

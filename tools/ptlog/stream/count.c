@@ -5,8 +5,12 @@
 #include <emmintrin.h>
 #endif
 
+#include "stream/chunk.h"
 #include "stream/scan.h"
+#include "util/term.h"
 #include "util/util.h"
+
+#define PIECE_SIZE	(4 * CHUNK_SIZE)
 
 #ifdef __SSE2__
 #define WINDOW	64
@@ -105,15 +109,71 @@ static void count_windows(struct packet_reader *in, u64 *counts)
 }
 #endif
 
-void scan_count(const struct pt_stream *stream, u64 counts[NR_PACKET_TYPES])
+/* One of those who count. @next is the offset of the piece that nobody has taken yet. */
+struct counter {
+	const struct pt_stream *stream;
+	u64 *next;
+	pthread_t thread;
+	u64 counts[NR_PACKET_TYPES];
+};
+
+/* The start of the first chunk in the piece at @offset, or the piece's end if it has none. */
+static u64 first_chunk(const struct pt_stream *stream, u64 offset)
 {
+	return offset ? stream_find_psb(stream, offset, min(offset + PIECE_SIZE, stream->size)) : 0;
+}
+
+/* Count the chunks that start in the next piece. False if there is none. */
+static bool count_piece(struct counter *counter)
+{
+	const struct pt_stream *stream = counter->stream;
+	u64 offset = __atomic_fetch_add(counter->next, PIECE_SIZE, __ATOMIC_RELAXED), begin;
+	u64 end = min(offset + PIECE_SIZE, stream->size);
 	struct scan_item item;
 	struct scan scan;
 
-	scan_init(&scan, stream, 0, stream->size);
+	if (offset >= end)
+		return false;
+	begin = first_chunk(stream, offset);
+	if (begin == end)
+		return true;
+	scan_init(&scan, stream, begin, stream_find_psb(stream, end, stream->size));
 	while (scan_next(&scan, &item)) {
 		if (!item.cause)
-			counts[item.packet.type]++;
-		count_windows(&scan.in, counts);
+			counter->counts[item.packet.type]++;
+		count_windows(&scan.in, counter->counts);
 	}
+	return true;
+}
+
+static void *count_pieces(void *counter)
+{
+	while (count_piece(counter))
+		;
+	return NULL;
+}
+
+void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts[NR_PACKET_TYPES])
+{
+	size_t nr = max_t(size_t, min_t(size_t, threads, stream->size / PIECE_SIZE), 1), running = 1;
+	struct counter *counters = xcalloc(nr, sizeof(*counters));
+	u64 next = 0;
+
+	for (size_t i = 0; i < nr; i++)
+		counters[i] = (struct counter){ .stream = stream, .next = &next };
+	while (running < nr &&
+	       !pthread_create(&counters[running].thread, NULL, count_pieces, &counters[running]))
+		running++;
+	while (count_piece(counters))
+		progress("Counting", min(__atomic_load_n(&next, __ATOMIC_RELAXED), stream->size),
+			 stream->size);
+	progress_end();
+
+	for (size_t i = 0; i < running; i++) {
+		if (i)
+			pthread_join(counters[i].thread, NULL);
+		for (int type = 0; type < NR_PACKET_TYPES; type++)
+			counts[type] += counters[i].counts[type];
+	}
+	free(counters);
 }

@@ -43,8 +43,8 @@ struct scan {
 void scan_init(struct scan *scan, const struct pt_stream *stream, u64 begin, u64 end);
 bool scan_next(struct scan *scan, struct scan_item *item);
 
-/* Add the packets of @stream to @counts, by type. */
-void scan_count(const struct pt_stream *stream, u64 counts[NR_PACKET_TYPES]);
+/* Add the packets of @stream to @counts, by type. Up to @threads share the work. */
+void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts[NR_PACKET_TYPES]);
 
 /* Why nothing can be read before @psb, the first of @stream; GAP_NONE if nothing is lost. */
 enum gap_cause scan_lead_cause(const struct pt_stream *stream, u64 psb);
