@@ -48,6 +48,12 @@ def test_the_psb_period(tmp_path, field):
     assert trace.index(b"\x02\x82" * 8, 16) == 2048 << field
 
 
+def test_the_ip_in_a_psb_is_whole(tmp_path):
+    second = traced(tmp_path, "spin 30000").trace.split(b"\x02\x82" * 8)[2]
+    # After MODE.TSX and MODE.Exec: the header of a FUP with six bytes.
+    assert second[4] == 0x7d
+
+
 @pytest.mark.parametrize("ctl, expected", [
     (ON, "TNT TIP TIP TNT"), (ON | NO_RETC, "TIP TIP TIP TNT"), (ON | NO_TNT, "TIP TIP")])
 def test_only_a_matching_return_is_compressed(tmp_path, ctl, expected):

@@ -148,7 +148,7 @@ void pt_send_psb(struct pt *pt)
 	/* One that was dropped is still due. */
 	if (!pt->encoder.overflow_left)
 		pt->byte_count = sizeof(bytes);
-	pt->encoder.last_ip = 0;
+	pt->encoder.last_ip_unknown = true;
 	pt->encoder.return_depth = 0;
 }
 
