@@ -51,45 +51,62 @@ static __always_inline struct marks classify(const u8 *window)
 	return marks;
 }
 
-/* For each first byte, a bit for each byte of its packet; 0 if that takes a parser. */
+/* The packets of more than one byte that need no parser. Each has a byte of a tally. */
+static const u8 tallied[] = {
+	PACKET_TIP, PACKET_TIP_PGE, PACKET_TIP_PGD, PACKET_FUP, PACKET_TSC, PACKET_MTC, PACKET_CYC,
+};
+
+/* For each first byte: a bit for each byte of its packet, or 0; and what it adds to a tally. */
 static u16 covers[256];
+static u64 weights[256];
 
 /*
- * Most packets are one byte long, and those are counted a window at a time.
+ * Most packets are one byte long, and those are counted a window at a time. The
+ * loop visits each byte that looks like the start of another, even in a payload:
+ * to skip those, each round would have to wait for the loads of the one before.
  * Returns false if it stopped at a packet that takes a parser.
  */
 static __attribute__((target("popcnt"))) bool count_window(struct packet_reader *in, u64 *counts)
 {
 	const u8 *window = in->pos;
 	struct marks marks = classify(window);
-	u64 singles = ~0ULL, pads, cycs;
-	unsigned int at = 0, cover = 1;
+	u64 singles = ~0ULL, tally = 0, pads, cycs;
+	unsigned int end = 0;
+	bool whole = true;
 
-	while (marks.longer) {
-		at = __builtin_ctzll(marks.longer);
-		cover = covers[window[at]];
-		if (unlikely(!cover || (marks.hard >> at & 1))) {
+	for (u64 left = marks.longer; left; left &= left - 1) {
+		unsigned int at = __builtin_ctzll(left);
+		u64 cover = covers[window[at]], real = -(u64)(at >= end);
+
+		if (unlikely(real & ~(cover & ~(marks.hard >> at)) & 1)) {
 			singles &= (1ULL << at) - 1;
-			cover = 0;
+			whole = false;
+			end = at;
 			break;
 		}
-		counts[packet_shapes[window[at]].type]++;
-		singles &= ~((u64)cover << at);
-		marks.longer &= ~((u64)cover << at);
+		tally += weights[window[at]] & real;
+		singles &= ~(cover << at & real);
+		end += (at + __builtin_popcount(cover) - end) & real;
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(tallied); i++)
+		counts[tallied[i]] += (u8)(tally >> 8 * i);
 	pads = __builtin_popcountll(singles & marks.pads);
 	cycs = __builtin_popcountll(singles & marks.short_cycs);
 	counts[PACKET_PAD] += pads;
 	counts[PACKET_CYC] += cycs;
 	counts[PACKET_TNT8] += __builtin_popcountll(singles) - pads - cycs;
-	in->pos += cover ? max_t(unsigned int, WINDOW, at + __builtin_popcount(cover)) : at;
-	return cover;
+	in->pos += whole ? max_t(unsigned int, WINDOW, end) : end;
+	return whole;
 }
 
 static void fill_covers(void)
 {
-	for (size_t byte = 0; byte < ARRAY_SIZE(covers); byte++)
+	for (size_t byte = 0; byte < ARRAY_SIZE(covers); byte++) {
+		const u8 *lane = memchr(tallied, packet_shapes[byte].type, sizeof(tallied));
+
 		covers[byte] = (byte & 7) == 7 ? 3 : (1 << packet_shapes[byte].size) - 1;
+		weights[byte] = lane ? 1ULL << 8 * (lane - tallied) : 0;
+	}
 }
 
 static void count_windows(struct packet_reader *in, u64 *counts)
