@@ -110,6 +110,13 @@ static void put_fields(struct lister *lister, const struct packet *packet)
 	}
 }
 
+static bool has_fields(const struct packet *packet)
+{
+	return packet->type != PACKET_PAD &&
+	       (packet->type < PACKET_PSB || packet->type > PACKET_STOP) &&
+	       (packet->has_ip || (packet->type != PACKET_EXSTOP && packet->type != PACKET_BEP));
+}
+
 static void begin_line(struct lister *lister, const char *name, const struct scan_item *item)
 {
 	struct json *json = lister_begin_line(lister, name, item->tsc);
@@ -122,7 +129,7 @@ static void begin_line(struct lister *lister, const char *name, const struct sca
 	out_hex(lister->out, item->offset, 8);
 	out_spaces(lister->out, 2);
 	out_str(lister->out, name);
-	if (item->cause || item->size > 2 || item->packet.payload)
+	if (item->cause || has_fields(&item->packet))
 		out_spaces(lister->out, NAME_WIDTH - strlen(name));
 }
 
