@@ -19,12 +19,12 @@ void describe_address(struct out *out, const struct function *fn, u64 addr)
 		describe_number(out, addr);
 		return;
 	}
-	out_str(out, fn->symbol->name);
+	out_bytes(out, fn->label, fn->name_len);
 	out_str(out, "+0x");
-	out_hex(out, function_holds(fn, addr) ? addr - fn->symbol->addr : 0, 0);
+	out_hex(out, function_holds(fn, addr) ? addr - fn->addr : 0, 0);
 	out_str(out, "/0x");
-	out_hex(out, fn->symbol->size, 0);
-	out_str(out, fn->label + strlen(fn->symbol->name));
+	out_hex(out, fn->size, 0);
+	out_bytes(out, fn->label + fn->name_len, fn->label_len - fn->name_len);
 }
 
 void describe_function(struct out *out, const struct function *fn, u64 addr)
@@ -169,27 +169,30 @@ const char *time_heading(const struct input *in)
 	return in->clock.tsc_khz ? "time us" : "ticks";
 }
 
-void describe_time(struct out *out, const struct input *in, u64 tsc, u64 origin)
+char *put_time(char *to, const struct input *in, u64 tsc, u64 origin)
 {
 	u64 value = tsc < origin ? origin - tsc : tsc - origin;
-	char text[32], *end = text + sizeof(text), *digit = end;
+	char text[2 * TIME_MAX], *end = text + TIME_MAX, *digit = end;
 
+	memset(text, ' ', sizeof(text));
 	if (tsc && in->clock.tsc_khz) {
 		value = (u64)(value * 1e4 / in->clock.tsc_khz + 0.5) & (~0ULL >> 1);
 		*--digit = '0' + value % 10;
 		*--digit = '.';
 		value /= 10;
 	}
-	if (tsc) {
-		do {
-			*--digit = '0' + value % 10;
-		} while (value /= 10);
-	}
+	if (tsc)
+		digit = put_digits_before(digit, value);
 	if (!tsc || tsc < origin)
 		*--digit = tsc ? '-' : '?';
-	if (end - digit < TIME_WIDTH)
-		out_spaces(out, TIME_WIDTH - (end - digit));
-	out_bytes(out, digit, end - digit);
+	digit = min(digit, end - TIME_WIDTH);
+	memcpy(to, digit, TIME_MAX);
+	return to + (end - digit);
+}
+
+void describe_time(struct out *out, const struct input *in, u64 tsc, u64 origin)
+{
+	out->pos = put_time(out_reserve(out, TIME_MAX), in, tsc, origin);
 }
 
 void describe_span(struct out *out, const struct input *in, u64 ticks)

@@ -8,6 +8,7 @@
 
 #define TASK_LABEL_MAX	32
 #define TIME_WIDTH	12
+#define TIME_MAX	24
 
 /* A word for JSON, such as "tail_call". */
 const char *call_kind_name(const struct call *call);
@@ -25,6 +26,8 @@ void describe_source(struct out *out, struct input *in, const char *prefix,
 		     const struct function *fn, u64 addr);
 /* @tsc from @origin in TIME_WIDTH columns: in us, or in ticks if their rate is unknown. */
 void describe_time(struct out *out, const struct input *in, u64 tsc, u64 origin);
+/* The same, into TIME_MAX bytes. Returns the new end. */
+char *put_time(char *to, const struct input *in, u64 tsc, u64 origin);
 const char *time_heading(const struct input *in);
 /* "8.1 ms", or a number of ticks. */
 void describe_span(struct out *out, const struct input *in, u64 ticks);

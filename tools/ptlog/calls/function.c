@@ -89,6 +89,10 @@ static const struct function *function_of(struct functions *table, const struct 
 	if (fn->symbol)
 		return fn;
 	fn->symbol = symbol;
+	fn->module = symbol->module;
+	fn->addr = symbol->addr;
+	fn->size = symbol->size;
+	fn->name_len = strlen(symbol->name);
 	fn->label = symbol->name;
 	if (symbol->module) {
 		char *label = xasprintf("%s [%s]", symbol->name, symbol->module->name);
@@ -112,23 +116,29 @@ static bool still_there(const struct module *module, u64 cr3, u64 tsc)
 		     !module->until;
 }
 
+static noinline const struct function *look_up(struct functions *table, size_t slot, u64 cr3,
+					       u64 addr, u64 tsc)
+{
+	const struct symbol *symbol = input_symbol(table->in, cr3, addr, tsc);
+
+	if (symbol && !strncmp(symbol->name, PADDING_PREFIX, strlen(PADDING_PREFIX)))
+		symbol = input_symbol(table->in, cr3, symbol->addr + symbol->size, tsc) ?: symbol;
+	/* Another address space may have one there. */
+	if (!symbol && table->in->code.per_cr3 && !is_kernel_address(addr))
+		return NULL;
+	table->cache[slot].addr = addr;
+	table->cache[slot].function = symbol ? function_of(table, symbol) : NULL;
+	return table->cache[slot].function;
+}
+
 const struct function *function_at(struct functions *table, u64 cr3, u64 addr, u64 tsc)
 {
 	size_t slot = addr * GOLDEN_RATIO >> (64 - FUNCTION_CACHE_BITS);
 	const struct function *fn = table->cache[slot].function;
-	const struct symbol *symbol;
 
-	if (likely(fn && table->cache[slot].addr == addr && still_there(module_of(fn), cr3, tsc)))
+	if (likely(table->cache[slot].addr == addr && still_there(module_of(fn), cr3, tsc)))
 		return fn;
-
-	symbol = input_symbol(table->in, cr3, addr, tsc);
-	if (symbol && !strncmp(symbol->name, PADDING_PREFIX, strlen(PADDING_PREFIX)))
-		symbol = input_symbol(table->in, cr3, symbol->addr + symbol->size, tsc) ?: symbol;
-	if (!symbol)
-		return NULL;
-	table->cache[slot].addr = addr;
-	table->cache[slot].function = function_of(table, symbol);
-	return table->cache[slot].function;
+	return look_up(table, slot, cr3, addr, tsc);
 }
 
 struct functions *functions_new(const struct input *in)

@@ -21,6 +21,10 @@ enum role {
 /**
  * struct function - a symbol that the trace has reached
  * @symbol: which
+ * @module: that of @symbol
+ * @addr: likewise
+ * @size: likewise. Each branch needs these three, and is spared a cache miss.
+ * @name_len: the length of its name
  * @label: "name" or "name [module]", as an oops writes it
  * @label_len: its length
  * @role: an &enum role
@@ -28,6 +32,10 @@ enum role {
  */
 struct function {
 	const struct symbol *symbol;
+	const struct module *module;
+	u64 addr;
+	u32 size;
+	u32 name_len;
 	const char *label;
 	u32 label_len;
 	u8 role;
@@ -43,7 +51,7 @@ struct function {
  * @in: the input
  * @all: one for each symbol, filled when it is first met
  * @arena: their labels
- * @cache: recent answers, by a hash of the address
+ * @cache: recent answers, by a hash of the address; NULL if no function ever held it
  */
 struct functions {
 	const struct input *in;
@@ -74,13 +82,13 @@ static inline enum role role_of(const struct function *fn)
 
 static inline bool function_holds(const struct function *fn, u64 addr)
 {
-	return fn && addr - fn->symbol->addr < fn->symbol->size;
+	return fn && addr - fn->addr < fn->size;
 }
 
 /* A call may also land in the padding before the function, where call depth is counted. */
 static inline bool function_begins_at(const struct function *fn, u64 addr)
 {
-	return fn && addr <= fn->symbol->addr;
+	return fn && addr <= fn->addr;
 }
 
 static inline bool same_function(const struct function *a, const struct function *b)
@@ -90,7 +98,7 @@ static inline bool same_function(const struct function *a, const struct function
 
 static inline const struct module *module_of(const struct function *fn)
 {
-	return fn ? fn->symbol->module : NULL;
+	return fn ? fn->module : NULL;
 }
 
 /* Whether its name fits one of the shell patterns in @patterns, which ends with NULL. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One timeline of all CPUs, a line for each call. */
+#include <stdio.h>
+
 #include "calls/describe.h"
 #include "calls/listing.h"
 #include "calls/window.h"
@@ -9,6 +11,12 @@
 #define MAX_INDENT	48
 /* Enough trace before the first line of --last to know most of its callers. */
 #define FIRST_TAIL	(4 * CHUNK_SIZE)
+#define COLUMN_MAX	48
+
+struct column {
+	char text[COLUMN_MAX];
+	size_t len;
+};
 
 /**
  * struct listing - a listing in the making
@@ -19,8 +27,9 @@
  * @resolution: clock_resolution() of each CPU
  * @last_cpu: that of the line before, or -1
  * @last_tsc: its time
- * @who: the task that @label names
- * @label: its column
+ * @who: its task
+ * @time: its first column
+ * @runner: its columns of the CPU and the task
  * @kept: lines that are printed at the end; with --last a ring
  * @nr_kept: how many were put there
  */
@@ -33,7 +42,8 @@ struct listing {
 	int last_cpu;
 	u64 last_tsc;
 	const struct ptlog_task *who;
-	char label[TASK_LABEL_MAX];
+	struct column time;
+	struct column runner;
 	struct line *kept;
 	size_t nr_kept;
 };
@@ -53,26 +63,46 @@ static bool is_tie(struct listing *listing, const struct call *call)
 	return !mine || !other || max(tsc, call->tsc) - min(tsc, call->tsc) < max(mine, other);
 }
 
+static void set_runner(struct listing *listing, const struct call *call)
+{
+	char label[TASK_LABEL_MAX];
+
+	listing->who = call->who;
+	listing->runner.len = snprintf(listing->runner.text, sizeof(listing->runner.text),
+				       "%4d  %-*s ", call->cpu, TASK_WIDTH - 1,
+				       task_label(label, call->who));
+}
+
+static void set_time(struct listing *listing, u64 tsc)
+{
+	listing->time.len = put_time(listing->time.text, listing->timeline->in, tsc,
+				     listing->options.select.origin) - listing->time.text;
+}
+
+/* Copies of a fixed size are the quickest, and what is too much is written over. */
+static char *put_column(char *to, const struct column *column)
+{
+	memcpy(to, column->text, sizeof(column->text));
+	return to + column->len;
+}
+
 static void print_columns(struct listing *listing, const struct call *call)
 {
-	struct out *out = listing->out;
-	size_t len;
+	static const char blanks[1 + 2 * MAX_INDENT] = { [0 ... 2 * MAX_INDENT] = ' ' };
+	char *to = out_reserve(listing->out, 2 * (COLUMN_MAX + 1) + sizeof(blanks));
 
-	describe_time(out, listing->timeline->in, call->tsc, listing->options.select.origin);
-	out_char(out, is_tie(listing, call) ? '~' : ' ');
-	out_dec(out, call->cpu, 4);
-	out_spaces(out, 2);
-	if (call->who != listing->who) {
-		listing->who = call->who;
-		task_label(listing->label, call->who);
-	}
-	len = strlen(listing->label);
-	out_bytes(out, listing->label, len);
-	out_spaces(out, len < TASK_WIDTH ? TASK_WIDTH - len : 1);
-	out_char(out, call->flags & CALL_F_UNSURE ? '?' : ' ');
-	out_spaces(out, 1 + 2 * min(call->depth, MAX_INDENT));
+	if (call->tsc != listing->last_tsc || listing->last_cpu < 0)
+		set_time(listing, call->tsc);
+	if (call->who != listing->who || call->cpu != listing->last_cpu)
+		set_runner(listing, call);
+	to = put_column(to, &listing->time);
+	*to++ = is_tie(listing, call) ? '~' : ' ';
+	to = put_column(to, &listing->runner);
+	*to++ = call->flags & CALL_F_UNSURE ? '?' : ' ';
+	memcpy(to, blanks, sizeof(blanks));
+	listing->out->pos = to + 1 + 2 * min(call->depth, MAX_INDENT);
 	if (call->depth > MAX_INDENT)
-		out_printf(out, "<%d> ", call->depth);
+		out_printf(listing->out, "<%d> ", call->depth);
 }
 
 static void print_text(struct listing *listing, const struct line *line)
@@ -165,7 +195,7 @@ static void visit(void *ctx, const struct call *call)
 	bool relative = options->select.function;
 	struct call rebased;
 
-	if (call->kind == CALL_LEAVE || !select_call(&options->select, listing->timeline, call))
+	if (!select_call(&options->select, listing->timeline, call))
 		return;
 	if (relative) {
 		rebased = *call;
@@ -191,6 +221,7 @@ static void run(struct listing *listing, u64 tail)
 	timeline_run(listing->timeline, &(struct timeline_options){
 		.visit = visit,
 		.ctx = listing,
+		.no_leaves = true,
 		.since = options->select.since,
 		.tail = tail,
 		.progress = options->last || options->reverse ? "decoding" : NULL,
@@ -250,7 +281,6 @@ int calls_list(struct input *in, const struct listing_options *options, struct o
 		.out = out,
 		.resolution = xcalloc(cpu_limit(in), sizeof(*listing.resolution)),
 		.last_cpu = -1,
-		.label = "?",
 	};
 	int err = select_begin(&listing.options.select, listing.timeline);
 

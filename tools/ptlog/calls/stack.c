@@ -73,13 +73,15 @@ void stack_close(struct track *track, size_t keep)
 
 	while (task->nr_frames > keep) {
 		struct frame *frame = task_top(task);
-		struct call leave = {
-			.kind = CALL_LEAVE,
-			.fn = frame->call.fn,
-			.depth = frame->call.depth,
-		};
 
-		track_tell(track, &leave);
+		if (track->timeline->options.no_leaves)
+			track->own_insns = 0;
+		else
+			track_tell(track, &(struct call){
+				.kind = CALL_LEAVE,
+				.fn = frame->call.fn,
+				.depth = frame->call.depth,
+			});
 		if (--task->nr_frames) {
 			frame[-1].callees.insns += task->cost.insns - frame->began.insns;
 			frame[-1].callees.ticks += task->cost.ticks - frame->began.ticks;
@@ -96,7 +98,7 @@ void stack_doubt(struct task *task)
 }
 
 /* The frame at @index has returned where it should, which proves that its caller is there. */
-static void close_matched(struct track *track, size_t index)
+void stack_close_matched(struct track *track, size_t index)
 {
 	struct frame *caller;
 
@@ -249,7 +251,7 @@ void stack_return(struct track *track, const struct branch *branch)
 	/* That it has left the traced code tells nothing against it. */
 	if (frame && !is_entry(frame) &&
 	    ((frame->ret == branch->to && frame->ret) || branch->untraced)) {
-		close_matched(track, caller);
+		stack_close_matched(track, caller);
 		return;
 	}
 	if (branch->untraced || start_afresh(track, branch->to, branch->fn))
@@ -259,7 +261,7 @@ void stack_return(struct track *track, const struct branch *branch)
 	if (match >= 0) {
 		if (match < caller && is_certain(task, match) && !may_divert(task, frame))
 			open_branch(track, CALL_STRAY, branch, frame->ret);
-		close_matched(track, match);
+		stack_close_matched(track, match);
 	} else if (role_of(branch->fn) == ROLE_RETURN_HOOK ||
 		   (may_divert(task, frame) && (is_entry(frame) || is_certain(task, caller)))) {
 		stack_jump(track, branch);
@@ -274,7 +276,7 @@ void stack_return(struct track *track, const struct branch *branch)
 static void close_entry(struct track *track, size_t index)
 {
 	track->branch = track->task->frames[index].interrupted;
-	close_matched(track, index);
+	stack_close_matched(track, index);
 }
 
 static void leave_kernel(struct track *track, u64 to)

@@ -18,6 +18,7 @@
  * @visit: if set, gets each call. The frame that opens or closes is on top of its task's stack.
  * @step: if set, gets each event before the calls that it causes
  * @ctx: for these two
+ * @no_leaves: @visit gets no CALL_LEAVE
  * @blocks: decode every branch in about this many bytes at the end of each stream.
  *	That counts loops, and gives @step all instructions, but is slower.
  * @since: if not 0, start at the last sync point before this TSC
@@ -30,6 +31,7 @@ struct timeline_options {
 	void (*visit)(void *ctx, const struct call *call);
 	void (*step)(void *ctx, const struct track *track, const struct flow_event *event);
 	void *ctx;
+	bool no_leaves;
 	u64 blocks;
 	u64 since;
 	u64 tail;

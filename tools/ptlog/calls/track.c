@@ -79,8 +79,22 @@ static void arrive(struct track *track)
 		switch_begin(track);
 }
 
+/* Most returns go straight to where the innermost frame was called from, and need no symbol. */
+static bool is_plain_return(const struct track *track, const struct flow_event *event)
+{
+	const struct frame *top = task_top(track->task);
+
+	return event->kind == FLOW_RETURN && !track->branch.transit && top && event->to &&
+	       top->ret == event->to && top->call.kind == CALL_NEAR &&
+	       role_of(top->call.fn) != ROLE_SWITCH;
+}
+
 static void on_near_branch(struct track *track, const struct flow_event *event)
 {
+	if (is_plain_return(track, event)) {
+		stack_close_matched(track, track->task->nr_frames - 1);
+		return;
+	}
 	if (is_dummy_call(event) &&
 	    !function_begins_at(track_function(track, event->to), event->to))
 		return;

@@ -61,6 +61,7 @@ const struct function *track_function(const struct track *track, u64 addr);
 void track_tell(struct track *track, struct call *call);
 struct frame *stack_open(struct track *track, struct call *call, u64 ret);
 void stack_close(struct track *track, size_t keep);
+void stack_close_matched(struct track *track, size_t index);
 void stack_doubt(struct task *task);
 void stack_call(struct track *track, const struct branch *branch);
 void stack_jump(struct track *track, const struct branch *branch);

@@ -97,19 +97,31 @@ void out_block(struct out *out, const void *data, size_t size)
 	}
 }
 
+char *put_digits_before(char *end, u64 value)
+{
+	/* Two at a time, since each division waits for the one before. */
+	for (; value >= 100; value /= 100) {
+		unsigned int pair = value % 100;
+
+		*--end = '0' + pair % 10;
+		*--end = '0' + pair / 10;
+	}
+	*--end = '0' + value % 10;
+	if (value >= 10)
+		*--end = '0' + value / 10;
+	return end;
+}
+
 char *put_dec(char *to, u64 value, unsigned int width)
 {
 	unsigned int digits = 1;
-	char *end;
 
 	for (u64 limit = 10; digits < 20 && value >= limit; limit *= 10)
 		digits++;
 	for (; width > digits; width--)
 		*to++ = ' ';
-	end = to + digits;
-	for (char *digit = end; digit > to; value /= 10)
-		*--digit = '0' + value % 10;
-	return end;
+	put_digits_before(to + digits, value);
+	return to + digits;
 }
 
 char *put_hex(char *to, u64 value, unsigned int width)

@@ -68,6 +68,8 @@ static inline u64 out_offset(const struct out *out)
 /* These need room for 20 bytes or @width, and return the new end. */
 char *put_dec(char *to, u64 value, unsigned int width);	/* padded with spaces */
 char *put_hex(char *to, u64 value, unsigned int width);	/* padded with zeros, no "0x" */
+/* Write the digits of @value so that they end at @end. Returns their start. */
+char *put_digits_before(char *end, u64 value);
 
 /* Like out_bytes(), but does not copy a large block through the buffer. */
 void out_block(struct out *out, const void *data, size_t size);
