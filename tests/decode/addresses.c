@@ -8,7 +8,7 @@
  * With -s it starts after the first gap.
  *
  * With -t it writes the address of the kernel's text instead, and that text as
- * it was last, for decoders that know no journal.
+ * it was last, init text included, for decoders that know no journal.
  *
  * JOURNAL tells what a raw stream cannot. Its lines, with numbers in hex, are
  * "change ADDRESS OLD NEW CPU BEFORE AFTER SITE", "known FROM UNTIL" and
@@ -69,7 +69,7 @@ static void put(u64 value, bool drop_previous)
 	previous = value;
 }
 
-static void put_event(struct block_cache *cache, const struct flow_event *event)
+static void put_event(struct block_store *blocks, const struct flow_event *event)
 {
 	unsigned int bits = event->flags & FLOW_CODE32 ? 32 : event->flags & FLOW_CODE16 ? 16 : 64;
 
@@ -80,7 +80,7 @@ static void put_event(struct block_cache *cache, const struct flow_event *event)
 	} else if (event->kind == FLOW_INTERRUPT && (event->flags & FLOW_SOFTWARE)) {
 		put(0, true);
 	} else if (event->insns) {
-		u64 starts = block_find(cache, event->run.cr3 | bits / 8, event->run.start,
+		u64 starts = block_find(blocks, event->run.cr3 | bits / 8, event->run.start,
 					event->run.version)->starts;
 
 		for (u32 i = 0; i < event->insns; i++, starts &= starts - 1)
@@ -94,25 +94,28 @@ static void put_stream(struct input *in)
 	struct flow *flow = flow_open(decoder, input_stream_get(in, in->streams),
 				      &(struct flow_options){ .level = FLOW_BLOCKS });
 	const struct flow_event *events;
-	struct block_cache *cache;
+	struct block_store blocks;
 	struct history history;
 	size_t nr;
 
 	history_init(&history, &in->code, NULL, NULL);
-	cache = block_cache_new(&history);
+	block_store_init(&blocks, &history);
 	while ((nr = flow_read(flow, &events)))
 		for (size_t i = 0; i < nr; i++)
-			put_event(cache, &events[i]);
+			put_event(&blocks, &events[i]);
 	put(0, false);
 	fprintf(stderr, "unsure %" PRIu64 "\n", flow_totals(flow)->unsure);
 }
 
 static void put_text(struct input *in)
 {
-	size_t size = in->kernel.text_end - in->kernel.text;
+	const struct ptlog_rec_kernel *kernel = &in->kernel;
+	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	size_t size = kernel->init_text_end - kernel->text, init = kernel->init_text - kernel->text;
 	u8 *text = xcalloc(size, 1);
 
-	in->code.read(in->code.ctx, 0, in->kernel.text, text, size);
+	decoder_read_at(decoder, 0, kernel->text, text, kernel->text_end - kernel->text);
+	decoder_read_at(decoder, 0, kernel->init_text, text + init, size - init);
 	fwrite(&in->kernel.text, sizeof(in->kernel.text), 1, stdout);
 	fwrite(text, size, 1, stdout);
 }

@@ -3,6 +3,8 @@
 
 import os
 import random
+import re
+import select
 import subprocess
 
 import pytest
@@ -81,17 +83,47 @@ def test_stats_are_the_same_with_threads(program, stream, choices, monkeypatch):
     assert [gap["cause"] for gap in answers[0]["gaps"]] == ["corrupt"] * 30
 
 
-def test_only_the_ends_of_a_huge_trace_are_read(program, stream, tmp_path):
-    """The terabyte between them is a hole, which nothing could get through within the timeout."""
-    huge = tmp_path / "huge.pt"
-    with huge.open("wb") as file:
-        file.write(stream)
+@pytest.mark.parametrize("command", ["calls", "insns --blocks"])
+def test_listings_are_the_same_with_threads(program, stream, command):
+    program.stream.write_bytes((stream + b"\xa5") * 15)
+    one, four = (subprocess.check_output(
+        [PTLOG, *command.split(), "--json", "--pt", program.stream, "-e", program.elf],
+        env={**os.environ, "PTLOG_THREADS": threads}) for threads in "14")
+    assert one == four and one.count(b"\n") > 4
+
+
+@pytest.fixture
+def huge(program, stream, tmp_path):
+    """The terabyte between its ends is a hole, which nothing could get through in a test's time."""
+    path = tmp_path / "huge.pt"
+    with path.open("wb") as file:
+        file.write(stream * 60)
         file.seek(1 << 40)
-        file.write(PAD + stream)
-    try:
-        words = [PTLOG, "insns", "--pt", huge, "-e", program.elf]
-        tail = subprocess.check_output([*words, "--last=10"], timeout=60)
-        head = subprocess.check_output(["sh", "-c", '"$@" | head -12', "-", *words], timeout=60)
-    finally:
-        os.unlink(huge)
-    assert tail.count(b"\n") == head.count(b"\n") == 12
+        file.write(PAD + stream * 60)
+    yield ["--pt", path, "-e", program.elf]
+    path.unlink()
+
+
+@pytest.mark.parametrize("command, heading", [("insns", 2), ("calls --no-fold", 1)])
+def test_only_the_ends_of_a_huge_trace_are_read(huge, command, heading):
+    words = [PTLOG, *command.split(), *huge]
+    tail = subprocess.check_output([*words, "--last=10"], timeout=60)
+    head = subprocess.check_output(["sh", "-c", '"$@" | head -12', "-", *words], timeout=60)
+    assert (tail.count(b"\n"), head.count(b"\n")) == (heading + 10, 12)
+
+
+def test_long_work_shows_its_progress_on_a_terminal(stream, tmp_path):
+    """The pieces are far enough apart to make hours of work of a few megabytes."""
+    path, (screen, terminal) = tmp_path / "long.pt", os.openpty()
+    with path.open("wb") as file:
+        for offset in range(0, 1 << 38, 1 << 26):
+            file.seek(offset)
+            file.write(stream[:100])
+    with subprocess.Popen([PTLOG, "stats", "--pt", path], stderr=terminal,
+                          env={**os.environ, "TERM": "xterm", "PTLOG_THREADS": "1"}) as child:
+        os.close(terminal)
+        shown = select.select([screen], [], [], 120)[0] and os.read(screen, 100)
+        child.kill()
+    os.close(screen)
+    path.unlink()
+    assert re.match(rb"Counting: +\d+%", shown)

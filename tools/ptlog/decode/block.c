@@ -1,57 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/block.h"
 #include "decode/disasm.h"
+#include "util/lock.h"
 #include "util/util.h"
 
-#define FIRST_BITS	12
+#define FIRST_BITS	13
 
 _Static_assert(sizeof(((struct excerpt *)0)->bytes) >= BLOCK_SPAN + INSN_MAX,
 	       "a block is read in one excerpt");
 
 struct block no_block = { .first = UINT32_MAX, .class = OP_UNKNOWN };
 
-struct block_cache *block_cache_new(struct history *history)
-{
-	struct block_cache *cache = xcalloc(1, sizeof(*cache));
+/* A hash table that is at most half full. Threads may still be searching the @older ones. */
+struct block_table {
+	struct block_table *older;
+	unsigned int bits;
+	struct block *slots[];
+};
 
-	cache->history = history;
-	cache->bits = FIRST_BITS;
-	cache->buckets = xcalloc(1 << FIRST_BITS, sizeof(*cache->buckets));
+static struct block_table *table_new(unsigned int bits)
+{
+	struct block_table *table = xcalloc(1, sizeof(*table) + (sizeof(*table->slots) << bits));
+
+	table->bits = bits;
+	return table;
+}
+
+void block_store_init(struct block_store *store, struct history *history)
+{
+	*store = (struct block_store){ .history = history, .table = table_new(FIRST_BITS) };
+	brief_lock_init(&store->lock);
+}
+
+void block_store_free(struct block_store *store)
+{
+	for (struct block_cache *cache; (cache = store->idle); free(cache))
+		store->idle = cache->next;
+	for (struct block_table *table; (table = store->table); free(table))
+		store->table = table->older;
+	arena_free(&store->arena);
+	pthread_mutex_destroy(&store->lock);
+}
+
+struct block_cache *block_cache_get(struct block_store *store)
+{
+	struct block_cache *cache;
+
+	pthread_mutex_lock(&store->lock);
+	cache = store->idle;
+	store->idle = cache ? cache->next : NULL;
+	pthread_mutex_unlock(&store->lock);
+	if (cache)
+		return cache;
+
+	cache = xcalloc(1, sizeof(*cache));
+	cache->store = store;
 	for (size_t i = 0; i < ARRAY_SIZE(cache->recent); i++)
 		cache->recent[i] = &no_block;
 	return cache;
 }
 
-void block_cache_free(struct block_cache *cache)
+void block_cache_put(struct block_cache *cache)
 {
-	arena_free(&cache->arena);
-	free(cache->buckets);
-	free(cache);
+	struct block_store *store = cache->store;
+
+	pthread_mutex_lock(&store->lock);
+	cache->next = store->idle;
+	store->idle = cache;
+	pthread_mutex_unlock(&store->lock);
 }
 
-static void insert(struct block_cache *cache, struct block *block)
+static size_t next_slot(const struct block_table *table, size_t slot)
 {
-	struct block **bucket = &cache->buckets[hash_ip(block->start, cache->bits)];
-
-	block->chain = *bucket;
-	*bucket = block;
+	return (slot + 1) & (((size_t)1 << table->bits) - 1);
 }
 
-static void grow(struct block_cache *cache)
+static struct block *search(const struct block_store *store, u64 context, u64 ip, u32 version)
 {
-	size_t size = (size_t)1 << cache->bits++;
-	struct block **old = cache->buckets;
+	const struct block_table *table = __atomic_load_n(&store->table, __ATOMIC_ACQUIRE);
 
-	cache->buckets = xcalloc(2 * size, sizeof(*old));
-	for (size_t i = 0; i < size; i++) {
-		while (old[i]) {
-			struct block *block = old[i];
+	for (size_t slot = hash_ip(ip, table->bits);; slot = next_slot(table, slot)) {
+		struct block *block = link_follow(&table->slots[slot]);
 
-			old[i] = block->chain;
-			insert(cache, block);
-		}
+		if (!block || (block->start == ip && block->context == context &&
+			       block_in_versions(block, version, version)))
+			return block;
 	}
-	free(old);
+}
+
+static void insert(struct block_table *table, struct block *block)
+{
+	size_t slot = hash_ip(block->start, table->bits);
+
+	while (table->slots[slot])
+		slot = next_slot(table, slot);
+	link_set(&table->slots[slot], block);
+}
+
+static void grow(struct block_store *store)
+{
+	struct block_table *older = store->table, *table = table_new(older->bits + 1);
+
+	for (size_t slot = 0; !(slot >> older->bits); slot++)
+		if (older->slots[slot])
+			insert(table, older->slots[slot]);
+	table->older = older;
+	__atomic_store_n(&store->table, table, __ATOMIC_RELEASE);
 }
 
 static void end_with(struct block *block, const struct op *op, u64 ip)
@@ -98,43 +152,46 @@ static u8 quiet_ways(const struct block *block, struct history *history)
 	return block->kind == FLOW_RUN ? 3 : 0;
 }
 
-static struct block *build(struct block_cache *cache, u64 context, u64 ip, u32 version)
+static void build(struct block *block, struct history *history, u64 context, u64 ip, u32 version)
 {
-	struct block *block = arena_alloc(&cache->arena, sizeof(*block));
 	unsigned int bits = (context - context_space(context)) * 8;
 	struct excerpt code;
 	size_t used;
 
-	block->next[0] = &no_block;
-	block->next[1] = &no_block;
-	block->start = ip;
-	block->context = context;
-	history_read(cache->history, context_space(context), ip, version, &code);
-	used = gather(block, cache->history, &code, bits);
-
-	block->last = VERSION_LAST;
+	*block = (struct block){
+		.next = { &no_block, &no_block },
+		.last = VERSION_LAST,
+		.start = ip,
+		.context = context,
+	};
+	history_read(history, context_space(context), ip, version, &code);
+	used = gather(block, history, &code, bits);
 	for (size_t i = 0; i < used; i++) {
 		block->first = max(block->first, code.first[i]);
 		block->last = min(block->last, code.last[i]);
 	}
-	block->quiet = quiet_ways(block, cache->history);
+	block->quiet = quiet_ways(block, history);
 	if (bits != 64)
 		block->flags |= bits == 32 ? FLOW_CODE32 : FLOW_CODE16;
-	return block;
 }
 
-struct block *block_find(struct block_cache *cache, u64 context, u64 ip, u32 version)
+struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 version)
 {
-	struct block *block = cache->buckets[hash_ip(ip, cache->bits)];
+	struct block *block = search(store, context, ip, version), built;
 
-	for (; block; block = block->chain)
-		if (block->start == ip && block->context == context &&
-		    block_in_versions(block, version, version))
-			return block;
+	if (block)
+		return block;
+	build(&built, store->history, context, ip, version);
 
-	if (++cache->nr >> cache->bits)
-		grow(cache);
-	block = build(cache, context, ip, version);
-	insert(cache, block);
+	/* Another thread may have been quicker. */
+	pthread_mutex_lock(&store->lock);
+	block = search(store, context, ip, version);
+	if (!block) {
+		if (++store->nr >> (store->table->bits - 1))
+			grow(store);
+		block = arena_copy(&store->arena, &built, sizeof(built));
+		insert(store->table, block);
+	}
+	pthread_mutex_unlock(&store->lock);
 	return block;
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Basic blocks. Each is decoded once, and then points to those that followed it. */
+/*
+ * Basic blocks. Each is decoded once, and then points to those that followed it.
+ * Threads share them: nothing in a block changes but its links, which are guesses.
+ */
 #ifndef PTLOG_DECODE_BLOCK_H
 #define PTLOG_DECODE_BLOCK_H
 
@@ -26,7 +29,6 @@
  * @start: the first instruction
  * @context: the address space, plus the size of an address in bytes
  * @starts: a bit for the offset of each instruction
- * @chain: the next in the bucket
  */
 struct block {
 	struct block *next[2];
@@ -42,7 +44,6 @@ struct block {
 	u64 start;
 	u64 context;
 	u64 starts;
-	struct block *chain;
 };
 
 /**
@@ -66,22 +67,34 @@ struct stride {
 };
 
 /**
- * struct block_cache - one thread's blocks; they last as long as it does
+ * struct block_store - all blocks of some code; they last as long as it does
  * @history: their code
+ * @table: by address, with all versions. It is searched without @lock.
+ * @lock: held to add a block, and around @idle
  * @arena: their memory
- * @buckets: a hash table by address, with all versions
- * @bits: log2 of its size
  * @nr: how many blocks
+ * @idle: the caches that no thread has
+ */
+struct block_store {
+	struct history *history;
+	struct block_table *table;
+	pthread_mutex_t lock;
+	struct arena arena;
+	size_t nr;
+	struct block_cache *idle;
+};
+
+/**
+ * struct block_cache - one thread's short cuts to the blocks
+ * @store: the blocks
+ * @next: the next idle one
  * @no_link: takes the note of a block that needs none
  * @strides: by a hash of their keys, the latest ones
  * @recent: by a hash of its address, the latest target of an indirect branch
  */
 struct block_cache {
-	struct history *history;
-	struct arena arena;
-	struct block **buckets;
-	unsigned int bits;
-	size_t nr;
+	struct block_store *store;
+	struct block_cache *next;
 	struct block *no_link;
 	struct stride strides[1 << STRIDE_BITS];
 	struct block *recent[1 << RECENT_BITS];
@@ -90,9 +103,25 @@ struct block_cache {
 /* It is in no version, so a check for the version is also the check for a missing link. */
 extern struct block no_block;
 
-struct block_cache *block_cache_new(struct history *history);
-void block_cache_free(struct block_cache *cache);
-struct block *block_find(struct block_cache *cache, u64 context, u64 ip, u32 version);
+void block_store_init(struct block_store *store, struct history *history);
+/* All its caches must have been put back. */
+void block_store_free(struct block_store *store);
+struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 version);
+
+/* A cache keeps its contents from one user to the next. */
+struct block_cache *block_cache_get(struct block_store *store);
+void block_cache_put(struct block_cache *cache);
+
+/* What is read through the pointer depends on it, which orders the two loads. */
+static inline struct block *link_follow(struct block *const *link)
+{
+	return __atomic_load_n(link, __ATOMIC_RELAXED);
+}
+
+static inline void link_set(struct block **link, struct block *block)
+{
+	__atomic_store_n(link, block, __ATOMIC_RELEASE);
+}
 
 static inline u64 block_context(const struct history *history, u64 cr3, unsigned int bits, u64 ip)
 {

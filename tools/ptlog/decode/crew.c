@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The stream is dealt out in jobs of JOB_SIZE bytes, in turn. Each worker has
- * its own blocks, and a bounded queue to the reader, who visits them in the
- * same turn. So order needs no sorting, and memory does not grow with the trace.
+ * a bounded queue to the reader, who visits them in the same turn. So order
+ * needs no sorting, and memory does not grow with the trace.
  */
 #include "decode/crew.h"
 #include "decode/walk.h"
 #include "util/util.h"
 
 #define JOB_SIZE	(2 * CHUNK_SIZE)
-#define JOBS_MIN	8	/* for each worker, who has to decode the code anew */
+#define JOBS_MIN	8	/* for each worker, to be worth its thread */
 #define WORKERS_MAX	16
 #define QUEUE_SIZE	32
 #define BATCH_EVENTS	2048
@@ -146,10 +146,10 @@ static void *work(void *arg)
 	return NULL;
 }
 
-static void worker_init(struct worker *worker, struct crew *crew, struct history *history)
+static void worker_init(struct worker *worker, struct crew *crew, struct block_store *blocks)
 {
 	worker->crew = crew;
-	walk_init(&worker->walk, block_cache_new(history), crew->stream, crew->options.level);
+	walk_init(&worker->walk, block_cache_get(blocks), crew->stream, crew->options.level);
 	pthread_mutex_init(&worker->lock, NULL);
 	pthread_cond_init(&worker->changed, NULL);
 	for (int i = 0; i < QUEUE_SIZE; i++)
@@ -162,10 +162,10 @@ static void worker_free(struct worker *worker)
 		free(worker->queue[i].batch.events);
 	pthread_cond_destroy(&worker->changed);
 	pthread_mutex_destroy(&worker->lock);
-	block_cache_free(worker->walk.cache);
+	block_cache_put(worker->walk.cache);
 }
 
-struct crew *crew_start(struct history *history, const struct pt_stream *stream,
+struct crew *crew_start(struct block_store *blocks, const struct pt_stream *stream,
 			const struct flow_options *options)
 {
 	u64 nr_jobs = (options->end - options->begin + JOB_SIZE - 1) / JOB_SIZE;
@@ -180,7 +180,7 @@ struct crew *crew_start(struct history *history, const struct pt_stream *stream,
 	crew->nr_jobs = nr_jobs;
 	crew->nr_workers = nr;
 	for (unsigned int i = 0; i < nr; i++)
-		worker_init(&crew->workers[i], crew, history);
+		worker_init(&crew->workers[i], crew, blocks);
 
 	for (; crew->nr_running < nr; crew->nr_running++) {
 		struct worker *worker = &crew->workers[crew->nr_running];

@@ -3,7 +3,7 @@
 #ifndef PTLOG_DECODE_CREW_H
 #define PTLOG_DECODE_CREW_H
 
-#include "decode/history.h"
+#include "decode/block.h"
 
 /**
  * struct batch - some events, all of one chunk
@@ -18,7 +18,7 @@ struct batch {
 };
 
 /* NULL if threads would not help, or cannot be had. @options->end must not be 0. */
-struct crew *crew_start(struct history *history, const struct pt_stream *stream,
+struct crew *crew_start(struct block_store *blocks, const struct pt_stream *stream,
 			const struct flow_options *options);
 /* The next batch, which is the caller's until the next call. False at the end. */
 bool crew_read(struct crew *crew, struct batch *batch);

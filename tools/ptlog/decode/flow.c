@@ -12,6 +12,7 @@
 
 struct decoder {
 	struct history history;
+	struct block_store blocks;
 	struct block_cache *cache;
 };
 
@@ -42,7 +43,8 @@ struct decoder *decoder_new(const struct code_source *code, leaves_fn *leaves, v
 	struct decoder *decoder = xmalloc(sizeof(*decoder));
 
 	history_init(&decoder->history, code, leaves, ctx);
-	decoder->cache = block_cache_new(&decoder->history);
+	block_store_init(&decoder->blocks, &decoder->history);
+	decoder->cache = block_cache_get(&decoder->blocks);
 	return decoder;
 }
 
@@ -50,7 +52,8 @@ void decoder_free(struct decoder *decoder)
 {
 	if (!decoder)
 		return;
-	block_cache_free(decoder->cache);
+	block_cache_put(decoder->cache);
+	block_store_free(&decoder->blocks);
 	history_free(&decoder->history);
 	free(decoder);
 }
@@ -95,7 +98,7 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 	flow->options.begin = min(options->begin, flow->options.end);
 	flow->chunk = flow->options.begin;
 	walk_init(&flow->walk, decoder->cache, stream, options->level);
-	flow->crew = crew_start(&decoder->history, stream, &flow->options);
+	flow->crew = crew_start(&decoder->blocks, stream, &flow->options);
 	if (flow->crew)
 		flow->chunk = flow->options.end;
 	return flow;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/history.h"
+#include "util/lock.h"
 #include "util/util.h"
 
 #define PATCH_MAX	64	/* bytes; a longer change is a region */
@@ -71,7 +72,7 @@ void history_init(struct history *history, const struct code_source *source, lea
 
 	*history = (struct history){ .source = *source, .leaves = leaves, .ctx = ctx };
 	history->source.nr_changes = nr;
-	pthread_mutex_init(&history->lock, NULL);
+	brief_lock_init(&history->lock);
 	history->settled = xcalloc(nr + 1, sizeof(u64));
 	history->begun = xcalloc(nr + 1, sizeof(u64));
 	history->ranks = xcalloc(nr + 1, sizeof(u32));

@@ -55,7 +55,7 @@ static __always_inline void pass(struct sprinter *s, struct block *via, unsigned
 	s->insns += s->block->insns;
 	s->ip = via->to[taken];
 	s->link = &via->next[taken];
-	s->block = *s->link;
+	s->block = link_follow(s->link);
 }
 
 static __always_inline void moved(const struct walk *walk, struct sprinter *s)
@@ -97,7 +97,7 @@ static noinline bool plan_stride(const struct walk *walk, struct stride *stride,
 		plan.insns += block->insns;
 		plan.used += asks;
 		tnt <<= asks;
-		block = block->next[taken];
+		block = link_follow(&block->next[taken]);
 		if (!block_in_versions(block, walk->dating.oldest, walk->dating.newest))
 			return false;
 		plan.to = block;

@@ -185,7 +185,7 @@ static void list_candidates(struct walk *walk, u64 ip, struct candidates *list)
 {
 	u32 newest = min_t(u32, walk->dating.newest, walk->history->source.nr_changes);
 	u64 context = walk_context(walk, ip);
-	struct block *block = block_find(walk->cache, context, ip, walk->dating.oldest);
+	struct block *block = block_find(walk->cache->store, context, ip, walk->dating.oldest);
 
 	*list = (struct candidates){ .blocks[0] = block, .nr = 1 };
 	while (block->last < newest) {
@@ -197,7 +197,7 @@ static void list_candidates(struct walk *walk, u64 ip, struct candidates *list)
 			list->nr = 0;
 		if (verdict >= SEEN_LIKELY)
 			list->best = list->nr;
-		block = block_find(walk->cache, context, ip, block->last + 1);
+		block = block_find(walk->cache->store, context, ip, block->last + 1);
 		list->blocks[list->nr++] = block;
 	}
 }
@@ -338,7 +338,7 @@ struct block *version_choose(struct walk *walk)
 
 	list_candidates(walk, walk->ip, &list);
 	if (list.nr == 1) {
-		*walk->link = list.blocks[0];
+		link_set(walk->link, list.blocks[0]);
 		return list.blocks[0];
 	}
 	rank_candidates(&list);

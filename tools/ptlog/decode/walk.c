@@ -11,6 +11,7 @@ void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_str
 		.level = level,
 		.stream = stream,
 		.cache = cache,
+		.history = cache->store->history,
 	};
 }
 
@@ -29,7 +30,7 @@ void walk_start(struct walk *walk, u64 begin, bool resume)
 		.level = walk->level,
 		.totals = walk->totals,
 		.told_insns = walk->totals.insns,
-		.dating.author = history_author(walk->cache->history, stream->cpu),
+		.dating.author = history_author(walk->history, stream->cpu),
 		.bits = 64,
 		.blind = (ctl & PT_CTL_NO_TNT) || (ctl && !(ctl & PT_CTL_BRANCH)),
 		.fresh = true,
@@ -39,7 +40,7 @@ void walk_start(struct walk *walk, u64 begin, bool resume)
 		.breaks_from = begin ? begin + 1 : 0,
 		.stream = stream,
 		.cache = walk->cache,
-		.history = walk->cache->history,
+		.history = walk->history,
 	};
 	clock_init(&walk->clock, &stream->config);
 	version_open_segment(walk, 0, UINT64_MAX);
@@ -98,7 +99,7 @@ void walk_pass(struct walk *walk, struct block *block, bool taken, u64 to)
 	    walk_context(walk, to) == block->context) {
 		walk->ip = to;
 		walk->link = &block->next[taken];
-		walk->block = *walk->link;
+		walk->block = link_follow(walk->link);
 	} else {
 		walk_jump(walk, to);
 	}
