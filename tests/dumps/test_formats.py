@@ -126,6 +126,15 @@ def test_recorder_that_was_off(tmp_path, why, code):
     assert tool.document("status", dump)["state"] == "off"
 
 
+def test_bitmaps_for_far_more_memory_than_the_dump_has_are_refused(tmp_path, kernel):
+    dump = formats.kdump(tmp_path / "dump", kernel.build())
+    with dump.open("r+b") as file:
+        file.seek(436)
+        file.write((1 << 16).to_bytes(4, "little"))
+        file.truncate(1 << 30)
+    assert tool.error("report", dump)["code"] == "damaged"
+
+
 def uncompressed(path, pages):
     return formats.kdump(path, pages, pack=lambda address, page: (0, page))
 

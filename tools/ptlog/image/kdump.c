@@ -12,6 +12,8 @@
 #include "util/file.h"
 
 #define MAX_BITMAP_BLOCKS	(1U << 21)	/* 128 TiB of memory */
+#define MAX_BITMAP_SLACK	(4U << 20)	/* bytes beyond the last page's bit */
+#define LAST_PAGES		1024
 #define MAX_NOTES		(16U << 20)
 #define RANK_WORDS		64
 #define CACHED_PAGES		64
@@ -203,8 +205,8 @@ static bool is_cut(const struct part *part)
 	struct page_descriptor page;
 
 	/* Pages of zeros share one copy, near the start. The last page of another kind tells. */
-	while (pages--) {
-		if (!read_descriptor(part, pages, &page))
+	for (u64 back = 1; back <= min_t(u64, pages, LAST_PAGES); back++) {
+		if (!read_descriptor(part, pages - back, &page))
 			return true;
 		if (page.compression)
 			break;
@@ -242,7 +244,7 @@ static int read_part(struct kdump *dump, struct part *part, const char *name)
 	part->end_pfn = sub.split ? min(sub.end_pfn, sub.max_pfn) : sub.max_pfn;
 	if (header.version < 6 || header.block_size != PAGE_BYTES || header.bitmap_blocks % 2 ||
 	    header.bitmap_blocks > MAX_BITMAP_BLOCKS || sub.max_pfn > 8 * bytes ||
-	    part->start_pfn > part->end_pfn ||
+	    bytes > sub.max_pfn / 8 + MAX_BITMAP_SLACK || part->start_pfn > part->end_pfn ||
 	    !lies_before(sub.note_offset, sub.note_size, bitmaps) ||
 	    !lies_before(sub.vmcoreinfo_offset, sub.vmcoreinfo_size, bitmaps)) {
 		fail("damaged", "%s: the header is damaged, or is not that of an x86-64 dump",
