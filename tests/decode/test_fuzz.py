@@ -44,20 +44,36 @@ def stream_seeds(directory):
         (directory / f"{number}").write_bytes(setup + body)
 
 
-def input_seeds(directory):
-    kernel = memory.Kernel()
+def crashed_kernel(rounds=200):
+    """It has some of everything that the tool parses."""
+    kernel, start = memory.Kernel(), memory.START_TSC
     kernel.add_module("extra", ["extra_one", "extra_two"])
-    calls = kernel.trace(["alpha+", "beta", "extra_one"] * 200)
+    calls = kernel.trace(["alpha+", "beta", "extra_one"] * rounds)
     kernel.add_cpu(calls, size=memory.PAGE).entries = [
-        memory.switch(memory.START_TSC + 100 * step, (step, b"one"), (step + 1, b"two"))
-        for step in range(8)]
+        *(memory.switch(start + 100 * step, (step, b"one"), (step + 1, b"two"))
+          for step in range(8)),
+        memory.owner(memory.STOP, start + 900, 2), memory.owner(memory.START, start + 950, 2)]
     kernel.add_cpu(calls, size=4 * memory.PAGE, region=memory.PAGE)
     kernel.add_cpu(calls, size=memory.PAGE, stopped=False)
     for step in range(8):
-        kernel.change(2, memory.START_TSC + 5000 * step, memory.TEXT + 8, b"\xcc", b"\xcc")
+        kernel.change(memory.TEXT_PATCH, start + rounds * 25 * step, memory.TEXT + 8, b"\xcc",
+                      b"\xcc")
+    gone = memory.MODULE_TEXT + 0x800
+    kernel.change(memory.TEXT_LOAD, start + 200, gone, memory.NOP5)
+    kernel.journal += [
+        memory.entry(memory.MODULE_LOAD, start, memory.module_row("gone", start)),
+        memory.symbol(memory.MODULE_SECTION, start, gone, 6, ".text", "gone"),
+        memory.symbol(memory.SYMBOL_ADD, start, gone, 6, "gone_one", "gone"),
+        memory.symbol(memory.SYMBOL_REMOVE, start + 500, gone, 6, "gone_one", "gone"),
+        memory.entry(memory.MODULE_UNLOAD, start + 500, memory.module_row("gone", start))]
+    kernel.change(memory.TEXT_FREE, start + 600, gone, memory.NOP5)
     kernel.log = [(10**9, b"Kernel panic - not syncing: test")]
     kernel.freeze(memory.PANIC, message="test")
-    image = kernel.build()
+    return kernel
+
+
+def file_seeds(directory):
+    image = crashed_kernel().build()
     core = formats.elf(directory / "elf", image)
     formats.flattened(directory / "flattened", formats.kdump(directory / "kdump", image))
     tool.run("save", core, "-o", directory / "saved")
@@ -68,22 +84,81 @@ def input_seeds(directory):
             os.link(directory / name, directory / f"{name}.{copy}")
 
 
+def saved_seeds(directory):
+    core = formats.elf(directory.with_name("core"), crashed_kernel(10).build())
+    tool.run("save", core, "-o", directory / "saved")
+
+
+def write_part(directory, dump, places):
+    """For fuzz/part.c."""
+    assert tool.called(dump)
+    dump.with_name("places").write_text("".join(f"{at} {size}\n" for at, size in places))
+    data = dump.read_bytes()
+    (directory / "part").write_bytes(b"".join(data[at:at + size] for at, size in places))
+
+
+def structure_seeds(pages_of):
+    """For a structure that is in the pages which pages_of(kernel) lists."""
+    def write(directory):
+        kernel = crashed_kernel(10)
+        image = kernel.build()
+        dump = formats.elf(directory.with_name("dump"), image)
+        # The last run of pages ends the file.
+        start, run = image.runs()[-1]
+        bias = dump.stat().st_size - len(run) - start
+        write_part(directory, dump, [
+            (bias + page, min(len(image.pages[page].rstrip(b"\0")) + 32, memory.PAGE))
+            for page in pages_of(kernel)])
+
+    return write
+
+
+def flattened_seeds(directory):
+    plain = formats.kdump(directory.with_name("plain"), crashed_kernel(10).build())
+    half = plain.stat().st_size // 2
+    dump = formats.flattened(directory.with_name("dump"), plain)
+    second = dump.stat().st_size - 32 - half
+    # Its own headers; then the dump's header, sub-header and first page descriptors.
+    inner = [(0, 16), (424, 40), (memory.PAGE, 104), (4 * memory.PAGE, 240)]
+    write_part(directory, dump, [(0, 32), (memory.PAGE, 16), (second, 16), (second + 16 + half, 16),
+                                 *((second + 16 + at, size) for at, size in inner if at < half)])
+
+
 def sideband_seeds(directory):
     (directory / "sideband").write_text(
         "meta family 6\nmeta model 94\nmeta mtc_freq 4\nmeta nom_freq 20\nmeta tsc_ratio 2 100\n"
         "12.5 812 1a000 400000 10000 1a000\t/usr/bin/true\n13.0 0 0 ffffffffc0000000 0 0 a.ko\n")
 
 
-SEEDS = {"stream": stream_seeds, "input": input_seeds, "sideband": sideband_seeds}
+# For each target, its files in fuzz/ and what writes its seeds.
+TARGETS = {
+    "stream": ("stream", stream_seeds),
+    "sideband": ("sideband", sideband_seeds),
+    "file": ("file dump", file_seeds),
+    "saved": ("file dump", saved_seeds),
+    "flattened": ("part dump", flattened_seeds),
+    "directory": ("part dump", structure_seeds(lambda kernel: [
+        kernel.directory, *(kernel.places[name] for name in ("status", "cpus", "modules"))])),
+    "topa": ("part dump", structure_seeds(lambda kernel: [
+        *kernel.cpus[1].tables, kernel.places["cpus"]])),
+    # The first CPU's store is placed just after the table of the freezes.
+    "journal": ("part dump", structure_seeds(lambda kernel: [
+        kernel.places["journal"], kernel.places["store"], kernel.places["status"] + memory.PAGE])),
+    # Names, offsets, tokens and their index.
+    "kallsyms": ("part dump", structure_seeds(lambda kernel: [
+        kernel.places["kallsyms"] + index * memory.PAGE for index in range(4)])),
+}
 
 
 def fuzz(directory, target, *driver):
     """Builds a target. Returns what runs it, and the folder of its seeds."""
+    sources, write_seeds = TARGETS[target]
     seeds = directory / "seeds"
     seeds.mkdir()
-    SEEDS[target](seeds)
+    write_seeds(seeds)
     # As a PIE, it can be loaded where ASan wants its heap.
-    program = streams.link(directory / target, [*FUZZ.glob(f"{target}*.c"), FUZZ / "common.c"],
+    program = streams.link(directory / target,
+                           [FUZZ / f"{name}.c" for name in ("common", *sources.split())],
                            "-no-pie", *driver, fuzz=True)
 
     def run(*words):
@@ -95,8 +170,8 @@ def fuzz(directory, target, *driver):
 
 
 @pytest.mark.parametrize("target, runs", [
-    ("stream", 1000), ("input", 300), ("sideband", 500),
-    pytest.param("input", 10_000, marks=pytest.mark.full),
+    *((target, 1000 if target == "stream" else 200) for target in TARGETS),
+    pytest.param("file", 10_000, marks=pytest.mark.full),
 ])
 def test_seeded_damage(tmp_path, target, runs):
     run, seeds = fuzz(tmp_path, target, FUZZ / "damage.c")
@@ -104,8 +179,8 @@ def test_seeded_damage(tmp_path, target, runs):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("target", SEEDS)
+@pytest.mark.parametrize("target", TARGETS)
 def test_libfuzzer(tmp_path, target):
     run, seeds = fuzz(tmp_path, target, "-fsanitize=fuzzer")
-    run(f"-max_total_time={os.environ.get('FUZZ_SECONDS', 30)}", "-seed=1", "-timeout=120",
+    run(f"-max_total_time={os.environ.get('FUZZ_SECONDS', 1200)}", "-seed=1", "-timeout=120",
         "-close_fd_mask=2", seeds)

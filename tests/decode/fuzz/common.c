@@ -22,6 +22,9 @@ size_t spoil(u8 *data, size_t size, unsigned int *seed)
 {
 	static const u64 extremes[] = { 0, 1, ~0ULL, ~0ULL >> 1, 1ULL << 63, INT32_MAX, 1U << 31 };
 
+	/* libFuzzer knows the values that the code compares its input with. */
+	if (size && rand_r(seed) % 2)
+		return LLVMFuzzerMutate(data, size, size);
 	for (int rounds = 1 + rand_r(seed) % 4; size && rounds; rounds--) {
 		size_t at = pick(data, size, seed), from = pick(data, size, seed);
 		size_t width = 1 << rand_r(seed) % 4, field = at - at % width;

@@ -17,6 +17,13 @@ static void keep(const u8 *data, size_t size)
 		abort();
 }
 
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size)
+{
+	static unsigned int seed;
+
+	return spoil(data, size, &seed);
+}
+
 int main(int argc, char **argv)
 {
 	for (int run = 0; argc > 2 && run < atoi(argv[1]); run++) {

@@ -1,27 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checksums are made good after most damage, or it would never get past them. */
+/*
+ * A whole dump or saved trace. Checksums are made good after most damage, or it
+ * would never get past them.
+ */
 #include <zstd.h>
 
 #include "fuzz.h"
 #include "input/saved.h"
-
-static void seal_directory(u8 *data, size_t size)
-{
-	const size_t skip = offsetof(struct ptlog_directory, version);
-	u8 *found = memmem(data, size, &(u64){ PTLOG_MAGIC }, sizeof(u64));
-	union {
-		struct ptlog_directory directory;
-		u8 bytes[PTLOG_PAGE_SIZE];
-	} page;
-
-	if (!found || (size_t)(data + size - found) < sizeof(page))
-		return;
-	memcpy(&page, found, sizeof(page));
-	if (page.directory.size < skip || page.directory.size > sizeof(page))
-		return;
-	page.directory.checksum = ptlog_checksum(page.bytes + skip, page.directory.size - skip);
-	memcpy(found, &page, sizeof(page));
-}
 
 /* Spoil the contents of the block at @at, and pack it again. */
 static size_t spoil_block(u8 *data, size_t size, size_t max_size, size_t at, unsigned int *seed)
@@ -60,6 +45,12 @@ static size_t spoil_saved(u8 *data, size_t size, size_t max_size, unsigned int *
 			return spoil_block(data, size, max_size, at, seed);
 	}
 	return spoil(data, size, seed);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	examine(data, size);
+	return 0;
 }
 
 size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed)

@@ -10,10 +10,16 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed);
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
 
 /* Spoil a few bytes where the data is not blank, or cut it short. Returns its new size. */
 size_t spoil(u8 *data, size_t size, unsigned int *seed);
 /* The name of a file that holds @data, until the next call. */
 const char *as_file(const u8 *data, size_t size);
+
+/* dump.c: open a dump or a saved trace, and report on it. */
+void examine(const u8 *data, size_t size);
+/* Make the checksum of the directory in @data fit its contents. */
+void seal_directory(u8 *data, size_t size);
 
 #endif

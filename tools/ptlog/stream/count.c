@@ -172,7 +172,7 @@ static void *count_pieces(void *counter)
 
 void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts[NR_PACKET_TYPES])
 {
-	size_t nr = max_t(size_t, min_t(size_t, threads, stream->size / PIECE_SIZE), 1), running = 1;
+	size_t nr = min_t(size_t, threads, stream->size / PIECE_SIZE) ?: 1, running = 1;
 	struct counter *counters = xcalloc(nr, sizeof(*counters));
 	u64 next = 0;
 
