@@ -45,7 +45,8 @@ static void check_packets(const struct pt_stream *stream)
 	while (scan_next(&scan, &item)) {
 		assert(item.offset == end);
 		end += item.size;
-		counts[item.packet.type] -= !item.cause;
+		if (!item.cause)
+			counts[item.packet.type]--;
 	}
 	assert(end == stream->size);
 	for (int type = 0; type < NR_PACKET_TYPES; type++)
