@@ -2,7 +2,7 @@
 /*
  * Nearly all of a trace is TNT, TIP and timing packets, over blocks that are
  * linked already. This loop does those with its state in registers. At anything
- * else it stops, having changed nothing, and leaves one step to walk_step().
+ * else it stops, and leaves one step to walk_step().
  */
 #include "decode/walk.h"
 #include "stream/errata.h"
@@ -26,13 +26,32 @@ struct sprinter {
 	unsigned int hops;
 };
 
-static __always_inline void emit(struct walk *walk, struct sprinter *s, enum flow_level level,
+/*
+ * The loop is compiled once for each @level and @dated, which is false if the
+ * code never changes. It stops when its events reach @full.
+ */
+struct course {
+	enum flow_level level;
+	bool dated;
+	u32 oldest;
+	u32 newest;
+	const struct flow_event *full;
+};
+
+/* Where there are no versions, the class of no_block is enough to stop the loop. */
+static __always_inline bool holds(struct course course, u32 first, u32 last)
+{
+	return !course.dated || (first <= course.oldest && last >= course.newest);
+}
+
+/* Returns whether there is room for another. */
+static __always_inline bool emit(struct walk *walk, struct sprinter *s, struct course course,
 				 enum flow_kind kind)
 {
 	struct flow_event *event = s->out;
 
-	if (level == FLOW_GAPS)
-		return;
+	if (course.level == FLOW_GAPS)
+		return true;
 	*event = (struct flow_event){
 		.from = block_branch(s->last),
 		.to = s->ip,
@@ -42,10 +61,10 @@ static __always_inline void emit(struct walk *walk, struct sprinter *s, enum flo
 		.size = s->last->size,
 		.flags = s->last->flags & ~FLOW_SOFTWARE,
 	};
-	if (level == FLOW_BLOCKS)
+	if (course.level == FLOW_BLOCKS)
 		block_describe(s->last, event);
 	walk->told_insns = s->insns;
-	s->out++;
+	return ++s->out < course.full;
 }
 
 /* Pass the block at hand, and go on by way @taken of @via. */
@@ -64,7 +83,7 @@ static __always_inline void moved(const struct walk *walk, struct sprinter *s)
 	s->hops = 0;
 }
 
-static __always_inline bool hop(struct walk *walk, struct sprinter *s, enum flow_level level)
+static __always_inline bool hop(struct walk *walk, struct sprinter *s, struct course course)
 {
 	struct block *block = s->block;
 
@@ -75,10 +94,10 @@ static __always_inline bool hop(struct walk *walk, struct sprinter *s, enum flow
 	if (block->class == OP_CALL) {
 		walk->totals.calls++;
 		returns_push(&walk->returns, block);
-		emit(walk, s, level, FLOW_CALL);
-	} else if (level == FLOW_BLOCKS || !(block->quiet & 2)) {
-		emit(walk, s, level, block->kind);
+		return emit(walk, s, course, FLOW_CALL);
 	}
+	if (course.level == FLOW_BLOCKS || !(block->quiet & 2))
+		return emit(walk, s, course, block->kind);
 	return true;
 }
 
@@ -110,14 +129,13 @@ static noinline bool plan_stride(const struct walk *walk, struct stride *stride,
 }
 
 /* Take a whole TNT byte in one step, from a conditional branch. */
-static __always_inline bool take_stride(struct walk *walk, struct sprinter *s)
+static __always_inline bool take_stride(struct walk *walk, struct sprinter *s, struct course course)
 {
 	u64 results = s->tnt >> (63 - STRIDE_RESULTS) | !!(s->tnt << (STRIDE_RESULTS + 1));
 	u64 key = (uintptr_t)s->block << (STRIDE_RESULTS + 1) | results;
 	struct stride *stride = &walk->cache->strides[hash_ip(key, STRIDE_BITS)];
 
-	if (unlikely(stride->key != key || stride->first > walk->dating.oldest ||
-		     stride->last < walk->dating.newest) &&
+	if (unlikely(stride->key != key || !holds(course, stride->first, stride->last)) &&
 	    !plan_stride(walk, stride, key, s->block, s->tnt))
 		return false;
 	s->tnt <<= stride->used;
@@ -130,20 +148,21 @@ static __always_inline bool take_stride(struct walk *walk, struct sprinter *s)
 	return true;
 }
 
-static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, enum flow_level level)
+static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, struct course course)
 {
 	unsigned int taken = s->tnt >> 63;
 	struct block *block = s->block;
 
 	if (likely(block->class == OP_CONDITIONAL)) {
 		/* Less than a full byte is quicker to follow than to look up. */
-		if (level != FLOW_BLOCKS && s->tnt << STRIDE_RESULTS && take_stride(walk, s))
+		if (course.level != FLOW_BLOCKS && s->tnt << STRIDE_RESULTS &&
+		    take_stride(walk, s, course))
 			return true;
 		s->tnt <<= 1;
 		moved(walk, s);
 		pass(s, block, taken);
-		if (level == FLOW_BLOCKS || unlikely(!(block->quiet >> taken & 1)))
-			emit(walk, s, level, FLOW_NOT_TAKEN + taken);
+		if (course.level == FLOW_BLOCKS || unlikely(!(block->quiet >> taken & 1)))
+			return emit(walk, s, course, FLOW_NOT_TAKEN + taken);
 		return true;
 	}
 	if (block->class == OP_RETURN) {
@@ -156,19 +175,18 @@ static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, enum 
 		returns_pop(&walk->returns);
 		walk->totals.returns++;
 		pass(s, call, 0);
-		emit(walk, s, level, FLOW_RETURN);
-		return true;
+		return emit(walk, s, course, FLOW_RETURN);
 	}
-	return hop(walk, s, level);
+	return hop(walk, s, course);
 }
 
-static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, enum flow_level level)
+static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, struct course course)
 {
 	unsigned int size = packet_shapes[*s->pos].size;
 	struct block *block = s->block;
 
 	if (block->class > OP_INDIRECT)
-		return hop(walk, s, level);
+		return hop(walk, s, course);
 	/* BDM64 puts a TIP in doubt if an abort follows, and so does anything that may hide one. */
 	if (unlikely(block->class == OP_CONDITIONAL || size < 3 ||
 		     ((walk->in.errata & ERRATUM_BDM64) &&
@@ -193,8 +211,7 @@ static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, enum 
 		returns_push(&walk->returns, block);
 		walk->totals.calls++;
 	}
-	emit(walk, s, level, block->kind);
-	return true;
+	return emit(walk, s, course, block->kind);
 }
 
 /* Nothing predicts whether a CYC has one byte or two, so that takes no branch. */
@@ -229,16 +246,14 @@ static __always_inline bool read_packet(struct walk *walk, struct sprinter *s)
 	return true;
 }
 
-static __always_inline void run(struct walk *walk, struct sprinter *s, enum flow_level level,
-				const struct flow_event *full)
+static __always_inline void run(struct walk *walk, struct sprinter *s, struct course course)
 {
-	const u32 oldest = walk->dating.oldest, newest = walk->dating.newest;
 	const u8 *end = walk->in.end;
 
 	for (;;) {
 		while (s->tnt != TNT_EMPTY)
-			if (unlikely(!block_in_versions(s->block, oldest, newest) ||
-				     s->out >= full || !use_bit(walk, s, level)))
+			if (unlikely(!holds(course, s->block->first, s->block->last) ||
+				     !use_bit(walk, s, course)))
 				return;
 		if (unlikely(end - s->pos < PACKET_MAX))
 			return;
@@ -247,16 +262,17 @@ static __always_inline void run(struct walk *walk, struct sprinter *s, enum flow
 		if ((*s->pos & 0x1f) != TIP_HEADER) {
 			if (unlikely(!read_packet(walk, s)))
 				return;
-		} else if (unlikely(!block_in_versions(s->block, oldest, newest) ||
-				    s->out >= full || !use_tip(walk, s, level))) {
+		} else if (unlikely(!holds(course, s->block->first, s->block->last) ||
+				    !use_tip(walk, s, course))) {
 			return;
 		}
 	}
 }
 
-static __always_inline void sprint_at(struct walk *walk, enum flow_level level,
+static __always_inline void sprint_at(struct walk *walk, enum flow_level level, bool dated,
 				      const struct flow_event *full)
 {
+	const struct course course = { level, dated, walk->dating.oldest, walk->dating.newest, full };
 	struct sprinter s = {
 		.pos = walk->in.pos,
 		.tnt = walk->tnt,
@@ -269,7 +285,7 @@ static __always_inline void sprint_at(struct walk *walk, enum flow_level level,
 		.hops = walk->hops,
 	};
 
-	run(walk, &s, level, full);
+	run(walk, &s, course);
 
 	walk->in.pos = s.pos;
 	walk->tnt = s.tnt;
@@ -287,14 +303,22 @@ static __always_inline void sprint_at(struct walk *walk, enum flow_level level,
 	}
 }
 
-void sprint(struct walk *walk, const struct flow_event *full)
+static __always_inline void sprint_on(struct walk *walk, bool dated, const struct flow_event *full)
 {
 	switch (walk->level) {
 	case FLOW_CALLS:
-		return sprint_at(walk, FLOW_CALLS, full);
+		return sprint_at(walk, FLOW_CALLS, dated, full);
 	case FLOW_BLOCKS:
-		return sprint_at(walk, FLOW_BLOCKS, full);
+		return sprint_at(walk, FLOW_BLOCKS, dated, full);
 	case FLOW_GAPS:
-		return sprint_at(walk, FLOW_GAPS, full);
+		return sprint_at(walk, FLOW_GAPS, dated, full);
 	}
+}
+
+void sprint(struct walk *walk, const struct flow_event *full)
+{
+	if (walk->history->source.nr_changes || walk->dating.newest)
+		sprint_on(walk, true, full);
+	else
+		sprint_on(walk, false, full);
 }

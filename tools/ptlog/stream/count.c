@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counting packets, with vectors where the host has them. */
 #include <pthread.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
+#ifdef __x86_64__
+#include <immintrin.h>
 #endif
 
 #include "stream/chunk.h"
@@ -12,8 +12,9 @@
 
 #define PIECE_SIZE	(4 * CHUNK_SIZE)
 
-#ifdef __SSE2__
-#define WINDOW	64
+#ifdef __x86_64__
+#define WINDOW		64
+#define WITH_AVX2	__attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 /* A bit for each byte of a window that would be, if it began a packet, ... */
 struct marks {
@@ -23,19 +24,20 @@ struct marks {
 	u64 hard;	/* ... one whose size takes a parser */
 };
 
-static u64 matches(__m128i bytes, u8 mask, u8 value)
+static WITH_AVX2 u64 matches(__m256i bytes, u8 mask, u8 value)
 {
-	return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes & _mm_set1_epi8(mask), _mm_set1_epi8(value)));
+	return (u32)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes & _mm256_set1_epi8(mask),
+							   _mm256_set1_epi8(value)));
 }
 
-static __always_inline struct marks classify(const u8 *window)
+static WITH_AVX2 struct marks classify(const u8 *window)
 {
 	struct marks marks = {};
 
-	for (int i = 0; i < WINDOW; i += 16) {
-		__m128i bytes = _mm_loadu_si128((const __m128i *)(window + i));
-		__m128i second = _mm_loadu_si128((const __m128i *)(window + i + 1));
-		__m128i third = _mm_loadu_si128((const __m128i *)(window + i + 2));
+	for (int i = 0; i < WINDOW; i += 32) {
+		__m256i bytes = _mm256_loadu_si256((const __m256i *)(window + i));
+		__m256i second = _mm256_loadu_si256((const __m256i *)(window + i + 1));
+		__m256i third = _mm256_loadu_si256((const __m256i *)(window + i + 2));
 		u64 escapes = matches(bytes, 0xff, PACKET_ESCAPE);
 		u64 short_cycs = matches(bytes, 7, 3);
 		/* Of more than two bytes, or perhaps cut by SKD007. */
@@ -66,7 +68,7 @@ static u64 weights[256];
  * to skip those, each round would have to wait for the loads of the one before.
  * Returns false if it stopped at a packet that takes a parser.
  */
-static __attribute__((target("popcnt"))) bool count_window(struct packet_reader *in, u64 *counts)
+static WITH_AVX2 bool count_window(struct packet_reader *in, u64 *counts)
 {
 	const u8 *window = in->pos;
 	struct marks marks = classify(window);
@@ -88,6 +90,7 @@ static __attribute__((target("popcnt"))) bool count_window(struct packet_reader 
 		singles &= ~(cover << at & real);
 		end += (at + __builtin_popcount(cover) - end) & real;
 	}
+#pragma GCC unroll 8
 	for (size_t i = 0; i < ARRAY_SIZE(tallied); i++)
 		counts[tallied[i]] += (u8)(tally >> 8 * i);
 	pads = __builtin_popcountll(singles & marks.pads);
@@ -113,7 +116,7 @@ static void count_windows(struct packet_reader *in, u64 *counts)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	if (!__builtin_cpu_supports("popcnt"))
+	if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
 		return;
 	pthread_once(&once, fill_covers);
 	while (!in->item_size && in->end - in->pos >= WINDOW + PACKET_MAX)

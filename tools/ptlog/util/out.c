@@ -97,18 +97,20 @@ void out_block(struct out *out, const void *data, size_t size)
 	}
 }
 
+#define PAIRS(d)	d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+
 char *put_digits_before(char *end, u64 value)
 {
-	/* Two at a time, since each division waits for the one before. */
-	for (; value >= 100; value /= 100) {
-		unsigned int pair = value % 100;
+	static const char pairs[] = PAIRS("0") PAIRS("1") PAIRS("2") PAIRS("3") PAIRS("4")
+				    PAIRS("5") PAIRS("6") PAIRS("7") PAIRS("8") PAIRS("9");
 
-		*--end = '0' + pair % 10;
-		*--end = '0' + pair / 10;
+	for (; value >= 100; value /= 100) {
+		end -= 2;
+		memcpy(end, pairs + 2 * (value % 100), 2);
 	}
-	*--end = '0' + value % 10;
+	*--end = pairs[2 * value + 1];
 	if (value >= 10)
-		*--end = '0' + value / 10;
+		*--end = pairs[2 * value];
 	return end;
 }
 
