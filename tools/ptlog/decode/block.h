@@ -12,7 +12,6 @@
 
 #define BLOCK_SPAN	64	/* the instructions of a block start within so many bytes */
 #define RECENT_BITS	13
-#define STRIDE_BITS	12
 
 /**
  * struct block - instructions in a row, of which only the last may branch
@@ -47,26 +46,6 @@ struct block {
 };
 
 /**
- * struct stride - where up to six TNT results lead, through branches that FLOW_CALLS leaves out
- * @key: the block to start from, and the results
- * @to: the block that they lead to
- * @via: the one before it
- * @first: the first version that has all these blocks
- * @last: the last
- * @insns: how many instructions run on the way
- * @used: how many of the results it takes; the stride ends early at a call or a return
- */
-struct stride {
-	u64 key;
-	struct block *to;
-	const struct block *via;
-	u32 first;
-	u32 last;
-	u32 insns;
-	u32 used;
-};
-
-/**
  * struct block_store - all blocks of some code; they last as long as it does
  * @history: their code
  * @table: by address, with all versions. It is searched without @lock.
@@ -88,15 +67,11 @@ struct block_store {
  * struct block_cache - one thread's short cuts to the blocks
  * @store: the blocks
  * @next: the next idle one
- * @no_link: takes the note of a block that needs none
- * @strides: by a hash of their keys, the latest ones
  * @recent: by a hash of its address, the latest target of an indirect branch
  */
 struct block_cache {
 	struct block_store *store;
 	struct block_cache *next;
-	struct block *no_link;
-	struct stride strides[1 << STRIDE_BITS];
 	struct block *recent[1 << RECENT_BITS];
 };
 

@@ -3,14 +3,15 @@
  * Nearly all of a trace is TNT, TIP and timing packets, over blocks that are
  * linked already. This loop does those with its state in registers. At anything
  * else it stops, and leaves one step to walk_step().
+ *
+ * It follows a TNT bit by bit, which takes no branch on the bit. A table of where
+ * whole bytes lead costs more in cache misses than it saves.
  */
 #include "decode/walk.h"
 #include "stream/errata.h"
 #include "util/util.h"
 
 #define TIP_HEADER	0x0d
-#define STRIDE_RESULTS	6
-#define STRIDE_BLOCKS	24
 
 /* The part of &struct walk that changes here. @last is the latest block passed. */
 struct sprinter {
@@ -39,9 +40,9 @@ struct course {
 };
 
 /* Where there are no versions, the class of no_block is enough to stop the loop. */
-static __always_inline bool holds(struct course course, u32 first, u32 last)
+static __always_inline bool holds(struct course course, const struct block *block)
 {
-	return !course.dated || (first <= course.oldest && last >= course.newest);
+	return !course.dated || block_in_versions(block, course.oldest, course.newest);
 }
 
 /* Returns whether there is room for another. */
@@ -101,63 +102,12 @@ static __always_inline bool hop(struct walk *walk, struct sprinter *s, struct co
 	return true;
 }
 
-/* False if a link is missing, or there is no quiet branch to take. */
-static noinline bool plan_stride(const struct walk *walk, struct stride *stride, u64 key,
-				 struct block *block, u64 tnt)
-{
-	struct stride plan = { .key = key, .first = block->first, .last = block->last };
-
-	for (int i = 0; i < STRIDE_BLOCKS && plan.used < STRIDE_RESULTS && tnt != TNT_EMPTY; i++) {
-		bool asks = block->class == OP_CONDITIONAL, taken = !asks || tnt >> 63;
-
-		if (!(block->quiet >> taken & 1) || block->class > OP_PLAIN)
-			break;
-		plan.via = block;
-		plan.insns += block->insns;
-		plan.used += asks;
-		tnt <<= asks;
-		block = link_follow(&block->next[taken]);
-		if (!block_in_versions(block, walk->dating.oldest, walk->dating.newest))
-			return false;
-		plan.to = block;
-		plan.first = max(plan.first, block->first);
-		plan.last = min(plan.last, block->last);
-	}
-	if (plan.used)
-		*stride = plan;
-	return plan.used;
-}
-
-/* Take a whole TNT byte in one step, from a conditional branch. */
-static __always_inline bool take_stride(struct walk *walk, struct sprinter *s, struct course course)
-{
-	u64 results = s->tnt >> (63 - STRIDE_RESULTS) | !!(s->tnt << (STRIDE_RESULTS + 1));
-	u64 key = (uintptr_t)s->block << (STRIDE_RESULTS + 1) | results;
-	struct stride *stride = &walk->cache->strides[hash_ip(key, STRIDE_BITS)];
-
-	if (unlikely(stride->key != key || !holds(course, stride->first, stride->last)) &&
-	    !plan_stride(walk, stride, key, s->block, s->tnt))
-		return false;
-	s->tnt <<= stride->used;
-	s->insns += stride->insns;
-	s->last = stride->via;
-	s->block = stride->to;
-	s->ip = stride->to->start;
-	s->link = &walk->cache->no_link;
-	moved(walk, s);
-	return true;
-}
-
 static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, struct course course)
 {
 	unsigned int taken = s->tnt >> 63;
 	struct block *block = s->block;
 
 	if (likely(block->class == OP_CONDITIONAL)) {
-		/* Less than a full byte is quicker to follow than to look up. */
-		if (course.level != FLOW_BLOCKS && s->tnt << STRIDE_RESULTS &&
-		    take_stride(walk, s, course))
-			return true;
 		s->tnt <<= 1;
 		moved(walk, s);
 		pass(s, block, taken);
@@ -252,8 +202,7 @@ static __always_inline void run(struct walk *walk, struct sprinter *s, struct co
 
 	for (;;) {
 		while (s->tnt != TNT_EMPTY)
-			if (unlikely(!holds(course, s->block->first, s->block->last) ||
-				     !use_bit(walk, s, course)))
+			if (unlikely(!holds(course, s->block) || !use_bit(walk, s, course)))
 				return;
 		if (unlikely(end - s->pos < PACKET_MAX))
 			return;
@@ -262,8 +211,7 @@ static __always_inline void run(struct walk *walk, struct sprinter *s, struct co
 		if ((*s->pos & 0x1f) != TIP_HEADER) {
 			if (unlikely(!read_packet(walk, s)))
 				return;
-		} else if (unlikely(!holds(course, s->block->first, s->block->last) ||
-				    !use_tip(walk, s, course))) {
+		} else if (unlikely(!holds(course, s->block) || !use_tip(walk, s, course))) {
 			return;
 		}
 	}
@@ -272,7 +220,7 @@ static __always_inline void run(struct walk *walk, struct sprinter *s, struct co
 static __always_inline void sprint_at(struct walk *walk, enum flow_level level, bool dated,
 				      const struct flow_event *full)
 {
-	const struct course course = { level, dated, walk->dating.oldest, walk->dating.newest, full };
+	struct course course = { level, dated, walk->dating.oldest, walk->dating.newest, full };
 	struct sprinter s = {
 		.pos = walk->in.pos,
 		.tnt = walk->tnt,
