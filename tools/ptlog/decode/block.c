@@ -5,7 +5,9 @@
 #include "util/util.h"
 
 #define FIRST_BITS	13
+#define SLAB_BLOCKS	1023
 
+_Static_assert(sizeof(struct block) == CACHE_LINE, "a step of the walk touches one line");
 _Static_assert(sizeof(((struct excerpt *)0)->bytes) >= BLOCK_SPAN + INSN_MAX,
 	       "a block is read in one excerpt");
 
@@ -82,7 +84,7 @@ static struct block *search(const struct block_store *store, u64 context, u64 ip
 	for (size_t slot = hash_ip(ip, table->bits);; slot = next_slot(table, slot)) {
 		struct block *block = link_follow(&table->slots[slot]);
 
-		if (!block || (block->start == ip && block->context == context &&
+		if (!block || (block_start(block) == ip && block->context == context &&
 			       block_in_versions(block, version, version)))
 			return block;
 	}
@@ -90,7 +92,7 @@ static struct block *search(const struct block_store *store, u64 context, u64 ip
 
 static void insert(struct block_table *table, struct block *block)
 {
-	size_t slot = hash_ip(block->start, table->bits);
+	size_t slot = hash_ip(block_start(block), table->bits);
 
 	while (table->slots[slot])
 		slot = next_slot(table, slot);
@@ -108,8 +110,19 @@ static void grow(struct block_store *store)
 	__atomic_store_n(&store->table, table, __ATOMIC_RELEASE);
 }
 
+static struct block *allocate(struct block_store *store)
+{
+	if (!(store->nr++ % SLAB_BLOCKS)) {
+		void *slab = arena_alloc(&store->arena, (SLAB_BLOCKS + 1) * sizeof(struct block));
+
+		store->spare = slab + -(uintptr_t)slab % CACHE_LINE;
+	}
+	return store->spare++;
+}
+
 static void end_with(struct block *block, const struct op *op, u64 ip)
 {
+	block->length += op->size;
 	block->class = op->class;
 	block->kind = op->kind;
 	block->size = op->size;
@@ -125,7 +138,7 @@ static size_t gather(struct block *block, const struct history *history,
 	size_t offset = 0;
 
 	do {
-		u64 ip = block->start + offset;
+		u64 ip = block->to[0];
 		struct op op;
 
 		op_decode(&op, code->bytes + offset, code->size - offset, ip, bits);
@@ -160,8 +173,8 @@ static void build(struct block *block, struct history *history, u64 context, u64
 
 	*block = (struct block){
 		.next = { &no_block, &no_block },
+		.to = { ip, ip },
 		.last = VERSION_LAST,
-		.start = ip,
 		.context = context,
 	};
 	history_read(history, context_space(context), ip, version, &code);
@@ -187,9 +200,10 @@ struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 ver
 	pthread_mutex_lock(&store->lock);
 	block = search(store, context, ip, version);
 	if (!block) {
-		if (++store->nr >> (store->table->bits - 1))
+		block = allocate(store);
+		*block = built;
+		if (store->nr >> (store->table->bits - 1))
 			grow(store);
-		block = arena_copy(&store->arena, &built, sizeof(built));
 		insert(store->table, block);
 	}
 	pthread_mutex_unlock(&store->lock);

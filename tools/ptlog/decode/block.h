@@ -8,9 +8,10 @@
 
 #include "decode/history.h"
 #include "decode/opcode.h"
-#include "util/alloc.h"
+#include "util/util.h"
 
 #define BLOCK_SPAN	64	/* the instructions of a block start within so many bytes */
+#define CACHE_LINE	64
 #define RECENT_BITS	13
 
 /**
@@ -25,7 +26,7 @@
  * @insns: how many instructions; 0 for OP_INVALID and OP_UNKNOWN, which stand alone
  * @flags: for its events
  * @quiet: bit N: FLOW_CALLS has no event for going to @to[N]
- * @start: the first instruction
+ * @length: in bytes
  * @context: the address space, plus the size of an address in bytes
  * @starts: a bit for the offset of each instruction
  */
@@ -40,10 +41,10 @@ struct block {
 	u8 insns;
 	u16 flags;
 	u8 quiet;
-	u64 start;
+	u8 length;
 	u64 context;
 	u64 starts;
-};
+} __aligned(CACHE_LINE);
 
 /**
  * struct block_store - all blocks of some code; they last as long as it does
@@ -51,6 +52,7 @@ struct block {
  * @table: by address, with all versions. It is searched without @lock.
  * @lock: held to add a block, and around @idle
  * @arena: their memory
+ * @spare: the next place in it
  * @nr: how many blocks
  * @idle: the caches that no thread has
  */
@@ -59,6 +61,7 @@ struct block_store {
 	struct block_table *table;
 	pthread_mutex_t lock;
 	struct arena arena;
+	struct block *spare;
 	size_t nr;
 	struct block_cache *idle;
 };
@@ -118,6 +121,11 @@ static inline bool block_in_versions(const struct block *block, u32 oldest, u32 
 	return block->first <= oldest && block->last >= newest;
 }
 
+static inline u64 block_start(const struct block *block)
+{
+	return block->to[0] - block->length;
+}
+
 /* The address of the last instruction. */
 static inline u64 block_branch(const struct block *block)
 {
@@ -127,13 +135,15 @@ static inline u64 block_branch(const struct block *block)
 /* Whether an instruction of @block starts at @ip. */
 static inline bool block_has(const struct block *block, u64 ip)
 {
-	return ip - block->start < BLOCK_SPAN && (block->starts >> (ip - block->start) & 1);
+	u64 offset = ip - block_start(block);
+
+	return offset < BLOCK_SPAN && (block->starts >> offset & 1);
 }
 
 /* Describe in @event the run from the start of @block. */
 static inline void block_describe(const struct block *block, struct flow_event *event)
 {
-	event->run.start = block->start;
+	event->run.start = block_start(block);
 	event->run.cr3 = context_space(block->context);
 	event->run.version = block->first;
 }

@@ -52,7 +52,7 @@ static bool falls_through(const struct block *block)
 {
 	return block->class == OP_CONDITIONAL ||
 	       (block->kind == FLOW_RUN && op_is_direct(block->class)) ||
-	       (block->kind == FLOW_FAR_CALL && !in_kernel(block->start));
+	       (block->kind == FLOW_FAR_CALL && !in_kernel(block_start(block)));
 }
 
 /* GAP_NONE if the code leads straight from the walk's IP to @ip. */

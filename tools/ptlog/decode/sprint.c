@@ -40,18 +40,18 @@ struct course {
 };
 
 /* Where there are no versions, the class of no_block is enough to stop the loop. */
-static __always_inline bool holds(struct course course, const struct block *block)
+static __always_inline bool holds(struct course how, const struct block *block)
 {
-	return !course.dated || block_in_versions(block, course.oldest, course.newest);
+	return !how.dated || block_in_versions(block, how.oldest, how.newest);
 }
 
 /* Returns whether there is room for another. */
-static __always_inline bool emit(struct walk *walk, struct sprinter *s, struct course course,
+static __always_inline bool emit(struct walk *walk, struct sprinter *s, struct course how,
 				 enum flow_kind kind)
 {
 	struct flow_event *event = s->out;
 
-	if (course.level == FLOW_GAPS)
+	if (how.level == FLOW_GAPS)
 		return true;
 	*event = (struct flow_event){
 		.from = block_branch(s->last),
@@ -62,10 +62,10 @@ static __always_inline bool emit(struct walk *walk, struct sprinter *s, struct c
 		.size = s->last->size,
 		.flags = s->last->flags & ~FLOW_SOFTWARE,
 	};
-	if (course.level == FLOW_BLOCKS)
+	if (how.level == FLOW_BLOCKS)
 		block_describe(s->last, event);
 	walk->told_insns = s->insns;
-	return ++s->out < course.full;
+	return ++s->out < how.full;
 }
 
 /* Pass the block at hand, and go on by way @taken of @via. */
@@ -84,7 +84,7 @@ static __always_inline void moved(const struct walk *walk, struct sprinter *s)
 	s->hops = 0;
 }
 
-static __always_inline bool hop(struct walk *walk, struct sprinter *s, struct course course)
+static __always_inline bool hop(struct walk *walk, struct sprinter *s, struct course how)
 {
 	struct block *block = s->block;
 
@@ -95,14 +95,14 @@ static __always_inline bool hop(struct walk *walk, struct sprinter *s, struct co
 	if (block->class == OP_CALL) {
 		walk->totals.calls++;
 		returns_push(&walk->returns, block);
-		return emit(walk, s, course, FLOW_CALL);
+		return emit(walk, s, how, FLOW_CALL);
 	}
-	if (course.level == FLOW_BLOCKS || !(block->quiet & 2))
-		return emit(walk, s, course, block->kind);
+	if (how.level == FLOW_BLOCKS || !(block->quiet & 2))
+		return emit(walk, s, how, block->kind);
 	return true;
 }
 
-static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, struct course course)
+static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, struct course how)
 {
 	unsigned int taken = s->tnt >> 63;
 	struct block *block = s->block;
@@ -111,8 +111,8 @@ static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, struc
 		s->tnt <<= 1;
 		moved(walk, s);
 		pass(s, block, taken);
-		if (course.level == FLOW_BLOCKS || unlikely(!(block->quiet >> taken & 1)))
-			return emit(walk, s, course, FLOW_NOT_TAKEN + taken);
+		if (how.level == FLOW_BLOCKS || unlikely(!(block->quiet >> taken & 1)))
+			return emit(walk, s, how, FLOW_NOT_TAKEN + taken);
 		return true;
 	}
 	if (block->class == OP_RETURN) {
@@ -125,18 +125,18 @@ static __always_inline bool use_bit(struct walk *walk, struct sprinter *s, struc
 		returns_pop(&walk->returns);
 		walk->totals.returns++;
 		pass(s, call, 0);
-		return emit(walk, s, course, FLOW_RETURN);
+		return emit(walk, s, how, FLOW_RETURN);
 	}
-	return hop(walk, s, course);
+	return hop(walk, s, how);
 }
 
-static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, struct course course)
+static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, struct course how)
 {
 	unsigned int size = packet_shapes[*s->pos].size;
 	struct block *block = s->block;
 
 	if (block->class > OP_INDIRECT)
-		return hop(walk, s, course);
+		return hop(walk, s, how);
 	/* BDM64 puts a TIP in doubt if an abort follows, and so does anything that may hide one. */
 	if (unlikely(block->class == OP_CONDITIONAL || size < 3 ||
 		     ((walk->in.errata & ERRATUM_BDM64) &&
@@ -151,7 +151,8 @@ static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, struc
 	s->insns += block->insns;
 	s->link = &walk->cache->recent[hash_ip(s->ip, RECENT_BITS)];
 	s->block = *s->link;
-	if (unlikely(s->block->start != s->ip || s->block->context != walk_context(walk, s->ip)))
+	if (unlikely(block_start(s->block) != s->ip ||
+		     s->block->context != walk_context(walk, s->ip)))
 		s->block = &no_block;
 
 	if (block->class == OP_RETURN) {
@@ -161,7 +162,7 @@ static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, struc
 		returns_push(&walk->returns, block);
 		walk->totals.calls++;
 	}
-	return emit(walk, s, course, block->kind);
+	return emit(walk, s, how, block->kind);
 }
 
 /* Nothing predicts whether a CYC has one byte or two, so that takes no branch. */
@@ -196,13 +197,13 @@ static __always_inline bool read_packet(struct walk *walk, struct sprinter *s)
 	return true;
 }
 
-static __always_inline void run(struct walk *walk, struct sprinter *s, struct course course)
+static __always_inline void run(struct walk *walk, struct sprinter *s, struct course how)
 {
 	const u8 *end = walk->in.end;
 
 	for (;;) {
 		while (s->tnt != TNT_EMPTY)
-			if (unlikely(!holds(course, s->block) || !use_bit(walk, s, course)))
+			if (unlikely(!holds(how, s->block) || !use_bit(walk, s, how)))
 				return;
 		if (unlikely(end - s->pos < PACKET_MAX))
 			return;
@@ -211,7 +212,7 @@ static __always_inline void run(struct walk *walk, struct sprinter *s, struct co
 		if ((*s->pos & 0x1f) != TIP_HEADER) {
 			if (unlikely(!read_packet(walk, s)))
 				return;
-		} else if (unlikely(!holds(course, s->block) || !use_tip(walk, s, course))) {
+		} else if (unlikely(!holds(how, s->block) || !use_tip(walk, s, how))) {
 			return;
 		}
 	}
@@ -220,7 +221,7 @@ static __always_inline void run(struct walk *walk, struct sprinter *s, struct co
 static __always_inline void sprint_at(struct walk *walk, enum flow_level level, bool dated,
 				      const struct flow_event *full)
 {
-	struct course course = { level, dated, walk->dating.oldest, walk->dating.newest, full };
+	struct course how = { level, dated, walk->dating.oldest, walk->dating.newest, full };
 	struct sprinter s = {
 		.pos = walk->in.pos,
 		.tnt = walk->tnt,
@@ -233,7 +234,7 @@ static __always_inline void sprint_at(struct walk *walk, enum flow_level level, 
 		.hops = walk->hops,
 	};
 
-	run(walk, &s, course);
+	run(walk, &s, how);
 
 	walk->in.pos = s.pos;
 	walk->tnt = s.tnt;

@@ -107,12 +107,12 @@ void walk_pass(struct walk *walk, struct block *block, bool taken, u64 to)
 
 void walk_pass_until(struct walk *walk, const struct block *block, u64 ip)
 {
-	u64 offset = ip - block->start;
+	u64 offset = ip - block_start(block);
 	u64 starts = offset < BLOCK_SPAN ? block->starts & ((1ULL << offset) - 1) : block->starts;
 
 	if (starts) {
 		walk->totals.insns += __builtin_popcountll(starts);
-		walk->last_insn = block->start + 63 - __builtin_clzll(starts);
+		walk->last_insn = block_start(block) + 63 - __builtin_clzll(starts);
 		walk->last_size = ip - walk->last_insn;
 		if (walk->level == FLOW_BLOCKS)
 			emit_run(walk, block, FLOW_RUN, ip,
@@ -127,7 +127,7 @@ void walk_jump(struct walk *walk, u64 ip)
 	walk->ip = ip;
 	walk->link = &walk->cache->recent[hash_ip(ip, RECENT_BITS)];
 	walk->block = *walk->link;
-	if (walk->block->start != ip || walk->block->context != walk_context(walk, ip))
+	if (block_start(walk->block) != ip || walk->block->context != walk_context(walk, ip))
 		walk->block = &no_block;
 }
 

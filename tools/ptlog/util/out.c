@@ -97,12 +97,12 @@ void out_block(struct out *out, const void *data, size_t size)
 	}
 }
 
-#define PAIRS(d)	d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
-
 char *put_digits_before(char *end, u64 value)
 {
-	static const char pairs[] = PAIRS("0") PAIRS("1") PAIRS("2") PAIRS("3") PAIRS("4")
-				    PAIRS("5") PAIRS("6") PAIRS("7") PAIRS("8") PAIRS("9");
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+				    "25262728293031323334353637383940414243444546474849"
+				    "50515253545556575859606162636465666768697071727374"
+				    "75767778798081828384858687888990919293949596979899";
 
 	for (; value >= 100; value /= 100) {
 		end -= 2;
