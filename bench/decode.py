@@ -1,225 +1,123 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Times the decoder beside libipt and perf. Each run is a new process, with cold caches."""
+"""Times the decoder beside libipt and perf, beside itself with two threads, and on long traces."""
 
 import json
-import os
-import re
-import shutil
-import struct
 import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from harness import decoded, formats, libipt, memory, streams, vm
-from ptbuild import cache, peers
+from harness import streams, vm
+from harness.streams import PTLOG
+from ptbuild import peers
+from support import traces
+from support.timing import MIB, Command, Cost, Word, heading, race, row
+from support.traces import Trace
 
-SIZE = 50_000_000
-REPEATS = int(os.environ.get("REPEATS", 3))
-MIB = 1 << 20
-Word = str | Path
-
-PYTHON = "import ast; ast.unparse(ast.parse(open(ast.__file__).read()))"
-# Without the thunks of ITS and the vDSO, the peers have all the code too.
-APPEND = "early_pt=once early_pt_buf_len=64M indirect_target_selection=off vdso=0"
-RECORD = f"""
-set -e
-cd /tmp
-ptlog freeze; sptdump boot
-load() {{
-    taskset 1 sh -c 'for i in $(seq $0); do ls -lR /sys/kernel; cat /proc/self/*s*
-        dd if=/dev/zero of=file bs=512 count=2000; done' $1 > /dev/null 2>&1 || true
-}}
-ptlog arm --cpus 0 --size 52M --config tsc,mtc,mtc_period=6,psb_period=3; load 4
-ptlog freeze; sptdump calls; ptlog freeze --free
-echo 2 > /proc/sys/kernel/kptr_restrict
-record() {{ perf record -B -N --per-thread -m,128M -e intel_pt/cyc,cyc_thresh=6/u -o "$@"; }}
-record short.data /usr/bin/python3 -IS -c 'import argparse, json'
-record long.data /usr/bin/python3 -IS -c '{PYTHON}'
-cp boot.* calls.* *.data /share
-"""
+COUNTS = ("instructions", "calls", "returns")
 
 
-@dataclass
-class Cost:
-    wall: float
-    cpu: float
-    private: int
-    output: str
+def totals(stats: Cost) -> dict[str, int]:
+    found = json.loads(stats.output)["streams"][0]
+    return {"gaps": len(found["gaps"]), **{key: found[key] for key in COUNTS}}
 
 
-@dataclass
-class Trace:
-    name: str
-    stream: Path
-    options: list[Word]
-    code: list[libipt.Segment]
+def compare_packets(trace: Trace, peer: Path, work: Path) -> None:
+    # Under another name, its code and symbols are not found, and so not loaded.
+    bare = work / "bare"
+    bare.write_bytes(trace.stream.read_bytes())
+    ours, other = race(Command(PTLOG, "stats", "--json", "--packets", "--pt", bare),
+                       Command(peer, bare))
+    packets = json.loads(ours.output)["streams"][0]["packets"]
+    assert json.loads(other.output) == {"packets": sum(packets.values()), "tip": packets["tip"]}
+    row("  counting packets; libipt", ours.cpu, other.cpu)
 
 
-def private_memory(pid: int) -> int:
-    found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(found[1]) << 10 if found else 0
+def compare_calls(trace: Trace, peer: Path) -> dict[str, int]:
+    code = [str(word) for each in trace.code
+            for word in (each.file, each.offset, each.size, each.address)]
+    ours, other = race(Command(PTLOG, "stats", "--json", "--pt", trace.stream, *trace.options),
+                       Command(peer, trace.stream, *code))
+    found, theirs = totals(ours), json.loads(other.output)
+    # Only where the code changes may libipt lose its way.
+    assert not found["gaps"] and (theirs["errors"] or found["calls"] == theirs["calls"])
+    differences = ", ".join(f"{theirs[key] / found[key]:.2%} of {found[key]} {key}"
+                            for key in COUNTS)
+    row("  calls and returns; libipt's blocks", ours.cpu, other.cpu,
+        remark=f"libipt: {theirs['errors']} errors, {differences}")
+    return found
 
 
-def once(words: list[Word], threads: int, keep: bool, watch: bool) -> Cost:
-    with tempfile.TemporaryFile("w+") as output:
-        start, private = time.perf_counter(), 0
-        child = subprocess.Popen(words, stdout=output if keep else subprocess.DEVNULL,
-                                 stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                                 env={**os.environ, "PTLOG_THREADS": str(threads),
-                                      "DEBUGINFOD_URLS": ""})
-        while not (ended := os.wait4(child.pid, os.WNOHANG if watch else 0))[0]:
-            private = max(private, private_memory(child.pid))
-            time.sleep(0.002)
-        wall, child.returncode = time.perf_counter() - start, ended[1]
-        assert not child.returncode, words
-        output.seek(0)
-        return Cost(wall, ended[2].ru_utime + ended[2].ru_stime, private, output.read())
+def compare_text(trace: Trace, calls: int) -> None:
+    script: list[Word] = [peers.perf() / "perf", "script", "-f", "-i", trace.perf_data]
+    with subprocess.Popen([*script, "--itrace=ce", "-F", "flags,ip"], stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL) as perf:
+        theirs, errors = map(int, subprocess.check_output(
+            ["awk", "/ call / { calls++ } /error/ { errors++ } END { print +calls, +errors }"],
+            stdin=perf.stdout).split())
+    ours, other = race(
+        Command(PTLOG, "calls", "--no-fold", "--pt", trace.stream, *trace.options, keep=False),
+        Command(*script, "--call-trace", keep=False))
+    row("  calls as text; perf script --call-trace", ours.cpu, other.cpu,
+        remark=f"perf: {errors} errors, {theirs / calls:.2%} of the calls")
 
 
-def cost(*words: Word, threads: int = 1, keep: bool = True, watch: bool = False) -> Cost:
-    """The best of some runs."""
-    runs = [once(list(words), threads, keep, watch) for _ in range(REPEATS)]
-    return Cost(min(run.wall for run in runs), min(run.cpu for run in runs),
-                max(run.private for run in runs), runs[0].output)
+def compare_threads(work: str, *words: Word) -> None:
+    one, two = race(Command(PTLOG, *words), Command(PTLOG, *words, threads=2))
+    assert one.output == two.output
+    row(f"  {work}: two threads; one (wall clock)", two.wall, one.wall)
 
 
-def row(work: str, ours: float, other: float, unit: str, remark: str = "") -> None:
-    print(f"{work:44} {ours:9.3f} {other:9.3f} {unit:3} {other / ours:7.2f}  {remark}", flush=True)
+def as_rings(trace: Trace, work: Path) -> list[Word]:
+    """The options for a machine whose CPUs each have 2 MiB of the trace."""
+    data = trace.stream.read_bytes()
+    words: list[Word] = []
+    for cpu, start in enumerate(range(0, len(data), 2 * MIB)):
+        (work / f"ring{cpu}").write_bytes(data[start:start + 2 * MIB])
+        words += ["--pt", work / f"ring{cpu}"]
+    return words
 
 
-def recordings() -> Path:
-    def fill(directory: Path) -> None:
-        run = vm.boot(directory, RECORD, append=APPEND, mem=1024, timeout=3000)
-        assert run.status == 0, run
-
-    key = cache.digest(RECORD, APPEND, str(vm.build("kernel", "ours")))
-    return cache.result("bench-decode", key, fill)
-
-
-def lengthened(data: bytes, path: Path, size: int = SIZE) -> Path:
-    """A trace that is too short is repeated. The OVF tells decoders not to join the copies."""
+def repeated(trace: Trace, path: Path, size: int) -> list[Word]:
+    """Its first 10 MB, over and over. The OVF tells a decoder not to join the copies."""
+    data = trace.stream.read_bytes()[:10_000_000]
     data = data[:data.rindex(streams.PSB)] + streams.OVF
     with path.open("wb") as file:
         file.writelines([data] * -(-size // len(data)))
-    return path
-
-
-def aux_data(path: Path) -> bytes:
-    data, parts = path.read_bytes(), []
-    offset, size = struct.unpack_from("<QQ", data, 40)
-    end = offset + size
-    while offset < end:
-        kind, _, length = struct.unpack_from("<IHH", data, offset)
-        offset += length
-        if kind == 71:  # PERF_RECORD_AUXTRACE
-            length, = struct.unpack_from("<Q", data, offset - length + 8)
-            parts.append(data[offset:offset + length])
-            offset += length
-    return b"".join(parts)
-
-
-def user_trace(data: Path, stream: Path) -> Trace:
-    events = once([peers.perf() / "perf", "script", "-f", "-i", data, "--no-itrace",
-                   "--show-mmap-events"], 1, True, False).output
-    trace = Trace("python, CYC", stream, ["--config", "mtc_period=3,tsc_art_ratio=334:2,"
-                                          "max_nonturbo_ratio=40"], [])
-    for start, offset, name in re.findall(r"\[(0x\w+)\(\w+\) @ (\w+) .*r-xp (/.*)", events):
-        text, = libipt.segments(Path(name))
-        bias = int(start, 16) - int(offset, 0) - (text.address - text.offset)
-        trace.options += ["-e", f"{name}:{bias:#x}"]
-        trace.code += libipt.segments(Path(name), bias)
-    return trace
-
-
-def kernel_trace(name: str, source: Path, work: Path) -> Trace:
-    addresses = streams.link(work / "addresses", [streams.TESTS / "addresses.c"])
-    for path in source, source.with_suffix(".meta"):
-        shutil.copy(path, work)
-    return Trace(name, work / source.name, [], [decoded.final_text(addresses, work / source.name)])
-
-
-def compare_with_libipt(trace: Trace, peer: Path) -> None:
-    stats: list[Word] = [streams.PTLOG, "stats", "--json", "--pt", trace.stream, *trace.options]
-    print(f"{trace.name}: {trace.stream.stat().st_size / 1e6:.0f} MB")
-
-    # Under another name, its code and symbols are not found, and so not loaded.
-    bare = trace.stream.with_name("bare")
-    os.link(trace.stream, bare)
-    ours = cost(streams.PTLOG, "stats", "--json", "--packets", "--pt", bare)
-    other = cost(peer, bare)
-    bare.unlink()
-    packets = json.loads(ours.output)["streams"][0]["packets"]
-    assert json.loads(other.output) == {"packets": sum(packets.values()), "tip": packets["tip"]}
-    row("  counting packets; libipt", ours.cpu, other.cpu, "s")
-
-    ours = cost(*stats)
-    other = cost(peer, trace.stream, *(str(word) for each in trace.code for word in
-                                       (each.file, each.offset, each.size, each.address)))
-    found, theirs = json.loads(ours.output)["streams"][0], json.loads(other.output)
-    differences = ", ".join(f"{theirs[key] - found[key]:+} of {found[key]} {key}"
-                            for key in ("instructions", "calls", "returns"))
-    row("  calls and returns; libipt's blocks", ours.cpu, other.cpu, "s",
-        f"libipt: {theirs['errors']} errors, {differences}")
-
-    two = cost(*stats, threads=2)
-    assert two.output == ours.output
-    row("  two threads; one, by the wall clock", two.wall, ours.wall, "s")
-
-
-def compare_with_perf(data: Path, work: Path) -> None:
-    stream = work / "short.pt"
-    stream.write_bytes(aux_data(data))
-    words: list[Word] = ["--pt", stream, *user_trace(data, stream).options]
-    script: list[Word] = [peers.perf() / "perf", "script", "-f", "-i", data]
-    calls = once([*script, "--itrace=c", "-F", "flags,ip"], 1, True, False).output.count(" call ")
-    found = streams.ptlog("stats", *words)[0]["streams"][0]["calls"]
-    row("calls as text; perf script --call-trace",
-        cost(streams.PTLOG, "calls", "--no-fold", *words, keep=False).cpu,
-        cost(*script, "--call-trace", keep=False).cpu, "s", f"{found} calls; perf has {calls}")
-
-
-def built_dump(path: Path, cpus: int, ring: int, filler: int) -> Path:
-    kernel = memory.Kernel()
-    calls = kernel.trace(["alpha+", "beta"] * (ring // 24))
-    for _ in range(cpus):
-        kernel.add_cpu(calls, size=ring)
-    kernel.freeze(memory.PANIC, tsc=memory.START_TSC + ring // 12 * memory.CALL_TICKS)
-    image = kernel.build()
-    return formats.elf(path, image, [*image.runs(), (1 << 32, b"\1" * filler)])
+    return ["--pt", path, *trace.options]
 
 
 def measure_growth(trace: Trace, work: Path) -> None:
-    small, large = (cost(streams.PTLOG, "report", built_dump(work / "core", 2, 2 * MIB, size))
-                    for size in (64 * MIB, 640 * MIB))
-    row("report: a dump; one 10 times as large", small.cpu, large.cpu, "s")
+    inputs = repeated(trace, work / "short", 9_000_000), repeated(trace, work / "long", 99_000_000)
+    for command in "stats", "calls":
+        short, long = race(*(Command(PTLOG, command, *words, watch=True, keep=False)
+                             for words in inputs))
+        row(f"{command}: a trace; one 10 times as long", short.cpu, long.cpu)
+        row("  their private memory", short.private / MIB, long.private / MIB, "MiB")
 
-    data = trace.stream.read_bytes()[:10_000_000]
-    short, long = (cost(streams.PTLOG, "stats", "--pt", lengthened(data, work / "long.pt", size),
-                        *trace.options, watch=True) for size in (9_000_000, 99_000_000))
-    row("stats: a trace; one 10 times as long", short.cpu, long.cpu, "s")
-    row("  their private memory", short.private / MIB, long.private / MIB, "MiB")
-
-    core = built_dump(work / "core", 256, 2 * MIB, 1)
-    many = once([streams.PTLOG, "report", core], 2, True, True)
-    row("report of 256 CPUs of 2 MiB: memory; limit", many.private / MIB, 256, "MiB")
+    words = repeated(trace, work / "long", 1 << 30)
+    whole = Command(PTLOG, "stats", *words).run().wall
+    head, last = race(Command("sh", "-c", '"$@" | head', "-", PTLOG, "calls", *words),
+                      Command(PTLOG, "calls", "--last=9", *words))
+    assert head.output.count("\n") == last.output.count("\n") == 10
+    row("1 GiB: calls | head; stats", head.wall, whole)
+    row("1 GiB: calls --last; stats", last.wall, whole)
 
 
 def main() -> None:
-    source = recordings()
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         peer = vm.compile(Path(__file__).with_name("decode_libipt.c"), work,
                           *streams.libipt_flags())
-        user = user_trace(source / "long.data",
-                          lengthened(aux_data(source / "long.data"), work / "user.pt"))
-        print(f"{'':44} {'first':>9} {'second':>9} {'':3} {'ratio':>7}")
-        for trace in (kernel_trace("boot", source / "boot.0", work),
-                      kernel_trace("system calls", source / "calls.0", work), user):
-            compare_with_libipt(trace, peer)
-        compare_with_perf(source / "short.data", work)
-        measure_growth(user, work)
+        python = traces.python(work)
+        all_traces = traces.boot(work), traces.system_calls(work), python
+        heading()
+        for trace in all_traces:
+            print(f"{trace.name}: {trace.stream.stat().st_size / 1e6:.0f} MB")
+            compare_packets(trace, peer, work)
+            compare_text(trace, compare_calls(trace, peer)["calls"])
+            compare_threads("one stream", "stats", "--pt", trace.stream, *trace.options)
+        compare_threads("a CPU each 2 MiB", "stats", *as_rings(python, work), *python.options)
+        measure_growth(python, work)
 
 
 if __name__ == "__main__":

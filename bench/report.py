@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Times ptlog report beside the crash utility, and on large dumps."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import crashes, formats, memory, vm
+from harness.streams import PTLOG
+from ptbuild import cache, debian
+from ptbuild.kernel import Kernel
+from ptbuild.tree import Tree
+from support.timing import MIB, Command, Word, heading, race, row
+
+# Debian 12's own cannot read a dump of Linux 6.12.
+CRASH = ("crash libc6 libgcc-s1 liblzo2-2 libncursesw6 libsnappy1v5 libstdc++6 libtinfo6 libzstd1 "
+         "zlib1g")
+FORMATS: dict[str, Callable[[Path, memory.Memory], Path]] = {"an ELF": formats.elf,
+                                                             "a compressed": formats.kdump}
+
+
+class TypedKernel(Kernel):
+    """The code of the test kernel, with the debug information on types that crash needs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tree = Tree("linux-x86_64-typed")
+
+    def command(self, *arguments: str) -> list[str]:
+        return [word for word in super().command(*arguments) if not word.startswith("KCFLAGS")]
+
+
+def real_dump() -> Path:
+    """Both rings are full. makedumpfile has filtered and compressed it."""
+    script = f"ls -lR /sys > /dev/null & ls -lR /sys > /dev/null; wait; {crashes.trigger('demo')}"
+
+    def fill(directory: Path) -> None:
+        run = vm.boot(directory, script, kdump=True, append="early_pt oops=panic",
+                      capture="makedumpfile -l -d 1 /proc/vmcore /out/vmcore")
+        assert run.status == 0, run
+
+    key = cache.digest(script, str(vm.build("kernel", "ours")))
+    return cache.result("bench-report", key, fill) / "vmcore"
+
+
+def compare_with_crash(work: Path) -> None:
+    root, dump = debian.unpacked("trixie", CRASH.split()), real_dump()
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    (work / "commands").write_text("bt\nquit\n")
+    words: list[Word] = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries,
+                         root / "usr/bin/crash", "-s", "-i", work / "commands"]
+    ours, other = race(Command(PTLOG, "report", dump),
+                       Command(*words, TypedKernel().build() / "vmlinux", dump))
+    assert "demo_cancel_request" in ours.output and "demo_submit" in other.output, other.output
+    row("report; crash and bt (wall clock)", ours.wall, other.wall)
+
+
+def built_memory(cpus: int, filler: int) -> memory.Memory:
+    kernel, ring = memory.Kernel(), 2 * MIB
+    calls = kernel.trace(["alpha+", "beta"] * (ring // 24))
+    for _ in range(cpus):
+        kernel.add_cpu(calls, size=ring)
+    kernel.freeze(memory.PANIC, tsc=memory.START_TSC + ring // 12 * memory.CALL_TICKS)
+    image = kernel.build()
+    image.pages.update(dict.fromkeys(range(1 << 32, (1 << 32) + filler, memory.PAGE),
+                                     b"\1" * memory.PAGE))
+    return image
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        heading()
+        compare_with_crash(work)
+        images = {size: built_memory(2, size * MIB) for size in (64, 640)}
+        for kind, write in FORMATS.items():
+            small, large = race(*(Command(PTLOG, "report", write(work / f"{size}", image))
+                                  for size, image in images.items()))
+            row(f"report: {kind} dump; one 10 times as big", small.cpu, large.cpu)
+        many = Command(PTLOG, "report", formats.elf(work / "many", built_memory(256, 0)), threads=2,
+                       watch=True).run()
+        row("report of 256 CPUs of 2 MiB: memory; limit", many.private / MIB, 256, "MiB")
+
+
+if __name__ == "__main__":
+    main()
