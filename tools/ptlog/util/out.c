@@ -99,18 +99,16 @@ void out_block(struct out *out, const void *data, size_t size)
 
 char *put_digits_before(char *end, u64 value)
 {
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
-
+	/* Two at a time, since each division waits for the one before. */
 	for (; value >= 100; value /= 100) {
-		end -= 2;
-		memcpy(end, pairs + 2 * (value % 100), 2);
+		u8 pair = value % 100;
+
+		*--end = '0' + pair % 10;
+		*--end = '0' + pair / 10;
 	}
-	*--end = pairs[2 * value + 1];
+	*--end = '0' + value % 10;
 	if (value >= 10)
-		*--end = pairs[2 * value];
+		*--end = '0' + value / 10;
 	return end;
 }
 
