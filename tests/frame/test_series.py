@@ -60,7 +60,8 @@ def test_there_is_a_cover_letter_and_each_patch_says_why(mail, target):
     assert f"0/{len(patches)}] " in letter and "***" not in letter
     for patch in patches:
         subject, _, body = patch.message.partition("\n\n")
-        assert ": " in subject and len(subject) <= 75 and len(body.split()) >= 10, patch.path
+        assert ": " in subject and len(body.split()) >= 10, patch.path
+        assert max(map(len, patch.message.splitlines())) <= 75, patch.path
 
 
 def test_every_file_of_the_overlay_is_in_a_series():
@@ -120,8 +121,8 @@ def test_an_open_edit_is_not_lost_to_another(upstream, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("target", ["x86", "powerpc"])
-def test_the_kernel_builds_after_each_patch(target):
+@pytest.mark.parametrize("target", series.TARGETS)
+def test_all_builds_after_each_patch(target):
     done = subprocess.run([CHECKOUT / "scripts/series", "--build", target], capture_output=True,
                           text=True)
     assert done.returncode == 0, done.stderr[-4000:]
