@@ -9,9 +9,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import cache, series, steps
+from . import cache, series, steps, stepwise
 from .edit import upstream_of
-from .kernel import ARCHES, Kernel
 from .series import Patch
 from .steps import say
 from .tools import BUILD
@@ -27,8 +26,8 @@ def _commit_all(git: list[str], repository: Path, patches: list[Patch], upstream
     steps.output([*git, "init", "-q"], repository)
     commit({name: (upstream / name).read_bytes() for name in series.changes(patches, upstream)
             if (upstream / name).exists()}, "Upstream")
-    for count, patch in enumerate(patches, 1):
-        series.write_files(repository, series.changes(patches[:count], upstream))
+    for patch in patches:
+        series.write_files(repository, series.changes([patch], repository))
         for name, origin in patch.new.items():
             shutil.copymode(origin, repository / name)
         commit({}, patch.message)
@@ -55,24 +54,15 @@ def export(target: str, out: Path) -> None:
     say(f"{out}: {len(patches)} patches")
 
 
-def build_each(target: str) -> None:
-    """Links a kernel after each patch, so that a bisection never meets a broken one."""
-    arch = next(name for name, arch in ARCHES.items() if arch.series == target)
-    patches = series.load(target)
-    for count, patch in enumerate(patches, 1):
-        say(f"{target} {count}/{len(patches)}: {patch.path.name}")
-        Kernel("ours", arch, patches[:count]).build()
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/series", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--build", choices=[arch.series for arch in ARCHES.values()],
-                        help="instead, check that the kernel builds after each patch")
+    parser.add_argument("--build", choices=series.TARGETS,
+                        help="instead, check that the kernel, or QEMU, builds after each patch")
     parser.add_argument("--out", type=Path, default=BUILD / "series", metavar="DIR")
     arguments = parser.parse_args()
     if arguments.build:
-        build_each(arguments.build)
+        stepwise.link_each(arguments.build)
         return 0
     for target in series.TARGETS:
         export(target, arguments.out.resolve() / target)

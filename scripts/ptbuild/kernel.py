@@ -2,12 +2,12 @@
 """The test kernels. A result holds image, vmlinux, config and modules/."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache, debian, linux, series, steps
-from .series import Files, Patch
+from .series import Files
 from .steps import Failure
 from .tree import Tree
 
@@ -41,9 +41,7 @@ ARCHES = {"x86_64": Arch("x86", "x86", "", "arch/x86/boot/bzImage", ("vm",)),
 
 
 class Kernel:
-    def __init__(self, flavour: str = "ours", arch: str = "x86_64",
-                 patches: list[Patch] | None = None) -> None:
-        """With `patches`, only that much of the series, and no test modules."""
+    def __init__(self, flavour: str = "ours", arch: str = "x86_64") -> None:
         self.flavour, self.arch_name, self.arch = flavour, arch, ARCHES[arch]
         self.tree = Tree(f"linux-{arch}-{flavour}")
         self.source = linux.source()
@@ -52,15 +50,11 @@ class Kernel:
         if not fragments[-1].exists():
             raise Failure(f"there is no {flavour} kernel for {arch}")
         self.fragment = "".join(path.read_text() for path in fragments)
-        self.files = {} if flavour == "stock" else self._overlay(patches)
+        self.files = {} if flavour == "stock" else self._overlay()
 
-    def _overlay(self, patches: list[Patch] | None) -> Files:
-        """What the series changes, less the manual and the tools, which no kernel is made of."""
-        files = {name: data for name, data
-                 in series.changes(patches or series.load(self.arch.series),
-                                   self.source.directory).items()
-                 if not name.startswith(("Documentation/", "tools/", "MAINTAINERS"))}
-        if self.arch.series == "x86" and not patches:
+    def _overlay(self) -> Files:
+        files = series.kernel_files(series.load(self.arch.series), self.source.directory)
+        if self.arch.series == "x86":
             files |= {f"{MODULES}/{name}": path.read_bytes()
                       for name, path in series.files_under(cache.CHECKOUT / MODULES).items()}
         return files
@@ -70,10 +64,19 @@ class Kernel:
         return ["make", steps.JOBS, f"ARCH={self.arch.kbuild}", f"CROSS_COMPILE={self.arch.cross}",
                 f"CC=ccache {self.arch.cross}gcc", "KCFLAGS=-g1", *arguments]
 
-    def _make(self, verb: str, *arguments: str) -> None:
-        steps.run(f"{verb} {self.tree.name}", self.command(*arguments),
-                  cache.log(f"{self.tree.name}-{verb.split()[0].lower()}"),
+    def make(self, verb: str, *arguments: str) -> str:
+        """Returns what make printed. The caller holds the tree's lock."""
+        log = cache.log(f"{self.tree.name}-{verb.split()[0].lower()}")
+        steps.run(f"{verb} {self.tree.name}", self.command(*arguments), log,
                   cwd=self.tree.directory, env=ENVIRONMENT)
+        return log.read_text()
+
+    def objects_of(self, names: Iterable[str]) -> list[str]:
+        """The objects of those source files that the tree's configuration has built."""
+        objects = (name[:-1] + "o" for name in names if name.endswith((".c", ".S")))
+        # The decompressor's are no targets by themselves.
+        return [name for name in objects
+                if (self.tree.directory / name).exists() and "/boot/" not in name]
 
     def _seed(self) -> None:
         sibling = Tree(f"linux-{self.arch_name}-{SIBLINGS.get(self.flavour)}")
@@ -89,10 +92,10 @@ class Kernel:
         if stamp.exists() and stamp.read_text() == key:
             return
         stamp.unlink(missing_ok=True)
-        self._make("Resetting the options of", "tinyconfig")
+        self.make("Resetting the options of", "tinyconfig")
         with (directory / ".config").open("a") as config:
             config.write(self.fragment)
-        self._make("Configuring", "olddefconfig")
+        self.make("Configuring", "olddefconfig")
         stamp.write_text(key)
 
     def prepare(self) -> None:
@@ -105,13 +108,13 @@ class Kernel:
         self.prepare()
         directory = self.tree.directory
         modules = [name for name in self.files if name.startswith(MODULES)]
-        self._make("Building", Path(self.arch.image).name, *(["modules"] if modules else []))
+        self.make("Building", Path(self.arch.image).name, *(["modules"] if modules else []))
         for name, origin in (("image", self.arch.image), ("vmlinux", "vmlinux"),
                              ("config", ".config")):
             shutil.copy(directory / origin, result / name)
         (result / "modules").mkdir()
         if modules:
-            self._make("Making the test modules of", f"M={MODULES}", "modules")
+            self.make("Making the test modules of", f"M={MODULES}", "modules")
             for name in (directory / MODULES / "modules.order").read_text().split():
                 shutil.copy((directory / name).with_suffix(".ko"), result / "modules")
 
@@ -123,5 +126,4 @@ class Kernel:
         """Compiles some objects or directories, and links nothing."""
         with cache.locked(self.tree.name):
             self.prepare()
-            self._make("Compiling", *targets)
-            steps.say(cache.log(f"{self.tree.name}-compiling").read_text().rstrip())
+            steps.say(self.make("Compiling", *targets).rstrip())

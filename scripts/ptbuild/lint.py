@@ -12,9 +12,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, debian, linux, series, steps
+from . import cache, debian, linux, series, steps, stepwise
 from .cache import CHECKOUT
-from .kernel import ENVIRONMENT, MODULES, Kernel
+from .kernel import MODULES, Kernel
 from .tools import BUILD
 
 # A submitter adds the sign-off; the export adds the MAINTAINERS entry and the mail headers.
@@ -84,7 +84,7 @@ def _check_files(names: list[str]) -> list[str]:
 
 
 def _check_kernel(arch: str) -> str:
-    """W=1 and sparse on the series' own files, in the configuration that builds most of them."""
+    """Each patch by itself, then W=1 and sparse, in the configuration that builds most files."""
     has_debug = (CHECKOUT / f"scripts/configs/{arch}-debug.config").exists()
     kernel = Kernel("debug" if has_debug else "ours", arch)
     kernel.build()
@@ -92,12 +92,10 @@ def _check_kernel(arch: str) -> str:
             if name.startswith(KERNEL_CODE)]
     with cache.locked(kernel.tree.name):
         kernel.prepare()
-        objects = [name[:-1] + "o" for name in ours if name.endswith(".c")
-                   and (kernel.tree.directory / name).with_suffix(".o").exists()]
-        log = cache.log(f"{kernel.tree.name}-checking")
-        steps.run(f"Checking {kernel.tree.name}", kernel.command("W=1", "C=2", *objects), log,
-                  cwd=kernel.tree.directory, env=ENVIRONMENT)
-    return "\n".join(line for line in log.read_text().splitlines()
+        stepwise.compile_each(kernel)
+        kernel.prepare()
+        log = kernel.make("Checking", "W=1", "C=2", *kernel.objects_of(ours))
+    return "\n".join(line for line in log.splitlines()
                      if re.search("warning:|error:", line)
                      and line.removeprefix("./").startswith(tuple(ours)))
 

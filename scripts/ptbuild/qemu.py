@@ -25,9 +25,10 @@ def source() -> Source:
     return Source(directory, cache.digest((directory / "debian/changelog").read_bytes()))
 
 
-def build() -> Path:
+def build(patches: list[series.Patch] | None = None) -> Path:
+    """With `patches`, only that much of the series."""
     upstream = source()
-    files = series.overlay("qemu", upstream.directory) | DEVICES
+    files = series.changes(patches or series.load("qemu"), upstream.directory) | DEVICES
     tree = Tree("qemu")
 
     def fill(result: Path) -> None:

@@ -127,5 +127,11 @@ def changes(patches: list[Patch], upstream: Path) -> Files:
     return files
 
 
+def kernel_files(patches: list[Patch], upstream: Path) -> Files:
+    """The changes, less the manual and the tools, which no kernel is made of."""
+    return {name: data for name, data in changes(patches, upstream).items()
+            if not name.startswith(("Documentation/", "tools/", "MAINTAINERS"))}
+
+
 def overlay(target: str, upstream: Path) -> Files:
     return changes(load(target), upstream)
