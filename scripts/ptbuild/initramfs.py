@@ -9,13 +9,15 @@ from pathlib import Path
 
 from .cache import CHECKOUT
 from .machine import Machine
+from .series import files_under
 
 INIT = CHECKOUT / "scripts/guest-init"
 
 
 def write(archive: Path, machine: Machine, kernel: Path) -> None:
     files = {"init": INIT, "opt/busybox/busybox": machine.busybox, **machine.files,
-             **{f"opt/kernel/{path.name}": path for path in (kernel / "modules").iterdir()}}
+             **{f"opt/kernel/{name}": path
+                for name, path in files_under(kernel / "modules").items()}}
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         for name, origin in files.items():

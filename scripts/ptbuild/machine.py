@@ -12,6 +12,7 @@ class Request:
     command: str
     arch: str = "x86_64"
     kernel: str = "ours"
+    package: Path | None = None
     cpu: str | None = None
     smp: int = 2
     mem: int = 512

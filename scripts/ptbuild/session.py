@@ -72,6 +72,7 @@ class Session:
             (control / "capture").write_text(request.capture or SAVE_VMCORE)
         if request.out:
             (request.out / "vmlinux").unlink(missing_ok=True)
+        if request.out and not request.package:
             try:
                 (request.out / "vmlinux").hardlink_to(self.kernel / "vmlinux")
             except OSError:

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import ppc_machine, x86_machine
+from . import kernel_package, ppc_machine, x86_machine
 from .kernel import FLAVOURS, Kernel
 from .machine import Request
 from .session import Session
@@ -39,6 +39,8 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--arch", choices=MACHINES, help="default: x86_64")
     add("--kernel", choices=FLAVOURS, help="default: ours; debug adds lockdep and KUnit")
+    add("--package", type=_path, metavar="FILE",
+        help="instead, the kernel of a linux-image package, as from make kernel-deb")
     add("--cpu", help="; ".join(f"{arch}: {', '.join(cpus)}" for arch, (_, cpus)
                                 in MACHINES.items()) + "; the first is the default")
     add("--smp", type=_positive, metavar="N", help=f"CPUs (default: {Request.smp})")
@@ -76,8 +78,10 @@ def _request() -> Request:
         parser.error(f"{request.arch} has no CPU '{request.cpu}'; it has {', '.join(cpus)}")
     if request.share and not request.share.is_dir():
         parser.error(f"--share: {request.share} is not a folder")
-    if request.kdump and request.arch != "x86_64":
-        parser.error("--kdump is for x86_64 only")
+    if request.package and not request.package.is_file():
+        parser.error(f"--package: {request.package} is not a file")
+    if (request.kdump or request.package) and request.arch != "x86_64":
+        parser.error("--kdump and --package are for x86_64 only")
     if request.capture and not request.kdump:
         parser.error("--capture needs --kdump")
     return request
@@ -87,7 +91,8 @@ def main() -> int:
     request = _request()
     # Leave by way of the clean-up, so that no guest outlives us.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    kernel = Kernel(request.kernel, request.arch).build()
+    kernel = (kernel_package.unpacked(request.package) if request.package
+              else Kernel(request.kernel, request.arch).build())
     machine = MACHINES[request.arch][0](request)
     with tempfile.TemporaryDirectory(prefix="ptlog-vm-") as control:
         return Session(request, machine, kernel, Path(control)).run()

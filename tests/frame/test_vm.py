@@ -69,6 +69,7 @@ def test_after_a_reset_the_status_is_that_of_the_second_command(tmp_path):
 @pytest.mark.parametrize("options, cause", [
     (["--cpu", "power9"], "x86_64 has no CPU 'power9'"),
     (["--arch", "ppc64le", "--kdump"], "x86_64 only"),
+    (["--package", "/no/such/file"], "not a file"),
     (["--smp", "0"], "not a positive number"),
     (["--share", "/no/such/folder"], "not a folder")])
 def test_wrong_usage_names_its_cause(options, cause):

@@ -88,7 +88,8 @@ def boot(directory: Path, script: str, *, qemu: Sequence[str] = (), at_end: Sequ
              for name, value in options.items() if value is not None and value is not False]
     words += [f"--qemu={word}" for word in qemu] + [f"--at-end={word}" for word in at_end]
     words += [word for trigger in on for word in ("--on", *trigger)]
-    build("kernel", options.get("kernel", "ours"), "--arch", options.get("arch", "x86_64"))
+    if "package" not in options:
+        build("kernel", options.get("kernel", "ours"), "--arch", options.get("arch", "x86_64"))
     with _turn():
         done = subprocess.run([CHECKOUT / "scripts/vm", f"--share={directory}",
                                f"--out={directory}", *words, "--", script],
