@@ -39,7 +39,8 @@ series:
 	@scripts/series
 
 install:
-	@scripts/build tools install "PREFIX=$(PREFIX)" "DESTDIR=$(abspath $(DESTDIR))" > /dev/null
+	@scripts/build tools install "PREFIX=$(PREFIX)" \
+		"DESTDIR=$(if $(DESTDIR),$$(realpath -m -- "$(DESTDIR)"))" > /dev/null
 
 deb:
 	@scripts/build deb

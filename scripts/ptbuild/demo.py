@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Boots our kernel in QEMU, crashes it, lets kdump save a vmcore, and prints the report."""
+"""Boots our kernel in QEMU, crashes it, lets kdump save a vmcore, and prints the report.
+
+example: scripts/demo
+"""
 
 import argparse
 import os
@@ -18,15 +21,17 @@ def _build() -> None:
     """Two at a time, so that one fills the cores while another configures or links."""
     linux.source()
     debian.require("tool", "vm")
+    # First, since it is short, and refuses a checkout that cannot be built in.
+    tools.make()
     with ThreadPoolExecutor(2) as pool:
-        jobs = [pool.submit(Kernel().build), pool.submit(qemu.build), pool.submit(peers.perf),
-                pool.submit(tools.make)]
+        jobs = [pool.submit(Kernel().build), pool.submit(qemu.build), pool.submit(peers.perf)]
     for job in jobs:
         job.result()
 
 
 def main() -> int:
-    argparse.ArgumentParser(prog="scripts/demo", description=__doc__).parse_args()
+    argparse.ArgumentParser(prog="scripts/demo", description=__doc__,
+                            formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
     _build()
     out = os.path.relpath(OUT)
     say(f"Booting with early_pt, and crashing (console: {out}/console.log)")

@@ -2,7 +2,10 @@
 """Set-up, the cache and the build trees."""
 
 import os
+import re
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from harness.vm import CHECKOUT
@@ -34,12 +37,49 @@ def test_a_folder_that_is_not_linux_is_named(tmp_path):
     assert done.returncode and f"{tmp_path} is not a Linux source tree" in done.stderr
 
 
-def test_a_path_with_a_space_is_refused_with_the_reason(tmp_path):
+@pytest.mark.parametrize("target", ["all", "demo"])
+def test_a_path_with_a_space_is_refused_early_with_the_reason(tmp_path, target):
     place = tmp_path / "my work"
     place.mkdir()
     subprocess.run(["cp", "-r", "Makefile", "scripts", "tools", place], cwd=CHECKOUT, check=True)
-    done = make(cwd=place)
-    assert done.returncode and "has a space" in done.stderr
+    done = make(target, cwd=place)
+    assert done.returncode and "has a space" in done.stderr and "Building" not in done.stderr
+
+
+def test_install_takes_a_relative_destination_with_a_space(tmp_path):
+    done = make("install", "PREFIX=/usr", f"DESTDIR={os.path.relpath(tmp_path, CHECKOUT)}/my root")
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "my root/usr/bin/ptlog").is_file()
+
+
+@pytest.mark.full
+def test_a_user_who_is_not_root_builds_and_packages_with_an_empty_cache():
+    user = [] if os.geteuid() else ["setpriv", "--reuid=nobody", "--regid=nogroup",
+                                    "--clear-groups"]
+    # pytest's own folders are closed to other users.
+    with tempfile.TemporaryDirectory() as home:
+        steps.output(["git", "clone", "-q", f"file://{CHECKOUT}", f"{home}/ptlog"])
+        if user:
+            steps.output(["chown", "-R", "nobody:nogroup", home])
+        printed = steps.output([*user, "env", "-i", f"HOME={home}", "PATH=/usr/bin:/bin", "sh",
+                                "-ec", "cd ~/ptlog; make; make install PREFIX=~/.local; make deb; "
+                                "scripts/build libipt; ~/.local/bin/ptlog --version"])
+        assert printed.splitlines()[-1].startswith("ptlog ")
+        (package,) = Path(home).glob("ptlog/build/*.deb")
+        assert re.search(r"^-rwxr-xr-x root/root .* \./usr/bin/ptlog$",
+                         steps.output(["dpkg-deb", "--contents", package]), re.MULTILINE)
+
+
+def test_the_help_of_each_script_has_an_example():
+    def help_of(*words):
+        return steps.output(["env", "COLUMNS=100", *words, "--help"], CHECKOUT)
+
+    parts = re.findall(r"^    ([a-z-]+)\s", help_of("scripts/build"), re.MULTILINE)
+    assert {"kernel", "kernel-deb", "refresh"} <= set(parts)
+    for command in (*(f"scripts/{name}" for name in ("build", "demo", "lint", "series", "vm")),
+                    *(f"scripts/build {part}" for part in parts)):
+        assert f"example: {command}" in help_of(*command.split())
+    assert "example: ptlog-kdump" in help_of("tools/ptlog/system/ptlog-kdump")
 
 
 def test_without_root_the_set_up_prints_one_command(tmp_path, monkeypatch):
