@@ -39,6 +39,7 @@ series:
 	@scripts/series
 
 install:
+	$(if $(filter-out /%,$(firstword $(PREFIX))),$(error PREFIX=$(PREFIX) must begin with /))
 	@scripts/build tools install "PREFIX=$(PREFIX)" \
 		"DESTDIR=$(if $(DESTDIR),$$(realpath -m -- "$(DESTDIR)"))" > /dev/null
 

@@ -52,6 +52,11 @@ def test_install_takes_a_relative_destination_with_a_space(tmp_path):
     assert (tmp_path / "my root/usr/bin/ptlog").is_file()
 
 
+def test_install_refuses_a_prefix_that_the_shell_has_not_expanded(tmp_path):
+    done = make("install", "PREFIX=~/.local", f"DESTDIR={tmp_path}/root")
+    assert done.returncode and "must begin with /" in done.stderr and not os.listdir(tmp_path)
+
+
 @pytest.mark.full
 def test_a_user_who_is_not_root_builds_and_packages_with_an_empty_cache():
     user = [] if os.geteuid() else ["setpriv", "--reuid=nobody", "--regid=nogroup",
@@ -62,8 +67,8 @@ def test_a_user_who_is_not_root_builds_and_packages_with_an_empty_cache():
         if user:
             steps.output(["chown", "-R", "nobody:nogroup", home])
         printed = steps.output([*user, "env", "-i", f"HOME={home}", "PATH=/usr/bin:/bin", "sh",
-                                "-ec", "cd ~/ptlog; make; make install PREFIX=~/.local; make deb; "
-                                "scripts/build libipt; ~/.local/bin/ptlog --version"])
+                                "-ec", "cd ~/ptlog; make; make install PREFIX=$HOME/.local; "
+                                "make deb; scripts/build libipt; ~/.local/bin/ptlog --version"])
         assert printed.splitlines()[-1].startswith("ptlog ")
         (package,) = Path(home).glob("ptlog/build/*.deb")
         assert re.search(r"^-rwxr-xr-x root/root .* \./usr/bin/ptlog$",
