@@ -92,6 +92,14 @@ def test_listings_are_the_same_with_threads(program, stream, command):
     assert one == four and one.count(b"\n") > 4
 
 
+def test_the_reader_does_all_the_work_when_no_thread_can_be_had(program, stream):
+    program.stream.write_bytes(stream * 15)
+    words = [PTLOG, "stats", "--json", "--pt", program.stream, "-e", program.elf]
+    # A thread's stack is as large as the limit on stacks.
+    limited = ["env", "PTLOG_THREADS=4", "prlimit", f"--stack={4 << 30}", f"--as={2 << 30}"]
+    assert subprocess.check_output(limited + words, timeout=120) == subprocess.check_output(words)
+
+
 @pytest.fixture
 def huge(program, stream, tmp_path):
     """The terabyte between its ends is a hole, which nothing could get through in a test's time."""

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The stream is dealt out in jobs of JOB_SIZE bytes, in turn. Each worker has
- * a bounded queue to the reader, who visits them in the same turn. So order
- * needs no sorting, and memory does not grow with the trace.
+ * The stream is cut into jobs of JOB_SIZE bytes. A worker takes the next one
+ * when it is free, and has a bounded queue to the reader. So the job to be read
+ * is at the front of some queue, and memory does not grow with the trace.
+ *
+ * The first worker has no thread: the reader does its work instead of waiting.
+ * So N threads keep N CPUs busy, and none sleeps as long as reading is cheap.
  */
 #include "decode/crew.h"
 #include "decode/walk.h"
+#include "util/lock.h"
 #include "util/util.h"
 
 #define JOB_SIZE	(2 * CHUNK_SIZE)
@@ -16,30 +20,35 @@
 
 struct slot {
 	struct batch batch;
+	u64 job;
 	bool ends_job;
 };
 
 /**
- * struct worker - one thread
+ * struct worker - one who decodes
  * @crew: of which it is one
- * @thread: the thread
+ * @thread: its thread
  * @walk: its walk, over a cache of its own
- * @lock: guards @head, @tail and @cancelled
- * @changed: signalled when the other side may go on
+ * @job: the job that it took last
+ * @busy: that job is not finished
+ * @chunk: the start of a chunk that is no later than its next one
+ * @drained: signalled when its queue has room again
  * @head: the slots filled; those from @tail to here are the reader's
  * @tail: the slots given back
- * @cancelled: the reader wants no more
+ * @events: the memory of the slots' batches
  * @queue: the slots
  */
 struct worker {
 	struct crew *crew;
 	pthread_t thread;
 	struct walk walk;
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
+	u64 job;
+	bool busy;
+	u64 chunk;
+	pthread_cond_t drained;
 	u64 head;
 	u64 tail;
-	bool cancelled;
+	struct flow_event *events;
 	struct slot queue[QUEUE_SIZE];
 };
 
@@ -48,121 +57,148 @@ struct worker {
  * @stream: the input
  * @options: the flow's
  * @nr_jobs: how many jobs there are
+ * @lock: guards @taken, @cancelled, and each worker's @head and @tail
+ * @filled: signalled when the reader may go on
+ * @taken: how many jobs the workers have taken
+ * @cancelled: the reader wants no more
  * @job: the one that is being read
  * @lent: the worker whose oldest slot the reader has, or NULL
- * @nr_workers: how many
- * @nr_running: how many of their threads were started
- * @workers: worker N does the jobs whose number is N modulo @nr_workers
+ * @nr_workers: how many; all but the first have a thread
+ * @workers: the workers
  */
 struct crew {
 	const struct pt_stream *stream;
 	struct flow_options options;
 	u64 nr_jobs;
+	pthread_mutex_t lock;
+	pthread_cond_t filled;
+	u64 taken;
+	bool cancelled;
 	u64 job;
 	struct worker *lent;
 	unsigned int nr_workers;
-	unsigned int nr_running;
 	struct worker workers[];
 };
 
-/* A slot to fill, or NULL if the work is cancelled. */
-static struct slot *claim_slot(struct worker *worker)
+static bool has_work(const struct worker *worker)
 {
-	struct slot *slot;
-
-	pthread_mutex_lock(&worker->lock);
-	while (worker->head - worker->tail == QUEUE_SIZE && !worker->cancelled)
-		pthread_cond_wait(&worker->changed, &worker->lock);
-	slot = worker->cancelled ? NULL : &worker->queue[worker->head % QUEUE_SIZE];
-	pthread_mutex_unlock(&worker->lock);
-	return slot;
+	return worker->busy || worker->crew->taken < worker->crew->nr_jobs;
 }
 
-/* Waking the other side costs as much as a batch, so each lets the queue half fill or drain. */
-static void publish_slot(struct worker *worker, bool final)
+static u64 queued(const struct worker *worker)
 {
-	pthread_mutex_lock(&worker->lock);
-	if (++worker->head - worker->tail == QUEUE_SIZE / 2 || final)
-		pthread_cond_signal(&worker->changed);
-	pthread_mutex_unlock(&worker->lock);
+	return worker->head - worker->tail;
 }
 
-static void return_slot(struct worker *worker)
-{
-	pthread_mutex_lock(&worker->lock);
-	if (worker->head - ++worker->tail == QUEUE_SIZE / 2)
-		pthread_cond_signal(&worker->changed);
-	pthread_mutex_unlock(&worker->lock);
-}
-
-static const struct slot *await_slot(struct worker *worker)
-{
-	pthread_mutex_lock(&worker->lock);
-	while (worker->head == worker->tail)
-		pthread_cond_wait(&worker->changed, &worker->lock);
-	pthread_mutex_unlock(&worker->lock);
-	return &worker->queue[worker->tail % QUEUE_SIZE];
-}
-
-/* Decode the chunks that start in @job. @chunk is the start of one that is no later. */
-static bool do_job(struct worker *worker, u64 job, u64 *chunk)
+/* Decode more of the chunks that start in the worker's job. */
+static void decode(struct worker *worker, struct slot *slot)
 {
 	const struct crew *crew = worker->crew;
 	const struct flow_options *options = &crew->options;
-	u64 begin = options->begin + job * JOB_SIZE;
+	u64 begin = options->begin + worker->job * JOB_SIZE;
 	u64 end = min_t(u64, begin + JOB_SIZE, options->end);
 	struct walk *walk = &worker->walk;
-	bool ends_job;
 
-	if (*chunk < begin)
-		*chunk = chunk_after(crew->stream, begin - 1);
-	do {
-		struct slot *slot = claim_slot(worker);
-
-		if (!slot)
-			return false;
-		if (walk->state == WALK_DONE && *chunk < end) {
-			walk_start(walk, *chunk, options->resume || *chunk != options->begin);
-			*chunk = walk->chunk_end;
-		}
-		slot->batch.nr = walk_run(walk, slot->batch.events, BATCH_EVENTS);
-		slot->batch.offset = begin;
-		ends_job = walk->state == WALK_DONE && *chunk >= end;
-		slot->ends_job = ends_job;
-		publish_slot(worker, ends_job && job + crew->nr_workers >= crew->nr_jobs);
-	} while (!ends_job);
-	return true;
+	if (worker->chunk < begin)
+		worker->chunk = chunk_after(crew->stream, begin - 1);
+	if (walk->state == WALK_DONE && worker->chunk < end) {
+		walk_start(walk, worker->chunk, options->resume || worker->chunk != options->begin);
+		worker->chunk = walk->chunk_end;
+	}
+	slot->batch.nr = walk_run(walk, slot->batch.events, BATCH_EVENTS);
+	slot->batch.offset = begin;
+	slot->job = worker->job;
+	slot->ends_job = walk->state == WALK_DONE && worker->chunk >= end;
 }
 
+/* Called with the lock held, which it lets go meanwhile. */
+static void fill_slot(struct worker *worker)
+{
+	struct slot *slot = &worker->queue[worker->head % QUEUE_SIZE];
+	struct crew *crew = worker->crew;
+
+	if (!worker->busy)
+		worker->job = crew->taken++;
+	pthread_mutex_unlock(&crew->lock);
+	decode(worker, slot);
+	pthread_mutex_lock(&crew->lock);
+	worker->busy = !slot->ends_job;
+	worker->head++;
+}
+
+/* Waking the other side costs as much as a batch, so each lets a queue half fill or drain. */
 static void *work(void *arg)
 {
 	struct worker *worker = arg;
 	struct crew *crew = worker->crew;
-	u64 chunk = crew->options.begin;
 
-	for (u64 job = worker - crew->workers; job < crew->nr_jobs; job += crew->nr_workers)
-		if (!do_job(worker, job, &chunk))
-			break;
+	pthread_mutex_lock(&crew->lock);
+	while (has_work(worker) && !crew->cancelled) {
+		if (queued(worker) == QUEUE_SIZE) {
+			pthread_cond_wait(&worker->drained, &crew->lock);
+			continue;
+		}
+		fill_slot(worker);
+		if (queued(worker) == QUEUE_SIZE / 2 || !worker->busy)
+			pthread_cond_signal(&crew->filled);
+	}
+	pthread_mutex_unlock(&crew->lock);
 	return NULL;
 }
 
-static void worker_init(struct worker *worker, struct crew *crew, struct block_store *blocks)
+static void return_slot(struct worker *worker)
 {
-	worker->crew = crew;
-	walk_init(&worker->walk, block_cache_get(blocks), crew->stream, crew->options.level);
-	pthread_mutex_init(&worker->lock, NULL);
-	pthread_cond_init(&worker->changed, NULL);
-	for (int i = 0; i < QUEUE_SIZE; i++)
-		worker->queue[i].batch.events = xmalloc(BATCH_EVENTS * sizeof(struct flow_event));
+	worker->tail++;
+	if (queued(worker) == QUEUE_SIZE / 2)
+		pthread_cond_signal(&worker->drained);
+}
+
+static const struct slot *oldest_slot(const struct worker *worker)
+{
+	return &worker->queue[worker->tail % QUEUE_SIZE];
+}
+
+/* The worker that has the next slot to be read, once one does. */
+static struct worker *await_slot(struct crew *crew)
+{
+	struct worker *own = crew->workers;
+
+	for (;;) {
+		for (struct worker *worker = own; worker < own + crew->nr_workers; worker++)
+			if (queued(worker) && oldest_slot(worker)->job == crew->job)
+				return worker;
+		if (has_work(own) && queued(own) < QUEUE_SIZE)
+			fill_slot(own);
+		else
+			pthread_cond_wait(&crew->filled, &crew->lock);
+	}
 }
 
 static void worker_free(struct worker *worker)
 {
-	for (int i = 0; i < QUEUE_SIZE; i++)
-		free(worker->queue[i].batch.events);
-	pthread_cond_destroy(&worker->changed);
-	pthread_mutex_destroy(&worker->lock);
+	free(worker->events);
+	pthread_cond_destroy(&worker->drained);
 	block_cache_put(worker->walk.cache);
+}
+
+/* False if there is no thread for it. */
+static bool add_worker(struct crew *crew, struct block_store *blocks)
+{
+	struct worker *worker = &crew->workers[crew->nr_workers];
+
+	worker->crew = crew;
+	worker->chunk = crew->options.begin;
+	walk_init(&worker->walk, block_cache_get(blocks), crew->stream, crew->options.level);
+	pthread_cond_init(&worker->drained, NULL);
+	worker->events = xmalloc(QUEUE_SIZE * BATCH_EVENTS * sizeof(*worker->events));
+	for (int i = 0; i < QUEUE_SIZE; i++)
+		worker->queue[i].batch.events = worker->events + i * BATCH_EVENTS;
+	if (crew->nr_workers && pthread_create(&worker->thread, NULL, work, worker)) {
+		worker_free(worker);
+		return false;
+	}
+	crew->nr_workers++;
+	return true;
 }
 
 struct crew *crew_start(struct block_store *blocks, const struct pt_stream *stream,
@@ -178,48 +214,38 @@ struct crew *crew_start(struct block_store *blocks, const struct pt_stream *stre
 	crew->stream = stream;
 	crew->options = *options;
 	crew->nr_jobs = nr_jobs;
-	crew->nr_workers = nr;
-	for (unsigned int i = 0; i < nr; i++)
-		worker_init(&crew->workers[i], crew, blocks);
-
-	for (; crew->nr_running < nr; crew->nr_running++) {
-		struct worker *worker = &crew->workers[crew->nr_running];
-
-		if (pthread_create(&worker->thread, NULL, work, worker)) {
-			crew_stop(crew, &(struct flow_totals){});
-			return NULL;
-		}
-	}
+	brief_lock_init(&crew->lock);
+	pthread_cond_init(&crew->filled, NULL);
+	while (crew->nr_workers < nr && add_worker(crew, blocks))
+		;
 	return crew;
 }
 
 bool crew_read(struct crew *crew, struct batch *batch)
 {
-	const struct slot *slot;
-
+	pthread_mutex_lock(&crew->lock);
 	if (crew->lent)
 		return_slot(crew->lent);
-	crew->lent = NULL;
-	if (crew->job == crew->nr_jobs)
+	crew->lent = crew->job < crew->nr_jobs ? await_slot(crew) : NULL;
+	pthread_mutex_unlock(&crew->lock);
+	if (!crew->lent)
 		return false;
 
-	crew->lent = &crew->workers[crew->job % crew->nr_workers];
-	slot = await_slot(crew->lent);
-	crew->job += slot->ends_job;
-	*batch = slot->batch;
+	crew->job += oldest_slot(crew->lent)->ends_job;
+	*batch = oldest_slot(crew->lent)->batch;
 	return true;
 }
 
 void crew_stop(struct crew *crew, struct flow_totals *totals)
 {
+	pthread_mutex_lock(&crew->lock);
+	crew->cancelled = true;
+	pthread_mutex_unlock(&crew->lock);
 	for (unsigned int i = 0; i < crew->nr_workers; i++) {
 		struct worker *worker = &crew->workers[i];
 
-		pthread_mutex_lock(&worker->lock);
-		worker->cancelled = true;
-		pthread_cond_signal(&worker->changed);
-		pthread_mutex_unlock(&worker->lock);
-		if (i < crew->nr_running)
+		pthread_cond_signal(&worker->drained);
+		if (i)
 			pthread_join(worker->thread, NULL);
 
 		totals->insns += worker->walk.totals.insns;
@@ -229,5 +255,7 @@ void crew_stop(struct crew *crew, struct flow_totals *totals)
 		totals->unsure += worker->walk.totals.unsure;
 		worker_free(worker);
 	}
+	pthread_cond_destroy(&crew->filled);
+	pthread_mutex_destroy(&crew->lock);
 	free(crew);
 }

@@ -17,7 +17,7 @@ struct batch {
 	u64 offset;
 };
 
-/* NULL if threads would not help, or cannot be had. @options->end must not be 0. */
+/* NULL if threads would not help. @options->end must not be 0. */
 struct crew *crew_start(struct block_store *blocks, const struct pt_stream *stream,
 			const struct flow_options *options);
 /* The next batch, which is the caller's until the next call. False at the end. */

@@ -32,7 +32,7 @@ enum flow_level {
  * @begin: 0, or the start of a chunk
  * @end: the start of a later chunk, or 0 for the end of the stream
  * @resume: the events before @begin are read too, so give no FLOW_SYNC there
- * @threads: how many threads decode ahead of the reader; 0 and 1 mean none
+ * @threads: how many threads decode, the reader's included; 0 means 1
  * @progress: if set, what to call the work in a progress line on a terminal
  */
 struct flow_options {
