@@ -3,33 +3,79 @@
 #include "cmd/command.h"
 #include "fuzz.h"
 
-extern const struct command cmd_report, cmd_stats;
+extern const struct command cmd_branches, cmd_calls, cmd_export, cmd_insns, cmd_packets, cmd_report,
+	cmd_save, cmd_sptdecode, cmd_stats, cmd_status;
 
-static void run(const struct command *command, struct input *in, const struct args *given,
-		bool json)
+/* A command, and up to two options with their arguments. */
+struct use {
+	const struct command *command;
+	const char *options[2][2];
+};
+
+static const struct use others[] = {
+	{ &cmd_branches, { { "reverse" } } },
+	{ &cmd_calls },
+	{ &cmd_calls, { { "last", "50" }, { "reverse" } } },
+	{ &cmd_calls, { { "since", "2000" }, { "function", "alpha" } } },
+	{ &cmd_calls, { { "summary" } } },
+	{ &cmd_export, { { "format", "perf" }, { "output", "exported" } } },
+	{ &cmd_export, { { "format", "perfetto" }, { "output", "/dev/null" } } },
+	{ &cmd_insns, { { "blocks" } } },
+	{ &cmd_insns, { { "last", "500" } } },
+	{ &cmd_packets, { { "last", "500" } } },
+	{ &cmd_save, { { "output", "/dev/null" } } },
+	{ &cmd_sptdecode, { { "loop" } } },
+	{ &cmd_status },
+};
+
+/* The parser of command lines runs once in a process, and cannot take an option back. */
+static void set_options(const struct use *use, bool on)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(use->options) && use->options[i][0]; i++) {
+		const struct command_option *option = use->command->options;
+		const char *argument = on ? use->options[i][1] : NULL;
+
+		while (strcmp(option->name, use->options[i][0]))
+			option++;
+		if (option->type == OPTION_FLAG)
+			*(bool *)option->value = on;
+		else if (option->type == OPTION_STRING)
+			*(const char **)option->value = argument;
+		else
+			*(u64 *)option->value = argument ? atoi(argument) : 0;
+	}
+}
+
+static void run(const struct use *use, struct input *in, const struct args *given, bool json)
+{
+	const struct command *command = use->command;
 	struct args args = *given;
 	struct out out;
 
 	out_init(&out, -1);
 	args.out = &out;
 	args.json = json;
-	if (command->prepare && command->prepare(&args))
+	set_options(use, true);
+	/* What sptdecode prepares is another input. */
+	if (command->prepare && !(command->flags & CMD_ALIAS) && command->prepare(&args))
 		abort();
 	command->run(in, &args);
+	set_options(use, false);
 	out_free(&out);
 }
 
+/* Each input gets the report, the counts, and one of the other commands. */
 void examine(const u8 *data, size_t size)
 {
 	struct args args = { .input.path = as_file(data, size) };
 	struct input *in = input_open(&args.input);
+	u64 lot = ptlog_checksum(data, size - size % sizeof(u64)) >> 32;
 
 	if (!in)
 		return;
-	run(&cmd_report, in, &args, false);
-	run(&cmd_report, in, &args, true);
-	run(&cmd_stats, in, &args, true);
+	run(&others[lot / 4 % ARRAY_SIZE(others)], in, &args, lot & 2);
+	run(&(struct use){ &cmd_report }, in, &args, lot & 1);
+	run(&(struct use){ &cmd_stats }, in, &args, !(lot & 1));
 	input_close(in);
 }
 

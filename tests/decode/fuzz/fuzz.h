@@ -17,7 +17,7 @@ size_t spoil(u8 *data, size_t size, unsigned int *seed);
 /* The name of a file that holds @data, until the next call. */
 const char *as_file(const u8 *data, size_t size);
 
-/* dump.c: open a dump or a saved trace, and report on it. */
+/* dump.c: open a dump or a saved trace, and run commands on it. */
 void examine(const u8 *data, size_t size);
 /* Make the checksum of the directory in @data fit its contents. */
 void seal_directory(u8 *data, size_t size);
