@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from dumps.guests import last_instructions, left_out
-from harness import tool, truth, vm
+from harness import story, tool, truth, vm
 
 KEPT = "early_pt_mem=32M@128M early_pt_buf_len=256K"
 QEMU_DUMPS = ["dump-guest-memory elf", "dump-guest-memory -z flattened"]
@@ -61,6 +61,17 @@ def test_previous_boot_names_the_function_that_ended_it(tmp_path, failure, optio
     assert all(causes <= {"wrap", "filtered"} for causes in tool.gaps(*words))
     places = last_instructions(20000, *words)
     assert len(places) > 100 and left_out(tmp_path, 0, places) < 50
+
+
+def test_previous_boot_shows_an_early_exception_once_reset_is_pressed(tmp_path):
+    run = boot(tmp_path, "true", then="true", smp=1,
+               on=[("PANIC: early exception", "system_reset")],
+               append=f"{KEPT} earlyprintk=ttyS0 ptlog_test_boot=exception")
+    assert run.status == 0, run
+    report = story.report(tmp_path / "ram", "--previous-boot", "-e", tmp_path / "vmlinux")
+    assert report["signature"].endswith(":ptlog_test_exception") and report["fault"]["in_trace"]
+    stack = [line["function"] for line in report["path"] if line["on_stack"]]
+    assert stack[stack.index("ptlog_test_setup") + 1] == "ptlog_test_exception"
 
 
 @pytest.mark.full

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * ptlog_test_boot=spin|deadlock|triple_fault: failures that come too early for
- * a test module. A boot that finds the record of the previous one is spared,
- * so that the same command line serves to read it.
+ * ptlog_test_boot=exception|triple_fault|spin|deadlock: failures that come too
+ * early for a test module. A boot that finds the record of the previous one is
+ * spared, so that the same command line serves to read it.
  */
 #include <linux/console.h>
 #include <linux/init.h>
 #include <linux/moduleparam.h>
+#include <linux/poison.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
 
@@ -14,16 +15,33 @@
 
 #include "internal.h"
 
-static char *failure = "";
-core_param(ptlog_test_boot, failure, charp, 0);
+#undef MODULE_PARAM_PREFIX
+#define MODULE_PARAM_PREFIX ""
 
+static const char *failure = "";
 static DEFINE_RAW_SPINLOCK(device_lock);
 static bool device_ready;
 
-static bool __init wanted(const char *name)
+static bool wanted(const char *name)
 {
 	return !strcmp(failure, name) && !ptlog_has_previous();
 }
+
+/* The address is not canonical: page faults have their own handler by now. */
+static noinline void ptlog_test_exception(void)
+{
+	WRITE_ONCE(*(int *)LIST_POISON1, 0);
+}
+
+/* Options are parsed before trap_init(), so the early handler gets the exception, and halts. */
+static int ptlog_test_setup(const char *value, const struct kernel_param *param)
+{
+	failure = value;
+	if (wanted("exception"))
+		ptlog_test_exception();
+	return 0;
+}
+module_param_call(ptlog_test_boot, ptlog_test_setup, NULL, NULL, 0);
 
 static noinline void __init ptlog_test_triple_fault(void)
 {
