@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """One running kernel: the control files, failures that it survives, hotplug and suspend."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import model, vm
@@ -39,6 +41,7 @@ SCRIPTS = {
     "rearm": f"""arm; set_option rearm 1; {trigger("warn")}
         await recording; set_option rearm ''; snap rearm""",
     "call": f"arm; {trigger('freeze')}; {trigger('freeze')}; snap call",
+    "notice": "arm; /share/notice",
     "refusals": """fails thaw $P/state; fails 1K $P/options/buf_len
         fails mtc_period=5 $P/options/config; fails jiffies $P/options/addr0
         set_option addr0 schedule; fails vfs_read $P/options/skip; set_option addr0 ''
@@ -80,6 +83,7 @@ SCRIPTS = {
 def guest(tmp_path_factory):
     directory = tmp_path_factory.mktemp("control")
     guest_program(directory)
+    vm.compile(Path(__file__).with_name("notice.c"), directory, "-static")
     return vm.cases(directory, {name: PRELUDE + script for name, script in SCRIPTS.items()},
                     append="early_pt early_pt_buf_len=256K", timeout=900,
                     ram=directory / "ram", on=[("] awake", "end")],
@@ -157,6 +161,11 @@ def test_code_can_call_ptlog_freeze(guest):
     (call,), (module,) = record.freezes, record.modules
     assert call.reason == Reason.CALL
     assert module.text <= call.ip < module.text + module.text_size
+
+
+def test_a_freeze_wakes_pollers_and_sends_the_uevent_of_the_manuals_udev_rule(guest):
+    assert {"woken: frozen", "ACTION=change", "SUBSYSTEM=ptlog",
+            "PTLOG_STATE=frozen"} <= set(lines(guest, "notice"))
 
 
 def test_a_bad_write_changes_nothing(guest):

@@ -14,10 +14,10 @@ SNAP = "/share/snapshot /share/snap > /dev/null; "
 MTC, CYC, EVENT = 1 << 9, 1 << 1, 1 << 31
 
 
-def boot(directory, append, script=STATE + SNAP, **options):
+def boot(directory, append, script=STATE + SNAP, qemu=(), **options):
     guest_program(directory)
     run = vm.boot(directory, script + "true", append=append, mem=256,
-                  qemu=model.options(log=directory / "model.log"), **options)
+                  qemu=[*model.options(log=directory / "model.log"), *qemu], **options)
     assert run.status == 0 and not run.trouble(), run
     assert not model.log(directory / "model.log", "gp", "error")
     assert "Unknown kernel command line parameters" not in run.console
@@ -88,6 +88,17 @@ def test_old_spellings_link_addresses_and_cores_that_differ(tmp_path):
     start = 0xffffffff81100000 + record.kernel.offset
     assert (small.ring.first0, small.ring.last0) == (start, start + 0x7ff)
     assert not left_out.ring.kind and left_out.cause == Cause.OFF
+
+
+def test_each_ring_is_on_the_node_of_its_cpu_from_the_boot_and_when_allocated_later(tmp_path):
+    nodes = [word for node in (0, 1) for word in (
+        "-object", f"memory-backend-ram,id=node{node},size=128M",
+        "-numa", f"node,nodeid={node},memdev=node{node},cpus={node}")]
+    run = boot(tmp_path, "early_pt early_pt_buf_len=256K", SNAP + "mv /share/snap /share/boot; "
+               "echo 512K > /sys/kernel/ptlog/options/buf_len; " + ARM + SNAP, qemu=nodes)
+    for record, size in (Record.of_snapshot(tmp_path / "boot"), 256), (record_of(run), 512):
+        assert [cpu.ring.size >> 10 for cpu in record.cpus] == [size, size]
+        assert [{start >> 27 for start, _ in record.regions(cpu)} for cpu in (0, 1)] == [{0}, {1}]
 
 
 def test_under_confidentiality_the_recorder_refuses(tmp_path):
