@@ -141,10 +141,32 @@ def test_source_lines_and_inlined_functions(program):
     assert '"inner"' in text and '"line":3' in text and '"line":7' in text
 
 
+def build_id_of(program):
+    notes = subprocess.check_output(["readelf", "-n", program], text=True)
+    return re.search(r"Build ID: (\w+)", notes)[1]
+
+
+def test_debug_file_comes_from_the_folder_of_build_ids(tmp_path, program):
+    build_id = build_id_of(program)
+    folder = tmp_path / "debug/.build-id" / build_id[:2]
+    folder.mkdir(parents=True)
+    shutil.copy(program, folder / f"{build_id[2:]}.debug")
+    subprocess.run(["strip", program], check=True)
+    private = ["unshare", "-rm", "sh", "-ec", 'mount -B "$0" /usr/lib/debug; "$@"',
+               tmp_path / "debug"]
+    if subprocess.run([*private, "true"], capture_output=True).returncode:
+        pytest.skip("cannot mount on /usr/lib/debug in a private namespace")
+    assert "program.c:3" in decoded(program, "--source", under=private).stdout
+
+
+def test_without_a_server_the_debuginfod_client_is_not_loaded(program):
+    subprocess.run(["strip", program], check=True)
+    loaded = decoded(program, env=tool.environment(LD_DEBUG="files")).stderr
+    assert "libdw" in loaded and "libdebuginfod" not in loaded
+
+
 def test_debug_file_comes_from_debuginfod(tmp_path, program):
-    build_id = re.search(r"Build ID: (\w+)",
-                         subprocess.check_output(["readelf", "-n", program], text=True))[1]
-    served = tmp_path / "served/buildid" / build_id
+    served = tmp_path / "served/buildid" / build_id_of(program)
     served.mkdir(parents=True)
     shutil.copy(program, served / "debuginfo")
     subprocess.run(["strip", program], check=True)

@@ -4,6 +4,7 @@
 import json
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Optional, Union
 
@@ -19,10 +20,10 @@ def environment(**more: str) -> dict[str, str]:
     return {**os.environ, "DEBUGINFOD_URLS": "", **more}
 
 
-def run(*words: Word, status: Optional[int] = 0, program: Path = PTLOG,
+def run(*words: Word, status: Optional[int] = 0, program: Path = PTLOG, under: Sequence[Word] = (),
         **options: Any) -> "subprocess.CompletedProcess[str]":
     options.setdefault("env", environment())
-    done = subprocess.run([program, *words], capture_output=True, text=True, timeout=300,
+    done = subprocess.run([*under, program, *words], capture_output=True, text=True, timeout=300,
                           **options)
     assert status in (None, done.returncode), (words, done.returncode, done.stderr)
     return done

@@ -88,8 +88,23 @@ static struct elf_file *try_installed(const struct wanted *wanted, const struct 
 	return file;
 }
 
-/* elfutils looks in /usr/lib/debug/.build-id, and asks debuginfod if $DEBUGINFOD_URLS is set. */
 static struct elf_file *try_build_id(const struct wanted *wanted)
+{
+	char id[BUILD_ID_TEXT], *path;
+	struct elf_file *file;
+
+	build_id_text(id, wanted->build_id);
+	path = xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
+	file = try_path(wanted, path);
+	if (!file) {
+		*strrchr(path, '.') = '\0';
+		file = try_path(wanted, path);
+	}
+	free(path);
+	return file;
+}
+
+static struct elf_file *try_debuginfod(const struct wanted *wanted)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
@@ -123,6 +138,7 @@ struct elf_file *elf_file_find(struct input *in, const struct module *module, en
 	static const u8 none[PTLOG_BUILD_ID_SIZE];
 	struct wanted wanted = { in, module ? module->build_id : in->kernel.build_id, need };
 	struct input_store *store = in->store;
+	const char *servers = getenv("DEBUGINFOD_URLS");
 	struct elf_file *file = NULL;
 
 	if (!memcmp(wanted.build_id, none, sizeof(none)))
@@ -133,5 +149,7 @@ struct elf_file *elf_file_find(struct input *in, const struct module *module, en
 	}
 	for (size_t i = 0; i < store->folders.nr && !file; i++)
 		file = try_folder(&wanted, module, store->folders.items[i]);
-	return file ?: try_installed(&wanted, module) ?: try_build_id(&wanted);
+	file = file ?: try_installed(&wanted, module) ?: try_build_id(&wanted);
+	/* Even with no server, elfutils would load its client, with curl and all that it needs. */
+	return file || !servers || !*servers ? file : try_debuginfod(&wanted);
 }
