@@ -64,7 +64,10 @@ def compare_text(trace: Trace, calls: int) -> None:
 def compare_threads(work: str, *words: Word) -> None:
     one, two = race(Command(PTLOG, *words), Command(PTLOG, *words, threads=2))
     assert one.output == two.output
-    row(f"  {work}: two threads; one (wall clock)", two.wall, one.wall)
+    alone, pair = race(Command(PTLOG, *words),
+                       Command("sh", "-c", '"$@" & "$@"; wait', "-", PTLOG, *words))
+    row(f"  {work}: two threads; one (wall clock)", two.wall, one.wall,
+        remark=f"two processes side by side reach {2 * alone.wall / pair.wall:.2f}")
 
 
 def as_rings(trace: Trace, work: Path) -> list[Word]:

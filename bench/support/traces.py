@@ -14,7 +14,7 @@ from .timing import Command, Word
 # Without the thunks of ITS and the vDSO, the peers have all the code too.
 APPEND = "indirect_target_selection=off vdso=0"
 
-BOOT = "ptlog freeze; sptdump --cpu 0 /share/trace"
+BOOT = "ptlog freeze; sptdump /share/trace"
 SYSTEM_CALLS = """
 cd /tmp
 ptlog arm --mode once --cpus 0 --size 52M --config tsc,mtc,mtc_period=6,psb_period=3
@@ -43,13 +43,13 @@ class Trace:
     perf_data: Path
 
 
-def _recording(script: str, kernel: str = "ours", append: str = "") -> Path:
+def _recording(script: str, kernel: str = "ours", append: str = "", smp: int = 2) -> Path:
     def fill(directory: Path) -> None:
         run = vm.boot(directory, script, kernel=kernel, append=f"{APPEND} {append}", mem=2048,
-                      timeout=3000)
+                      smp=smp, timeout=3000)
         assert run.status == 0, run
 
-    key = cache.digest(script, APPEND, append, str(vm.build("kernel", kernel)),
+    key = cache.digest(script, APPEND, append, str(smp), str(vm.build("kernel", kernel)),
                        str(vm.build("qemu")))
     return cache.result("bench-decode", key, fill)
 
@@ -78,7 +78,7 @@ def _of_kernel(name: str, source: Path, work: Path) -> Trace:
 def boot(work: Path) -> Trace:
     """With lockdep and more, as on the hunt for a bug. A plain boot writes only 10 MB."""
     source = _recording(BOOT, "debug", "slub_debug initcall_debug early_pt=once "
-                        "early_pt_buf_len=64M early_pt_cpus=0")
+                        "early_pt_buf_len=64M", smp=1)
     return _of_kernel("boot", source, work)
 
 
