@@ -15,7 +15,8 @@ CONFIGS = cache.CHECKOUT / "scripts/configs"
 MODULES = "tools/testing/selftests/ptlog/test_modules"
 
 # The configuration fragments of each flavour, after the architecture's own.
-FLAVOURS = {"ours": ("-ours",), "stock": (), "debug": ("-ours", "-debug")}
+FLAVOURS = {"ours": ("-ours",), "stock": (), "debug": ("-ours", "-debug"),
+            "kasan": ("-ours", "-kasan")}
 # Flavours that differ in few objects.
 SIBLINGS = {"ours": "stock", "stock": "ours"}
 

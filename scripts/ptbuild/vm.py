@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--arch", choices=MACHINES, help="default: x86_64")
-    add("--kernel", choices=FLAVOURS, help="default: ours; debug adds lockdep and KUnit")
+    add("--kernel", choices=FLAVOURS, help="default: ours; debug adds lockdep, kasan sanitizers")
     add("--package", type=_path, metavar="FILE",
         help="instead, the kernel of a linux-image package, as from make kernel-deb")
     add("--cpu", help="; ".join(f"{arch}: {', '.join(cpus)}" for arch, (_, cpus)
