@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What packets, insns, branches and stats share: --last, --reverse, text, threads."""
 
+import json
 import os
 import random
 import re
@@ -81,6 +82,21 @@ def test_stats_are_the_same_with_threads(program, stream, choices, monkeypatch):
     assert (answers[0]["calls"], answers[0]["returns"]) == (calls, calls)
     assert answers[0]["instructions"] == 4 * rounds + 3 * calls
     assert [gap["cause"] for gap in answers[0]["gaps"]] == ["corrupt"] * 30
+
+
+@pytest.mark.parametrize("form", [[], ["--json"], ["--json", "--packets"]],
+                         ids=["text", "json", "packets"])
+def test_stats_of_many_cpus_are_the_same_with_threads(program, stream, tmp_path, form):
+    """The gaps of the later ones are too many to be kept until their turn."""
+    words = [PTLOG, "stats", *form, "-e", program.elf]
+    for cpu in range(12):
+        (tmp_path / f"{cpu}").write_bytes(stream + (b"\xa5" + psb(program["start"])) * 8 * cpu)
+        words += ["--pt", tmp_path / f"{cpu}"]
+    one, three = (subprocess.check_output(words, env={**os.environ, "PTLOG_THREADS": threads})
+                  for threads in "13")
+    assert one == three
+    if form == ["--json"]:
+        assert [len(each["gaps"]) for each in json.loads(three)["streams"]] == [*range(0, 96, 8)]
 
 
 @pytest.mark.parametrize("command", ["calls", "insns --blocks"])

@@ -34,7 +34,7 @@ void lister_end_line(struct lister *lister)
 
 void lister_walk(struct lister *lister, u64 begin, u64 end, bool resume, lister_event_fn *fn)
 {
-	struct flow_options options = { FLOW_BLOCKS, begin, end, resume, 0, NULL };
+	struct flow_options options = { FLOW_BLOCKS, begin, end, .resume = resume };
 	struct flow *flow = flow_open(lister->decoder, &lister->stream->pt, &options);
 	const struct flow_event *events;
 	u64 cr3 = 0;

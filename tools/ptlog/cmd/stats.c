@@ -4,9 +4,14 @@
 #include "cmd/lister.h"
 #include "stream/scan.h"
 #include "util/parse.h"
+#include "util/relay.h"
 
 #define LABEL		"  %-14s"
 #define PACKETS_A_LINE	4
+#define GAPS_KEPT	64
+/* Threads take whole streams if there are this many for each, and none is longer than this. */
+#define STREAMS_MIN	4
+#define STREAM_MAX	(8 << 20)
 
 /**
  * struct stats - what there is to count in a stream
@@ -17,6 +22,8 @@
  * @last_tsc: the time of the last packet, or 0
  * @totals: of the flow
  * @gaps: by cause: how many, their bytes, and the first
+ * @nr_gaps: of all causes
+ * @kept: the first GAPS_KEPT of them
  */
 struct stats {
 	const struct pt_stream *stream;
@@ -30,6 +37,24 @@ struct stats {
 		u64 bytes;
 		struct flow_event first;
 	} gaps[NR_GAP_CAUSES];
+	u64 nr_gaps;
+	struct flow_event *kept;
+};
+
+/**
+ * struct census - a run of the command
+ * @in: the input
+ * @decoder: for its code
+ * @out: the output
+ * @json: its document, or NULL for text
+ * @stats: of each stream; &stats.stream is set once it has been counted
+ */
+struct census {
+	struct input *in;
+	struct decoder *decoder;
+	struct out *out;
+	struct json *json;
+	struct stats *stats;
 };
 
 static bool only_packets;
@@ -39,7 +64,7 @@ static const struct command_option options[] = {
 	{ }
 };
 
-static void count_packets(struct stats *stats)
+static void count_packets(struct stats *stats, unsigned int threads)
 {
 	const struct pt_stream *stream = stats->stream;
 	struct scan_item item;
@@ -50,52 +75,65 @@ static void count_packets(struct stats *stats)
 			stats->records += !!load_le(stream->data + at, 8);
 		return;
 	}
-	scan_count(stream, flow_default_threads(), stats->packets);
+	scan_count(stream, threads, stats->packets);
 	stats->first_tsc = chunk_time(stream, 0);
 	scan_init(&scan, stream, chunk_at_time(stream, UINT64_MAX), stream->size);
 	while (stats->first_tsc && scan_next(&scan, &item))
 		stats->last_tsc = item.tsc ?: stats->last_tsc;
 }
 
-static void note_gap(struct stats *stats, const struct flow_event *gap, struct json *json)
+static void json_gaps(struct json *json, const struct flow_event *gaps, size_t nr)
 {
-	if (!stats->gaps[gap->gap.cause].nr++)
-		stats->gaps[gap->gap.cause].first = *gap;
-	stats->gaps[gap->gap.cause].bytes += gap->gap.bytes;
-	if (json) {
+	for (size_t i = 0; i < nr; i++) {
 		json_object(json, NULL);
-		json_gap(json, gap);
+		json_gap(json, &gaps[i]);
 		json_end(json);
 	}
 }
 
-/* There is no bound to the gaps, so JSON gets each as it comes. */
-static void count_flow(struct stats *stats, struct decoder *decoder, struct json *json)
+static void note_gap(struct stats *stats, const struct flow_event *gap)
+{
+	if (!stats->gaps[gap->gap.cause].nr++)
+		stats->gaps[gap->gap.cause].first = *gap;
+	stats->gaps[gap->gap.cause].bytes += gap->gap.bytes;
+	if (stats->nr_gaps < GAPS_KEPT)
+		*array_add(stats->kept, stats->nr_gaps) = *gap;
+	else
+		stats->nr_gaps++;
+}
+
+static void count_flow(struct stats *stats, struct decoder *decoder, unsigned int threads,
+		       struct json *json)
 {
 	struct flow *flow = flow_open(decoder, stats->stream, &(struct flow_options){
 		.level = FLOW_GAPS,
-		.threads = flow_default_threads(),
+		.threads = threads,
+		.apart = true,
 		.progress = "Decoding",
 	});
 	const struct flow_event *gaps;
 	size_t nr;
 
-	if (json)
-		json_array(json, "gaps");
-	while ((nr = flow_read(flow, &gaps)))
+	while ((nr = flow_read(flow, &gaps))) {
 		for (size_t i = 0; i < nr; i++)
-			note_gap(stats, &gaps[i], json);
-	if (json)
-		json_end(json);
+			note_gap(stats, &gaps[i]);
+		if (json)
+			json_gaps(json, gaps, nr);
+	}
 	stats->totals = *flow_totals(flow);
 	flow_close(flow);
 }
 
-static void count(struct stats *stats, struct decoder *decoder, struct json *json)
+/* There is no bound to the gaps, so @json, if there is one, gets each as it comes. */
+static void count(struct census *census, size_t index, unsigned int threads, struct json *json)
 {
-	count_packets(stats);
+	struct stats *stats = &census->stats[index];
+
+	free(stats->kept);
+	*stats = (struct stats){ .stream = &census->in->streams[index].pt };
+	count_packets(stats, threads);
 	if (!only_packets)
-		count_flow(stats, decoder, json);
+		count_flow(stats, census->decoder, threads, json);
 }
 
 static void json_counts(struct json *json, const struct stats *stats)
@@ -117,10 +155,11 @@ static void json_counts(struct json *json, const struct stats *stats)
 	json_uint(json, "unsure", stats->totals.unsure);
 }
 
-static void json_stream(struct json *json, const struct input_stream *stream,
-			struct decoder *decoder)
+static void json_stream(struct census *census, size_t index, bool counted)
 {
-	struct stats stats = { .stream = &stream->pt };
+	const struct input_stream *stream = &census->in->streams[index];
+	const struct stats *stats = &census->stats[index];
+	struct json *json = census->json;
 
 	json_object(json, NULL);
 	json_int(json, "cpu", stream->pt.cpu);
@@ -129,8 +168,15 @@ static void json_stream(struct json *json, const struct input_stream *stream,
 	json_string(json, "format", stream->pt.format == STREAM_BTS ? "bts" : "pt");
 	json_uint(json, "bytes", stream->pt.size);
 	json_bool(json, "wrapped", stream->pt.wrapped);
-	count(&stats, decoder, json);
-	json_counts(json, &stats);
+	if (!only_packets)
+		json_array(json, "gaps");
+	if (counted)
+		json_gaps(json, stats->kept, stats->nr_gaps);
+	else
+		count(census, index, flow_default_threads(), json);
+	if (!only_packets)
+		json_end(json);
+	json_counts(json, stats);
 	json_end(json);
 }
 
@@ -182,50 +228,92 @@ static void put_flow(struct out *out, const struct stats *stats)
 		out_printf(out, LABEL "none\n", label);
 }
 
-static void put_stream(struct out *out, const struct input *in, const struct input_stream *stream,
-		       struct decoder *decoder)
+static void put_stream(struct census *census, size_t index, bool counted)
 {
-	struct stats stats = { .stream = &stream->pt };
+	const struct input_stream *stream = &census->in->streams[index];
+	const struct stats *stats = &census->stats[index];
+	struct out *out = census->out;
 	char size[FORMAT_MAX];
 
-	count(&stats, decoder, NULL);
-	out_printf(out, "%sCPU %d: %s of %s", stream == in->streams ? "" : "\n", stream->pt.cpu,
+	if (!counted)
+		count(census, index, flow_default_threads(), NULL);
+	out_printf(out, "%sCPU %d: %s of %s", index ? "\n" : "", stream->pt.cpu,
 		   format_size(size, stream->pt.size),
 		   stream->pt.format == STREAM_BTS ? "BTS" : "PT");
 	if (stream->buffer.kind > PTLOG_BUFFER_RECORDER)
 		out_str(out, " from perf");
 	if (stream->pt.wrapped)
 		out_str(out, ", wrapped");
-	if (stats.first_tsc && stats.last_tsc > stats.first_tsc) {
+	if (stats->first_tsc && stats->last_tsc > stats->first_tsc) {
 		out_str(out, ", over ");
-		describe_span(out, in, stats.last_tsc - stats.first_tsc);
+		describe_span(out, census->in, stats->last_tsc - stats->first_tsc);
 	}
 	out_char(out, '\n');
-	put_packets(out, &stats);
+	put_packets(out, stats);
 	if (!only_packets)
-		put_flow(out, &stats);
+		put_flow(out, stats);
+}
+
+static void count_ahead(void *ctx, size_t index)
+{
+	struct census *census = ctx;
+
+	input_stream_get(census->in, &census->in->streams[index]);
+	count(census, index, 1, NULL);
+	input_stream_put(census->in, &census->in->streams[index]);
+}
+
+static void show(void *ctx, size_t index)
+{
+	struct census *census = ctx;
+	struct stats *stats = &census->stats[index];
+	bool counted = stats->stream && (!census->json || stats->nr_gaps <= GAPS_KEPT);
+
+	if (!counted)
+		input_stream_get(census->in, &census->in->streams[index]);
+	if (census->json)
+		json_stream(census, index, counted);
+	else
+		put_stream(census, index, counted);
+	if (!counted)
+		input_stream_put(census->in, &census->in->streams[index]);
+	free(stats->kept);
+}
+
+/* To share out each of many short streams, threads would spend much of their time starting. */
+static bool has_many_short_streams(const struct input *in, unsigned int threads)
+{
+	for (size_t i = 0; i < in->nr_streams; i++)
+		if (in->streams[i].pt.size > STREAM_MAX || in->streams[i].buffer.size > STREAM_MAX)
+			return false;
+	return threads > 1 && in->nr_streams >= STREAMS_MIN * threads;
 }
 
 static int run(struct input *in, const struct args *args)
 {
-	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	unsigned int threads = flow_default_threads();
 	struct json json;
+	struct census census = {
+		.in = in,
+		.decoder = decoder_new(&in->code, NULL, NULL),
+		.out = args->out,
+		.json = args->json ? &json : NULL,
+		.stats = xcalloc(in->nr_streams, sizeof(struct stats)),
+	};
 
 	if (args->json) {
 		json_document(&json, args->out);
 		json_array(&json, "streams");
 	}
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		input_stream_get(in, &in->streams[i]);
-		if (args->json)
-			json_stream(&json, &in->streams[i], decoder);
-		else
-			put_stream(args->out, in, &in->streams[i], decoder);
-		input_stream_put(in, &in->streams[i]);
-	}
+	if (has_many_short_streams(in, threads))
+		relay_run(in->nr_streams, threads, count_ahead, show, &census);
+	else
+		for (size_t i = 0; i < in->nr_streams; i++)
+			show(&census, i);
 	if (args->json)
 		json_finish(&json);
-	decoder_free(decoder);
+	free(census.stats);
+	decoder_free(census.decoder);
 	return 0;
 }
 

@@ -97,7 +97,8 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 		flow->options.end = stream->size;
 	flow->options.begin = min(options->begin, flow->options.end);
 	flow->chunk = flow->options.begin;
-	walk_init(&flow->walk, decoder->cache, stream, options->level);
+	walk_init(&flow->walk, options->apart ? block_cache_get(&decoder->blocks) : decoder->cache,
+		  stream, options->level);
 	flow->crew = crew_start(&decoder->blocks, stream, &flow->options);
 	if (flow->crew)
 		flow->chunk = flow->options.end;
@@ -203,6 +204,8 @@ void flow_close(struct flow *flow)
 	dismiss_crew(flow);
 	if (flow->options.progress)
 		progress_end();
+	if (flow->options.apart)
+		block_cache_put(flow->walk.cache);
 	free(flow);
 }
 

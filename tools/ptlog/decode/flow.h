@@ -33,6 +33,7 @@ enum flow_level {
  * @end: the start of a later chunk, or 0 for the end of the stream
  * @resume: the events before @begin are read too, so give no FLOW_SYNC there
  * @threads: how many threads decode, the reader's included; 0 means 1
+ * @apart: the flow shares no cache, so any thread may open, read and close it
  * @progress: if set, what to call the work in a progress line on a terminal
  */
 struct flow_options {
@@ -41,6 +42,7 @@ struct flow_options {
 	u64 end;
 	bool resume;
 	unsigned int threads;
+	bool apart;
 	const char *progress;
 };
 

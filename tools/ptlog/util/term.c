@@ -15,8 +15,8 @@
 #define PROGRESS_PERIOD_MS	200
 
 static pid_t pager;
-static u64 progress_due;
-static bool progress_shown;
+static __thread u64 progress_due;
+static __thread bool progress_shown;
 
 static bool is_terminal(int fd)
 {
@@ -73,6 +73,8 @@ void progress(const char *what, u64 done, u64 total)
 		return;
 	progress_due = now + PROGRESS_PERIOD_MS;
 
+	if (gettid() != getpid())
+		return;
 	/* Output that has begun to reach the screen is progress enough. */
 	if (!is_terminal(STDERR_FILENO) ||
 	    (out_stdout()->flushed && (pager || isatty(STDOUT_FILENO))))

@@ -11,7 +11,10 @@ bool term_has_colour(void);
 /* If stdout is a terminal, send it through $PTLOG_PAGER, $PAGER or less until exit. */
 void pager_start(void);
 
-/* Show how far long work is, if stderr is a terminal. Cheap enough for every megabyte. */
+/*
+ * Show how far the main thread's long work is, if stderr is a terminal. Cheap
+ * enough for every megabyte.
+ */
 void progress(const char *what, u64 done, u64 total);
 void progress_end(void);
 
