@@ -66,8 +66,12 @@ void *array_make_room(void *array, size_t nr, size_t size)
 
 void array_sort(void *array, size_t nr, size_t size, int (*cmp)(const void *, const void *))
 {
-	if (nr > 1)
-		qsort(array, nr, size, cmp);
+	for (size_t i = 1; i < nr; i++) {
+		if (cmp(array + (i - 1) * size, array + i * size) > 0) {
+			qsort(array, nr, size, cmp);
+			return;
+		}
+	}
 }
 
 void *arena_alloc(struct arena *arena, size_t size)

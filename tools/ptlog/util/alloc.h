@@ -34,7 +34,7 @@ struct strings {
 	size_t nr;
 };
 
-/* qsort() that accepts an empty array at NULL. */
+/* qsort() that accepts an empty array at NULL, and is quick on one that is in order. */
 void array_sort(void *array, size_t nr, size_t size, int (*cmp)(const void *, const void *));
 
 static inline int compare_u64(u64 a, u64 b)

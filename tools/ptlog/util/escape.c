@@ -36,6 +36,9 @@ size_t escape_text(char *to, const char *text, size_t len)
 	const char *end = text + len;
 	char *start = to;
 
+	/* A kernel's symbols are megabytes of plain ASCII. */
+	while (text < end && *text >= ' ' && *text <= '~')
+		*to++ = *text++;
 	while (text < end) {
 		size_t size = printable_length(text, end - text);
 
