@@ -5,6 +5,7 @@ import json
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from harness import streams, vm
 from harness.streams import PTLOG
@@ -14,6 +15,7 @@ from support.timing import MIB, Command, Cost, Word, heading, race, row
 from support.traces import Trace
 
 COUNTS = ("instructions", "calls", "returns")
+THREAD_ROUNDS = 21
 
 
 def totals(stats: Cost) -> dict[str, int]:
@@ -62,12 +64,16 @@ def compare_text(trace: Trace, calls: int) -> None:
 
 
 def compare_threads(work: str, *words: Word) -> None:
-    one, two = race(Command(PTLOG, *words), Command(PTLOG, *words, threads=2))
-    assert one.output == two.output
-    alone, pair = race(Command(PTLOG, *words),
-                       Command("sh", "-c", '"$@" & "$@"; wait', "-", PTLOG, *words))
+    """A virtual core's speed changes from second to second, so each round has its own ratio."""
+    commands = (Command(PTLOG, *words, threads=2), Command(PTLOG, *words),
+                Command("sh", "-c", '"$@" & "$@"; wait', "-", PTLOG, *words))
+    rounds = [[command.run() for command in commands] for _ in range(THREAD_ROUNDS)]
+    assert all(two.output == one.output for two, one, _ in rounds)
+    rounds.sort(key=lambda costs: costs[1].wall / costs[0].wall)
+    two, one, _ = rounds[THREAD_ROUNDS // 2]
+    processes = median(2 * alone.wall / pair.wall for _, alone, pair in rounds)
     row(f"  {work}: two threads; one (wall clock)", two.wall, one.wall,
-        remark=f"two processes side by side reach {2 * alone.wall / pair.wall:.2f}")
+        remark=f"two processes side by side reach {processes:.2f}")
 
 
 def as_rings(trace: Trace, work: Path) -> list[Word]:
