@@ -7,6 +7,7 @@
 
 #include "stream/chunk.h"
 #include "stream/scan.h"
+#include "util/relay.h"
 #include "util/term.h"
 #include "util/util.h"
 
@@ -129,12 +130,10 @@ static void count_windows(struct packet_reader *in, u64 *counts)
 }
 #endif
 
-/* One of those who count. @next is the offset of the piece that nobody has taken yet. */
+/* The stream, and the counts that each piece adds to. */
 struct counter {
 	const struct pt_stream *stream;
-	u64 *next;
-	pthread_t thread;
-	u64 counts[NR_PACKET_TYPES];
+	u64 *counts;
 };
 
 /* The start of the first chunk in the piece at @offset, or the piece's end if it has none. */
@@ -143,57 +142,41 @@ static u64 first_chunk(const struct pt_stream *stream, u64 offset)
 	return offset ? stream_find_psb(stream, offset, min(offset + PIECE_SIZE, stream->size)) : 0;
 }
 
-/* Count the chunks that start in the next piece. False if there is none. */
-static bool count_piece(struct counter *counter)
+/* Count the chunks that start in a piece. */
+static void count_piece(void *ctx, size_t index)
 {
+	const struct counter *counter = ctx;
 	const struct pt_stream *stream = counter->stream;
-	u64 offset = __atomic_fetch_add(counter->next, PIECE_SIZE, __ATOMIC_RELAXED), begin;
-	u64 end = min(offset + PIECE_SIZE, stream->size);
+	u64 offset = index * PIECE_SIZE, end = min(offset + PIECE_SIZE, stream->size);
+	u64 begin = first_chunk(stream, offset), counts[NR_PACKET_TYPES] = {};
 	struct scan_item item;
 	struct scan scan;
 
-	if (offset >= end)
-		return false;
-	begin = first_chunk(stream, offset);
 	if (begin == end)
-		return true;
+		return;
 	scan_init(&scan, stream, begin, stream_find_psb(stream, end, stream->size));
 	while (scan_next(&scan, &item)) {
 		if (!item.cause)
-			counter->counts[item.packet.type]++;
-		count_windows(&scan.in, counter->counts);
+			counts[item.packet.type]++;
+		count_windows(&scan.in, counts);
 	}
-	return true;
+	for (int type = 0; type < NR_PACKET_TYPES; type++)
+		__atomic_fetch_add(&counter->counts[type], counts[type], __ATOMIC_RELAXED);
 }
 
-static void *count_pieces(void *counter)
+static void show_progress(void *ctx, size_t index)
 {
-	while (count_piece(counter))
-		;
-	return NULL;
+	const struct counter *counter = ctx;
+
+	progress("Counting", index * PIECE_SIZE, counter->stream->size);
 }
 
 void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts[NR_PACKET_TYPES])
 {
-	size_t nr = min_t(size_t, threads, stream->size / PIECE_SIZE) ?: 1, running = 1;
-	struct counter *counters = xcalloc(nr, sizeof(*counters));
-	u64 next = 0;
+	struct counter counter = { stream, counts };
 
-	for (size_t i = 0; i < nr; i++)
-		counters[i] = (struct counter){ .stream = stream, .next = &next };
-	while (running < nr &&
-	       !pthread_create(&counters[running].thread, NULL, count_pieces, &counters[running]))
-		running++;
-	while (count_piece(counters))
-		progress("Counting", min(__atomic_load_n(&next, __ATOMIC_RELAXED), stream->size),
-			 stream->size);
+	relay_run((stream->size + PIECE_SIZE - 1) / PIECE_SIZE,
+		  min_t(u64, threads, stream->size / PIECE_SIZE) ?: 1, count_piece, show_progress,
+		  &counter);
 	progress_end();
-
-	for (size_t i = 0; i < running; i++) {
-		if (i)
-			pthread_join(counters[i].thread, NULL);
-		for (int type = 0; type < NR_PACKET_TYPES; type++)
-			counts[type] += counters[i].counts[type];
-	}
-	free(counters);
 }
