@@ -175,7 +175,7 @@ void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts
 {
 	struct counter counter = { stream, counts };
 
-	relay_run((stream->size + PIECE_SIZE - 1) / PIECE_SIZE,
+	relay_run(DIV_ROUND_UP(stream->size, PIECE_SIZE),
 		  min_t(u64, threads, stream->size / PIECE_SIZE) ?: 1, count_piece, show_progress,
 		  &counter);
 	progress_end();
