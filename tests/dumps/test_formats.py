@@ -135,6 +135,19 @@ def test_bitmaps_for_far_more_memory_than_the_dump_has_are_refused(tmp_path, ker
     assert tool.error("report", dump)["code"] == "damaged"
 
 
+def test_small_flattened_dump_cannot_claim_gigabytes_of_bitmaps(tmp_path, kernel):
+    dump = formats.kdump(tmp_path / "dump", kernel.build())
+    with dump.open("r+b") as file:
+        file.seek(436)
+        file.write((1 << 21).to_bytes(4, "little"))
+        file.seek(PAGE + 96)
+        file.write((1 << 35).to_bytes(8, "little"))
+    flat = formats.flattened(tmp_path / "flat", dump)
+    # One more write, which would leave a hole where the bitmaps are.
+    flat.write_bytes(flat.read_bytes()[:-16] + struct.pack(">QQB", 9 << 30, 1, 0))
+    assert tool.error("report", flat, under=["prlimit", f"--as={1 << 30}"])["code"] == "truncated"
+
+
 def uncompressed(path, pages):
     return formats.kdump(path, pages, pack=lambda address, page: (0, page))
 

@@ -10,6 +10,12 @@
 
 #define FLAT_HEADER	4096
 #define COPY_SIZE	(256 * 1024UL)
+/*
+ * A writer skips only the room for bitmaps and page descriptors, 194 bits for each
+ * page, and it has written one of those bits by then. So even a cut stream stays
+ * within this many times its own size.
+ */
+#define MAX_GROWTH	256
 
 /* Both are big-endian, and all ones in the last. */
 struct flat_write {
@@ -53,8 +59,7 @@ static int replay(int from, int to, char *buffer)
 	while (file_read_at(from, &write, sizeof(write), at) == sizeof(write)) {
 		u64 offset = be64toh(write.offset), left = be64toh(write.size);
 
-		/* Only the room for page descriptors and bitmaps is ever skipped over. */
-		if (!left || offset > total + (1ULL << 36))
+		if (!left || offset / MAX_GROWTH > total)
 			break;
 		for (at += sizeof(write); left;) {
 			size_t got = file_read_at(from, buffer, min(left, COPY_SIZE), at);
