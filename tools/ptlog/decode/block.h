@@ -6,6 +6,8 @@
 #ifndef PTLOG_DECODE_BLOCK_H
 #define PTLOG_DECODE_BLOCK_H
 
+#include <pthread.h>
+
 #include "decode/history.h"
 #include "decode/opcode.h"
 #include "util/util.h"
@@ -50,7 +52,8 @@ struct block {
  * struct block_store - all blocks of some code; they last as long as it does
  * @history: their code
  * @table: by address, with all versions. It is searched without @lock.
- * @lock: held to add a block, and around @idle
+ * @lock: held to add a block, and around @idle. What follows it changes with each
+ *	block, so it starts a cache line.
  * @arena: their memory
  * @spare: the next place in it
  * @nr: how many blocks
@@ -59,7 +62,7 @@ struct block {
 struct block_store {
 	struct history *history;
 	struct block_table *table;
-	pthread_mutex_t lock;
+	pthread_mutex_t lock __aligned(CACHE_LINE);
 	struct arena arena;
 	struct block *spare;
 	size_t nr;

@@ -35,8 +35,8 @@ struct code_change {
  * struct code_source - where the decoder gets code
  * @read: copy up to @size bytes at @addr from the image, and return how many
  *	there were. @cr3 is 0 unless @per_cr3 is set and @addr is a user address.
- *	With threads it is called from them, one call at a time, while the
- *	caller of flow_read() goes on with its own work.
+ *	With threads it is called from several at once, while the caller of
+ *	flow_read() goes on with its own work.
  * @ctx: for @read
  * @per_cr3: user addresses mean different code in different address spaces
  * @initial: the image predates @changes (a vmlinux), rather than following them (a dump)

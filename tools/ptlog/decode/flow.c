@@ -40,7 +40,7 @@ struct flow {
 
 struct decoder *decoder_new(const struct code_source *code, leaves_fn *leaves, void *ctx)
 {
-	struct decoder *decoder = xmalloc(sizeof(*decoder));
+	struct decoder *decoder = xmemalign(__alignof__(*decoder), sizeof(*decoder));
 
 	history_init(&decoder->history, code, leaves, ctx);
 	block_store_init(&decoder->blocks, &decoder->history);

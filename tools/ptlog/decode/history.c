@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/history.h"
-#include "util/lock.h"
 #include "util/util.h"
 
 #define PATCH_MAX	64	/* bytes; a longer change is a region */
@@ -72,7 +71,6 @@ void history_init(struct history *history, const struct code_source *source, lea
 
 	*history = (struct history){ .source = *source, .leaves = leaves, .ctx = ctx };
 	history->source.nr_changes = nr;
-	brief_lock_init(&history->lock);
 	history->settled = xcalloc(nr + 1, sizeof(u64));
 	history->begun = xcalloc(nr + 1, sizeof(u64));
 	history->ranks = xcalloc(nr + 1, sizeof(u32));
@@ -103,7 +101,6 @@ void history_free(struct history *history)
 	free(history->settled);
 	free(history->patches.at);
 	free(history->regions.at);
-	pthread_mutex_destroy(&history->lock);
 }
 
 /* How many of the @nr rising @times are at most @tsc. */
@@ -163,15 +160,11 @@ static bool bracket(const struct history *history, const struct places *places, 
 	return found;
 }
 
-static size_t read_image(struct history *history, u64 cr3, u64 addr, u8 *buf, size_t size)
+static size_t read_image(const struct history *history, u64 cr3, u64 addr, u8 *buf, size_t size)
 {
-	size_t got;
+	const struct code_source *source = &history->source;
+	size_t got = source->read ? source->read(source->ctx, cr3, addr, buf, size) : 0;
 
-	if (!history->source.read)
-		return 0;
-	pthread_mutex_lock(&history->lock);
-	got = history->source.read(history->source.ctx, cr3, addr, buf, size);
-	pthread_mutex_unlock(&history->lock);
 	return min(got, size);
 }
 
@@ -194,7 +187,7 @@ static const u8 *journalled(const struct history *history, const struct excerpt 
 	return NULL;
 }
 
-static void apply_changes(struct history *history, u64 cr3, u64 addr, struct excerpt *code)
+static void apply_changes(const struct history *history, u64 cr3, u64 addr, struct excerpt *code)
 {
 	size_t in_image = code->size, i;
 
@@ -217,7 +210,8 @@ static void apply_changes(struct history *history, u64 cr3, u64 addr, struct exc
 	code->size = i;
 }
 
-void history_read(struct history *history, u64 cr3, u64 addr, u32 version, struct excerpt *code)
+void history_read(const struct history *history, u64 cr3, u64 addr, u32 version,
+		  struct excerpt *code)
 {
 	bool changed;
 
@@ -236,14 +230,7 @@ void history_read(struct history *history, u64 cr3, u64 addr, u32 version, struc
 		apply_changes(history, cr3, addr, code);
 }
 
-bool history_leaves(struct history *history, u64 from, u64 to)
+bool history_leaves(const struct history *history, u64 from, u64 to)
 {
-	bool leaves;
-
-	if (!history->leaves)
-		return false;
-	pthread_mutex_lock(&history->lock);
-	leaves = history->leaves(history->ctx, from, to);
-	pthread_mutex_unlock(&history->lock);
-	return leaves;
+	return history->leaves && history->leaves(history->ctx, from, to);
 }

@@ -3,8 +3,6 @@
 #ifndef PTLOG_DECODE_HISTORY_H
 #define PTLOG_DECODE_HISTORY_H
 
-#include <pthread.h>
-
 #include "decode/flow.h"
 
 #define VERSION_LAST	(UINT32_MAX - 1)
@@ -40,7 +38,6 @@ struct author {
  * @source: the image and its changes
  * @leaves: see decoder_new()
  * @ctx: for @leaves
- * @lock: held around @source.read and @leaves
  * @patches: the short changes
  * @regions: the long ones, kept apart since each would lengthen every search within it
  * @settled: for each change, a time after which all CPUs saw it and those before it
@@ -55,7 +52,6 @@ struct history {
 	struct code_source source;
 	leaves_fn *leaves;
 	void *ctx;
-	pthread_mutex_t lock;
 	struct places patches;
 	struct places regions;
 	u64 *settled;
@@ -85,8 +81,9 @@ void history_init(struct history *history, const struct code_source *source, lea
 		  void *ctx);
 void history_free(struct history *history);
 
-void history_read(struct history *history, u64 cr3, u64 addr, u32 version, struct excerpt *code);
-bool history_leaves(struct history *history, u64 from, u64 to);
+void history_read(const struct history *history, u64 cr3, u64 addr, u32 version,
+		  struct excerpt *code);
+bool history_leaves(const struct history *history, u64 from, u64 to);
 
 /* The oldest version that a CPU can have seen at or after @tsc; the newest, at or before it. */
 u32 history_oldest(const struct history *history, u64 tsc);

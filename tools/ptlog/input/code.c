@@ -95,7 +95,9 @@ size_t code_peek(struct input *in, u64 cr3, u64 addr, void *buf, size_t size)
 			got = min(got, mapping->start + mapping->size - addr);
 			memcpy(buf + done, mapping->data + (addr - mapping->start), got);
 		} else {
+			pthread_mutex_lock(&in->store->lock);
 			got = read_image(in, cr3, addr, buf + done, got);
+			pthread_mutex_unlock(&in->store->lock);
 		}
 	}
 	return done;
@@ -104,13 +106,13 @@ size_t code_peek(struct input *in, u64 cr3, u64 addr, void *buf, size_t size)
 size_t code_read(void *ctx, u64 cr3, u64 addr, void *buf, size_t size)
 {
 	struct input *in = ctx;
-	size_t done;
+	size_t done = code_peek(in, cr3, addr, buf, size);
 
-	pthread_mutex_lock(&in->store->lock);
-	done = code_peek(in, cr3, addr, buf, size);
-	if (size && !done)
+	if (size && !done) {
+		pthread_mutex_lock(&in->store->lock);
 		note_missing(in, addr);
-	pthread_mutex_unlock(&in->store->lock);
+		pthread_mutex_unlock(&in->store->lock);
+	}
 	return done;
 }
 

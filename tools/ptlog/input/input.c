@@ -6,6 +6,7 @@
 
 #include "input/elf_file.h"
 #include "input/store.h"
+#include "util/lock.h"
 
 struct input *input_new(const char *format)
 {
@@ -17,7 +18,7 @@ struct input *input_new(const char *format)
 	in->store = xcalloc(1, sizeof(*in->store));
 	in->store->hold = -1;
 	in->store->saved = -1;
-	pthread_mutex_init(&in->store->lock, NULL);
+	brief_lock_init(&in->store->lock);
 	return in;
 }
 

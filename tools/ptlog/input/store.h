@@ -136,7 +136,7 @@ int select_cpus(struct input *in, const struct input_spec *spec);
 
 /* code.c */
 size_t code_read(void *ctx, u64 cr3, u64 addr, void *buf, size_t size);
-/* The same, while no other thread runs, and with no note of what is missing. */
+/* The same, with no note of what is missing. */
 size_t code_peek(struct input *in, u64 cr3, u64 addr, void *buf, size_t size);
 /* There is no code at @addr: how far on there may be some. */
 u64 code_hole(const struct input *in, u64 addr);

@@ -27,6 +27,11 @@ void *xmalloc(size_t size)
 	return checked(malloc(size ?: 1));
 }
 
+void *xmemalign(size_t alignment, size_t size)
+{
+	return checked(aligned_alloc(alignment, size));
+}
+
 void *xcalloc(size_t nr, size_t size)
 {
 	return checked(calloc(nr ?: 1, size ?: 1));

@@ -9,6 +9,7 @@
 #include "util/error.h"
 
 void *xmalloc(size_t size);
+void *xmemalign(size_t alignment, size_t size);
 void *xcalloc(size_t nr, size_t size);
 void *xrealloc(void *old, size_t nr, size_t size);
 char *xstrdup(const char *text);
