@@ -15,7 +15,7 @@ from support.timing import MIB, Command, Cost, Word, heading, race, row
 from support.traces import Trace
 
 COUNTS = ("instructions", "calls", "returns")
-THREAD_ROUNDS = 21
+THREAD_ROUNDS = 41
 
 
 def totals(stats: Cost) -> dict[str, int]:
