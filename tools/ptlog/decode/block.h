@@ -62,6 +62,7 @@ struct block {
 struct block_store {
 	struct history *history;
 	struct block_table *table;
+
 	pthread_mutex_t lock __aligned(CACHE_LINE);
 	struct arena arena;
 	struct block *spare;
