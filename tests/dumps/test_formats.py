@@ -265,6 +265,15 @@ def test_damaged_directory_is_refused(tmp_path, kernel):
     assert tool.error("report", formats.elf(tmp_path / "dump", pages))["code"] == "damaged"
 
 
+def test_absurd_rate_of_the_clock_gives_no_time_that_wraps_around(tmp_path):
+    kernel = memory.Kernel()
+    kernel.add_cpu(kernel.trace(["alpha"], tsc=1 << 50))
+    kernel.freeze(memory.PANIC)
+    kernel.tsc_khz = 1
+    calls = tool.lines("calls", formats.elf(tmp_path / "dump", kernel.build()))
+    assert calls and all(call["time_ns"] > 0 for call in calls)
+
+
 @pytest.mark.parametrize("offset, value", [(0, 0x41414141), (160, 2**62), (168, 2**40)],
                          ids=["magic", "size", "head"])
 def test_damage_to_one_cpu_leaves_the_other(tmp_path, kernel, offset, value):

@@ -133,7 +133,7 @@ class Kernel:
         self.journal: list[bytes] = []
         self.log: list[tuple[int, bytes]] = []
         self.version, self.why_off, self.boot_id, self.previous, self.lost_tsc = 1, 0, base, 0, 0
-        self.sealed = kept
+        self.sealed, self.tsc_khz = kept, 10**6
         self.root = self.place(bytes(PAGE))
         self.places: dict[str, int] = {}
 
@@ -272,7 +272,7 @@ class Kernel:
                             b"6.12.0-built", b"#1 SMP", b"A machine")),
             (1000, b"from a later kernel....."),
             (2, self._kallsyms()), (3, self._printk()),
-            (4, struct.pack("<4I2Q", 10**6, 0, 0, 0, 0, 0)),
+            (4, struct.pack("<4I2Q", self.tsc_khz, 0, 0, 0, 0, 0)),
             self._table(5, "status", [self._status()]),
             self._table(6, "cpus", [self._cpu_row(cpu) for cpu in self.cpus]),
             self._table(7, "modules", self.modules),

@@ -176,7 +176,9 @@ char *put_time(char *to, const struct input *in, u64 tsc, u64 origin)
 
 	memset(text, ' ', sizeof(text));
 	if (tsc && in->clock.tsc_khz) {
-		value = (u64)(value * 1e4 / in->clock.tsc_khz + 0.5) & (~0ULL >> 1);
+		double tenths = value * 1e4 / in->clock.tsc_khz + 0.5;
+
+		value = min(tenths, NS_MAX / 100);
 		*--digit = '0' + value % 10;
 		*--digit = '.';
 		value /= 10;

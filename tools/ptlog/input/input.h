@@ -201,10 +201,15 @@ struct source_line {
 size_t input_source(struct input *in, const struct symbol *symbol, u64 addr,
 		    struct source_line *lines, size_t max);
 
+/* A damaged rate can make a time of any length. This one, of 285 years, still fits an s64. */
+#define NS_MAX		9e18
+
 /* A span of TSC ticks in ns. Only meaningful if the rate, @in->clock.tsc_khz, is known. */
 static inline double input_ns(const struct input *in, s64 ticks)
 {
-	return in->clock.tsc_khz ? ticks * 1e6 / in->clock.tsc_khz : 0;
+	double ns = in->clock.tsc_khz ? ticks * 1e6 / in->clock.tsc_khz : 0;
+
+	return ns > NS_MAX ? NS_MAX : ns < -NS_MAX ? -NS_MAX : ns;
 }
 
 /* The family and model, from CPUID 1 EAX. */
