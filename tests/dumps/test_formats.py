@@ -274,6 +274,17 @@ def test_absurd_rate_of_the_clock_gives_no_time_that_wraps_around(tmp_path):
     assert calls and all(call["time_ns"] > 0 for call in calls)
 
 
+def test_absurd_size_of_a_symbol_takes_no_room_in_an_export(tmp_path, kernel):
+    kernel.journal.append(memory.symbol(memory.SYMBOL_ADD, memory.START_TSC, memory.MODULE_TEXT,
+                                        200 << 20, "program", "bpf"))
+    tool.run("export", formats.elf(tmp_path / "dump", kernel.build()), "--format=perf",
+             "-o", tmp_path / "export")
+    kcore = tmp_path / "export/kcore_dir/kcore"
+    assert kcore.stat().st_size > 200 << 20 and kcore.stat().st_blocks * 512 < 8 << 20
+    with kcore.open("rb") as file:
+        assert kernel.text in file.read(2 * PAGE)
+
+
 @pytest.mark.parametrize("offset, value", [(0, 0x41414141), (160, 2**62), (168, 2**40)],
                          ids=["magic", "size", "head"])
 def test_damage_to_one_cpu_leaves_the_other(tmp_path, kernel, offset, value):

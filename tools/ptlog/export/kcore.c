@@ -69,35 +69,60 @@ static struct spans find_code(const struct input *in)
 	return spans;
 }
 
-static void overlay(struct decoder *decoder, u64 tsc, const struct span *span, u8 *code)
+static void overlay(struct decoder *decoder, u64 tsc, u64 page, u8 *code)
 {
-	for (u64 addr = span->start; addr < span->end;) {
-		u8 page[PAGE];
-		size_t size = min_t(u64, span->end - addr, PAGE);
-		size_t known = decoder_read_at(decoder, tsc, addr, page, size);
+	for (size_t at = 0; at < PAGE;) {
+		u8 bytes[PAGE];
+		size_t known = decoder_read_at(decoder, tsc, page + at, bytes, PAGE - at);
 
-		memcpy(code + (addr - span->start), page, known);
-		addr += known ?: HOLE_STEP - addr % HOLE_STEP;
+		memcpy(code + at, bytes, known);
+		at += known ?: HOLE_STEP - at % HOLE_STEP;
 	}
 }
 
-/* What did not exist at @start is taken from the end or, if it is gone by then, as it was freed. */
+/* Mark the pages of @span that were @changed, and fill in the @code that was freed. */
+static void find_changes(const struct code_source *source, const struct span *span, u8 *code,
+			 bool *changed)
+{
+	for (size_t i = 0; i < source->nr_changes; i++) {
+		const struct code_change *change = &source->changes[i];
+		u64 offset = change->addr - span->start;
+
+		if (change->addr < span->start || change->addr >= span->end ||
+		    change->len > span->end - change->addr)
+			continue;
+		for (u64 at = round_down(offset, PAGE); at < offset + change->len; at += PAGE)
+			changed[at / PAGE] = true;
+		if (change->old && !change->new)
+			memcpy(code + offset, change->old, change->len);
+	}
+}
+
+/*
+ * What did not exist at @start is taken from the end or, if it is gone by then, as it was freed.
+ * Pages without code are holes in the file, so a damaged size costs neither time nor disk.
+ */
 static void write_span(struct out *out, struct timeline *timeline, const struct span *span,
 		       u64 start)
 {
-	const struct code_source *source = &timeline->in->code;
-	u8 *code = xcalloc(span->end - span->start, 1);
+	u64 size = span->end - span->start;
+	bool *changed = xcalloc(size / PAGE, sizeof(*changed));
+	u8 *code = xcalloc(size, 1);
 
-	for (size_t i = 0; i < source->nr_changes; i++) {
-		const struct code_change *change = &source->changes[i];
+	find_changes(&timeline->in->code, span, code, changed);
+	for (u64 at = 0; at < size; at += PAGE) {
+		u64 page = span->start + at;
 
-		if (change->old && !change->new && change->addr >= span->start &&
-		    change->addr < span->end && change->len <= span->end - change->addr)
-			memcpy(code + (change->addr - span->start), change->old, change->len);
+		/* Only a write makes the file longer. */
+		if (changed[at / PAGE] || input_has_code(timeline->in, page) || at + PAGE == size) {
+			overlay(timeline->decoder, 0, page, code + at);
+			overlay(timeline->decoder, start, page, code + at);
+			out_bytes(out, code + at, PAGE);
+		} else {
+			out_hole(out, PAGE);
+		}
 	}
-	overlay(timeline->decoder, 0, span, code);
-	overlay(timeline->decoder, start, span, code);
-	out_block(out, code, span->end - span->start);
+	free(changed);
 	free(code);
 }
 

@@ -125,6 +125,13 @@ u64 code_hole(const struct input *in, u64 addr)
 	       size;
 }
 
+bool input_has_code(struct input *in, u64 page)
+{
+	u8 byte;
+
+	return code_peek(in, 0, page, &byte, 1) || code_hole(in, page) < PAGE_BYTES;
+}
+
 static int by_start(const void *left, const void *right)
 {
 	const struct mapping *a = left, *b = right;

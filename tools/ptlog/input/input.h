@@ -184,6 +184,9 @@ static inline const struct symbol *input_symbol(const struct input *in, u64 cr3,
 	return symbols_find(&in->symbols, cr3, addr, tsc);
 }
 
+/* Whether the kernel's page at @page has any code, its changes aside. */
+bool input_has_code(struct input *in, u64 page);
+
 /* A leaves_fn for decoder_new(), with the input as @ctx. */
 bool input_leaves(void *ctx, u64 from, u64 to);
 

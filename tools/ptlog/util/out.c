@@ -97,6 +97,14 @@ void out_block(struct out *out, const void *data, size_t size)
 	}
 }
 
+void out_hole(struct out *out, size_t size)
+{
+	out_flush(out);
+	out->flushed += size;
+	if (!out->error && lseek(out->fd, size, SEEK_CUR) < 0)
+		write_failed(out);
+}
+
 char *put_digits_before(char *end, u64 value)
 {
 	/* Two at a time, since each division waits for the one before. */

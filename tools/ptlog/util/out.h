@@ -73,6 +73,8 @@ char *put_digits_before(char *end, u64 value);
 
 /* Like out_bytes(), but does not copy a large block through the buffer. */
 void out_block(struct out *out, const void *data, size_t size);
+/* In a regular file, zeros that take no room. Something must be written after them. */
+void out_hole(struct out *out, size_t size);
 
 static inline void out_bytes(struct out *out, const void *data, size_t size)
 {
