@@ -265,6 +265,17 @@ def test_damaged_directory_is_refused(tmp_path, kernel):
     assert tool.error("report", formats.elf(tmp_path / "dump", pages))["code"] == "damaged"
 
 
+def test_report_of_a_wrapped_ring_with_no_code_and_a_damaged_cpu(tmp_path):
+    """The ring's tail alone gives an address to start from, and the whole of it gives none."""
+    kernel = crashed(some_calls(30_000), ring={"size": 64 * PAGE})
+    pages = kernel.build()
+    del pages.pages[memory.TEXT_PHYS]
+    pages.write(kernel.places["cpus"] + 8, bytes(4))
+    dump = formats.elf(tmp_path / "dump", pages)
+    assert tool.document("report", dump)["fault"] is None
+    assert "nothing in it could be decoded" in tool.run("report", dump).stdout
+
+
 def test_absurd_rate_of_the_clock_gives_no_time_that_wraps_around(tmp_path):
     kernel = memory.Kernel()
     kernel.add_cpu(kernel.trace(["alpha"], tsc=1 << 50))

@@ -164,6 +164,8 @@ void history_gather(struct report *report)
 	report->pass.visit = visit;
 	report->pass.step = step;
 	scenes_run(report);
+	if (!report->focus)
+		return;
 	fault_diagnose(report);
 
 	frame = report->focus->nr_frames;

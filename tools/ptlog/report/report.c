@@ -35,6 +35,7 @@ static bool glance_will_do(const struct report *report)
 	       call_enters(&scene->frames[0].call);
 }
 
+/* Each pass finds the focus anew. One that starts in a gap may never leave it, and find none. */
 static void investigate(struct report *report, size_t lines)
 {
 	bool stuck = is_hang(report->fault.reason);
@@ -42,9 +43,12 @@ static void investigate(struct report *report, size_t lines)
 	plan_pass(report, OTHER_TAILS, report->focus->cpu, stuck ? HANG_TAIL : FAULT_TAIL);
 	if (!glance_will_do(report))
 		scenes_find(report);
+	if (!report->focus)
+		return;
 	fault_diagnose(report);
 	history_gather(report);
-	path_choose(report, lines);
+	if (report->focus)
+		path_choose(report, lines);
 }
 
 struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines)
