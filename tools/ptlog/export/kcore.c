@@ -72,10 +72,8 @@ static struct spans find_code(const struct input *in)
 static void overlay(struct decoder *decoder, u64 tsc, u64 page, u8 *code)
 {
 	for (size_t at = 0; at < PAGE;) {
-		u8 bytes[PAGE];
-		size_t known = decoder_read_at(decoder, tsc, page + at, bytes, PAGE - at);
+		size_t known = decoder_read_at(decoder, tsc, page + at, code + at, PAGE - at);
 
-		memcpy(code + at, bytes, known);
 		at += known ?: HOLE_STEP - at % HOLE_STEP;
 	}
 }

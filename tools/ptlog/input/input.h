@@ -210,9 +210,7 @@ size_t input_source(struct input *in, const struct symbol *symbol, u64 addr,
 /* A span of TSC ticks in ns. Only meaningful if the rate, @in->clock.tsc_khz, is known. */
 static inline double input_ns(const struct input *in, s64 ticks)
 {
-	double ns = in->clock.tsc_khz ? ticks * 1e6 / in->clock.tsc_khz : 0;
-
-	return ns > NS_MAX ? NS_MAX : ns < -NS_MAX ? -NS_MAX : ns;
+	return in->clock.tsc_khz ? clamp(ticks * 1e6 / in->clock.tsc_khz, -NS_MAX, NS_MAX) : 0;
 }
 
 /* The family and model, from CPUID 1 EAX. */
