@@ -55,13 +55,29 @@ static void print_result(const struct input *in, const struct args *args)
 		   rearm ? "; the recorder is running again" : "");
 }
 
+/* The recorder goes on while its trace is written, and may since have frozen at a failure. */
+static int rearm_recorder(const struct input *in)
+{
+	char *state = control_read("state");
+	bool froze;
+
+	if (!state)
+		return -1;
+	froze = !strcmp(state, "frozen") && in->status.state != PTLOG_STATE_FROZEN;
+	free(state);
+	if (!froze)
+		return control_set_state("arm");
+	fail("busy", "the recorder froze meanwhile, and is left so");
+	return remedy("save again, to keep that trace too");
+}
+
 static int run(struct input *in, const struct args *args)
 {
 	bool quiet = is_stdout(output);
 
 	if (input_save(in, output))
 		return -1;
-	if (rearm && control_set_state("arm")) {
+	if (rearm && rearm_recorder(in)) {
 		notice("the trace was saved to %s", output);
 		return -1;
 	}

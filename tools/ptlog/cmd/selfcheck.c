@@ -96,6 +96,7 @@ static int run(struct input *in, const struct args *args)
 	struct finding findings[NR_STEPS] = { };
 	bool failed = false;
 
+	args->out->keep_status = true;
 	for (int step = 0; step < NR_STEPS; step++) {
 		run_step(findings, step);
 		failed |= findings[step].verdict == VERDICT_FAILED;

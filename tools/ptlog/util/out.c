@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <linux/sockios.h>
 
 #include "util/out.h"
 #include "util/util.h"
 
 #define OUT_BUFFER	(64 * 1024UL)
+#define DRAIN_POLL_MS	5
 
 static char stdout_buffer[OUT_BUFFER];
 static struct out standard = {
@@ -37,7 +43,7 @@ void out_free(struct out *out)
 static void write_failed(struct out *out)
 {
 	out->error = errno;
-	if (out != &standard)
+	if (out != &standard || (errno == EPIPE && out->keep_status))
 		return;
 	/* "ptlog calls | head" has done what was asked of it. */
 	if (errno == EPIPE)
@@ -69,6 +75,61 @@ void out_flush(struct out *out)
 		return;
 	out->pos = out->start;
 	write_all(out, out->start, used);
+}
+
+/* A write only fills the buffer of a pipe or socket, and a reader can die with that unread. */
+static int await_reader(int fd, bool is_socket)
+{
+	struct pollfd file = { .fd = fd };
+	int unread;
+
+	do {
+		/* Nothing announces an empty buffer, but this ends early if the reader leaves. */
+		if (poll(&file, 1, DRAIN_POLL_MS) < 0 && errno != EINTR)
+			return errno;
+		if (ioctl(fd, is_socket ? SIOCOUTQ : FIONREAD, &unread))
+			return errno;
+	} while (unread && !file.revents);
+
+	/* A socket's buffer is also emptied by a reader that leaves, which sets its error. */
+	if (is_socket && poll(&file, 1, 0) > 0 && file.revents & POLLERR)
+		return ECONNRESET;
+	return unread ? EPIPE : 0;
+}
+
+static int make_safe(int fd)
+{
+	struct stat st;
+
+	if (fstat(fd, &st))
+		return errno;
+	if (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))
+		return await_reader(fd, S_ISSOCK(st.st_mode));
+	/* EINVAL is from a file that has no disk behind it. */
+	return fsync(fd) && errno != EINVAL ? errno : 0;
+}
+
+int out_close(struct out *out)
+{
+	if (out->fd < 0)
+		return out->error;
+
+	out_flush(out);
+	out->error = out->error ?: make_safe(out->fd);
+	if (close(out->fd) && !out->error)
+		out->error = errno;
+	free(out->start);
+	*out = (struct out){ .fd = -1, .error = out->error, .flushed = out->flushed };
+	return out->error;
+}
+
+void out_finish_stdout(void)
+{
+	standard.keep_status = true;
+	out_flush(&standard);
+	/* A network file system reports a failed write only when the file is closed. */
+	if (standard.flushed && !standard.error && close(dup(standard.fd)))
+		write_failed(&standard);
 }
 
 void out_make_room(struct out *out, size_t size)

@@ -2,7 +2,8 @@
 /*
  * Buffered output, fast enough for a line per instruction. Writers check
  * nothing: a failure sticks in @error and is reported when the file is closed.
- * A failure on stdout ends the program at once, silently if the reader has left.
+ * A failure on stdout ends the program at once: with success if the reader has
+ * left, as "head" does.
  */
 #ifndef PTLOG_UTIL_OUT_H
 #define PTLOG_UTIL_OUT_H
@@ -21,6 +22,7 @@
  * @fd: the file, or -1
  * @error: the errno of the first write that failed
  * @colour: whether out_colour() does anything
+ * @keep_status: on stdout, the exit status is a result, which a reader that leaves must not change
  */
 struct out {
 	char *pos;
@@ -30,6 +32,7 @@ struct out {
 	int fd;
 	int error;
 	bool colour;
+	bool keep_status;
 };
 
 enum colour {
@@ -48,6 +51,13 @@ struct out *out_stdout(void);
 /* With @fd -1 the bytes stay in memory, from @out->start to @out->pos. */
 void out_init(struct out *out, int fd);
 void out_flush(struct out *out);
+/*
+ * Close the file once its bytes are safe: on the disk, or taken by the reader
+ * of a pipe or socket. Returns 0, or the errno of the first failure.
+ */
+int out_close(struct out *out);
+/* Write the rest of stdout, now that the exit status is settled. */
+void out_finish_stdout(void);
 void out_free(struct out *out);
 void out_make_room(struct out *out, size_t size);
 
