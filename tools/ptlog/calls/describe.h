@@ -38,7 +38,7 @@ char *task_label(char to[TASK_LABEL_MAX], const struct ptlog_task *who);
 /* The function that holds @call->from, or NULL. */
 const struct function *call_source(struct timeline *timeline, const struct call *call);
 
-/* Members of the open object: "function" and "module". */
+/* Members of the open object: "function", "module", and "symbol" if that is mangled. */
 void json_function(struct json *json, const struct function *fn);
 /* An object with "address", those two and "offset"; with @source also "source". */
 void json_place(struct json *json, const char *key, struct input *in, const struct function *fn,

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "calls/function.h"
+#include "input/demangle.h"
 
 #define PADDING_PREFIX	"__pfx_"
 
@@ -92,10 +93,11 @@ static const struct function *function_of(struct functions *table, const struct 
 	fn->module = symbol->module;
 	fn->addr = symbol->addr;
 	fn->size = symbol->size;
-	fn->name_len = strlen(symbol->name);
-	fn->label = symbol->name;
+	fn->name = demangle(&table->arena, symbol->name);
+	fn->name_len = strlen(fn->name);
+	fn->label = fn->name;
 	if (symbol->module) {
-		char *label = xasprintf("%s [%s]", symbol->name, symbol->module->name);
+		char *label = xasprintf("%s [%s]", fn->name, symbol->module->name);
 
 		fn->label = arena_copy(&table->arena, label, strlen(label) + 1);
 		free(label);

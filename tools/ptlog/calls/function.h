@@ -24,7 +24,8 @@ enum role {
  * @module: that of @symbol
  * @addr: likewise
  * @size: likewise. Each branch needs these three, and is spared a cache miss.
- * @name_len: the length of its name
+ * @name_len: the length of @name
+ * @name: that of @symbol, demangled
  * @label: "name" or "name [module]", as an oops writes it
  * @label_len: its length
  * @role: an &enum role
@@ -36,6 +37,7 @@ struct function {
 	u64 addr;
 	u32 size;
 	u32 name_len;
+	const char *name;
 	const char *label;
 	u32 label_len;
 	u8 role;
@@ -50,7 +52,7 @@ struct function {
  * struct functions - the functions of an input
  * @in: the input
  * @all: one for each symbol, filled when it is first met
- * @arena: their labels
+ * @arena: their names and labels
  * @cache: recent answers, by a hash of the address; NULL if no function ever held it
  */
 struct functions {

@@ -24,7 +24,9 @@ const char *call_kind_name(const struct call *call)
 
 void json_function(struct json *json, const struct function *fn)
 {
-	json_string(json, "function", fn ? fn->symbol->name : NULL);
+	json_string(json, "function", fn ? fn->name : NULL);
+	if (fn && fn->name != fn->symbol->name)
+		json_string(json, "symbol", fn->symbol->name);
 	json_string(json, "module", module_of(fn) ? module_of(fn)->name : NULL);
 }
 

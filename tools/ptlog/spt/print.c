@@ -59,7 +59,7 @@ static void print_place(struct out *out, const struct function *fn, u64 addr)
 		out_hex(out, addr, 0);
 		return;
 	}
-	out_str(out, fn->symbol->name);
+	out_bytes(out, fn->name, fn->name_len);
 	if (addr > fn->symbol->addr) {
 		out_char(out, '+');
 		out_dec(out, addr - fn->symbol->addr, 0);
