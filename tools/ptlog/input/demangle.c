@@ -4,7 +4,9 @@
  * grow exponentially with the length of a name, and names come from dumps. Its
  * functions with a callback keep their state on the stack, so a jump ends them.
  */
-#define HAVE_DECL_BASENAME 1
+/* Keeps out libiberty.h, whose xrealloc() is not ours. */
+#define LIBIBERTY_H
+#include <stddef.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <signal.h>
