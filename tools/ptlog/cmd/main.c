@@ -61,7 +61,7 @@ static int run_on_input(struct invocation *call)
 	prepare_output(call);
 	status = call->command->run(in, &call->args);
 	progress_end();
-	out_flush(call->args.out);
+	out_finish_stdout();
 
 	/* Some damage shows only when the bytes are read. */
 	print_notes(in, printed);
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, let_write_fail);
 
 	status = dispatch(&call, argc, argv);
-	out_flush(call.args.out);
+	out_finish_stdout();
 	if (status < 0) {
 		if (error->code && !strcmp(error->code, "usage") && !error->remedy[0])
 			remedy("see '%s --help'", call.title);

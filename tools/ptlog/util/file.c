@@ -85,22 +85,8 @@ struct outfile *outfile_create(const char *path)
 
 int outfile_close(struct outfile *file)
 {
-	struct out *out = &file->out;
-
-	if (out->fd >= 0) {
-		out_flush(out);
-		/* The kdump kernel reboots as soon as we are done. */
-		if (!out->error && file->temp && fsync(out->fd) && errno != EINVAL)
-			out->error = errno;
-		if (close(out->fd) && !out->error)
-			out->error = errno;
-		free(out->start);
-		*out = (struct out){ .fd = -1, .error = out->error, .flushed = out->flushed };
-	}
-	if (!out->error || out->error == EPIPE)
-		return 0;
-	errno = out->error;
-	return fail_errno("cannot write %s", file->path);
+	errno = out_close(&file->out);
+	return errno ? fail_errno("cannot write %s", file->path) : 0;
 }
 
 void outfile_abort(struct outfile *file)
@@ -122,12 +108,28 @@ void outfile_abort(struct outfile *file)
 	free(file);
 }
 
+/* A new name outlasts a reset only once its directory is on the disk too. */
+static int sync_directory_of(const char *path)
+{
+	char *name = xasprintf("%.*s.", (int)(basename(path) - path), path);
+	int fd = open(name, O_RDONLY | O_CLOEXEC), err = 0;
+
+	/* An unreadable directory cannot be synced, nor can one of some file systems. */
+	if (fd < 0 ? errno != EACCES : fsync(fd) && errno != EINVAL)
+		err = fail_errno("cannot write %s", path);
+	if (fd >= 0)
+		close(fd);
+	free(name);
+	return err;
+}
+
 int outfile_commit(struct outfile *file)
 {
 	int err = outfile_close(file);
 
-	if (!err && file->temp && rename(file->temp, file->path))
-		err = fail_errno("cannot create %s", file->path);
+	if (!err && file->temp)
+		err = rename(file->temp, file->path) ? fail_errno("cannot create %s", file->path) :
+		      sync_directory_of(file->path);
 	outfile_abort(file);
 	return err;
 }
