@@ -10,6 +10,7 @@
 #include <linux/ptlog.h>
 
 #include "decode/code.h"
+#include "input/process.h"
 #include "input/symbols.h"
 #include "stream/stream.h"
 #include "util/util.h"
@@ -101,6 +102,15 @@ struct input_stream {
 	struct stream_origin *origin;
 };
 
+/*
+ * The thread, if @stream follows one as "ptlog run" does; else NULL. Its
+ * &pt_stream.cpu is then no CPU, and only numbers the threads.
+ */
+static inline const struct ptlog_task *stream_thread(const struct input_stream *stream)
+{
+	return stream->nr_switches == 1 && !stream->switches->tsc ? &stream->switches->next : NULL;
+}
+
 struct log_line {
 	u64 ns;
 	const char *text;
@@ -124,6 +134,7 @@ struct input_note {
  * @cause: the freeze at which the trace ends, or NULL
  * @fatal: the first freeze that the kernel died of, or NULL
  * @stale: the kernel survived @cause, so the trace is older than @fatal
+ * @process: what "ptlog run" knew of the program, such as how it died
  * @cpus: by number. One that was never up, or whose record is damaged, has signature 0.
  * @nr_cpus: how many
  * @streams: the selected ones, by CPU; a CPU's recorder ring comes before its perf buffer
@@ -148,6 +159,7 @@ struct input {
 	const struct ptlog_freeze *cause;
 	const struct ptlog_freeze *fatal;
 	bool stale;
+	struct process process;
 	struct ptlog_cpu *cpus;
 	size_t nr_cpus;
 	struct input_stream *streams;
