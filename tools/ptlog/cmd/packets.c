@@ -3,6 +3,7 @@
 #include "cmd/command.h"
 #include "cmd/lister.h"
 #include "stream/scan.h"
+#include "stream/zeros.h"
 
 #define NAME_WIDTH	10
 
@@ -151,19 +152,34 @@ static void put_item(struct lister *lister, const struct scan_item *item)
 	lister_end_line(lister);
 }
 
+static void put_record(struct lister *lister, u64 offset)
+{
+	const u8 *record = lister->stream->pt.data + offset;
+
+	if (!(load_le(record, 8) | load_le(record + 8, 8)) || lister_skips(lister, 1))
+		return;
+	begin_line(lister, "bts", &(struct scan_item){ .offset = offset, .size = BTS_RECORD_SIZE });
+	put_bits(lister, "from", load_le(record, 8));
+	put_bits(lister, "to", load_le(record + 8, 8));
+	put_bits(lister, "flags", load_le(record + 16, 8));
+	lister_end_line(lister);
+}
+
 static void list_records(struct lister *lister, u64 begin, u64 end)
 {
-	for (; end - begin >= BTS_RECORD_SIZE; begin += BTS_RECORD_SIZE) {
-		struct scan_item item = { .offset = begin, .size = BTS_RECORD_SIZE };
-		const u8 *record = lister->stream->pt.data + begin;
+	while (end - begin >= BTS_RECORD_SIZE) {
+		struct scan_item gap = { .offset = begin, .cause = GAP_ZEROS };
+		struct bts_zeros zeros;
 
-		if (!(load_le(record, 8) | load_le(record + 8, 8)) || lister_skips(lister, 1))
-			continue;
-		begin_line(lister, "bts", &item);
-		put_bits(lister, "from", load_le(record, 8));
-		put_bits(lister, "to", load_le(record + 8, 8));
-		put_bits(lister, "flags", load_le(record + 16, 8));
-		lister_end_line(lister);
+		while (begin < end && (zeros = zeros_in_bts(&lister->stream->pt, begin)).lost)
+			begin = min(zeros.end, end);
+		gap.size = begin - gap.offset;
+		if (!gap.size) {
+			put_record(lister, begin);
+			begin += BTS_RECORD_SIZE;
+		} else if (!lister_skips(lister, 0)) {
+			put_item(lister, &gap);
+		}
 	}
 }
 

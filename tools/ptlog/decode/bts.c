@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* BTS records name both ends of each taken branch. The code between two of them ran straight. */
 #include "decode/walk.h"
+#include "stream/zeros.h"
 #include "util/util.h"
 
 #define STRAIGHT_MAX	4096	/* blocks between two records */
@@ -25,6 +26,14 @@ static bool in_kernel(u64 ip)
 	return (s64)ip < 0;
 }
 
+/* The zeros that end at the reader. */
+static struct bts_zeros zeros_behind(const struct walk *walk)
+{
+	u64 offset = walk_offset(walk);
+
+	return offset ? zeros_in_bts(walk->stream, offset - BTS_RECORD_SIZE) : (struct bts_zeros){};
+}
+
 void bts_begin(struct walk *walk)
 {
 	const struct pt_stream *stream = walk->stream;
@@ -41,7 +50,7 @@ void bts_begin(struct walk *walk)
 		pos -= BTS_RECORD_SIZE;
 		last = record_at(pos);
 	}
-	if (!is_padding(last)) {
+	if (!is_padding(last) && !zeros_behind(walk).lost) {
 		walk->state = WALK_ON;
 		walk_jump(walk, last.to);
 	}
@@ -127,6 +136,19 @@ static void start_at(struct walk *walk, struct bts_record record)
 	}
 }
 
+/* If the flow does not go on across a page of zeros, they were no padding. */
+static void lose_way(struct walk *walk, enum gap_cause cause)
+{
+	struct bts_zeros zeros = zeros_behind(walk);
+
+	if (cause == GAP_MISMATCH && zeros.page) {
+		walk_lose(walk, GAP_ZEROS);
+		walk->gap.gap.offset = zeros.begin;
+	} else {
+		walk_lose(walk, cause);
+	}
+}
+
 /* Returns whether the record is used up. */
 static bool follow(struct walk *walk, struct bts_record record)
 {
@@ -140,7 +162,7 @@ static bool follow(struct walk *walk, struct bts_record record)
 
 		/* Say it once, where the known code ends, and not before each record. */
 		if (cause == GAP_MISMATCH || (cause && walk->scar != GAP_NO_CODE))
-			walk_lose(walk, cause);
+			lose_way(walk, cause);
 		else if (cause)
 			walk->state = WALK_OFF;
 		else
@@ -178,6 +200,15 @@ void bts_step(struct walk *walk)
 		return;
 	}
 	record = record_at(walk->in.pos);
+	if (!record.from || !record.to) {
+		struct bts_zeros zeros = zeros_in_bts(walk->stream, walk_offset(walk));
+
+		if (zeros.lost) {
+			walk_lose(walk, GAP_ZEROS);
+			walk->in.pos = walk->stream->data + min(zeros.end, walk->chunk_end);
+			return;
+		}
+	}
 	if (is_padding(record) || follow(walk, record)) {
 		walk->in.pos += BTS_RECORD_SIZE;
 		walk->hops = 0;

@@ -9,14 +9,13 @@
 #include "stream/scan.h"
 #include "util/util.h"
 
-/* Let the reader go from @offset to the next PSB or break. */
+/* Let the reader go from @offset to the next PSB, break or stretch of zeros. */
 static void set_bounds(struct walk *walk, u64 offset)
 {
 	const struct pt_stream *stream = walk->stream;
-	u64 piece_end = stream_piece_end(stream, walk->breaks_from);
 
 	walk->in.pos = stream->data + offset;
-	walk->in.end = stream->data + max(offset, stream_find_psb(stream, offset, piece_end));
+	walk->in.end = stream->data + stream_next_stop(stream, offset, walk->breaks_from);
 }
 
 static void skip_to_psb(struct walk *walk, u64 offset)
@@ -79,6 +78,7 @@ bool segment_ends_output(const struct walk *walk)
 	u64 end = walk->in.end - walk->stream->data;
 
 	return end == stream_piece_end(walk->stream, walk->breaks_from) ||
+	       stream_stops_at_zeros(walk->stream, end, walk->breaks_from) ||
 	       (pause && pause->end && pause->end <= chunk_time(walk->stream, end));
 }
 
@@ -188,6 +188,11 @@ void segment_cross(struct walk *walk)
 		skip_to_psb(walk, max(offset, stream_break_end(walk->stream, brk)));
 	} else if (offset >= walk->stream->size) {
 		end_stream(walk);
+	} else if (stream_stops_at_zeros(walk->stream, offset, walk->breaks_from)) {
+		u64 end = stream_piece_end(walk->stream, walk->breaks_from);
+
+		walk_lose(walk, GAP_ZEROS);
+		skip_to_psb(walk, stream_find_psb(walk->stream, offset, end));
 	} else {
 		cross_psb(walk);
 	}
@@ -229,12 +234,10 @@ void segment_begin(struct walk *walk)
 	if (offset && walk->resumed) {
 		resume_chunk(walk);
 	} else if (!offset) {
-		enum gap_cause cause;
+		enum gap_cause cause = scan_lead(walk->stream, &offset);
 
-		set_bounds(walk, 0);
-		cause = scan_lead_cause(walk->stream, walk->in.end - walk->stream->data);
 		if (cause)
 			walk_lose(walk, cause);
-		walk->in.pos = walk->in.end;
+		skip_to_psb(walk, offset);
 	}
 }

@@ -207,7 +207,7 @@ void walk_resume(struct walk *walk, u64 ip, enum flow_kind kind);
 /* segment.c */
 void segment_begin(struct walk *walk);
 void segment_cross(struct walk *walk);
-/* Whether the CPU stopped writing where the segment ends. */
+/* Whether the CPU stopped writing where the segment ends, or what it wrote is lost. */
 bool segment_ends_output(const struct walk *walk);
 /* Take note of a TSC packet, and of the pauses that it shows to be over. */
 void segment_note_tsc(struct walk *walk);

@@ -2,6 +2,7 @@
 /* A chunk of PT starts at the first PSB of each CHUNK_SIZE bytes that have one. */
 #include "stream/chunk.h"
 #include "stream/psb.h"
+#include "stream/zeros.h"
 #include "util/util.h"
 
 #define BTS_CHUNK	(CHUNK_SIZE / BTS_RECORD_SIZE * BTS_RECORD_SIZE)
@@ -35,8 +36,7 @@ u64 stream_break_end(const struct pt_stream *stream, const struct stream_break *
 	return brk->offset + brk->size;
 }
 
-/* The first byte from @offset on that is trace. */
-static u64 skip_break(const struct pt_stream *stream, u64 offset)
+u64 stream_skip_break(const struct pt_stream *stream, u64 offset)
 {
 	const struct stream_break *next = stream_break_from(stream, offset + 1);
 	size_t before = next ? (size_t)(next - stream->breaks) : stream->nr_breaks;
@@ -49,7 +49,7 @@ static u64 skip_break(const struct pt_stream *stream, u64 offset)
 u64 stream_find_psb(const struct pt_stream *stream, u64 from, u64 to)
 {
 	while (from < to) {
-		u64 start = skip_break(stream, from), end, found;
+		u64 start = stream_skip_break(stream, from), end, found;
 
 		if (start > from) {
 			from = start;
@@ -65,6 +65,18 @@ u64 stream_find_psb(const struct pt_stream *stream, u64 from, u64 to)
 		from = end;
 	}
 	return to;
+}
+
+u64 stream_next_stop(const struct pt_stream *stream, u64 offset, u64 breaks_from)
+{
+	u64 psb = stream_find_psb(stream, offset, stream_piece_end(stream, breaks_from));
+
+	return zeros_find(stream, offset, max(offset, psb));
+}
+
+bool stream_stops_at_zeros(const struct pt_stream *stream, u64 stop, u64 breaks_from)
+{
+	return stop < stream_piece_end(stream, breaks_from) && !stream->data[stop];
 }
 
 u64 chunk_after(const struct pt_stream *stream, u64 offset)

@@ -6,6 +6,7 @@
 #include "stream/chunk.h"
 #include "stream/errata.h"
 #include "stream/psb.h"
+#include "stream/zeros.h"
 #include "util/util.h"
 
 static const u8 pattern[PSB_SIZE] = "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202";
@@ -93,6 +94,15 @@ static bool note(struct psb *psb, const struct packet *packet, struct clock *clo
 	       packet->type == PACKET_VMCS;
 }
 
+/* The next break, unless zeros cut the PSB+ short. */
+static u64 end_of_packets(const struct pt_stream *stream, u64 offset)
+{
+	u64 end = stream_piece_end(stream, offset), near = min(end, offset + 2 * PT_ZEROS_MIN);
+	u64 zeros = zeros_find(stream, offset, near);
+
+	return zeros < near ? zeros : end;
+}
+
 enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 offset,
 			  struct clock *clock)
 {
@@ -100,7 +110,7 @@ enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 o
 
 	*psb = (struct psb){ .after = {
 		.pos = stream->data + offset + PSB_SIZE,
-		.end = stream->data + stream_piece_end(stream, offset + PSB_SIZE),
+		.end = stream->data + end_of_packets(stream, offset + PSB_SIZE),
 		.errata = errata_of(&stream->config),
 	} };
 

@@ -2,6 +2,7 @@
 #include "stream/chunk.h"
 #include "stream/errata.h"
 #include "stream/scan.h"
+#include "stream/zeros.h"
 #include "util/util.h"
 
 void scan_init(struct scan *scan, const struct pt_stream *stream, u64 begin, u64 end)
@@ -18,22 +19,25 @@ void scan_init(struct scan *scan, const struct pt_stream *stream, u64 begin, u64
 	clock_init(&scan->clock, &stream->config);
 }
 
-enum gap_cause scan_lead_cause(const struct pt_stream *stream, u64 psb)
+enum gap_cause scan_lead(const struct pt_stream *stream, u64 *end)
 {
+	u64 piece_end = stream_piece_end(stream, 0), psb = stream_find_psb(stream, 0, piece_end);
+	u64 zeros = 0;
+
+	*end = zeros_find(stream, 0, psb);
 	if (stream->wrapped)
 		return GAP_WRAP;
-	for (u64 i = 0; i < psb; i++)
-		if (stream->data[i])
-			return GAP_NO_SYNC;
-	return GAP_NONE;
+	while (zeros < psb && !stream->data[zeros])
+		zeros++;
+	/* Tools unroll a buffer that is not full yet, which puts its unused part first. */
+	if (zeros == psb && psb < piece_end)
+		*end = psb;
+	return zeros < *end ? GAP_NO_SYNC : GAP_NONE;
 }
 
-/* The first PSB or break from @offset on. */
 static u64 next_stop(const struct scan *scan, u64 offset)
 {
-	u64 piece_end = stream_piece_end(scan->stream, scan->breaks_from);
-
-	return max(offset, stream_find_psb(scan->stream, offset, piece_end));
+	return stream_next_stop(scan->stream, offset, scan->breaks_from);
 }
 
 static bool give_gap(struct scan *scan, struct scan_item *item, enum gap_cause cause, u64 end)
@@ -46,14 +50,27 @@ static bool give_gap(struct scan *scan, struct scan_item *item, enum gap_cause c
 	return true;
 }
 
+static bool ends_at_zeros(const struct scan *scan)
+{
+	return stream_stops_at_zeros(scan->stream, scan->in.end - scan->stream->data,
+				     scan->breaks_from);
+}
+
+static bool give_zeros(struct scan *scan, struct scan_item *item)
+{
+	return give_gap(scan, item, GAP_ZEROS,
+			stream_find_psb(scan->stream, scan->in.end - scan->stream->data,
+					stream_piece_end(scan->stream, scan->breaks_from)));
+}
+
 bool scan_next(struct scan *scan, struct scan_item *item)
 {
 	const struct pt_stream *stream = scan->stream;
 
 	item->offset = scan->in.pos - stream->data;
 	if (!scan->started) {
-		u64 first = next_stop(scan, 0);
-		enum gap_cause cause = scan_lead_cause(stream, first);
+		u64 first;
+		enum gap_cause cause = scan_lead(stream, &first);
 
 		scan->started = true;
 		if (cause)
@@ -71,10 +88,15 @@ bool scan_next(struct scan *scan, struct scan_item *item)
 		}
 		if (item->offset >= scan->end)
 			return false;
+		if (ends_at_zeros(scan))
+			return give_zeros(scan, item);
 		scan->in.end = stream->data + next_stop(scan, item->offset + 1);
 	}
-	if (!packet_next(&scan->in, &item->packet))
+	if (!packet_next(&scan->in, &item->packet)) {
+		if (item->packet.type == PACKET_CUT && ends_at_zeros(scan))
+			return give_zeros(scan, item);
 		return give_gap(scan, item, GAP_CORRUPT, scan->in.end - stream->data);
+	}
 
 	if (item->packet.type == PACKET_PSB) {
 		/* So that a packet has the same time wherever the pass began. */

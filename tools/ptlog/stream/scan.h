@@ -24,7 +24,7 @@ struct scan_item {
 /**
  * struct scan - a pass over some chunks
  * @stream: their stream
- * @in: up to the next PSB or break
+ * @in: up to the next PSB, break or stretch of zeros
  * @clock: the time
  * @end: where the pass ends
  * @breaks_from: the breaks before this offset are behind it
@@ -46,7 +46,10 @@ bool scan_next(struct scan *scan, struct scan_item *item);
 /* Add the packets of @stream to @counts, by type. Up to @threads share the work. */
 void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts[NR_PACKET_TYPES]);
 
-/* Why nothing can be read before @psb, the first of @stream; GAP_NONE if nothing is lost. */
-enum gap_cause scan_lead_cause(const struct pt_stream *stream, u64 psb);
+/*
+ * Set @end to the first PSB, break or stretch of zeros of @stream. Returns why
+ * nothing can be read before it, or GAP_NONE if nothing is lost.
+ */
+enum gap_cause scan_lead(const struct pt_stream *stream, u64 *end);
 
 #endif

@@ -14,6 +14,7 @@ static const struct {
 	[GAP_NO_CODE]	   = { "no_code", "the code is unknown" },
 	[GAP_JOURNAL]	   = { "journal", "the journal has lost the code of that time" },
 	[GAP_MISSING_PAGE] = { "missing_page", "part of the buffer is not in the dump" },
+	[GAP_ZEROS]	   = { "zeros", "the buffer holds zeros in place of trace" },
 	[GAP_GUEST]	   = { "guest", "a virtual machine ran" },
 	[GAP_FILTERED]	   = { "filtered", "code outside the address ranges ran" },
 	[GAP_NO_TNT]	   = { "no_tnt", "recorded without TNT, so the exact flow is unknown" },

@@ -16,6 +16,7 @@ enum gap_cause {
 	GAP_NO_CODE,		/* the code at an address is unknown */
 	GAP_JOURNAL,		/* the journal has lost code changes that the stretch needs */
 	GAP_MISSING_PAGE,	/* part of the buffer is not in the dump */
+	GAP_ZEROS,		/* more zeros than a CPU or a driver pads with */
 	GAP_GUEST,		/* a virtual machine ran */
 	GAP_FILTERED,		/* code outside the address ranges ran */
 	GAP_NO_TNT,		/* recorded without conditional branches */
