@@ -85,9 +85,16 @@ struct cost {
 	u64 ticks;
 };
 
+/**
+ * struct loop - a backward jump within a function
+ * @head: its target
+ * @count: how often it was taken
+ * @own_insns: frame_own_insns() when it was last taken
+ */
 struct loop {
 	u64 head;
 	u64 count;
+	u64 own_insns;
 };
 
 /**
@@ -154,10 +161,16 @@ static inline struct frame *task_top(const struct task *task)
 	return task->nr_frames ? &task->frames[task->nr_frames - 1] : NULL;
 }
 
+/* The instructions of @frame without its callees', when it is on top and its task has run @insns. */
+static inline u64 frame_own_insns(const struct frame *frame, u64 insns)
+{
+	return insns - frame->began.insns - frame->callees.insns;
+}
+
 /* How often the busiest loop of @frame has jumped back. */
 static inline u64 frame_loops(const struct frame *frame)
 {
-	return frame->loops[frame->loops[1].count > frame->loops[0].count].count;
+	return max(frame->loops[0].count, frame->loops[1].count);
 }
 
 #endif

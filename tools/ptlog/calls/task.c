@@ -3,7 +3,7 @@
 #include "calls/timeline.h"
 
 /* The idle tasks all have pid 0, and unknown ones none, so each CPU has its own of both. */
-static u64 task_key(const struct ptlog_task *who, int cpu)
+u64 task_key(const struct ptlog_task *who, int cpu)
 {
 	if (who && who->pid)
 		return who->pid;

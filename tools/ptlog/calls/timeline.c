@@ -2,7 +2,7 @@
 /* Merges the streams by time. */
 #include "calls/timeline.h"
 
-/* With more streams than this, only their tails stay in memory, and no threads are used. */
+/* With more streams than this, no threads are used. */
 #define FEW_STREAMS	8
 
 /**
@@ -59,6 +59,16 @@ static void copy_tail(struct reader *reader, const struct pt_stream *pt, u64 beg
 	}
 }
 
+static u64 unbroken_since(const struct pt_stream *pt)
+{
+	u64 begin = pt->nr_breaks ? stream_break_end(pt, &pt->breaks[pt->nr_breaks - 1]) : 0;
+	u64 tsc = chunk_time(pt, begin);
+
+	for (size_t i = 0; tsc && i < pt->nr_pauses; i++)
+		tsc = max(tsc, pt->pauses[i].end);
+	return tsc;
+}
+
 static void reader_open(struct reader *reader, struct track *track)
 {
 	struct timeline *timeline = track->timeline;
@@ -72,13 +82,14 @@ static void reader_open(struct reader *reader, struct track *track)
 	reader->track = track;
 	track->cut = options.begin;
 	track->wrapped = pt->wrapped;
-	track->oldest_tsc = chunk_time(pt, 0);
+	track->unbroken_tsc = unbroken_since(pt);
 	if (track->cut || pt->wrapped)
 		timeline->blind_until = max(timeline->blind_until, chunk_time(pt, options.begin));
 
-	if (timeline->in->nr_streams <= FEW_STREAMS) {
+	if (timeline->in->nr_streams <= FEW_STREAMS)
 		options.threads = flow_default_threads();
-	} else if (track->cut) {
+	/* Unless most of it is wanted, only one whole stream is in memory at a time. */
+	if (options.begin > pt->size / 2) {
 		copy_tail(reader, pt, options.begin);
 		input_stream_put(timeline->in, track->stream);
 		pt = &reader->tail;
@@ -205,7 +216,7 @@ static bool lacks_cpu(const struct input *in)
 	for (size_t cpu = 0; cpu < in->nr_cpus; cpu++) {
 		while (stream < in->nr_streams && in->streams[stream].pt.cpu < (int)cpu)
 			stream++;
-		if (in->cpus[cpu].signature &&
+		if ((in->cpus[cpu].signature || input_cpu_is_damaged(in, cpu)) &&
 		    (stream == in->nr_streams || in->streams[stream].pt.cpu != (int)cpu))
 			return true;
 	}

@@ -74,6 +74,8 @@ void timeline_run(struct timeline *timeline, const struct timeline_options *opti
 /* After a pass: close the frames that are still open, and tell the visitor. */
 void timeline_unwind(struct timeline *timeline);
 
+/* The &task.key of @who on @cpu. @who may be NULL. */
+u64 task_key(const struct ptlog_task *who, int cpu);
 /* The task @who on @cpu, which is made if it is new. @who may be NULL. */
 struct task *timeline_task(struct timeline *timeline, const struct ptlog_task *who, int cpu);
 

@@ -28,16 +28,16 @@ static void advance(struct track *track, const struct flow_event *event)
 	}
 }
 
-static void count_loop(struct frame *frame, u64 head)
+static void count_loop(struct frame *frame, u64 head, u64 insns)
 {
-	struct loop *loops = frame->loops;
+	struct loop *loop = &frame->loops[frame->loops[1].head == head];
 
-	if (loops[0].head == head)
-		loops[0].count++;
-	else if (loops[1].head == head)
-		loops[1].count++;
-	else
-		loops[loops[1].count < loops[0].count] = (struct loop){ head, 1 };
+	if (loop->head != head) {
+		loop += loop[1].count < loop[0].count;
+		*loop = (struct loop){ .head = head };
+	}
+	loop->count++;
+	loop->own_insns = frame_own_insns(frame, insns);
 }
 
 static void on_jump(struct track *track, const struct branch *branch)
@@ -105,7 +105,7 @@ static void on_near_branch(struct track *track, const struct flow_event *event)
 			    (!top->call.fn && !(event->flags & FLOW_INDIRECT) &&
 			     !track_function(track, event->to)))) {
 			if (event->to <= event->from && event->from - event->to < MAX_LOOP_SIZE)
-				count_loop(top, event->to);
+				count_loop(top, event->to, track->task->cost.insns);
 			return;
 		}
 	}
@@ -167,6 +167,8 @@ static void on_gap(struct track *track, const struct flow_event *event)
 	track->branch.transit = TRANSIT_NONE;
 	track->task->paused_at = 0;
 	timeline->blind_until = max(timeline->blind_until, event->gap.end_tsc);
+	if (track->ip)
+		track->gap_tsc = max(track->tsc, event->gap.end_tsc);
 }
 
 static void on_resume(struct track *track, const struct flow_event *event)
@@ -252,6 +254,11 @@ void track_event(struct track *track, const struct flow_event *event)
 
 void track_end(struct track *track)
 {
+	enum ptlog_stop_cause stop = input_early_stop(track->timeline->in, track->stream);
+
 	if (thunk_disproved(&track->branch, NULL))
 		arrive(track);
+	/* The CPU goes on, and any task may come and go there unseen. */
+	if (stop ? stop != PTLOG_STOP_OFFLINE : track_is_lost(track))
+		track->timeline->blind_until = ~0ULL;
 }

@@ -11,9 +11,10 @@
  * @stream: its trace
  * @task: what it runs; never NULL
  * @branch: the one that is on its way through thunks, if any
- * @oldest_tsc: when the stream begins
+ * @unbroken_tsc: from when on the stream has no pause and no break; 0 if unknown
  * @first_tsc: the time of its first event
  * @tsc: that of its latest
+ * @gap_tsc: when the latest gap ended, of those that hide what became of a stack; or 0
  * @cr3: the address space
  * @ip: where it is, or was last seen
  * @own_insns: see &call.own_insns
@@ -31,9 +32,10 @@ struct track {
 	struct input_stream *stream;
 	struct task *task;
 	struct branch branch;
-	u64 oldest_tsc;
+	u64 unbroken_tsc;
 	u64 first_tsc;
 	u64 tsc;
+	u64 gap_tsc;
 	u64 cr3;
 	u64 ip;
 	u32 own_insns;
@@ -50,6 +52,12 @@ struct track {
 static inline int track_cpu(const struct track *track)
 {
 	return track->stream->pt.cpu;
+}
+
+/* Whether it is in a gap that hides what becomes of its stack. */
+static inline bool track_is_lost(const struct track *track)
+{
+	return track->gap && track->gap != GAP_FILTERED;
 }
 
 /* track.c */

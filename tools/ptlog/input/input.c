@@ -90,6 +90,30 @@ void input_note_failure(struct input *in)
 		   error->remedy);
 }
 
+/*
+ * The kernel's die() knows only the number of the task's last trap, which these
+ * callers do not set. The name that they give is right.
+ */
+static void correct_trap(struct ptlog_freeze *freeze)
+{
+	static const struct {
+		const char *name;
+		int trap;
+	} traps[] = {
+		{ "int3", 3 }, { "bounds", 5 }, { "unexpected #NM", 7 }, { "Split lock", 17 },
+		{ "invalid or fatal FRED", -1 },
+	};
+
+	for (size_t i = 0; freeze->reason == PTLOG_FREEZE_OOPS && i < ARRAY_SIZE(traps); i++) {
+		if (strncmp(freeze->message, traps[i].name, strlen(traps[i].name)))
+			continue;
+		if (traps[i].trap < 0)
+			freeze->flags &= ~PTLOG_FREEZE_F_TRAP;
+		else
+			freeze->trap = traps[i].trap;
+	}
+}
+
 static void adopt_freezes(struct input *in)
 {
 	struct ptlog_status *status = &in->status;
@@ -105,6 +129,7 @@ static void adopt_freezes(struct input *in)
 		status->nr_freezes++;
 		sanitize(freeze->message);
 		sanitize(freeze->task.comm);
+		correct_trap(freeze);
 		if (!in->cause && freeze->flags & PTLOG_FREEZE_F_STOPPED)
 			in->cause = freeze;
 		if (!in->fatal && freeze->flags & PTLOG_FREEZE_F_FATAL)

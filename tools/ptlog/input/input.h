@@ -190,6 +190,21 @@ void input_stream_put(struct input *in, struct input_stream *stream);
 const struct ptlog_task *input_task_at(const struct input *in, const struct input_stream *stream,
 				       u64 tsc);
 
+/* Whether a freeze ended the trace, even if its record, @in->cause, is lost. */
+bool input_is_frozen(const struct input *in);
+bool input_cpu_is_offline(const struct input *in, size_t cpu);
+
+static inline bool input_cpu_is_damaged(const struct input *in, size_t cpu)
+{
+	return cpu < in->nr_cpus && in->cpus[cpu].magic != PTLOG_CPU_MAGIC;
+}
+
+/*
+ * Why the recorder stopped writing @stream while the machine went on, or
+ * PTLOG_STOP_NONE. PTLOG_STOP_HOLD stands for any pause, and PTLOG_STOP_LBR for BTS too.
+ */
+enum ptlog_stop_cause input_early_stop(const struct input *in, const struct input_stream *stream);
+
 /* The symbol that covers @addr at @tsc, or NULL. @cr3 and @tsc may be 0: any, and the latest. */
 static inline const struct symbol *input_symbol(const struct input *in, u64 cr3, u64 addr, u64 tsc)
 {

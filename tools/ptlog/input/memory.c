@@ -28,15 +28,14 @@ static int read_cpus(struct input *in)
 	in->cpus = xcalloc(in->nr_cpus, sizeof(*in->cpus));
 	for (size_t i = 0; i < in->nr_cpus; i++) {
 		struct ptlog_cpu *cpu = &in->cpus[i];
-		static const struct ptlog_cpu unused;
 
 		if (!table_row(in, table, i, cpu, sizeof(*cpu)))
 			image_fail(in->store->image, "the record of a CPU");
-		else if (cpu->magic != PTLOG_CPU_MAGIC && memcmp(cpu, &unused, sizeof(*cpu)))
+		else if (cpu->magic != PTLOG_CPU_MAGIC)
 			fail("damaged", "the record of CPU %zu was overwritten", i);
 		else
 			continue;
-		*cpu = unused;
+		*cpu = (struct ptlog_cpu){ };
 		unread++;
 		input_note_failure(in);
 	}

@@ -49,7 +49,7 @@ static void add_owner(struct input_stream *stream, const struct ptlog_entry_owne
 		if (pause)
 			pause->end = max(tsc, pause->begin);
 		stream_add_switch(stream, tsc, &owner->task, &owner->task);
-	} else if (!pause && owner->cause != PTLOG_STOP_MOVE) {
+	} else if (!pause && owner->cause != PTLOG_STOP_MOVE && owner->cause != PTLOG_STOP_FROZEN) {
 		*array_add(stream->origin->pauses, stream->pt.nr_pauses) =
 			(struct stream_pause){ .begin = tsc, .cause = gap_of(owner->cause) };
 		stream->pt.pauses = stream->origin->pauses;
@@ -59,7 +59,6 @@ static void add_owner(struct input_stream *stream, const struct ptlog_entry_owne
 void tasks_load(struct input *in, struct input_stream *stream)
 {
 	const struct ptlog_entry *entry;
-	const struct stream_pause *last;
 	struct entries entries;
 	char what[48];
 
@@ -82,11 +81,52 @@ void tasks_load(struct input *in, struct input_stream *stream)
 	if (entries.damaged)
 		stream->nr_switches = 0;
 	free(entries.data);
+}
 
-	/* The stop at which a trace ends is no gap in it, unless somebody else went on. */
-	last = open_pause(stream);
-	if (last && last->cause == GAP_STOPPED)
-		stream->pt.nr_pauses--;
+bool input_is_frozen(const struct input *in)
+{
+	return in->cause || in->status.state == PTLOG_STATE_FROZEN;
+}
+
+/* A freeze asks each CPU that is online. */
+bool input_cpu_is_offline(const struct input *in, size_t cpu)
+{
+	const struct ptlog_cpu *row = cpu < in->nr_cpus ? &in->cpus[cpu] : NULL;
+
+	if (!row || !row->signature || row->flags & PTLOG_CPU_F_ASKED)
+		return false;
+	return row->stop_cause == PTLOG_STOP_OFFLINE || (in->cause && row->stop_cause);
+}
+
+enum ptlog_stop_cause input_early_stop(const struct input *in, const struct input_stream *stream)
+{
+	const struct stream_pause *pause = open_pause(stream);
+	size_t cpu = stream->pt.cpu;
+	u32 last = cpu < in->nr_cpus ? in->cpus[cpu].stop_cause : PTLOG_STOP_NONE;
+
+	if (stream->buffer.kind != PTLOG_BUFFER_RECORDER)
+		return PTLOG_STOP_NONE;
+	if (input_cpu_is_offline(in, cpu))
+		return PTLOG_STOP_OFFLINE;
+	if (stream->buffer.flags & PTLOG_BUFFER_F_FULL)
+		return PTLOG_STOP_FULL;
+	if (last == PTLOG_STOP_ERROR || gap_of(last) != GAP_STOPPED)
+		return last;
+
+	/* A freeze overwrites the cause in the CPU's record, so only its store still has it. */
+	switch (pause ? pause->cause : GAP_NONE) {
+	case GAP_PERF:
+		return PTLOG_STOP_PERF_PT;
+	case GAP_LBR_BTS:
+		return PTLOG_STOP_LBR;
+	case GAP_VMX:
+		return PTLOG_STOP_VMX;
+	case GAP_STOPPED:
+		/* With no freeze, it is a reader or a shutdown that has stopped all CPUs alike. */
+		return input_is_frozen(in) ? PTLOG_STOP_HOLD : PTLOG_STOP_NONE;
+	default:
+		return PTLOG_STOP_NONE;
+	}
 }
 
 const struct ptlog_task *input_task_at(const struct input *in, const struct input_stream *stream,

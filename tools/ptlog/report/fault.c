@@ -62,7 +62,8 @@ static bool find_wild_branch(struct report *report)
 		const struct call *call = &scene->frames[i].call;
 		bool innermost = i + 1 == scene->nr_frames;
 
-		if (call->kind == CALL_INTERRUPT)
+		/* What a gap has come after may be long over. */
+		if (call->kind == CALL_INTERRUPT || frame_in_doubt(&scene->frames[i]))
 			break;
 		if (call->kind == CALL_STRAY || (innermost && is_wild(report, call))) {
 			blame_branch(report, call);
@@ -156,19 +157,21 @@ static void find_site(struct report *report)
 	const struct scene *scene = report->focus;
 	struct fault *fault = &report->fault;
 	size_t nr = scene->nr_frames;
+	u64 since;
 
 	fault->site = scene->stopper.interrupted.transit ? scene->stopper.interrupted.from :
 							   scene->ip;
 	while (nr > 1 && scene->frames[nr - 1].call.from &&
+	       !frame_in_doubt(&scene->frames[nr - 1]) &&
 	       is_bystander(report, &scene->frames[nr - 1]))
 		fault->site = scene->frames[--nr].call.from;
 
-	if (nr && is_lockup(fault->reason) && scene->frames[nr - 1].call.tsc &&
-	    scene->frames[nr - 1].call.tsc < report->origin)
-		fault->stuck_ticks = report->origin - scene->frames[nr - 1].call.tsc;
+	since = nr && scene->track ? open_since(scene, &scene->frames[nr - 1]) : 0;
+	if (since && since < report->origin && is_lockup(fault->reason))
+		fault->stuck_ticks = report->origin - since;
 	fault->way_in_lost = fault->reason != PTLOG_FREEZE_NMI && is_hang(fault->reason) && nr &&
 			     !scene->idle && !call_enters(&scene->frames[nr - 1].call) &&
-			     (scene->track->cut || scene->track->wrapped) &&
+			     scene->track && (scene->track->cut || scene->track->wrapped) &&
 			     (fault->reason || scene->spinning);
 }
 
@@ -197,6 +200,15 @@ static const struct module *innermost_module(const struct report *report)
 	return module;
 }
 
+/* Without registers, the freeze has only the address of its hook, which is not at fault. */
+static u64 recorded_site(const struct ptlog_freeze *cause, const struct scene *scene)
+{
+	if (cause && cause->cpu == (u32)scene->cpu && !(cause->flags & PTLOG_FREEZE_F_REGS) &&
+	    cause->reason != PTLOG_FREEZE_CALL)
+		return 0;
+	return scene->ip;
+}
+
 void fault_diagnose(struct report *report)
 {
 	const struct ptlog_freeze *cause = report->in->cause;
@@ -205,8 +217,8 @@ void fault_diagnose(struct report *report)
 	bool trapped = cause && cause->flags & PTLOG_FREEZE_F_TRAP && !is_hang(fault->reason) &&
 		       fault->reason != PTLOG_FREEZE_WARN && fault->kind != FAULT_ELSEWHERE;
 
-	if (cause && !scene->stopped && cause->cpu == (u32)scene->cpu && !is_hang(fault->reason))
-		fault->site = cause->ip;	/* The trace ends before the fault. */
+	if (!has_stack(scene))
+		fault->site = recorded_site(cause, scene);
 	else if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
 		find_site(report);
 	fault->culprit = function_there(report, fault->site);

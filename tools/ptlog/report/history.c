@@ -4,10 +4,13 @@
 
 #define MAX_SUSPECTS	256
 
-static bool is_stopper(struct report *report, const struct call *call)
+/* Whether @call is the first that does not come before the fault. */
+static bool is_past_fault(struct report *report, const struct call *call)
 {
 	const struct frame *stopper = &report->focus->stopper;
 
+	if (!has_stack(report->focus))
+		return call->tsc > report->origin;
 	return report->focus->stopped && call->cpu == stopper->call.cpu &&
 	       count_in_tick(report, call) == stopper->mark && call->tsc == stopper->call.tsc &&
 	       call->to == stopper->call.to && call->kind == stopper->call.kind;
@@ -76,10 +79,10 @@ static void visit(void *ctx, const struct call *call)
 
 	if (call_opens(call))
 		task_top(call->task)->mark = ++report->nr_calls;
-	report->over = report->over || is_stopper(report, call);
+	report->over = report->over || is_past_fault(report, call);
 	if (call->kind == CALL_SWITCH || report->over)
 		return;
-	if (call->task->key == report->focus->task_key && report->focus->track)
+	if (call->task->key == report->focus->task_key)
 		tree_add(&report->tree, call, report->nr_calls);
 	if (call_opens(call))
 		note_call(report, call);
@@ -95,7 +98,8 @@ static void step(void *ctx, const struct track *track, const struct flow_event *
 	u64 site = report->fault.site;
 
 	if ((event->from == site || event->to == site) && flow_is_insn(event) && event->insns &&
-	    track->blocks && track->task->key == report->focus->task_key && !report->over)
+	    track->blocks && track->task->key == report->focus->task_key && !report->over &&
+	    has_stack(report->focus))
 		report->last_run = *event;
 }
 

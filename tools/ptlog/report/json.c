@@ -128,6 +128,7 @@ static void json_path(struct json *json, const struct report *report)
 		json_uint(json, "repeats", node->repeats);
 		json_uint(json, "period", node->period);
 		json_uint(json, "frames_within", node->recursion);
+		json_bool(json, "omitted_before", node->omitted.any);
 		json_bool(json, "last_good", is_last_good(report, node));
 		json_bool(json, "first_run", is_first_run(report, node));
 		json_string(json, "live_patch_of", patched ? patched->symbol->name : NULL);
@@ -159,6 +160,7 @@ static void json_scene(struct json *json, const struct report *report, const str
 	json_task(json, scene->who);
 	json_place(json, "at", report->in, scene->fn, scene->ip, false);
 	json_bool(json, "traced", scene->track);
+	json_string(json, "trace_end", reach_name(scene));
 	json_bool(json, "idle", scene->idle);
 	json_bool(json, "spinning", scene->spinning);
 	json_bool(json, "no_answer", never_answered(report->in, scene->cpu));
@@ -209,6 +211,7 @@ void report_print_json(struct out *out, const struct report *report)
 	else
 		json_null(&json, "fault");
 	json_path(&json, report);
+	json_bool(&json, "omitted_last", report->tree.omitted.any);
 	json_suspects(&json, report);
 	json_array(&json, "cpus");
 	for (size_t i = 0; i < report->nr_scenes; i++)

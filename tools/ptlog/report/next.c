@@ -66,8 +66,10 @@ void print_next(struct out *out, const struct report *report)
 {
 	print_title(out, "Next\n");
 	print_command(out, report, "calls", timeline_option(report), "all CPUs on one timeline");
-	print_command(out, report, "insns", xasprintf("--cpu %d --last 200", report->focus->cpu),
-		      "the last instructions");
+	if (report->focus->track)
+		print_command(out, report, "insns",
+			      xasprintf("--cpu %d --last 200", report->focus->cpu),
+			      "the last instructions");
 	if (strcmp(report->in->format, "saved"))
 		print_command(out, report, "save", xstrdup("-o crash.ptlog"),
 			      "a small file for a bug report");

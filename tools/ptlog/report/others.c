@@ -37,20 +37,39 @@ static void say_chain(struct out *out, const struct scene *scene, size_t length)
 	}
 }
 
+static void say_place(struct out *out, const struct input *in, const struct scene *scene)
+{
+	bool in_user = scene->recorded ? !is_kernel_address(scene->ip) : has_stack(scene);
+
+	if (in_user && !scene->nr_frames && in->has_kernel)
+		out_str(out, "in user mode");
+	else if (scene->ip)
+		say_chain(out, scene, scene->idle ? 1 : CHAIN);
+	else
+		out_str(out, scene->reach == REACH_OFFLINE ? "offline" : "unknown");
+}
+
+/* With no time in it, so that CPUs which ended alike share a line. */
+static void say_lack(struct out *out, const struct scene *scene)
+{
+	if (scene->reach == REACH_NO_RECORD)
+		out_str(out, " (its record is damaged)");
+	else if (scene->reach == REACH_NO_TRACE)
+		out_str(out, " (no trace)");
+	else if (scene->reach == REACH_UNSEEN)
+		out_str(out, " (not in its trace)");
+	else if (scene->reach == REACH_STOPPED || scene->reach == REACH_GAP)
+		out_printf(out, " (its trace ends early: %s)", early_end_text(scene));
+}
+
 static char *doing(const struct input *in, const struct scene *scene)
 {
 	struct out words;
 	char *text;
 
 	out_init(&words, -1);
-	if (scene->track && !scene->nr_frames && in->has_kernel)
-		out_str(&words, "in user mode");
-	else if (scene->ip)
-		say_chain(&words, scene, scene->idle ? 1 : CHAIN);
-	else
-		out_str(&words, "unknown");
-	if (!scene->track)
-		out_str(&words, " (no trace)");
+	say_place(&words, in, scene);
+	say_lack(&words, scene);
 	if (never_answered(in, scene->cpu))
 		out_str(&words, " (did not answer the freeze)");
 	if (scene->spinning && !scene->idle)
@@ -74,7 +93,8 @@ static struct group *make_groups(const struct report *report, size_t *nr)
 		if (scene == report->focus)
 			continue;
 		text = doing(report->in, scene);
-		while (index < *nr && strcmp(groups[index].doing, text))
+		while (index < *nr && (strcmp(groups[index].doing, text) ||
+				       groups[index].scenes[0]->idle != scene->idle))
 			index++;
 		if (index == *nr)
 			array_add(groups, *nr)->doing = text;
@@ -110,7 +130,8 @@ static u64 least_ticks(const struct group *group)
 
 	for (size_t i = 0; i < group->nr; i++) {
 		const struct scene *scene = group->scenes[i];
-		u64 since = scene->nr_frames ? scene->frames[scene->nr_frames - 1].call.tsc : 0;
+		size_t nr = scene->nr_frames;
+		u64 since = nr ? open_since(scene, &scene->frames[nr - 1]) : 0;
 
 		least = min(least, since && since < scene->tsc ? scene->tsc - since : 0);
 	}
@@ -128,6 +149,8 @@ static void print_group(struct out *out, const struct input *in, const struct gr
 	pad_to(out, start + LIST_WIDTH);
 	if (first->idle)
 		out_str(out, "idle");
+	else if (first->reach == REACH_OFFLINE)
+		out_char(out, '-');
 	else if (group->nr == 1)
 		out_str(out, task_label(label, first->who));
 	else
@@ -147,7 +170,7 @@ static void print_heading(struct out *out, const struct report *report)
 	u64 latest = 0;
 
 	for (size_t cpu = 0; in->cause && cpu < in->nr_cpus; cpu++) {
-		if (never_answered(in, cpu)) {
+		if (never_answered(in, cpu) || input_cpu_is_damaged(in, cpu)) {
 			latest = 0;
 			break;
 		}

@@ -90,16 +90,25 @@ static void print_node(struct out *out, const struct report *report, const struc
 	out_char(out, '\n');
 }
 
-/* Whether calls are left out between @node and an earlier one that is shown. */
-static bool follows_omission(const struct tree *tree, const struct node *node)
+static void print_omission(struct out *out, const struct omission *omission)
 {
-	int i = node->sibling;
+	if (!omission->any)
+		return;
+	out_spaces(out, TIME_WIDTH);
+	print_indent(out, ' ', omission->level);
+	out_str(out, "...\n");
+}
 
-	if (i == NO_NODE || tree->nodes[i].shown)
-		return false;
-	while (i != NO_NODE && !tree->nodes[i].shown)
-		i = tree->nodes[i].sibling;
-	return i != NO_NODE;
+static void print_heading(struct out *out, const struct report *report)
+{
+	if (has_stack(report->focus)) {
+		print_title(out, reaches_fault(report) ? "Path to the fault" : "Last calls");
+		out_str(out, " (* = still on the stack; the rest had returned: no backtrace has them)");
+	} else {
+		print_title(out, "Last traced calls of this task");
+		out_str(out, " (it ran on unseen; ? = was on the stack then)");
+	}
+	out_printf(out, "\n%*s\n", TIME_WIDTH, time_heading(report->in));
 }
 
 static void print_stopper(struct out *out, const struct report *report, int depth)
@@ -119,21 +128,16 @@ void print_path(struct out *out, const struct report *report)
 
 	if (!tree->nr)
 		return;
-	print_title(out, reaches_fault(report) ? "Path to the fault" : "Last calls");
-	out_str(out, " (* = still on the stack; the rest had returned: no backtrace has them)\n");
-	out_printf(out, "%*s\n", TIME_WIDTH, time_heading(report->in));
+	print_heading(out, report);
 	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
 		if (!node->shown)
 			continue;
-		if (follows_omission(tree, node)) {
-			out_spaces(out, TIME_WIDTH);
-			print_indent(out, ' ', node->level);
-			out_str(out, "...\n");
-		}
+		print_omission(out, &node->omitted);
 		print_node(out, report, node, node->level);
 		if (node->open)
 			stack_depth = node->level + 1;
 	}
+	print_omission(out, &tree->omitted);
 	if (report->focus->stopped)
 		print_stopper(out, report, stack_depth);
 }

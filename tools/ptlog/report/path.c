@@ -67,7 +67,10 @@ bool is_doubtful(const struct report *report, const struct node *node)
 {
 	const struct scene *scene = report->focus;
 
-	for (size_t i = 0; i + 1 < scene->nr_frames; i++)
+	if (!has_stack(scene))
+		return true;
+	/* The innermost frame is where the CPU was, but a sleeper's may be as stale as the rest. */
+	for (size_t i = 0; i + !scene->asleep < scene->nr_frames; i++)
 		if (scene->frames[i].mark == node->number)
 			return frame_in_doubt(&scene->frames[i]);
 	return false;
@@ -226,9 +229,38 @@ static void set_levels(struct tree *tree)
 		if (node->shown)
 			least = min(least, node->level);
 	}
-	for (int i = 0; i < tree->nr; i++)
-		if (tree->nodes[i].shown)
-			tree->nodes[i].level -= least;
+	for (int i = 0; i < tree->nr && least != INT_MAX; i++)
+		tree->nodes[i].level = max(tree->nodes[i].level - least, 0);
+}
+
+static void omit(struct omission *omission, int level)
+{
+	omission->level = omission->any ? min(omission->level, level) : level;
+	omission->any = true;
+}
+
+/* From the first line on, each call is shown, counted in the remarks of a line, or omitted. */
+static void find_omissions(struct tree *tree)
+{
+	struct omission pending = { };
+	bool begun = false;
+
+	for (struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+		const struct node *parent = node->parent != NO_NODE ? &tree->nodes[node->parent] :
+								      NULL;
+
+		node->counted = parent && (parent->counted ||
+					   (parent->shown && !parent->open && !parent->expanded));
+		if (begun && !node->counted &&
+		    (node->after_forgotten || (!node->shown && !node->open)))
+			omit(&pending, node->level);
+		if (node->shown) {
+			node->omitted = pending;
+			pending = (struct omission){ };
+			begun = true;
+		}
+	}
+	tree->omitted = pending;
 }
 
 void path_choose(struct report *report, size_t lines)
@@ -245,4 +277,5 @@ void path_choose(struct report *report, size_t lines)
 		used += show_call(tree, choices[i].node, lines - used);
 	free(choices);
 	set_levels(tree);
+	find_omissions(tree);
 }

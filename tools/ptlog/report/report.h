@@ -11,39 +11,67 @@
 #include "decode/disasm.h"
 #include "report/tree.h"
 
+/* How far the trace of a CPU goes. reach.c decides it, and all else follows from that. */
+enum reach {
+	/* The trace tells the CPU's stack. */
+	REACH_FREEZE,		/* it has the moment at which the freeze stopped the CPU */
+	REACH_END,		/* the CPU was not stopped: nothing froze it, or it did not answer */
+
+	/* It does not. Only the records of the freeze may tell the task and the instruction. */
+	REACH_STOPPED,		/* the recorder had stopped before, for &scene.stop */
+	REACH_GAP,		/* the trace ends in a gap, of &track.gap */
+	REACH_UNSEEN,		/* it ends without showing the freeze, for no known reason */
+	REACH_OFFLINE,		/* the CPU was running nothing */
+	REACH_NO_TRACE,		/* it has no ring, or was not selected, or nothing decodes */
+	REACH_NO_RECORD,	/* its record is damaged */
+};
+
 /**
  * struct scene - what a CPU, or a sleeping task, was doing when it was stopped
  * @cpu: which
  * @track: its trace, or NULL if it has none
+ * @reach: how far that goes
+ * @stop: for REACH_STOPPED, from input_early_stop()
  * @who: the task, or NULL
  * @task_key: its &task.key
- * @frames: its stack, without the code that did the stopping.
+ * @frames: its stack, without the code that did the stopping; none unless has_stack()
  * @nr_frames: how many
  * @stopper: if @stopped, the interrupt or the call of panic() that came next
  * @stopped: the trace has that
+ * @recorded: the freeze recorded @who and @ip
  * @ip: the instruction that it had got to, or 0
  * @fn: the function there
  * @tsc: when
  * @idle: it had nothing to do
- * @spinning: it was going round a loop
+ * @looping: its innermost function was going round a loop
+ * @spinning: that, or it was in a loop that writes no packets
  * @asleep: it is a task that was on no CPU
  */
 struct scene {
 	int cpu;
 	const struct track *track;
+	enum reach reach;
+	enum ptlog_stop_cause stop;
 	const struct ptlog_task *who;
 	u64 task_key;
 	struct frame *frames;
 	size_t nr_frames;
 	struct frame stopper;
 	bool stopped;
+	bool recorded;
 	u64 ip;
 	const struct function *fn;
 	u64 tsc;
 	bool idle;
+	bool looping;
 	bool spinning;
 	bool asleep;
 };
+
+static inline bool has_stack(const struct scene *scene)
+{
+	return scene->reach <= REACH_END;
+}
 
 enum fault_kind {
 	FAULT_AS_FROZEN,	/* the freeze says all that there is to say */
@@ -128,6 +156,7 @@ struct gap_total {
 
 #define PF_PRESENT	0x01
 #define PF_WRITE	0x02
+#define PF_RESERVED	0x08
 #define PF_FETCH	0x10
 
 struct tick_counter {
@@ -202,11 +231,20 @@ void scenes_run(struct report *report);
 /* Passes that start at different places know a call by its time and by this number, or 0. */
 u64 count_in_tick(struct report *report, const struct call *call);
 void scenes_free(struct report *report);
-/* Whether its innermost function has gone round a loop very often. */
-bool is_looping(const struct scene *scene);
+/* Since when the frame is known to have been open without a break; 0 if unknown. */
+u64 open_since(const struct scene *scene, const struct frame *frame);
 /* Whether the kernel found that it made no progress; and whether that may be what was wrong. */
 bool is_lockup(u32 reason);
 bool is_hang(u32 reason);
+
+/* reach.c. Sets @scene's track, reach and stop. Returns how many frames of its task are its own. */
+size_t reach_decide(struct report *report, struct scene *scene);
+/* Whether the trace of the focus goes all the way to the fault. */
+bool reaches_fault(const struct report *report);
+/* The ticks before the origin that every CPU's trace has, with nothing lost; 0 if unknown. */
+u64 covered_ticks(const struct report *report);
+/* Whether @cpu was asked to stop and did not. */
+bool never_answered(const struct input *in, int cpu);
 
 /* fault.c */
 void fault_diagnose(struct report *report);
@@ -233,12 +271,10 @@ void say_headline(struct out *out, const struct report *report);
 void say_signature(struct out *out, const struct report *report);
 /* A word for JSON, such as "wild_call". */
 const char *fault_name(const struct report *report);
-/* Whether the trace of the focus goes all the way to the moment of the freeze. */
-bool reaches_fault(const struct report *report);
-/* The ticks before the origin that every CPU's trace has; 0 if unknown. */
-u64 covered_ticks(const struct report *report);
-/* Whether @cpu was asked to stop and did not. */
-bool never_answered(const struct input *in, int cpu);
+/* A word for JSON, such as "offline". */
+const char *reach_name(const struct scene *scene);
+/* Why the trace of @scene ends early: for REACH_STOPPED, REACH_GAP and REACH_OFFLINE. */
+const char *early_end_text(const struct scene *scene);
 
 /* As an oops has them, such as "OE". Returns @to. */
 char *taint_letters(char to[TAINT_MAX], u64 mask);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Where each CPU was. Its trace ends inside the code that froze it, and the
- * frames of that code are still open. So the fault is found on the last stack.
- */
+/* What each CPU was doing at the freeze, and which of them the report is about. */
 #include "report/report.h"
 
 #define SPIN_LOOPS	100
+/* A loop is over once its function has run this many of its usual laps without one. */
+#define SPIN_SLACK	4
 #define INIT_PID	1
+/* A key that no task has. */
+#define NO_TASK		0
 
 bool is_lockup(u32 reason)
 {
@@ -36,104 +37,6 @@ static void mark_call(void *ctx, const struct call *call)
 		task_top(call->task)->mark = count_in_tick(ctx, call);
 }
 
-/* Each of these returns the index of a frame, or the number of frames if there is no such. */
-static size_t find_leaving(const struct task *task, u64 ip)
-{
-	for (size_t i = task->nr_frames; ip && i--;) {
-		const struct frame *frame = &task->frames[i];
-
-		if (frame->ret == ip ||
-		    (frame->call.kind == CALL_INTERRUPT && frame->call.from == ip))
-			return i;
-	}
-	return task->nr_frames;
-}
-
-static size_t find_interrupt(const struct task *task, size_t below)
-{
-	while (below--)
-		if (task->frames[below].call.kind == CALL_INTERRUPT)
-			return below;
-	return task->nr_frames;
-}
-
-static size_t find_named(const struct task *task, const char *const *names)
-{
-	size_t i = 0;
-
-	while (i < task->nr_frames && !function_matches(task->frames[i].call.fn, names))
-		i++;
-	/* What is jumped to has no moment of its own that each pass would find again. */
-	while (i && i < task->nr_frames && task->frames[i].call.kind == CALL_TAIL)
-		i--;
-	return i;
-}
-
-/* A watchdog may call panic() itself. What matters then is the code that it interrupted. */
-static size_t find_watchdog(const struct task *task, u32 *reason)
-{
-	static const char *const hard[] = { "watchdog_hardlockup_check", NULL };
-	static const char *const soft[] = { "watchdog_timer_fn", NULL };
-	size_t index = find_named(task, hard);
-
-	if (index < task->nr_frames) {
-		*reason = PTLOG_FREEZE_HARD_LOCKUP;
-	} else {
-		index = find_named(task, soft);
-		if (index == task->nr_frames)
-			return index;
-		*reason = PTLOG_FREEZE_SOFT_LOCKUP;
-	}
-	return find_interrupt(task, index);
-}
-
-static size_t find_fault(struct report *report, const struct task *task)
-{
-	static const char *const dying[] = { "panic", "crash_kexec", "__crash_kexec", NULL };
-	const struct ptlog_freeze *cause = report->in->cause;
-	size_t index = task->nr_frames;
-
-	if (cause->reason == PTLOG_FREEZE_PANIC)
-		index = find_watchdog(task, &report->fault.reason);
-	if (index == task->nr_frames)
-		index = find_leaving(task, cause->ip);
-	if (index < task->nr_frames)
-		return index;
-	if (!(cause->flags & PTLOG_FREEZE_F_REGS) && !is_hang(cause->reason))
-		return find_named(task, dying);
-	/* These two have exact registers, so an interrupt from elsewhere is another one. */
-	index = find_interrupt(task, index);
-	if (index < task->nr_frames && task->frames[index].call.from &&
-	    (cause->reason == PTLOG_FREEZE_OOPS || cause->reason == PTLOG_FREEZE_BUG))
-		return task->nr_frames;
-	return index;
-}
-
-static const struct ptlog_cpu *answer_of(const struct input *in, size_t cpu)
-{
-	return cpu < in->nr_cpus && in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED ? &in->cpus[cpu] :
-										 NULL;
-}
-
-static size_t find_stopper(struct report *report, const struct track *track)
-{
-	static const char *const nmi[] = { "asm_exc_nmi", NULL };
-	const struct ptlog_cpu *answer = answer_of(report->in, track_cpu(track));
-	const struct ptlog_freeze *cause = report->in->cause;
-	const struct task *task = track->task;
-	size_t index;
-
-	/* Such a trace ends long before the freeze, wherever it happens to be. */
-	if (!cause || track->stream->buffer.flags & PTLOG_BUFFER_F_FULL)
-		return task->nr_frames;
-	if (cause->cpu == (u32)track_cpu(track))
-		return find_fault(report, task);
-	if (!answer)
-		return task->nr_frames;
-	index = find_leaving(task, answer->freeze_ip);
-	return index < task->nr_frames ? index : find_named(task, nmi);
-}
-
 static bool is_idle(const struct scene *scene)
 {
 	static const char *const idle[] = {
@@ -152,14 +55,29 @@ static bool is_idle(const struct scene *scene)
 	return found;
 }
 
-bool is_looping(const struct scene *scene)
+/* @insns is what the task of @frame had run by then. */
+static bool is_looping(const struct frame *frame, u64 insns)
 {
-	return scene->nr_frames && frame_loops(&scene->frames[scene->nr_frames - 1]) >= SPIN_LOOPS;
+	for (size_t i = 0; i < ARRAY_SIZE(frame->loops); i++) {
+		const struct loop *loop = &frame->loops[i];
+
+		if (loop->count >= SPIN_LOOPS && frame_own_insns(frame, insns) - loop->own_insns <=
+						 SPIN_SLACK * loop->own_insns / loop->count)
+			return true;
+	}
+	return false;
+}
+
+u64 open_since(const struct scene *scene, const struct frame *frame)
+{
+	u64 tsc = frame->stale ? max(frame->call.tsc, scene->track->gap_tsc) : frame->call.tsc;
+
+	return tsc ? tsc + clock_resolution(scene->track->stream) : 0;
 }
 
 static void take_stack(struct scene *scene, const struct task *task, size_t nr)
 {
-	scene->who = task->who ?: scene->who;
+	scene->who = scene->who ?: task->who;
 	scene->task_key = task->key;
 	scene->nr_frames = nr;
 	scene->frames = xcalloc(nr + 1, sizeof(*scene->frames));
@@ -167,70 +85,77 @@ static void take_stack(struct scene *scene, const struct task *task, size_t nr)
 		scene->frames[i] = task->frames[i];
 }
 
-static void take_track(struct report *report, struct scene *scene)
+static void take_track(struct scene *scene, size_t nr_frames)
 {
 	const struct track *track = scene->track;
 	const struct task *task = track->task;
+	u64 insns = task->cost.insns;
 
-	take_stack(scene, task, find_stopper(report, track));
-	if (scene->nr_frames < task->nr_frames) {
+	take_stack(scene, task, nr_frames);
+	if (nr_frames < task->nr_frames) {
 		scene->stopped = true;
-		scene->stopper = task->frames[scene->nr_frames];
+		scene->stopper = task->frames[nr_frames];
 		scene->ip = scene->stopper.call.from ?: scene->ip;
 		scene->tsc = scene->stopper.call.tsc;
 		scene->spinning = scene->stopper.call.flags & CALL_F_SPINNING;
+		insns = scene->stopper.began.insns;
 	} else {
 		scene->ip = track->ip;
 		scene->tsc = track->tsc;
 		scene->spinning = track->spinning;
 	}
-	scene->spinning |= is_looping(scene);
+	scene->looping = nr_frames && is_looping(&scene->frames[nr_frames - 1], insns);
+	scene->spinning |= scene->looping;
 }
 
-/* Of a CPU's ring and its perf buffer, the one that was written last. */
-static const struct track *latest_track(const struct timeline *timeline, int cpu)
+static void take_record(const struct input *in, struct scene *scene)
 {
-	const struct track *latest = NULL;
+	size_t cpu = scene->cpu;
 
-	for (size_t i = 0; i < timeline->in->nr_streams; i++) {
-		const struct track *track = &timeline->tracks[i];
-
-		if (track_cpu(track) == cpu && track->ip && (!latest || track->tsc >= latest->tsc))
-			latest = track;
+	if (in->cause && in->cause->cpu == cpu) {
+		scene->who = &in->cause->task;
+		scene->ip = in->cause->ip;
+	} else if (cpu < in->nr_cpus && in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED) {
+		scene->who = &in->cpus[cpu].freeze_task;
+		scene->ip = in->cpus[cpu].freeze_ip;
 	}
-	return latest;
+	scene->recorded = scene->who;
+	scene->task_key = scene->who ? task_key(scene->who, cpu) : NO_TASK;
+}
+
+static void name_place(const struct report *report, struct scene *scene)
+{
+	scene->fn = function_at(report->timeline->functions, scene->track ? scene->track->cr3 : 0,
+				scene->ip, scene->tsc);
 }
 
 static void add_scene(struct report *report, size_t cpu)
 {
-	const struct track *track = latest_track(report->timeline, cpu);
+	struct scene scene = { .cpu = cpu, .tsc = report->origin };
 	const struct input *in = report->in;
-	const struct ptlog_cpu *answer = answer_of(in, cpu);
-	struct scene *scene;
+	size_t nr_frames;
 
-	if (!track && (cpu >= in->nr_cpus || !in->cpus[cpu].signature))
+	take_record(in, &scene);
+	nr_frames = reach_decide(report, &scene);
+	if (scene.reach == REACH_NO_TRACE && !scene.recorded &&
+	    (cpu >= in->nr_cpus || !in->cpus[cpu].signature) &&
+	    !(in->cause && in->cause->culprit_cpu == cpu))
 		return;
-	scene = array_add(report->scenes, report->nr_scenes);
-	scene->cpu = cpu;
-	scene->track = track;
-	if (in->cause && in->cause->cpu == cpu) {
-		scene->who = &in->cause->task;
-		scene->ip = in->cause->ip;
-	} else if (answer) {
-		scene->who = &answer->freeze_task;
-		scene->ip = answer->freeze_ip;
-	}
-	if (track)
-		take_track(report, scene);
-	scene->fn = function_at(report->timeline->functions, track ? track->cr3 : 0, scene->ip,
-				scene->tsc);
-	scene->idle = is_idle(scene);
+	if (has_stack(&scene))
+		take_track(&scene, nr_frames);
+	name_place(report, &scene);
+	scene.idle = is_idle(&scene);
+	*array_add(report->scenes, report->nr_scenes) = scene;
 }
 
 /* How likely it is that a machine which makes no progress is stuck here. */
 static int stuckness(const struct scene *scene)
 {
-	if (scene->idle || !scene->nr_frames)
+	if (scene->idle)
+		return 0;
+	if (!has_stack(scene))
+		return scene->recorded ? is_kernel_address(scene->ip) : scene->reach == REACH_GAP;
+	if (!scene->nr_frames)
 		return 0;
 	return 1 + scene->spinning + 2 * (scene->who && scene->who->pid == INIT_PID);
 }
@@ -242,13 +167,18 @@ static void focus_on_init(struct report *report)
 	struct scene *scene = &report->sleeper;
 
 	for (size_t i = 0; i < timeline->nr_tasks; i++) {
-		const struct task *task = timeline->tasks[i];
+		struct task *task = timeline->tasks[i];
 
 		if (task->key != INIT_PID || !task->nr_frames)
 			continue;
+		/* It may have woken since, on a CPU whose trace does not have that time. */
+		if (task->left_tsc < timeline->blind_until)
+			stack_doubt(task);
 		take_stack(scene, task, task->nr_frames);
 		scene->cpu = task->cpu;
-		scene->track = latest_track(timeline, task->cpu);
+		for (size_t j = 0; j < report->nr_scenes; j++)
+			if (report->scenes[j].cpu == task->cpu)
+				scene->track = report->scenes[j].track;
 		scene->tsc = task->left_tsc;
 		scene->ip = task_top(task)->call.to;
 		scene->fn = task_top(task)->call.fn;
@@ -257,40 +187,75 @@ static void focus_on_init(struct report *report)
 	}
 }
 
+static u64 answer_time(const struct input *in, const struct scene *scene)
+{
+	return scene->recorded ? in->cpus[scene->cpu].freeze_tsc : ~0ULL;
+}
+
+/* Whether @a has more to do with what went wrong than @b. */
+static bool is_nearer(const struct report *report, const struct scene *a, const struct scene *b)
+{
+	const struct input *in = report->in;
+	u32 reason = report->fault.reason;
+
+	/* Who has chosen CPUs wants to see one of them. */
+	if (report->spec->cpus && !a->track != !b->track)
+		return a->track;
+	/* With the record of the freeze lost, the CPU that stopped first is the one that froze. */
+	if (!in->cause && input_is_frozen(in))
+		return answer_time(in, a) < answer_time(in, b);
+	/* These come from outside, and land on whichever CPU. */
+	if ((!reason || reason == PTLOG_FREEZE_DEADLINE || reason == PTLOG_FREEZE_NMI) &&
+	    stuckness(a) != stuckness(b))
+		return stuckness(a) > stuckness(b);
+	if (in->cause)
+		return (u32)a->cpu == in->cause->culprit_cpu;
+	return has_stack(a) > has_stack(b);
+}
+
+/* With no freeze to say more, the end of a trace is at least where the CPU was last seen. */
+static void take_last_seen(const struct report *report, struct scene *scene)
+{
+	scene->who = scene->track->task->who;
+	scene->task_key = scene->track->task->key;
+	scene->ip = scene->track->ip;
+	scene->tsc = scene->track->tsc;
+	name_place(report, scene);
+}
+
 static void choose_focus(struct report *report)
 {
 	const struct ptlog_freeze *cause = report->in->cause;
 	u32 reason = report->fault.reason;
+	struct scene *focus = report->scenes;
 
-	report->focus = report->scenes;
-	for (size_t i = 0; cause && i < report->nr_scenes; i++)
-		if ((u32)report->scenes[i].cpu == cause->culprit_cpu)
-			report->focus = &report->scenes[i];
-	for (size_t i = 0; i < report->nr_scenes; i++) {
-		if (!report->spec->cpus || report->focus->track)
-			break;
-		report->focus = &report->scenes[i];
-		report->fault.kind = cause ? FAULT_ELSEWHERE : FAULT_AS_FROZEN;
-	}
-	/* These come from outside, and land on whichever CPU. */
-	if (reason && reason != PTLOG_FREEZE_DEADLINE && reason != PTLOG_FREEZE_NMI)
+	for (size_t i = 1; i < report->nr_scenes; i++)
+		if (is_nearer(report, &report->scenes[i], focus))
+			focus = &report->scenes[i];
+	report->focus = focus;
+	if (!focus)
 		return;
-	for (size_t i = 0; i < report->nr_scenes; i++)
-		if (stuckness(&report->scenes[i]) > stuckness(report->focus))
-			report->focus = &report->scenes[i];
-	if (reason == PTLOG_FREEZE_DEADLINE && report->focus && !stuckness(report->focus))
+	if (!input_is_frozen(report->in) && !has_stack(focus) && focus->track)
+		take_last_seen(report, focus);
+	if (reason == PTLOG_FREEZE_DEADLINE && !stuckness(focus))
 		focus_on_init(report);
+	else if (cause && (u32)focus->cpu != cause->culprit_cpu &&
+		 reason != PTLOG_FREEZE_DEADLINE && reason != PTLOG_FREEZE_NMI)
+		report->fault.kind = FAULT_ELSEWHERE;
 }
 
 void scenes_run(struct report *report)
 {
 	const struct input *in = report->in;
+	size_t limit = max(cpu_limit(in), in->nr_cpus);
 
+	if (in->cause && in->cause->culprit_cpu < MAX_CPUS)
+		limit = max_t(size_t, limit, in->cause->culprit_cpu + 1);
 	memset(report->counters, 0, cpu_limit(in) * sizeof(*report->counters));
 	timeline_run(report->timeline, &report->pass);
 	scenes_free(report);
 	report->fault = (struct fault){ .reason = in->cause ? in->cause->reason : 0 };
-	for (size_t cpu = 0, limit = max(cpu_limit(in), in->nr_cpus); cpu < limit; cpu++)
+	for (size_t cpu = 0; cpu < limit; cpu++)
 		add_scene(report, cpu);
 	choose_focus(report);
 }

@@ -45,10 +45,15 @@ static void print_ago(struct out *out, const struct report *report, u64 tsc)
 
 static void print_stale(struct out *out, const struct input *in)
 {
+	bool requested = in->cause->reason == PTLOG_FREEZE_USER ||
+			 in->cause->reason == PTLOG_FREEZE_CALL;
+
 	out_colour(out, COLOUR_RED);
 	out_str(out, "THIS TRACE IS OLDER THAN THE CRASH.");
 	out_colour(out, COLOUR_NONE);
-	out_str(out, " It ends at a failure that the kernel survived.\nThe kernel died ");
+	out_str(out, requested ? " It was frozen on request." :
+				 " It ends at a failure that the kernel survived.");
+	out_str(out, "\nThe kernel died ");
 	describe_span(out, in, in->fatal->tsc - in->cause->tsc);
 	out_printf(out, " later (%s%s%s), with the recorder still frozen.\n\n",
 		   freeze_reason_name(in->fatal->reason), in->fatal->message[0] ? ": " : "",
@@ -73,20 +78,38 @@ static void print_kernel(struct out *out, const struct input *in)
 	out_char(out, '\n');
 }
 
+static void print_early_end(struct out *out, const struct report *report, const struct scene *scene)
+{
+	out_str(out, "ends early, at ");
+	print_ago(out, report, scene->track->tsc);
+	out_printf(out, ": %s", early_end_text(scene));
+}
+
+static void print_reach(struct out *out, const struct report *report)
+{
+	const struct scene *scene = report->focus;
+
+	if (scene->reach == REACH_FREEZE)
+		out_printf(out, "goes up to the %s", reaches_fault(report) ? "fault" : "freeze");
+	else if (scene->reach == REACH_END)
+		out_str(out, input_is_frozen(report->in) ? "runs on past the freeze" :
+							   "read to its end");
+	else if (scene->reach == REACH_UNSEEN)
+		out_str(out, "does not show the fault");
+	else if (scene->track)
+		print_early_end(out, report, scene);
+	else
+		out_printf(out, "none of this CPU%s",
+			   scene->reach == REACH_NO_RECORD ? ", whose record is damaged" : "");
+}
+
 static void print_coverage(struct out *out, const struct report *report)
 {
 	const struct track *track = report->focus->track;
 	u64 resolution = track ? clock_resolution(track->stream) : 0;
 
 	out_str(out, "Trace      ");
-	if (!track)
-		out_str(out, "none of this CPU");
-	else if (track->stream->buffer.flags & PTLOG_BUFFER_F_FULL)
-		out_str(out, "ends early, where its buffer was full (early_pt=once)");
-	else if (reaches_fault(report))
-		out_str(out, "goes up to the fault");
-	else
-		out_str(out, report->in->cause ? "does not show the fault" : "read to its end");
+	print_reach(out, report);
 	if (covered_ticks(report)) {
 		out_str(out, "; every CPU covers the last ");
 		describe_span(out, report->in, covered_ticks(report));
@@ -96,6 +119,11 @@ static void print_coverage(struct out *out, const struct report *report)
 		describe_span(out, report->in, resolution);
 	} else if (track && !resolution) {
 		out_str(out, "; times are rough");
+	}
+	if (track && track->cut && track->first_tsc && track->first_tsc < report->origin) {
+		out_str(out, "\n           only its last ");
+		describe_span(out, report->in, report->origin - track->first_tsc);
+		out_str(out, " were read for this report");
 	}
 	out_char(out, '\n');
 }
@@ -159,8 +187,7 @@ static void print_site(struct out *out, const struct report *report)
 	}
 	if (fault->stuck_ticks) {
 		out_str(out, scene->spinning ? "  It was spinning, and had" : "  It had");
-		out_str(out, " not returned for ");
-		out_str(out, fault->way_in_lost ? "at least " : "");
+		out_str(out, " not returned for at least ");
 		describe_span(out, report->in, fault->stuck_ticks);
 		out_str(out, ".\n");
 	}
@@ -185,10 +212,19 @@ static void print_way_in_lost(struct out *out, const struct report *report)
 	const struct scene *scene = report->focus;
 
 	print_title(out, "The way in is lost:");
+	if (scene->track->gap_tsc) {
+		out_str(out, " it lies in a gap of the trace, or before one.\n");
+		return;
+	}
+	if (scene->track->cut) {
+		out_str(out, " the CPU was stuck for longer than this report reads back.\n");
+		out_str(out, "  ptlog calls reads the whole ring.\n");
+		return;
+	}
 	out_str(out, " the CPU was stuck for so long that it overwrote its ring.\n");
 	out_str(out, "  To keep the callers, boot with ");
 	/* A loop that calls other functions, or writes no packets, is not what fills the ring. */
-	if (scene->fn && is_looping(scene))
+	if (scene->fn && scene->looping)
 		out_printf(out, "early_pt_skip=%s,\n  which leaves the loop out, or with ",
 			   scene->fn->symbol->name);
 	out_str(out, "a larger early_pt_buf_len.\n");
@@ -202,11 +238,13 @@ static void print_suspects(struct out *out, const struct report *report)
 
 	print_title(out, "Code of ");
 	out_printf(out, "%s that ran %s (candidates, not proof)", report->fault.module->name,
-		   report->history.calls ? "from the last good call on" : "last");
+		   report->history.calls ? "from the last good call on" :
+		   has_stack(report->focus) ? "last" : "last in the trace");
 	for (size_t i = first; i < report->nr_suspects; i++) {
 		const struct suspect *suspect = &report->suspects[i];
 
 		if (i == first || suspect->task_key != suspect[-1].task_key ||
+		    suspect->call.cpu != suspect[-1].call.cpu ||
 		    out_offset(out) - start > WRAP_COLUMN) {
 			out_char(out, '\n');
 			start = out_offset(out);

@@ -27,6 +27,7 @@ static void forget_half(struct tree *tree)
 			to[i] = NO_NODE;
 			continue;
 		}
+		node.after_forgotten |= i && to[i - 1] == NO_NODE;
 		node.parent = to[node.parent];
 		node.sibling = to[node.sibling];
 		to[i] = nr;
@@ -85,6 +86,7 @@ static void replace_repetition(struct tree *tree, const int *chain, int period)
 	nodes[chain[0]].period = period;
 	nodes[chain[0]].repeats = nodes[chain[period]].repeats + 1;
 	nodes[new].sibling = nodes[old].sibling;
+	nodes[new].after_forgotten = nodes[old].after_forgotten;
 	for (int i = new; i < tree->nr; i++) {
 		struct node *node = &nodes[i - shift];
 

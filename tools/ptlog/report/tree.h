@@ -8,6 +8,16 @@
 #define NO_NODE	(-1)
 
 /**
+ * struct omission - calls that the path leaves out between two of its lines
+ * @any: there are some
+ * @level: the least indentation that one of them would have had
+ */
+struct omission {
+	bool any;
+	int level;
+};
+
+/**
  * struct node - a call or a gap
  * @call: which
  * @number: its number in the pass
@@ -22,6 +32,9 @@
  * @open: it has not returned
  * @shown: it is part of the path
  * @expanded: so is a call below it
+ * @counted: it is not shown, but is among the @calls of one that is
+ * @after_forgotten: the tree has dropped calls that came just before it
+ * @omitted: between it and the call that is shown before it
  * @recursion: how many frames that are not shown lie between it and the next open one
  * @level: how far it is indented
  */
@@ -39,6 +52,9 @@ struct node {
 	bool open;
 	bool shown;
 	bool expanded;
+	bool counted;
+	bool after_forgotten;
+	struct omission omitted;
 	u32 recursion;
 	int level;
 };
@@ -51,6 +67,7 @@ struct node {
  * @current: the innermost open one
  * @root: the outermost open one, if there is one
  * @previous: its latest child
+ * @omitted: after the last call that is shown
  */
 struct tree {
 	struct node *nodes;
@@ -59,6 +76,7 @@ struct tree {
 	int current;
 	int root;
 	int previous;
+	struct omission omitted;
 };
 
 void tree_init(struct tree *tree);

@@ -30,6 +30,8 @@ static const char *title_of(const struct report *report)
 		return reason < ARRAY_SIZE(titles) ? titles[reason] : "Frozen";
 	if (!in->has_kernel)
 		return "The trace ends";
+	if (input_is_frozen(in))
+		return "Frozen, but the record of why is lost";
 	if (in->previous_boot)
 		return "No freeze: the machine hung or was reset";
 	if (!strcmp(in->format, "live"))
@@ -40,14 +42,14 @@ static const char *title_of(const struct report *report)
 static const char *trap_name(u32 trap)
 {
 	static const char *const names[] = {
-		[0] = "divide error", [1] = "debug trap", [3] = "breakpoint", [4] = "overflow",
+		[0] = "divide error", [1] = "debug trap", [3] = "int3", [4] = "overflow",
 		[5] = "bounds", [6] = "invalid opcode", [7] = "device not available",
 		[10] = "invalid TSS", [11] = "segment not present", [12] = "stack segment fault",
 		[13] = "general protection fault", [14] = "page fault", [16] = "FPU error",
 		[17] = "alignment check", [19] = "SIMD error", [21] = "control protection fault",
 	};
 
-	return (trap < ARRAY_SIZE(names) ? names[trap] : NULL) ?: "exception";
+	return trap < ARRAY_SIZE(names) ? names[trap] : NULL;
 }
 
 static bool is_page_fault(const struct ptlog_freeze *cause)
@@ -57,15 +59,18 @@ static bool is_page_fault(const struct ptlog_freeze *cause)
 
 static void say_exception(struct out *out, const struct ptlog_freeze *cause)
 {
+	const char *name = cause->flags & PTLOG_FREEZE_F_TRAP ? trap_name(cause->trap) : NULL;
 	u32 code = cause->error_code;
 
-	if (is_page_fault(cause))
+	if (is_page_fault(cause) && code & PF_RESERVED)
+		out_printf(out, ": bad page table for address 0x%" PRIx64, (u64)cause->address);
+	else if (is_page_fault(cause))
 		out_printf(out, ": %s %s address 0x%" PRIx64,
 			   code & PF_FETCH ? "fetch from" :
 			   code & PF_WRITE ? "write to" : "read of",
 			   code & PF_PRESENT ? "protected" : "unmapped", (u64)cause->address);
-	else if (cause->flags & PTLOG_FREEZE_F_TRAP)
-		out_printf(out, ": %s", trap_name(cause->trap));
+	else if (name || cause->message[0])
+		out_printf(out, ": %s", name ?: cause->message);
 }
 
 static void say_branch(struct out *out, const struct report *report)
@@ -94,8 +99,10 @@ void say_headline(struct out *out, const struct report *report)
 
 	out_str(out, title_of(report));
 	if (fault->kind == FAULT_ELSEWHERE) {
-		out_printf(out, " on CPU %u; CPU %d was in ", cause->culprit_cpu,
-			   report->focus->cpu);
+		out_printf(out, " on CPU %u", cause->culprit_cpu);
+		if (!fault->site)
+			return;
+		out_printf(out, "; CPU %d was in ", report->focus->cpu);
 		describe_address(out, fault->culprit, fault->site);
 		return;
 	}
@@ -125,7 +132,9 @@ const char *fault_name(const struct report *report)
 		return names[fault->kind];
 	if (fault->reason == PTLOG_FREEZE_OOPS && is_page_fault(report->in->cause))
 		return report->in->cause->error_code & PF_WRITE ? "bad_write" : "bad_read";
-	return fault->reason ? freeze_reason_name(fault->reason) : "no_freeze";
+	if (fault->reason)
+		return freeze_reason_name(fault->reason);
+	return input_is_frozen(report->in) ? "unknown" : "no_freeze";
 }
 
 /* No address, offset or compiler's suffix, so that it is the same in every boot and build. */
@@ -137,26 +146,38 @@ void say_signature(struct out *out, const struct report *report)
 	out_printf(out, "%s:%.*s", fault_name(report), (int)strcspn(name, "."), name);
 }
 
-bool reaches_fault(const struct report *report)
+const char *reach_name(const struct scene *scene)
 {
-	return report->focus && (report->focus->stopped || report->focus->asleep);
+	static const char *const names[] = {
+		[REACH_FREEZE] = "freeze", [REACH_END] = "running", [REACH_GAP] = "gap",
+		[REACH_UNSEEN] = "unknown", [REACH_OFFLINE] = "offline", [REACH_NO_TRACE] = "none",
+		[REACH_NO_RECORD] = "damaged",
+	};
+
+	return scene->reach == REACH_STOPPED ? stop_cause_name(scene->stop) : names[scene->reach];
 }
 
-u64 covered_ticks(const struct report *report)
+const char *early_end_text(const struct scene *scene)
 {
-	u64 start = 0;
-
-	for (size_t i = 0; i < report->nr_scenes; i++)
-		if (report->scenes[i].track)
-			start = max(start, report->scenes[i].track->oldest_tsc);
-	return start && start < report->origin ? report->origin - start : 0;
-}
-
-bool never_answered(const struct input *in, int cpu)
-{
-	u32 flags = (size_t)cpu < in->nr_cpus ? in->cpus[cpu].flags : 0;
-
-	return flags & PTLOG_CPU_F_ASKED && !(flags & PTLOG_CPU_F_ANSWERED);
+	switch (scene->stop) {
+	case PTLOG_STOP_NONE:
+		return gap_cause_text(scene->track->gap);
+	case PTLOG_STOP_OFFLINE:
+		return "the CPU went offline";
+	case PTLOG_STOP_FULL:
+		return "its buffer was full (early_pt=once)";
+	case PTLOG_STOP_ERROR:
+		return "the trace unit reported an error";
+	case PTLOG_STOP_PERF_PT:
+		return gap_cause_text(GAP_PERF);
+	case PTLOG_STOP_PERF_BTS:
+	case PTLOG_STOP_LBR:
+		return gap_cause_text(GAP_LBR_BTS);
+	case PTLOG_STOP_VMX:
+		return gap_cause_text(GAP_VMX);
+	default:
+		return "the recorder was paused";
+	}
 }
 
 char *taint_letters(char to[TAINT_MAX], u64 mask)
