@@ -211,6 +211,15 @@ static bool set_ratio(struct pt_config *config, char *text)
 	return true;
 }
 
+static bool set_range(struct pt_config *config, unsigned int index, char *text)
+{
+	u64 *range = config->ranges[index];
+
+	config->ctl = (config->ctl ?: ORDINARY_CTL) | (u64)PT_ADDR_FILTER << (32 + 4 * index);
+	return parse_number(strsep(&text, "-"), 16, &range[0]) && text &&
+	       parse_number(text, 16, &range[1]) && range[0] <= range[1];
+}
+
 /* The names are those of perf's terms and of the intel_pt PMU's files. */
 static bool set_term(struct input_spec *spec, char *term)
 {
@@ -220,6 +229,9 @@ static bool set_term(struct input_spec *spec, char *term)
 
 	if (!strcmp(name, "tsc_art_ratio"))
 		return term && set_ratio(config, term);
+	if (strlen(name) == 5 && !strncmp(name, "addr", 4) && name[4] >= '0' &&
+	    name[4] < '0' + PT_RANGES)
+		return term && set_range(config, name[4] - '0', term);
 	if (term && !parse_number(term, 0, &value))
 		return false;
 
@@ -241,7 +253,7 @@ static bool set_term(struct input_spec *spec, char *term)
 static int set_config(struct input_spec *spec, const char *text)
 {
 	static const char terms[] =
-		"notnt, mtc_period=N, tsc_art_ratio=N:N, max_nonturbo_ratio=N, tsc_khz=N and ctl=N";
+		"notnt, mtc_period=N, tsc_art_ratio=N:N, max_nonturbo_ratio=N, tsc_khz=N, addr0=FIRST-LAST and ctl=N";
 	char *copy = xstrdup(text), *rest = copy;
 	bool good = true;
 
