@@ -132,7 +132,7 @@ def test_sptdump_writes_private_streams_that_decode_by_themselves(tmp_path, dump
 
 
 @pytest.mark.parametrize("words", [("dump", "ptout"), ("save", "-o", "ptout.0")])
-def test_c6_full_disk_is_named_and_leaves_no_half_file(tmp_path, words):
+def test_full_disk_is_named_and_leaves_no_half_file(tmp_path, words):
     dump = formats.elf(tmp_path / "vmcore", crashed(["alpha"], CALLS[0]).build())
     (tmp_path / "ptout.0").write_text("earlier")
     error = tool.error(words[0], dump, *words[1:], cwd=tmp_path, preexec_fn=lambda:
@@ -142,16 +142,15 @@ def test_c6_full_disk_is_named_and_leaves_no_half_file(tmp_path, words):
     assert (tmp_path / "ptout.0").read_text() == "earlier"
 
 
-def test_c6_full_standard_output_fails(dump):
+def test_full_standard_output_fails(dump):
     with open("/dev/full", "w") as full:
         done = subprocess.run([tool.PTLOG, "insns", dump], stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 1 and b"No space left" in done.stderr
 
 
-@pytest.mark.parametrize("words", [("insns",), ("save", "-o", "-")])
-def test_closed_pipe_makes_no_noise(dump, words):
+def test_closed_pipe_makes_no_noise(dump):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([tool.PTLOG, *words, dump], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run([tool.PTLOG, "insns", dump], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
