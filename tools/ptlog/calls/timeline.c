@@ -237,7 +237,7 @@ void timeline_run(struct timeline *timeline, const struct timeline_options *opti
 
 		*track = (struct track){ .timeline = timeline };
 		track->stream = &timeline->in->streams[i];
-		track->task = timeline_task(timeline, NULL, track_cpu(track));
+		track->task = timeline_task(timeline, stream_thread(track->stream), track_cpu(track));
 		reader_open(&readers[i], track);
 		if (reader_refill(&readers[i]))
 			heap[nr++] = &readers[i];
@@ -267,12 +267,36 @@ void timeline_unwind(struct timeline *timeline)
 	}
 }
 
+/* The time of the last event in the first @size bytes of @stream, or 0. */
+static u64 time_at(struct timeline *timeline, struct input_stream *stream, u64 size)
+{
+	struct pt_stream head = *input_stream_get(timeline->in, stream);
+	const struct flow_event *events;
+	struct flow *flow;
+	u64 tsc = 0;
+
+	head.size = min_t(u64, head.size, size);
+	flow = flow_open(timeline->decoder, &head,
+			 &(struct flow_options){ .begin = chunk_before(&head, head.size) });
+	for (size_t nr; (nr = flow_read(flow, &events));)
+		tsc = events[nr - 1].tsc ?: tsc;
+	flow_close(flow);
+	input_stream_put(timeline->in, stream);
+	return tsc;
+}
+
 u64 timeline_origin(struct timeline *timeline)
 {
+	const struct death *death = timeline->in->process.death;
 	u64 last = 0;
 
 	if (timeline->in->cause && timeline->in->cause->tsc)
 		return timeline->in->cause->tsc;
+	for (size_t i = 0; death && i < timeline->in->nr_streams; i++)
+		if (timeline->in->streams[i].pt.cpu == death->cpu)
+			last = time_at(timeline, &timeline->in->streams[i], death->trace_size);
+	if (last)
+		return last;
 	timeline_run(timeline, &(struct timeline_options){ .tail = CHUNK_SIZE });
 	for (size_t i = 0; i < timeline->in->nr_streams; i++)
 		last = max(last, timeline->tracks[i].tsc);

@@ -169,7 +169,8 @@ static void find_site(struct report *report)
 	since = nr && scene->track ? open_since(scene, &scene->frames[nr - 1]) : 0;
 	if (since && since < report->origin && is_lockup(fault->reason))
 		fault->stuck_ticks = report->origin - since;
-	fault->way_in_lost = fault->reason != PTLOG_FREEZE_NMI && is_hang(fault->reason) && nr &&
+	fault->way_in_lost = report->in->has_kernel && fault->reason != PTLOG_FREEZE_NMI &&
+			     is_hang(fault->reason) && nr &&
 			     !scene->idle && !call_enters(&scene->frames[nr - 1].call) &&
 			     scene->track && (scene->track->cut || scene->track->wrapped) &&
 			     (fault->reason || scene->spinning);
@@ -209,6 +210,19 @@ static u64 recorded_site(const struct ptlog_freeze *cause, const struct scene *s
 	return scene->ip;
 }
 
+static void take_death(struct fault *fault, const struct death *death)
+{
+	static const enum fault_kind kinds[] = {
+		[WILD_NONE] = FAULT_AS_FROZEN, [WILD_CALL] = FAULT_WILD_CALL,
+		[WILD_JUMP] = FAULT_WILD_JUMP, [WILD_RETURN] = FAULT_BAD_RETURN,
+	};
+
+	fault->kind = kinds[death->branch];
+	fault->site = death->site;
+	fault->target = death->signal.ip;
+	fault->target_known = death->branch;
+}
+
 void fault_diagnose(struct report *report)
 {
 	const struct ptlog_freeze *cause = report->in->cause;
@@ -217,7 +231,9 @@ void fault_diagnose(struct report *report)
 	bool trapped = cause && cause->flags & PTLOG_FREEZE_F_TRAP && !is_hang(fault->reason) &&
 		       fault->reason != PTLOG_FREEZE_WARN && fault->kind != FAULT_ELSEWHERE;
 
-	if (!has_stack(scene))
+	if (report->in->process.death && scene->recorded)
+		take_death(fault, report->in->process.death);
+	else if (!has_stack(scene))
 		fault->site = recorded_site(cause, scene);
 	else if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
 		find_site(report);

@@ -2,6 +2,7 @@
 /* A report for programs. */
 #include <stdio.h>
 
+#include "report/death.h"
 #include "report/report.h"
 
 static void json_words(struct json *json, const char *key, const struct report *report,
@@ -105,7 +106,7 @@ static void json_fault(struct json *json, const struct report *report)
 	json_end(json);
 }
 
-static void json_path(struct json *json, const struct report *report)
+void report_json_path(struct json *json, const struct report *report)
 {
 	const struct tree *tree = &report->tree;
 
@@ -131,10 +132,11 @@ static void json_path(struct json *json, const struct report *report)
 		json_bool(json, "omitted_before", node->omitted.any);
 		json_bool(json, "last_good", is_last_good(report, node));
 		json_bool(json, "first_run", is_first_run(report, node));
-		json_string(json, "live_patch_of", patched ? patched->symbol->name : NULL);
+		json_string(json, "live_patch_of", patched ? patched->name : NULL);
 		json_end(json);
 	}
 	json_end(json);
+	json_bool(json, "omitted_last", tree->omitted.any);
 }
 
 static void json_suspects(struct json *json, const struct report *report)
@@ -205,13 +207,19 @@ void report_print_json(struct out *out, const struct report *report)
 	json_freeze(&json, "cause", in->cause);
 	json_freeze(&json, "fatal", in->fatal);
 	json_kernel(&json, in);
+	if (in->process.death) {
+		json_object(&json, "death");
+		death_print_json(&json, report->in, report->timeline->functions);
+		json_end(&json);
+	} else {
+		json_null(&json, "death");
+	}
 	json_span(&json, "covered_ns", in, covered_ticks(report));
 	if (report->focus)
 		json_fault(&json, report);
 	else
 		json_null(&json, "fault");
-	json_path(&json, report);
-	json_bool(&json, "omitted_last", report->tree.omitted.any);
+	report_json_path(&json, report);
 	json_suspects(&json, report);
 	json_array(&json, "cpus");
 	for (size_t i = 0; i < report->nr_scenes; i++)

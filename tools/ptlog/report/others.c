@@ -177,7 +177,8 @@ static void print_heading(struct out *out, const struct report *report)
 		if (in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED)
 			latest = max_t(u64, latest, in->cpus[cpu].freeze_tsc);
 	}
-	print_title(out, report->focus->asleep ? "CPUs" : "Other CPUs");
+	print_title(out, is_program(in) ? "Other threads, when the program ended" :
+			 report->focus->asleep ? "CPUs" : "Other CPUs");
 	if (latest > report->origin) {
 		out_str(out, " (all stopped within ");
 		describe_span(out, in, latest - report->origin);

@@ -135,12 +135,17 @@ static bool ends_in_untraced_call(const struct track *track)
 static enum reach reach_of(struct report *report, struct scene *scene, size_t *nr_frames)
 {
 	const struct track *track = scene->track;
+	const struct death *death = report->in->process.death;
 	const struct task *task = track->task;
 
 	*nr_frames = task->nr_frames;
 	scene->stop = input_early_stop(report->in, track->stream);
 	if (scene->stop)
 		return scene->stop == PTLOG_STOP_OFFLINE ? REACH_OFFLINE : REACH_STOPPED;
+	/* A program's trace is cut at the signal. A wild branch leads to where no code is. */
+	if (death && scene->recorded)
+		return !track->gap || (track->gap == GAP_NO_CODE && death->branch) ? REACH_FREEZE :
+										    REACH_GAP;
 	if (!scene->recorded)
 		return !track->gap || ends_in_untraced_call(track) ? REACH_END : REACH_GAP;
 
@@ -181,10 +186,17 @@ size_t reach_decide(struct report *report, struct scene *scene)
 	return has_stack(scene) ? nr_frames : 0;
 }
 
+int culprit_cpu(const struct input *in)
+{
+	if (in->process.death)
+		return in->process.death->cpu;
+	return in->cause && in->cause->culprit_cpu < MAX_CPUS ? (int)in->cause->culprit_cpu : -1;
+}
+
 bool reaches_fault(const struct report *report)
 {
-	return report->focus && report->focus->reach == REACH_FREEZE && report->in->cause &&
-	       report->fault.kind != FAULT_ELSEWHERE;
+	return report->focus && report->focus->reach == REACH_FREEZE &&
+	       culprit_cpu(report->in) >= 0 && report->fault.kind != FAULT_ELSEWHERE;
 }
 
 /* In the other gaps the CPU wrote all that it was asked to, and it is still there. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The steps of a report. */
+#include "report/death.h"
 #include "report/report.h"
 
 /* What is decoded of the CPU at fault, of one that may have been stuck, and of all others. */
@@ -55,6 +56,8 @@ struct report *report_new(struct input *in, const struct input_spec *spec, size_
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 
+	if (in->process.death)
+		death_cut_trace(in);
 	report->in = in;
 	report->spec = spec;
 	report->timeline = timeline_new(in);
@@ -62,7 +65,7 @@ struct report *report_new(struct input *in, const struct input_spec *spec, size_
 	report->counters = xcalloc(cpu_limit(in), sizeof(*report->counters));
 	tree_init(&report->tree);
 
-	plan_pass(report, GLANCE_TAIL, in->cause ? in->cause->culprit_cpu : 0, GLANCE_TAIL);
+	plan_pass(report, GLANCE_TAIL, max(culprit_cpu(in), 0), GLANCE_TAIL);
 	scenes_find(report);
 	if (report->focus)
 		investigate(report, lines);

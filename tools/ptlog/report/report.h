@@ -221,6 +221,12 @@ struct report {
 	size_t nr_gaps;
 };
 
+/* Whether the streams are those of a program's threads, and not of CPUs. */
+static inline bool is_program(const struct input *in)
+{
+	return in->nr_streams && stream_thread(in->streams);
+}
+
 /* report.c. The path gets about @lines lines. */
 struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines);
 void report_free(struct report *report);
@@ -239,6 +245,8 @@ bool is_hang(u32 reason);
 
 /* reach.c. Sets @scene's track, reach and stop. Returns how many frames of its task are its own. */
 size_t reach_decide(struct report *report, struct scene *scene);
+/* The CPU, or the number of a program's thread, that is recorded as being at fault; else -1. */
+int culprit_cpu(const struct input *in);
 /* Whether the trace of the focus goes all the way to the fault. */
 bool reaches_fault(const struct report *report);
 /* The ticks before the origin that every CPU's trace has, with nothing lost; 0 if unknown. */
@@ -271,6 +279,8 @@ void say_headline(struct out *out, const struct report *report);
 void say_signature(struct out *out, const struct report *report);
 /* A word for JSON, such as "wild_call". */
 const char *fault_name(const struct report *report);
+/* "CPU 3", or for a program's stream "thread NAME/TID". */
+void say_cpu(struct out *out, const struct input *in, int cpu);
 /* A word for JSON, such as "offline". */
 const char *reach_name(const struct scene *scene);
 /* Why the trace of @scene ends early: for REACH_STOPPED, REACH_GAP and REACH_OFFLINE. */
@@ -291,6 +301,8 @@ void pad_to(struct out *out, u64 offset);
 void print_source(struct out *out, const struct report *report, u64 line_start, u64 addr, u64 tsc);
 
 /* json.c */
+/* Members of the open object: "path" and "omitted_last". */
+void report_json_path(struct json *json, const struct report *report);
 void report_print_json(struct out *out, const struct report *report);
 
 #endif

@@ -100,7 +100,7 @@ static void take_track(struct scene *scene, size_t nr_frames)
 		scene->spinning = scene->stopper.call.flags & CALL_F_SPINNING;
 		insns = scene->stopper.began.insns;
 	} else {
-		scene->ip = track->ip;
+		scene->ip = scene->recorded ? scene->ip : track->ip;
 		scene->tsc = track->tsc;
 		scene->spinning = track->spinning;
 	}
@@ -112,7 +112,10 @@ static void take_record(const struct input *in, struct scene *scene)
 {
 	size_t cpu = scene->cpu;
 
-	if (in->cause && in->cause->cpu == cpu) {
+	if (in->process.death && in->process.death->cpu == scene->cpu) {
+		scene->who = &in->process.death->task;
+		scene->ip = in->process.death->signal.ip;
+	} else if (in->cause && in->cause->cpu == cpu) {
 		scene->who = &in->cause->task;
 		scene->ip = in->cause->ip;
 	} else if (cpu < in->nr_cpus && in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED) {
@@ -138,8 +141,7 @@ static void add_scene(struct report *report, size_t cpu)
 	take_record(in, &scene);
 	nr_frames = reach_decide(report, &scene);
 	if (scene.reach == REACH_NO_TRACE && !scene.recorded &&
-	    (cpu >= in->nr_cpus || !in->cpus[cpu].signature) &&
-	    !(in->cause && in->cause->culprit_cpu == cpu))
+	    (cpu >= in->nr_cpus || !in->cpus[cpu].signature) && scene.cpu != culprit_cpu(in))
 		return;
 	if (has_stack(&scene))
 		take_track(&scene, nr_frames);
@@ -192,11 +194,17 @@ static u64 answer_time(const struct input *in, const struct scene *scene)
 	return scene->recorded ? in->cpus[scene->cpu].freeze_tsc : ~0ULL;
 }
 
+/* A deadline and an NMI come from outside, and land on whichever CPU. */
+static bool names_culprit(const struct report *report)
+{
+	return culprit_cpu(report->in) >= 0 && report->fault.reason != PTLOG_FREEZE_DEADLINE &&
+	       report->fault.reason != PTLOG_FREEZE_NMI;
+}
+
 /* Whether @a has more to do with what went wrong than @b. */
 static bool is_nearer(const struct report *report, const struct scene *a, const struct scene *b)
 {
 	const struct input *in = report->in;
-	u32 reason = report->fault.reason;
 
 	/* Who has chosen CPUs wants to see one of them. */
 	if (report->spec->cpus && !a->track != !b->track)
@@ -204,12 +212,10 @@ static bool is_nearer(const struct report *report, const struct scene *a, const 
 	/* With the record of the freeze lost, the CPU that stopped first is the one that froze. */
 	if (!in->cause && input_is_frozen(in))
 		return answer_time(in, a) < answer_time(in, b);
-	/* These come from outside, and land on whichever CPU. */
-	if ((!reason || reason == PTLOG_FREEZE_DEADLINE || reason == PTLOG_FREEZE_NMI) &&
-	    stuckness(a) != stuckness(b))
+	if (!names_culprit(report) && stuckness(a) != stuckness(b))
 		return stuckness(a) > stuckness(b);
-	if (in->cause)
-		return (u32)a->cpu == in->cause->culprit_cpu;
+	if (culprit_cpu(in) >= 0)
+		return a->cpu == culprit_cpu(in);
 	return has_stack(a) > has_stack(b);
 }
 
@@ -225,8 +231,6 @@ static void take_last_seen(const struct report *report, struct scene *scene)
 
 static void choose_focus(struct report *report)
 {
-	const struct ptlog_freeze *cause = report->in->cause;
-	u32 reason = report->fault.reason;
 	struct scene *focus = report->scenes;
 
 	for (size_t i = 1; i < report->nr_scenes; i++)
@@ -235,12 +239,11 @@ static void choose_focus(struct report *report)
 	report->focus = focus;
 	if (!focus)
 		return;
-	if (!input_is_frozen(report->in) && !has_stack(focus) && focus->track)
+	if (!input_is_frozen(report->in) && !focus->recorded && !has_stack(focus) && focus->track)
 		take_last_seen(report, focus);
-	if (reason == PTLOG_FREEZE_DEADLINE && !stuckness(focus))
+	if (report->fault.reason == PTLOG_FREEZE_DEADLINE && !stuckness(focus))
 		focus_on_init(report);
-	else if (cause && (u32)focus->cpu != cause->culprit_cpu &&
-		 reason != PTLOG_FREEZE_DEADLINE && reason != PTLOG_FREEZE_NMI)
+	else if (names_culprit(report) && focus->cpu != culprit_cpu(report->in))
 		report->fault.kind = FAULT_ELSEWHERE;
 }
 
@@ -249,8 +252,7 @@ void scenes_run(struct report *report)
 	const struct input *in = report->in;
 	size_t limit = max(cpu_limit(in), in->nr_cpus);
 
-	if (in->cause && in->cause->culprit_cpu < MAX_CPUS)
-		limit = max_t(size_t, limit, in->cause->culprit_cpu + 1);
+	limit = max_t(size_t, limit, culprit_cpu(in) + 1);
 	memset(report->counters, 0, cpu_limit(in) * sizeof(*report->counters));
 	timeline_run(report->timeline, &report->pass);
 	scenes_free(report);

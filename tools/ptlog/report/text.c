@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A report for people. */
+#include "report/death.h"
 #include "report/report.h"
 #include "util/parse.h"
 
@@ -111,7 +112,8 @@ static void print_coverage(struct out *out, const struct report *report)
 	out_str(out, "Trace      ");
 	print_reach(out, report);
 	if (covered_ticks(report)) {
-		out_str(out, "; every CPU covers the last ");
+		out_printf(out, "; every %s covers the last ",
+			   is_program(report->in) ? "thread" : "CPU");
 		describe_span(out, report->in, covered_ticks(report));
 	}
 	if (resolution > 1) {
@@ -197,9 +199,9 @@ static void print_focus(struct out *out, const struct report *report)
 {
 	const struct scene *scene = report->focus;
 
-	print_title(out, scene->asleep ? "Asleep, last on CPU " : "CPU ");
-	out_dec(out, scene->cpu, 0);
-	if (scene->who)
+	print_title(out, scene->asleep ? "Asleep, last on " : is_program(report->in) ? "In " : "");
+	say_cpu(out, report->in, scene->cpu);
+	if (scene->who && !is_program(report->in))
 		out_printf(out, ", task %s (pid %u)", scene->who->comm, scene->who->pid);
 	if (never_answered(report->in, scene->cpu))
 		out_str(out, ", which did not answer the freeze");
@@ -254,7 +256,7 @@ static void print_suspects(struct out *out, const struct report *report)
 		} else {
 			out_str(out, ", ");
 		}
-		out_str(out, suspect->call.fn->symbol->name);
+		out_str(out, suspect->call.fn->name);
 	}
 	if (first)
 		out_printf(out, "\n  and %zu more before these", first);
@@ -267,8 +269,9 @@ static void print_gaps(struct out *out, const struct report *report)
 	for (size_t i = 0; i < report->nr_gaps && i < MAX_GAPS; i++) {
 		const struct gap_total *total = &report->gaps[i];
 
-		out_printf(out, "  CPU %d: %s", total->latest.cpu,
-			   gap_cause_text(total->latest.gap.cause));
+		out_spaces(out, 2);
+		say_cpu(out, report->in, total->latest.cpu);
+		out_printf(out, ": %s", gap_cause_text(total->latest.gap.cause));
 		if (total->count > 1)
 			out_printf(out, ", %" PRIu64 " times, last", total->count);
 		out_str(out, " at ");
@@ -294,7 +297,10 @@ void report_print(struct out *out, const struct report *report)
 	out_colour(out, COLOUR_BOLD);
 	say_headline(out, report);
 	out_colour(out, COLOUR_NONE);
-	out_str(out, "\nSignature  ");
+	out_char(out, '\n');
+	if (in->process.death)
+		death_print_details(out, report->in, report->timeline->functions);
+	out_str(out, "Signature  ");
 	say_signature(out, report);
 	out_char(out, '\n');
 	if (in->has_kernel)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The findings that the text and the JSON of a report both have in words. */
+#include "report/death.h"
 #include "report/report.h"
 
 static const char *title_of(const struct report *report)
@@ -97,6 +98,10 @@ void say_headline(struct out *out, const struct report *report)
 	const struct ptlog_freeze *cause = report->in->cause;
 	const struct fault *fault = &report->fault;
 
+	if (report->in->process.death) {
+		death_say_headline(out, report->in);
+		return;
+	}
 	out_str(out, title_of(report));
 	if (fault->kind == FAULT_ELSEWHERE) {
 		out_printf(out, " on CPU %u", cause->culprit_cpu);
@@ -132,6 +137,8 @@ const char *fault_name(const struct report *report)
 		return names[fault->kind];
 	if (fault->reason == PTLOG_FREEZE_OOPS && is_page_fault(report->in->cause))
 		return report->in->cause->error_code & PF_WRITE ? "bad_write" : "bad_read";
+	if (report->in->process.death)
+		return "signal";
 	if (fault->reason)
 		return freeze_reason_name(fault->reason);
 	return input_is_frozen(report->in) ? "unknown" : "no_freeze";
@@ -141,9 +148,23 @@ const char *fault_name(const struct report *report)
 void say_signature(struct out *out, const struct report *report)
 {
 	const struct function *culprit = report->fault.culprit;
-	const char *name = culprit ? culprit->symbol->name : "unknown";
+	const char *name = culprit ? culprit->name : "unknown";
 
 	out_printf(out, "%s:%.*s", fault_name(report), (int)strcspn(name, "."), name);
+}
+
+void say_cpu(struct out *out, const struct input *in, int cpu)
+{
+	char label[TASK_LABEL_MAX];
+
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		if (in->streams[i].pt.cpu == cpu && stream_thread(&in->streams[i])) {
+			out_printf(out, "thread %s",
+				   task_label(label, stream_thread(&in->streams[i])));
+			return;
+		}
+	}
+	out_printf(out, "CPU %d", cpu);
 }
 
 const char *reach_name(const struct scene *scene)
