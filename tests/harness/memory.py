@@ -113,6 +113,8 @@ class Cpu:
     task: Task = (1, b"init")
     flags: int = 3
     stop_cause: int = 7
+    freeze_tsc: int = 0
+    freeze_ip: int = TEXT
     msrs: bytes = bytes(48)
 
 
@@ -133,7 +135,7 @@ class Kernel:
         self.journal: list[bytes] = []
         self.log: list[tuple[int, bytes]] = []
         self.version, self.why_off, self.boot_id, self.previous, self.lost_tsc = 1, 0, base, 0, 0
-        self.sealed, self.tsc_khz = kept, 10**6
+        self.sealed, self.tsc_khz, self.tsc_per_crystal = kept, 10**6, (0, 0)
         self.root = self.place(bytes(PAGE))
         self.places: dict[str, int] = {}
 
@@ -187,7 +189,8 @@ class Kernel:
         return b"".join(parts)
 
     def add_cpu(self, trace: bytes, size: int = 16 * PAGE, region: int = 0, stopped: bool = True,
-                kind: int = RECORDER, once: bool = False) -> Cpu:
+                kind: int = RECORDER, once: bool = False, full: bool = False,
+                ctl: int = CTL) -> Cpu:
         """With region, the ring is in scattered pieces of that size, two to a ToPA table."""
         head, wrapped = len(trace) % size, len(trace) >= size
         ring = (trace[len(trace) - head:] + trace[-size:len(trace) - head] if wrapped
@@ -202,8 +205,8 @@ class Kernel:
             self.memory.write(table, struct.pack(f"<{len(entries)}Q", *entries))
         valid = size if kind != RECORDER else min(len(trace), size)
         buffer = struct.pack("<4I5Q64x", kind, 2 if region else 1,
-                             (1 | wrapped << 1 if stopped else 0) | once << 2, 0,
-                             (tables or regions)[0], size, head * stopped, valid * stopped, CTL)
+                             (1 | wrapped << 1 if stopped else 0) | once << 2 | full << 3, 0,
+                             (tables or regions)[0], size, head * stopped, valid * stopped, ctl)
         self.cpus.append(Cpu(buffer, regions, tables, kind, flags=3 * stopped,
                              stop_cause=7 * stopped))
         return self.cpus[-1]
@@ -231,8 +234,8 @@ class Kernel:
     def _cpu_row(self, cpu: Cpu) -> bytes:
         buffers = (cpu.buffer, b"") if cpu.kind == RECORDER else (b"", cpu.buffer)
         return struct.pack("<4I32x2Q24s48s120s120s48s", 0x55435450, cpu.flags, 0x906a3,
-                           cpu.stop_cause, 0, TEXT, _task(cpu.task), cpu.msrs, *buffers,
-                           self._store(cpu.entries))
+                           cpu.stop_cause, cpu.freeze_tsc, cpu.freeze_ip, _task(cpu.task),
+                           cpu.msrs, *buffers, self._store(cpu.entries))
 
     def _kallsyms(self) -> bytes:
         names = [b"T" + name for name in [*self.names, b"_etext"]]
@@ -272,7 +275,7 @@ class Kernel:
                             b"6.12.0-built", b"#1 SMP", b"A machine")),
             (1000, b"from a later kernel....."),
             (2, self._kallsyms()), (3, self._printk()),
-            (4, struct.pack("<4I2Q", self.tsc_khz, 0, 0, 0, 0, 0)),
+            (4, struct.pack("<4I2Q", self.tsc_khz, *self.tsc_per_crystal, 0, 0, 0)),
             self._table(5, "status", [self._status()]),
             self._table(6, "cpus", [self._cpu_row(cpu) for cpu in self.cpus]),
             self._table(7, "modules", self.modules),

@@ -51,6 +51,8 @@ class Machine:
 
     def cpu(self, task, *stack, **options):
         cpu = puppet.Cpu(self.kernel.addresses, *stack, **options)
+        # The first has options for memory.Kernel.add_cpu(), the second members of its result.
+        cpu.ring, cpu.record = {}, {}
         cpu.task, cpu.entries, cpu.answers = task, [], True
         self.cpus.append(cpu)
         return cpu
@@ -61,19 +63,23 @@ class Machine:
         cpu.task = task
         return cpu.switch(stack)
 
-    def freeze(self, reason, cpu, ip, flags=memory.FATAL | memory.STOPPED, fault=None, later=0):
+    def freeze(self, reason, cpu, ip, flags=memory.FATAL | memory.STOPPED, fault=None, later=0,
+               message=b"a message"):
         """fault is a trap's number, error code and address."""
         pid, name = cpu.task
         self.kernel.freezes.append(struct.pack(
             "<4I3Q2I2Q2I16s168x128s", reason, flags | (0x18 if fault else 0), self.cpus.index(cpu),
             self.cpus.index(cpu), cpu.tsc + 100 + later, 10**9, ip, *(fault or (0, 0, 0)), 0, pid,
-            pid, name, b"a message"))
+            pid, name, message))
 
-    def dump(self, ring=16 * memory.PAGE):
+    def dump(self, ring=16 * memory.PAGE, damage=lambda image: None):
         for cpu in self.cpus:
-            row = self.kernel.add_cpu(bytes(cpu.data), size=ring)
+            row = self.kernel.add_cpu(bytes(cpu.data), **{"size": ring, **cpu.ring})
             row.task, row.entries, row.flags = cpu.task, cpu.entries, 3 if cpu.answers else 1
-        return formats.elf(self.path, self.kernel.build())
+            vars(row).update(cpu.record)
+        image = self.kernel.build()
+        damage(image)
+        return formats.elf(self.path, image)
 
 
 @pytest.fixture
