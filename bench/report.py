@@ -55,16 +55,22 @@ def compare_with_crash(work: Path) -> None:
     row("report; crash and bt (wall clock)", ours.wall, other.wall)
 
 
-def built_memory(cpus: int, filler: int) -> memory.Memory:
-    kernel, ring = memory.Kernel(), 2 * MIB
+def built_memory(cpus: int, filler: int = 0, ring: int = 2 * MIB,
+                 reason: int = memory.PANIC) -> memory.Memory:
+    kernel = memory.Kernel()
     calls = kernel.trace(["alpha+", "beta"] * (ring // 24))
     for _ in range(cpus):
         kernel.add_cpu(calls, size=ring)
-    kernel.freeze(memory.PANIC, tsc=memory.START_TSC + ring // 12 * memory.CALL_TICKS)
+    kernel.freeze(reason, tsc=memory.START_TSC + ring // 12 * memory.CALL_TICKS)
     image = kernel.build()
     image.pages.update(dict.fromkeys(range(1 << 32, (1 << 32) + filler, memory.PAGE),
                                      b"\1" * memory.PAGE))
     return image
+
+
+def report_memory(work: Path, image: memory.Memory) -> float:
+    dump = formats.elf(work / "rings", image)
+    return Command(PTLOG, "report", dump, threads=2, watch=True).run().private / MIB
 
 
 def main() -> None:
@@ -77,9 +83,11 @@ def main() -> None:
             small, large = race(*(Command(PTLOG, "report", write(work / f"{size}", image))
                                   for size, image in images.items()))
             row(f"report: {kind} dump; one 10 times as big", small.cpu, large.cpu)
-        many = Command(PTLOG, "report", formats.elf(work / "many", built_memory(256, 0)), threads=2,
-                       watch=True).run()
-        row("report of 256 CPUs of 2 MiB: memory; limit", many.private / MIB, 256, "MiB")
+        row("report of 256 CPUs of 2 MiB: memory; limit", report_memory(work, built_memory(256)),
+            256, "MiB")
+        for kind, reason in (("panic", memory.PANIC), ("lockup", memory.HARD_LOCKUP)):
+            row(f"report of a {kind}, 8 rings of 20 MiB; limit",
+                report_memory(work, built_memory(8, ring=20 * MIB, reason=reason)), 64, "MiB")
 
 
 if __name__ == "__main__":

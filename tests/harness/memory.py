@@ -25,7 +25,7 @@ POISON = b"\xa5"
 PSB = b"\x02\x82" * 8
 START_TSC, CALL_TICKS = 1_000_000, 100
 
-USER, OOPS, PANIC = 1, 3, 5
+USER, OOPS, PANIC, HARD_LOCKUP = 1, 3, 5, 10
 FATAL, STOPPED, SURVIVED = 1, 2, 4
 RECORDER, PERF_PT, PERF_BTS = 1, 2, 3
 CTL = 0x2504  # branches and time stamps, in the kernel, through ToPA

@@ -286,7 +286,7 @@ def test_the_time_of_a_lockup_counts_from_the_last_gap(machine):
     cpu.laps(200)
     cpu.tick(SECOND)
     cpu.laps(200)
-    machine.freeze(10, cpu, cpu.ip)
+    machine.freeze(memory.HARD_LOCKUP, cpu, cpu.ip)
     cpu.interrupt("asm_exc_nmi")
     assert story.report(machine.dump())["fault"]["stuck_ns"] == SECOND + 100
 

@@ -6,7 +6,7 @@ import shlex
 from harness import memory, story, tool
 
 IDLE, TASK = (0, b"swapper"), (812, b"demo-ctl")
-HARD_LOCKUP, DEADLINE = 10, 16
+DEADLINE = 16
 PAGE_FAULT, FETCH = 14, 0x10
 NOWHERE = 0x41414141
 
@@ -128,6 +128,17 @@ def test_256_cpus_fit_two_screens(machine):
     assert sum(cpu["idle"] for cpu in cpus) == 250
 
 
+def test_the_rings_need_not_fit_in_memory_together(machine):
+    wild_call(machine)
+    for _ in range(7):
+        cpu = machine.cpu(IDLE, "do_idle")
+        cpu.leaf(*["leaf"] * 100)
+        cpu.data *= (8 << 20) // len(cpu.data)
+    done = tool.run("report", machine.dump(ring=8 << 20), under=["prlimit", f"--data={48 << 20}"],
+                    env=tool.environment(PTLOG_THREADS="1"))
+    assert "wild_call:b" in done.stdout
+
+
 def spin(machine, laps):
     cpu = machine.cpu(TASK, "a")
     cpu.call("b")
@@ -138,7 +149,7 @@ def spin(machine, laps):
         cpu.sync()
     address = cpu.ip
     stop(cpu)
-    machine.freeze(HARD_LOCKUP, cpu, address)
+    machine.freeze(memory.HARD_LOCKUP, cpu, address)
     return machine.dump()
 
 
@@ -260,7 +271,7 @@ def test_a_call_that_was_made_long_before_the_lockup_is_disassembled_by_itself(m
         cpu.laps(100)
         cpu.sync()
     stop(cpu)
-    machine.freeze(HARD_LOCKUP, cpu, 0)
+    machine.freeze(memory.HARD_LOCKUP, cpu, 0)
     fault = story.report(machine.dump(ring=64 * memory.PAGE))["fault"]
     assert fault["function"] == "b"
     assert [insn["text"] for insn in fault["instructions"]] == ["call rax"]

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An input's life, and what is the same for all kinds of it. */
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,6 +8,9 @@
 #include "input/elf_file.h"
 #include "input/store.h"
 #include "util/lock.h"
+
+/* malloc() would keep the hole that such a stream leaves, and put the next one beside it. */
+#define LARGE_STREAM	(4 << 20)
 
 struct input *input_new(const char *format)
 {
@@ -213,6 +217,8 @@ void input_stream_put(struct input *in, struct input_stream *stream)
 		free(origin->memory);
 		origin->memory = NULL;
 		stream->pt.data = NULL;
+		if (stream->pt.size >= LARGE_STREAM)
+			malloc_trim(0);
 	}
 	pthread_mutex_unlock(&in->store->lock);
 }
