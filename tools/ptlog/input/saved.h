@@ -63,6 +63,8 @@ enum saved_record_type {
 	RECORD_BREAK	= 11,
 	RECORD_PAUSE	= 12,
 	RECORD_SWITCH	= 13,
+	RECORD_MAPPING	= 14,
+	RECORD_DEATH	= 15,
 };
 
 /* Tells a stream's file from that of another dump, without reading all of it. */
@@ -81,6 +83,8 @@ void saved_load_stream(struct input *in, struct input_stream *stream);
  * @in: what they are added to
  * @symbol_end: the end of the last symbol
  * @change: the last change
+ * @mappings: those of the process, until saved_finish_records()
+ * @nr_mappings: how many
  * @record_bytes: how many have been unpacked
  * @nr_records: how many have been read
  */
@@ -88,12 +92,15 @@ struct saved_reader {
 	struct input *in;
 	u64 symbol_end;
 	struct code_change change;
+	struct process_mapping *mappings;
+	size_t nr_mappings;
 	u64 record_bytes;
 	size_t nr_records;
 };
 
 /* saved_records.c: false if there are too many. */
 bool saved_read_records(struct saved_reader *reader, const u8 *data, size_t size);
+void saved_finish_records(struct saved_reader *reader);
 
 /* saved_code.c: each stretch of code that a reader will need. */
 struct code_range {

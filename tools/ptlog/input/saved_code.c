@@ -108,6 +108,8 @@ size_t code_to_save(struct input *in, bool whole, struct code_range **ranges)
 		collect_fault(&collector, in->status.freezes[i].ip);
 	for (size_t i = 0; i < in->nr_cpus; i++)
 		collect_fault(&collector, in->cpus[i].freeze_ip);
+	if (in->process.death)
+		collect_fault(&collector, in->process.death->signal.ip);
 
 	*ranges = collector.ranges;
 	return merge(collector.ranges, collector.nr);

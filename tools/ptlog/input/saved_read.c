@@ -86,9 +86,9 @@ static bool read_records(struct saved_reader *reader, u64 offset, const struct s
 }
 
 /* Whether the end was reached. Each block of records builds on those before, so none is skipped. */
-static bool read_blocks(struct input *in)
+static bool read_blocks(struct saved_reader *reader)
 {
-	struct saved_reader reader = { .in = in };
+	struct input *in = reader->in;
 	u64 offset = sizeof(struct saved_header);
 	struct saved_block block;
 
@@ -96,7 +96,7 @@ static bool read_blocks(struct input *in)
 	     offset += sizeof(block) + block.stored) {
 		if (block.type == BLOCK_END)
 			return true;
-		if (block.type == BLOCK_RECORDS && !read_records(&reader, offset, &block))
+		if (block.type == BLOCK_RECORDS && !read_records(reader, offset, &block))
 			break;
 		if (block.type == BLOCK_TRACE && block.stream < in->nr_streams) {
 			struct stream_origin *origin = in->streams[block.stream].origin;
@@ -131,6 +131,7 @@ static void settle_kernel(struct input *in)
 		in->kernel.machine[0] = '\0';
 		return;
 	}
+	in->process = (struct process){ };
 	/* A command may look up any stream's CPU. */
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		while (in->nr_cpus <= (size_t)in->streams[i].pt.cpu)
@@ -150,6 +151,7 @@ bool is_saved(int fd)
 int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 {
 	struct saved_header header = { .version = SAVED_VERSION };
+	struct saved_reader reader = { .in = in };
 	bool complete;
 
 	in->store->saved = fd;
@@ -162,7 +164,8 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 	*flags = header.flags;
 	in->previous_boot = header.flags & SAVED_F_PREVIOUS_BOOT;
 
-	complete = read_blocks(in);
+	complete = read_blocks(&reader);
+	saved_finish_records(&reader);
 	if (!in->nr_streams) {
 		fail("truncated", "%s is cut off or damaged before its trace", path);
 		return remedy("copy the file again");

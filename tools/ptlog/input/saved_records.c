@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The records of a saved trace, as parts of an input. */
+#include <signal.h>
+
 #include "input/saved.h"
 
 #define MAX_RECORDS		(1U << 24)
 #define MAX_STREAMS		(2 * MAX_CPUS)
+/* The kernel's default limit. */
+#define MAX_MAPPINGS		65530
 #define STRING_MAX		2048
 
 /* The fields of a record. Those that it lacks read as 0 or empty. */
@@ -248,6 +252,52 @@ static void read_switch(struct input_stream *stream, struct fields *fields)
 	stream_add_switch(stream, tsc, &prev, &next);
 }
 
+static void read_mapping(struct saved_reader *reader, struct fields *fields)
+{
+	struct process_mapping mapping;
+	char path[STRING_MAX];
+
+	if (reader->nr_mappings >= MAX_MAPPINGS)
+		return;
+	mapping.start = number(fields);
+	mapping.size = number(fields);
+	mapping.offset = number(fields);
+	mapping.path = arena_text(&reader->in->arena, string(fields, path), sizeof(path));
+	mapping.unmapped = number(fields);
+	*array_add(reader->mappings, reader->nr_mappings) = mapping;
+}
+
+static void read_signal(struct process_signal *signal, struct fields *fields)
+{
+	signal->number = number(fields) % NSIG;
+	signal->code = delta(fields, 0);
+	signal->address = number(fields);
+	signal->sender = number(fields);
+	signal->ip = number(fields);
+}
+
+static void read_death(struct saved_reader *reader, struct fields *fields)
+{
+	struct death *death;
+	u64 branch;
+
+	if (reader->in->process.death)
+		return;
+	death = arena_alloc(&reader->in->arena, sizeof(*death));
+	structure(fields, &death->task, sizeof(death->task));
+	sanitize(death->task.comm);
+	death->cpu = number(fields) % MAX_CPUS;
+	death->trace_size = number(fields);
+	read_signal(&death->signal, fields);
+	death->site = number(fields);
+	branch = number(fields);
+	death->branch = branch <= WILD_RETURN ? branch : WILD_NONE;
+	death->handled = number(fields);
+	read_signal(&death->final, fields);
+	death->exit_status = (u8)number(fields);
+	reader->in->process.death = death;
+}
+
 static void read_record(struct saved_reader *reader, u64 type, struct fields *fields)
 {
 	static void (* const readers[])(struct saved_reader *, struct fields *) = {
@@ -255,6 +305,7 @@ static void read_record(struct saved_reader *reader, u64 type, struct fields *fi
 		[RECORD_NOTE] = read_note, [RECORD_LOG] = read_log, [RECORD_MODULE] = read_module,
 		[RECORD_SYMBOL] = read_symbol, [RECORD_CHANGE] = read_change,
 		[RECORD_BYTES] = read_bytes, [RECORD_STREAM] = read_stream,
+		[RECORD_MAPPING] = read_mapping, [RECORD_DEATH] = read_death,
 	};
 	struct input *in = reader->in;
 	struct input_stream *stream = in->nr_streams ? &in->streams[in->nr_streams - 1] : NULL;
@@ -280,4 +331,16 @@ bool saved_read_records(struct saved_reader *reader, const u8 *data, size_t size
 		read_record(reader, type, &fields);
 	}
 	return !length(&all);
+}
+
+void saved_finish_records(struct saved_reader *reader)
+{
+	struct input *in = reader->in;
+	size_t nr = reader->nr_mappings;
+
+	if (nr)
+		in->process.mappings = arena_copy(&in->arena, reader->mappings,
+						  nr * sizeof(*reader->mappings));
+	in->process.nr_mappings = nr;
+	free(reader->mappings);
 }

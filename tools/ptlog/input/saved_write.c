@@ -121,13 +121,50 @@ static void write_kernel(struct writer *writer)
 	}
 }
 
-/* A reader that is given the file need not be told of its lack. */
+static void write_signal(struct writer *writer, const struct process_signal *signal)
+{
+	number(writer, signal->number);
+	delta(writer, signal->code, 0);
+	number(writer, signal->address);
+	number(writer, signal->sender);
+	number(writer, signal->ip);
+}
+
+static void write_process(struct writer *writer)
+{
+	const struct process *process = &writer->in->process;
+	const struct death *death = process->death;
+
+	for (size_t i = 0; i < process->nr_mappings; i++) {
+		number(writer, process->mappings[i].start);
+		number(writer, process->mappings[i].size);
+		number(writer, process->mappings[i].offset);
+		string(writer, process->mappings[i].path);
+		number(writer, process->mappings[i].unmapped);
+		end_record(writer, RECORD_MAPPING);
+	}
+	if (!death)
+		return;
+	bytes(writer, &death->task, sizeof(death->task));
+	number(writer, death->cpu);
+	number(writer, death->trace_size);
+	write_signal(writer, &death->signal);
+	number(writer, death->site);
+	number(writer, death->branch);
+	number(writer, death->handled);
+	write_signal(writer, &death->final);
+	number(writer, death->exit_status);
+	end_record(writer, RECORD_DEATH);
+}
+
+/* These notes are about the files on this command line, and a reader gives its own. */
 static void write_notes(struct writer *writer)
 {
 	for (size_t i = 0; i < writer->in->nr_notes; i++) {
 		const struct input_note *note = &writer->in->notes[i];
 
-		if (!strcmp(note->code, "no_vmlinux") || !strcmp(note->code, "no_code"))
+		if (!strcmp(note->code, "no_vmlinux") || !strcmp(note->code, "no_code") ||
+		    !strcmp(note->code, "unused_file"))
 			continue;
 		string(writer, note->code);
 		string(writer, note->text);
@@ -296,6 +333,7 @@ static int write_all(struct input *in, struct out *out, u32 flags)
 	header.flags |= in->previous_boot ? SAVED_F_PREVIOUS_BOOT : 0;
 	out_bytes(out, &header, sizeof(header));
 	write_kernel(&writer);
+	write_process(&writer);
 	write_symbols(&writer);
 	write_changes(&writer);
 	write_code(&writer, companion);
