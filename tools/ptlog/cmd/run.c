@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ptlog run */
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "calls/listing.h"
 #include "cmd/command.h"
 #include "cmd/lister.h"
-#include "run/death.h"
+#include "input/store.h"
+#include "report/death.h"
+#include "report/report.h"
+#include "run/launch.h"
+#include "run/log.h"
+#include "run/snapshot.h"
 #include "util/file.h"
 
 #define PT_SIZE		(64 << 10)
@@ -17,6 +19,8 @@
 #define BTS_SIZE	(128 << 10)
 #define MIN_SIZE	(8 << 10)
 #define MAX_SIZE	(1 << 30)
+/* Of how many threads that ended before their process a saved trace has the rings. */
+#define QUIT_THREADS	16
 
 static struct {
 	bool bts;
@@ -30,7 +34,7 @@ static struct {
 static const struct command_option options[] = {
 	{ 0, "bts", OPTION_FLAG, &given.bts, NULL, "use BTS, even if the CPU has PT" },
 	{ 'o', "output", OPTION_STRING, &given.output, "FILE",
-	  "save the trace, for the other commands" },
+	  "save every thread's trace, for the other commands" },
 	{ 0, "last", OPTION_COUNT, &given.last, "N", "print N calls and N branches (default: 20)" },
 	{ 0, "log", OPTION_STRING, &given.log, "FILE", "print to FILE, not to standard error" },
 	{ 0, "size", OPTION_SIZE, &given.size, "SIZE",
@@ -38,37 +42,39 @@ static const struct command_option options[] = {
 	{ }
 };
 
-static struct out report;
+static const struct input_spec first_stream = { .cpus = "0" };
+static struct run_log run_log;
 static bool saved_a_death;
 static bool failed;
 
-static void print_text(const struct snapshot *snapshot, const siginfo_t *info)
+static void print_text(struct out *out, struct input *in, const struct report *report)
 {
-	struct input *in = snapshot->in;
-
-	death_print(&report, snapshot, info);
+	death_say_headline(out, in);
+	out_char(out, '\n');
+	death_print_details(out, in, report->timeline->functions);
 	if (!in->streams->pt.size)
 		return;
-	out_str(&report, "\nLast calls\n");
-	calls_list(in, &(struct listing_options){ .last = given.last }, &report);
-	out_str(&report, "\nLast branches\n");
-	list_branches(in, &(struct lister_options){ .last = given.last }, &report);
+	print_path(out, report);
+	out_str(out, "\nLast calls\n");
+	calls_list(in, &(struct listing_options){ .last = given.last }, out);
+	out_str(out, "\nLast branches\n");
+	list_branches(in, &(struct lister_options){ .last = given.last }, out);
 }
 
-static void print_json(const struct snapshot *snapshot, const siginfo_t *info)
+static void print_json(struct out *out, struct input *in, const struct report *report)
 {
-	struct input *in = snapshot->in;
 	struct json json;
 	struct lister_options branches = { .last = given.last, .json = true, .into = &json };
 
-	json_document(&json, &report);
-	death_json(&json, snapshot, info);
+	json_document(&json, out);
+	death_print_json(&json, in, report->timeline->functions);
 	json_string(&json, "trace", in->streams->pt.format == STREAM_PT ? "pt" : "bts");
+	report_json_path(&json, report);
 	json_array(&json, "calls");
-	calls_list(in, &(struct listing_options){ .last = given.last, .into = &json }, &report);
+	calls_list(in, &(struct listing_options){ .last = given.last, .into = &json }, out);
 	json_end(&json);
 	json_array(&json, "branches");
-	list_branches(in, &branches, &report);
+	list_branches(in, &branches, out);
 	json_end(&json);
 	json_notes(&json, in);
 	json_finish(&json);
@@ -77,54 +83,73 @@ static void print_json(const struct snapshot *snapshot, const siginfo_t *info)
 /* The program goes on, or ends as it would have, whatever happens to our files. */
 static void complain(void)
 {
-	notice("%s", error_last()->message);
+	log_notice(&run_log, error_last()->message);
 	failed = true;
 }
 
-/* The first death is most often the cause of the others, so it has the name that was given. */
-static void save(const struct snapshot *snapshot, bool died)
+/* Only the thread at fault is shown, and only up to the fault. */
+static void print_death(struct input *in)
 {
-	char *path = saved_a_death ? xasprintf("%s.%u", given.output, snapshot->task.tgid) :
-		     xstrdup(given.output);
+	struct report *report;
+	struct out text;
 
-	if (input_save(snapshot->in, path))
+	select_cpus(in, &first_stream);
+	death_cut_trace(in);
+	report = report_new(in, &first_stream, PATH_LINES);
+	out_init(&text, -1);
+	(given.json ? print_json : print_text)(&text, in, report);
+	if (log_write(&run_log, text.start, out_offset(&text)))
 		complain();
-	saved_a_death |= died;
+	out_free(&text);
+	report_free(report);
+}
+
+/* The first death is most often the cause of the others, so it has the name that was given. */
+static void save(struct input *in, pid_t pid)
+{
+	char *path = saved_a_death ? xasprintf("%s.%d", given.output, pid) : xstrdup(given.output);
+
+	if (input_save(in, path))
+		complain();
+	saved_a_death |= !!in->process.death;
 	free(path);
 }
 
-static void ended(struct run *run, const struct run_thread *thread, int signal)
+static void ended(struct run *run, const struct run_end *end)
 {
-	siginfo_t info = { .si_signo = signal };
-	struct snapshot snapshot;
+	struct input *in;
 
-	if (!signal && (!given.output || saved_a_death))
+	if (!end->cause && (!given.output || saved_a_death))
 		return;
-	snapshot_take(&snapshot, run, thread, signal);
+	in = snapshot_take(end, &run->source, given.output);
 	if (given.output)
-		save(&snapshot, signal);
-	if (signal) {
-		if (thread->signal.si_signo == signal)
-			info = thread->signal;
-		(given.json ? print_json : print_text)(&snapshot, &info);
-		out_flush(&report);
-	}
-	for (size_t i = 0; i < snapshot.in->nr_notes && !given.json; i++)
-		notice("%s", snapshot.in->notes[i].text);
-	input_close(snapshot.in);
+		save(in, end->process->pid);
+	if (end->cause)
+		print_death(in);
+	for (size_t i = 0; i < in->nr_notes && !given.json; i++)
+		log_notice(&run_log, in->notes[i].text);
+	input_close(in);
+}
+
+static bool finish(bool stays)
+{
+	if (stays)
+		log_detach(&run_log);
+	return !failed;
 }
 
 /* Of the same signal, but without a core file of ours on top of the program's. */
-static int end_as(int status)
+static int end_as(int status, bool complete)
 {
-	sigset_t all;
+	sigset_t fatal;
 
 	if (WIFEXITED(status))
-		return WEXITSTATUS(status) ?: failed;
+		return WEXITSTATUS(status) ?: !complete;
 	prctl(PR_SET_DUMPABLE, 0);
 	signal(WTERMSIG(status), SIG_DFL);
-	sigfillset(&all);
-	sigprocmask(SIG_UNBLOCK, &all, NULL);
+	sigemptyset(&fatal);
+	sigaddset(&fatal, WTERMSIG(status));
+	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
 	raise(WTERMSIG(status));
 	return 128 + WTERMSIG(status);
 }
@@ -160,32 +185,29 @@ static int try_all(struct run *run)
 	return given.output && !file ? -1 : 0;
 }
 
-static int open_report(void)
+static bool names_descriptor(const char *path)
 {
-	int fd = given.log ? open(given.log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) :
-		 STDERR_FILENO;
-
-	if (fd < 0)
-		return fail_errno("cannot create %s", given.log);
-	out_init(&report, fd);
-	return 0;
+	return path && (!strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6));
 }
 
 static int run_command(struct input *unused, const struct args *args)
 {
-	struct run run = { .taper = !given.size, .ended = ended };
+	struct run run = {
+		.taper = !given.size,
+		.keep_quit = given.output ? QUIT_THREADS : 0,
+		.ended = ended,
+	};
+	struct launch launch = {
+		.argv = args->operands,
+		.needs_files = names_descriptor(given.output),
+		.finish = finish,
+	};
 	int status;
 
-	if (try_all(&run) || open_report())
+	if (try_all(&run) || log_open(&run_log, given.log))
 		return -1;
-	status = run_program(&run, args->operands);
-	if (report.error && given.log) {
-		errno = report.error;
-		fail_errno("cannot write %s", given.log);
-		complain();
-	}
-	out_free(&report);
-	return status < 0 ? -1 : end_as(status);
+	status = launch_program(&launch, &run);
+	return status < 0 ? -1 : end_as(status, launch.complete);
 }
 
 const struct command cmd_run = {

@@ -105,7 +105,10 @@ void death_print_details(struct out *out, struct input *in, struct functions *fu
 	u64 ip = death->signal.ip;
 
 	out_str(out, "  in ");
-	say_place(out, in, functions, death->site);
+	if (death->site || in->process.nr_mappings)
+		say_place(out, in, functions, death->site);
+	else
+		out_str(out, "an unknown place");
 	if (death->branch) {
 		out_printf(out, "\n  by a %s to ", branch_name(death->branch));
 		describe_address(out, function_at(functions, 0, ip, 0), ip);
@@ -114,8 +117,10 @@ void death_print_details(struct out *out, struct input *in, struct functions *fu
 	if (death->handled && death->final.number) {
 		out_str(out, "\n  Its handler ran, and the program ended by ");
 		say_signal(out, &death->final);
-		out_str(out, "\n  in ");
-		say_place(out, in, functions, death->final.ip);
+		if (death->final.ip != ip) {
+			out_str(out, "\n    in ");
+			say_place(out, in, functions, death->final.ip);
+		}
 	} else if (death->handled) {
 		out_printf(out, "\n  Its handler ran, and the program exited with status %d",
 			   death->exit_status);

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "run/follow.h"
+#include "run/proc.h"
+#include "run/signals.h"
 #include "util/util.h"
 
 #define FOLLOW_ALL	(PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | \
@@ -17,56 +18,74 @@
 #define FULL_RINGS	24
 #define SMALL_RING	8192
 
-/* As a shell has them. */
-#define EXIT_CANNOT_RUN	126
-#define EXIT_NOT_FOUND	127
+#define POLL_US		200
 
-static pid_t program;
+/* A 32-bit program has this code segment, and other numbers for its system calls. */
+#define USER32_CS	0x23
+#define SYS32_EXIT	1
+#define SYS32_EXIT_GROUP 252
 
-static pid_t process_of(pid_t tid)
+static struct run_process *find_process(struct run *run, pid_t pid)
 {
-	char *path = xasprintf("/proc/%d/status", tid), line[128];
-	FILE *file = fopen(path, "re");
-	pid_t pid = tid;
+	struct run_process *process = run->processes;
 
-	while (file && fgets(line, sizeof(line), file) && sscanf(line, "Tgid: %d", &pid) != 1)
-		;
-	if (file)
-		fclose(file);
-	free(path);
-	return pid;
+	while (process && process->pid != pid)
+		process = process->next;
+	return process;
 }
 
-static struct run_thread **find_thread(struct run *run, pid_t tid)
+static struct run_thread *find_thread(struct run *run, pid_t tid, struct run_process **process)
 {
-	struct run_thread **link = &run->threads;
-
-	while (*link && (*link)->tid != tid)
-		link = &(*link)->next;
-	return link;
+	for (*process = run->processes; *process; *process = (*process)->next) {
+		for (struct run_thread *thread = (*process)->threads; thread; thread = thread->next)
+			if (thread->task.pid == (u32)tid && !thread->gone)
+				return thread;
+	}
+	return NULL;
 }
 
 static struct run_thread *add_thread(struct run *run, pid_t tid)
 {
-	struct run_thread *thread = xmalloc(sizeof(*thread));
+	struct run_thread *thread = xcalloc(1, sizeof(*thread));
+	pid_t pid = proc_tgid(tid);
+	struct run_process *process = find_process(run, pid);
 
-	*thread = (struct run_thread){ .next = run->threads, .tid = tid, .pid = process_of(tid) };
-	run->threads = thread;
+	if (!process) {
+		process = xmalloc(sizeof(*process));
+		*process = (struct run_process){ .next = run->processes, .pid = pid };
+		run->processes = process;
+	}
+	thread->task = (struct ptlog_task){ .pid = tid, .tgid = pid };
+	thread->next = process->threads;
+	process->threads = thread;
 	run->nr_threads++;
 	return thread;
 }
 
-static void forget_thread(struct run *run, pid_t tid)
+static void free_thread(struct run *run, struct run_thread **link)
 {
-	struct run_thread **link = find_thread(run, tid), *thread = *link;
+	struct run_thread *thread = *link;
 
-	if (!thread)
-		return;
 	*link = thread->next;
-	run->nr_threads--;
+	run->nr_threads -= !thread->gone;
 	ring_close(&thread->ring);
-	free((void *)thread->at_signal.data);
+	trace_free(&thread->final);
+	signals_free(thread);
 	free(thread);
+}
+
+static void forget_process(struct run *run, struct run_process *process)
+{
+	struct run_process **link = &run->processes;
+
+	if (!process)
+		return;
+	while (*link != process)
+		link = &(*link)->next;
+	*link = process->next;
+	while (process->threads)
+		free_thread(run, &process->threads);
+	free(process);
 }
 
 /* A thread that cannot be traced still runs: the program matters more than its trace. */
@@ -83,97 +102,141 @@ static void trace_thread(struct run *run, pid_t tid)
 	run->warned = true;
 }
 
-static unsigned long event_message(pid_t tid)
-{
-	unsigned long message = 0;
-
-	ptrace(PTRACE_GETEVENTMSG, tid, 0, &message);
-	return message;
-}
-
-/* The old code is gone, and so its trace goes. Whichever thread called exec is now the first. */
-static void on_exec(struct run *run, pid_t pid)
-{
-	forget_thread(run, event_message(pid));
-	forget_thread(run, pid);
-	trace_thread(run, pid);
-}
-
-/* The others, such as SIGPIPE and SIGTERM, are the everyday end of a child. */
-static bool dumps_core(int signal)
-{
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS || signal == SIGQUIT ||
-	       signal == SIGXCPU || signal == SIGXFSZ;
-}
-
 /*
- * If this signal is fatal, the thread stops next when the core file has been
- * written. Each task switch on the way adds packets, enough to fill the ring.
+ * A ring is complete only once its thread has left the CPU. These threads are
+ * on their way out, unless seccomp has killed a single one.
  */
-static void on_signal(struct run *run, struct run_thread *thread)
+static void await_threads(const struct run_process *process)
 {
-	if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &thread->signal))
-		return;
-	thread->signal_order = ++run->nr_signals;
-	free((void *)thread->at_signal.data);
-	thread->at_signal.data = NULL;
-	if (thread->ring.trace && dumps_core(thread->signal.si_signo))
-		ring_read_trace(&thread->ring, &run->source, &thread->at_signal);
-}
-
-/*
- * Every thread of a process exits with the fatal signal. It is that of the one
- * which was given it last. No thread is given SIGKILL, so then any will do.
- */
-static bool took_signal(const struct run *run, const struct run_thread *thread, int signal)
-{
-	u64 order = thread->signal.si_signo == signal ? thread->signal_order : 0;
-
-	for (const struct run_thread *other = run->threads; other; other = other->next) {
-		if (other->pid != thread->pid)
+	for (struct run_thread *thread = process->threads; thread; thread = thread->next) {
+		if (thread->gone || thread->quit)
 			continue;
-		if (other->told)
-			return false;
-		if (other->signal.si_signo == signal && other->signal_order > order)
-			return false;
+		while (proc_is_running(thread->task.pid) &&
+		       !ptrace(PTRACE_INTERRUPT, thread->task.pid, 0, 0))
+			usleep(POLL_US);
+		proc_read_name(&thread->task);
 	}
-	return true;
 }
 
-static void on_exit_stop(struct run *run, struct run_thread *thread)
+static void end_process(struct run *run, struct run_end *end)
 {
-	int status = event_message(thread->tid);
-	int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	struct run_process *process = end->process;
 
-	if (!signal) {
-		if (thread->tid == run->pid)
-			run->ended(run, thread, 0);
+	if (process->ended)
 		return;
+	process->ended = true;
+	await_threads(process);
+	signals_blame(end);
+	if (process->pid == run->pid || (end->cause && dumps_core(end->cause->info.si_signo)))
+		run->ended(run, end);
+}
+
+/* A thread that has only just been started is in no list yet. */
+static bool is_last(const struct run_process *process, const struct run_thread *thread)
+{
+	size_t known = 0;
+
+	for (const struct run_thread *other = process->threads; other; other = other->next) {
+		if (other != thread && !other->gone && !other->quit)
+			return false;
+		known += !other->gone;
 	}
-	if ((thread->pid != run->pid && !dumps_core(signal)) || !took_signal(run, thread, signal))
+	return proc_nr_threads(thread->task.pid) <= known;
+}
+
+static bool has_called(const struct user_regs_struct *regs, u64 call, u64 call32)
+{
+	return regs->orig_rax == (regs->cs == USER32_CS ? call32 : call);
+}
+
+/*
+ * Not every thread of a process that ends stops here: one that the kernel kills
+ * while it is dying of its own signal does not. So the first to stop stands for all.
+ */
+static void on_exit_stop(struct run *run, struct run_process *process, struct run_thread *thread)
+{
+	struct run_end end = { .process = process, .stopped = thread->task.pid, .thread = thread };
+	struct user_regs_struct regs;
+	unsigned long status;
+	bool quits;
+
+	if (ptrace(PTRACE_GETEVENTMSG, end.stopped, 0, &status) ||
+	    ptrace(PTRACE_GETREGS, end.stopped, 0, &regs))
 		return;
-	run->ended(run, thread, signal);
-	for (struct run_thread *other = run->threads; other; other = other->next)
-		other->told |= other->pid == thread->pid;
+	end.status = status;
+	quits = WIFEXITED(end.status) && has_called(&regs, SYS_exit, SYS32_EXIT);
+	if (run->keep_quit)
+		proc_read_name(&thread->task);
+	if (WIFSIGNALED(end.status) || has_called(&regs, SYS_exit_group, SYS32_EXIT_GROUP) ||
+	    (quits && is_last(process, thread)))
+		end_process(run, &end);
+	thread->quit = quits;
+}
+
+/* Its ring is locked memory, so what is kept of a thread that has quit is a copy. */
+static void retire(struct run *run, struct run_process *process, struct run_thread *thread)
+{
+	struct run_thread **link = &process->threads;
+	size_t kept = 0;
+
+	if (run->keep_quit)
+		ring_read_trace(&thread->ring, &run->source, &thread->final);
+	ring_close(&thread->ring);
+	signals_free(thread);
+	while (*link != thread)
+		link = &(*link)->next;
+	*link = thread->next;
+	thread->next = process->threads;
+	process->threads = thread;
+
+	for (link = &process->threads; *link;) {
+		if ((*link)->quit && (*link)->gone && ++kept > run->keep_quit)
+			free_thread(run, link);
+		else
+			link = &(*link)->next;
+	}
+}
+
+/* The first thread of a process is the last to be waited for. */
+static void on_gone(struct run *run, pid_t tid, int status)
+{
+	struct run_process *process;
+	struct run_thread *thread = find_thread(run, tid, &process);
+
+	if (!thread)
+		return;
+	thread->gone = true;
+	run->nr_threads--;
+	if (tid == process->pid) {
+		end_process(run, &(struct run_end){ process, status, .thread = thread });
+		forget_process(run, process);
+	} else if (thread->quit) {
+		retire(run, process, thread);
+	}
+	if (tid == run->pid)
+		run->pid = 0;
 }
 
 /* A request can fail only because the thread has been killed, which waitpid() tells next. */
 static void on_stop(struct run *run, pid_t tid, int status)
 {
 	int event = status >> 16, signal = WSTOPSIG(status);
+	struct run_process *process;
 	struct run_thread *thread;
 
+	/* The old code is gone, and its traces go too. The caller of exec is the first thread. */
 	if (event == PTRACE_EVENT_EXEC)
-		on_exec(run, tid);
-	else if (!*find_thread(run, tid))
+		forget_process(run, find_process(run, tid));
+	thread = find_thread(run, tid, &process);
+	if (!thread) {
 		trace_thread(run, tid);
-	thread = *find_thread(run, tid);
+		thread = find_thread(run, tid, &process);
+	}
 
 	if (event == PTRACE_EVENT_EXIT)
-		on_exit_stop(run, thread);
+		on_exit_stop(run, process, thread);
 	else if (!event)
-		on_signal(run, thread);
+		signals_add(process, thread, &run->source);
 
 	/* Job control has stopped it, and only SIGCONT may end that. */
 	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP)
@@ -182,97 +245,50 @@ static void on_stop(struct run *run, pid_t tid, int status)
 		ptrace(PTRACE_CONT, tid, 0, event ? 0 : signal);
 }
 
-static int follow(struct run *run)
+/* Deal with one event. Returns false if there is no thread left to have any. */
+static bool step(struct run *run)
 {
-	for (;;) {
-		int status;
-		pid_t tid = waitpid(-1, &status, __WALL);
+	int status;
+	pid_t tid = waitpid(-1, &status, __WALL);
 
-		if (tid < 0)
-			return fail_errno("cannot wait for the program");
-		if (tid == run->pid && !WIFSTOPPED(status))
-			return status;
-		if (WIFSTOPPED(status))
-			on_stop(run, tid, status);
-		else
-			forget_thread(run, tid);
-	}
+	if (tid < 0)
+		return false;
+	if (WIFSTOPPED(status))
+		on_stop(run, tid, status);
+	else
+		on_gone(run, tid, status);
+	return true;
 }
 
-/* A terminal signals the program too, so what comes from the kernel is not passed on. */
-static void pass_on(int signal, siginfo_t *info, void *context)
-{
-	int saved = errno;
-
-	if (info->si_code != SI_KERNEL && info->si_pid != program)
-		kill(program, signal);
-	errno = saved;
-}
-
-static void stand_in_for(pid_t pid)
-{
-	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-	struct sigaction action = { .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART };
-
-	program = pid;
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaction(signals[i], &action, NULL);
-}
-
-static void allow_locked_memory(void)
+int follow_start(struct run *run)
 {
 	struct rlimit limit;
 
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_MEMLOCK, &limit);
-}
-
-/* A byte on @gate says that it is being followed. */
-static void __noreturn become_program(int gate, char * const *argv)
-{
-	int status = EXIT_FAILURE;
-	char go;
-
-	if (read(gate, &go, 1) == 1) {
-		execvp(argv[0], argv);
-		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-		notice("cannot run %s: %s", argv[0], strerror(errno));
-	}
-	_exit(status);
-}
-
-static int seize(struct run *run, int gate)
-{
 	if (ptrace(PTRACE_SEIZE, run->pid, 0, FOLLOW_ALL)) {
 		fail("permission", "no permission to follow the program: ptrace: %s",
 		     strerror(errno));
 		return remedy("use no debugger, and set kernel.yama.ptrace_scope to 0 or 1");
 	}
 	add_thread(run, run->pid);
-	stand_in_for(run->pid);
-	allow_locked_memory();
-	return write(gate, "", 1) == 1 ? 0 : fail_errno("cannot start the program");
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_MEMLOCK, &limit);
+	return 0;
 }
 
-int run_program(struct run *run, char * const *argv)
+/* The kernel is asked, since a child that has only just been forked is in no list here. */
+bool follow_program(struct run *run)
 {
-	int gate[2], status;
+	siginfo_t info;
 
-	if (pipe2(gate, O_CLOEXEC))
-		return fail_errno("cannot make a pipe");
-	run->pid = fork();
-	if (!run->pid) {
-		close(gate[1]);
-		become_program(gate[0], argv);
-	}
-	status = run->pid < 0 ? fail_errno("cannot fork") : seize(run, gate[1]);
-	close(gate[0]);
-	close(gate[1]);
+	while (run->pid && step(run))
+		;
+	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+}
 
-	if (!status)
-		status = follow(run);
-	while (run->threads)
-		forget_thread(run, run->threads->tid);
-	return status;
+void follow_descendants(struct run *run)
+{
+	while (step(run))
+		;
 }

@@ -143,16 +143,16 @@ static void copy_data(void *to, const struct perf_event_mmap_page *page, u64 pos
 }
 
 /* The head of an overwritten AUX buffer does not count laps. A new buffer is all zeros. */
-static void read_pt(const struct run_ring *ring, struct pt_stream *stream)
+static void read_pt(const struct run_ring *ring, struct run_trace *trace)
 {
 	u64 size = ring->trace->aux_size, head = ring->trace->aux_head & (size - 1);
-	u8 *data = xmalloc(size);
 
-	for (u64 i = head; i < size && !stream->wrapped; i++)
-		stream->wrapped = ring->aux[i];
-	stream->size = stream->wrapped ? size : head;
-	copy_around(data, ring->aux, size, head - stream->size, stream->size);
-	stream->data = data;
+	for (u64 i = head; i < size && !trace->wrapped; i++)
+		trace->wrapped = ring->aux[i];
+	trace->size = trace->wrapped ? size : head;
+	trace->head = head;
+	trace->data = xmalloc(trace->size);
+	copy_around(trace->data, ring->aux, size, head - trace->size, trace->size);
 }
 
 /*
@@ -160,7 +160,7 @@ static void read_pt(const struct run_ring *ring, struct pt_stream *stream)
  * oldest first, and a backward buffer would hide where those meet. As all
  * samples have one size, they can still be followed back from the head.
  */
-static void read_bts(const struct perf_event_mmap_page *page, struct pt_stream *stream)
+static void read_bts(const struct perf_event_mmap_page *page, struct run_trace *trace)
 {
 	u64 head = page->data_head;
 	size_t nr = min_t(u64, head, page->data_size) / sizeof(struct bts_sample), first = nr;
@@ -174,19 +174,40 @@ static void read_bts(const struct perf_event_mmap_page *page, struct pt_stream *
 			break;
 		records[--first] = (struct bts_record){ sample.from, sample.to, 0 };
 	}
-	stream->size = (nr - first) * sizeof(*records);
-	stream->data = memmove(records, records + first, stream->size);
-	stream->wrapped = head;
+	trace->size = (nr - first) * sizeof(*records);
+	trace->data = memmove(records, records + first, trace->size);
+	trace->wrapped = head;
+	trace->head = page->data_head / sizeof(sample) * sizeof(*records);
 }
 
 void ring_read_trace(const struct run_ring *ring, const struct run_source *source,
-		     struct pt_stream *stream)
+		     struct run_trace *trace)
 {
-	*stream = (struct pt_stream){ .format = source->format, .config = source->config };
+	*trace = (struct run_trace){ };
+	if (!ring->trace)
+		return;
 	if (source->format == STREAM_PT)
-		read_pt(ring, stream);
+		read_pt(ring, trace);
 	else
-		read_bts(ring->trace, stream);
+		read_bts(ring->trace, trace);
+}
+
+void trace_free(struct run_trace *trace)
+{
+	free(trace->data);
+	*trace = (struct run_trace){ };
+}
+
+/* The heads say how much is new unless the ring has gone round since, and then the bytes differ. */
+size_t trace_overlap(const struct run_trace *earlier, const struct run_trace *later)
+{
+	u64 added = later->head - earlier->head + (later->head < earlier->head ? later->size : 0);
+	size_t overlap = later->size - min_t(u64, added, later->size);
+
+	if (!overlap || overlap > earlier->size ||
+	    memcmp(earlier->data + earlier->size - overlap, later->data, overlap))
+		return 0;
+	return overlap;
 }
 
 u32 ring_tsc_khz(const struct run_ring *ring)

@@ -22,6 +22,20 @@ struct run_ring {
 };
 
 /**
+ * struct run_trace - a copy of a ring; all zeros is that of none
+ * @data: the oldest byte first; allocated
+ * @size: how many
+ * @wrapped: older ones were overwritten
+ * @head: where in the ring the next byte was to go
+ */
+struct run_trace {
+	u8 *data;
+	size_t size;
+	bool wrapped;
+	u64 head;
+};
+
+/**
  * struct run_mapping - executable memory
  * @start: its address
  * @size: its length
@@ -45,9 +59,11 @@ struct run_mappings {
 int ring_open(struct run_ring *ring, const struct run_source *source, pid_t tid, size_t size);
 void ring_close(struct run_ring *ring);
 
-/* Fill in a stream, oldest byte first. The caller frees its data. */
 void ring_read_trace(const struct run_ring *ring, const struct run_source *source,
-		     struct pt_stream *stream);
+		     struct run_trace *trace);
+void trace_free(struct run_trace *trace);
+/* How many bytes at the start of @later repeat the end of @earlier; 0 if some between are lost. */
+size_t trace_overlap(const struct run_trace *earlier, const struct run_trace *later);
 /* Add the mappings that the thread has made lately, the newest first. */
 void ring_read_mappings(const struct run_ring *ring, struct run_mappings *list);
 /* The rate of the TSC, or 0. */
