@@ -3,16 +3,18 @@
 #include <unistd.h>
 
 #include "input/elf_file.h"
+#include "input/elf_unpack.h"
 #include "util/file.h"
 
 void elf_file_close(struct elf_file *file)
 {
+	dwfl_end(file->dwfl);
 	elf_end(file->elf);
 	close(file->fd);
 	free(file);
 }
 
-struct elf_file *elf_file_open(struct input *in, const char *path)
+struct elf_file *elf_file_open(struct input *in, const char *path, const char *name)
 {
 	int fd = file_open(path);
 	struct elf_file *file;
@@ -21,15 +23,15 @@ struct elf_file *elf_file_open(struct input *in, const char *path)
 
 	if (fd < 0)
 		return NULL;
-	elf_version(EV_CURRENT);
 	file = xcalloc(1, sizeof(*file));
 	file->path = arena_copy(&in->arena, path, strlen(path) + 1);
+	file->name = name ? arena_copy(&in->arena, name, strlen(name) + 1) : file->path;
 	file->fd = fd;
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (!gelf_getehdr(file->elf, &file->header) || file->header.e_type == ET_CORE ||
+	file->elf = elf_unpack(&file->fd);
+	if (!gelf_getehdr(file->elf, &file->header) ||
 	    (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_386)) {
-		fail("not_elf", "%s is not an x86 program, library, module or vmlinux", path);
-		remedy("a kernel's file is the vmlinux of its build, not the compressed vmlinuz");
+		fail("not_elf", "%s is not an x86 program, library, module or kernel", file->name);
+		remedy("give a whole ELF file, plain or compressed, or a bzImage");
 		elf_file_close(file);
 		return NULL;
 	}
@@ -40,16 +42,34 @@ struct elf_file *elf_file_open(struct input *in, const char *path)
 	return file;
 }
 
+bool elf_file_holds(const struct elf_file *file, enum elf_need need)
+{
+	if (need == NEED_CODE)
+		return elf_file_section(file, SHT_PROGBITS, ".text");
+	if (need == NEED_SYMBOLS)
+		return elf_file_section(file, SHT_SYMTAB, NULL);
+	return elf_file_section(file, SHT_PROGBITS, ".debug_info") ||
+	       elf_file_section(file, SHT_PROGBITS, ".zdebug_info");
+}
+
+const char *elf_section_name(const struct elf_file *file, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) || !gelf_getshdr(section, &header))
+		return "";
+	return elf_strptr(file->elf, names, header.sh_name) ?: "";
+}
+
 Elf_Scn *elf_file_section(const struct elf_file *file, u32 type, const char *name)
 {
 	Elf_Scn *section = NULL;
-	size_t names = 0;
 	GElf_Shdr header;
 
-	elf_getshdrstrndx(file->elf, &names);
 	while ((section = elf_nextscn(file->elf, section))) {
 		if (gelf_getshdr(section, &header) && header.sh_type == type &&
-		    (!name || !strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name)))
+		    (!name || !strcmp(elf_section_name(file, section), name)))
 			break;
 	}
 	return section;
@@ -69,6 +89,18 @@ char *build_id_text(char text[BUILD_ID_TEXT], const u8 *build_id)
 	for (size_t i = 0; i < PTLOG_BUILD_ID_SIZE; i++)
 		*put_hex(text + 2 * i, build_id[i], 2) = '\0';
 	return text;
+}
+
+bool has_build_id(const u8 *build_id)
+{
+	static const u8 none[PTLOG_BUILD_ID_SIZE];
+
+	return memcmp(build_id, none, sizeof(none));
+}
+
+bool same_build(const u8 *build_id, const u8 *other)
+{
+	return has_build_id(build_id) && !memcmp(build_id, other, PTLOG_BUILD_ID_SIZE);
 }
 
 void elf_symtab_open(struct elf_symtab *table, const struct elf_file *file, u32 type)

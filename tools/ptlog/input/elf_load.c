@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The code and the symbols of a program, a library or a vmlinux. */
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "input/elf_file.h"
@@ -86,16 +85,20 @@ static void add_symbol(struct input *in, const struct module *module, u64 bias,
 }
 
 /* A program's @module; NULL for vmlinux, whose sizes are counted as kallsyms counts them. */
-static void add_symbols(struct input *in, const struct elf_symtab *table,
-			const struct module *module, u64 bias)
+static void add_symbols(struct input *in, struct elf_file *file, const struct module *module,
+			u64 bias)
 {
-	Elf *elf = table->file->elf;
+	Dwfl_Module *table = elf_file_module(in, file);
+	int nr = dwfl_module_getsymtab(table);
 	Elf_Scn *scn = NULL;
 	GElf_Shdr section;
+	GElf_Addr addr;
 	GElf_Sym sym;
+	Elf *elf;
 
-	for (size_t i = 0; i < table->nr; i++) {
-		const char *name = elf_symtab_get(table, i, &sym);
+	file->used = true;
+	for (int i = 0; i < nr; i++) {
+		const char *name = dwfl_module_getsym_info(table, i, &sym, &addr, NULL, &elf, NULL);
 
 		if (!name || !name[0] || name[0] == '.' || GELF_ST_TYPE(sym.st_info) == STT_TLS ||
 		    sym.st_shndx == SHN_UNDEF || sym.st_shndx >= SHN_LORESERVE ||
@@ -105,7 +108,7 @@ static void add_symbols(struct input *in, const struct elf_symtab *table,
 			continue;
 		add_symbol(in, module, bias, &sym, name);
 	}
-	while (module && (scn = elf_nextscn(elf, scn))) {
+	while (module && (scn = elf_nextscn(file->elf, scn))) {
 		if (gelf_getshdr(scn, &section) && section.sh_flags & SHF_EXECINSTR)
 			symbols_add(&in->symbols, module, section.sh_addr + section.sh_size + bias,
 				    0, NULL, RANK_MARKER);
@@ -128,134 +131,238 @@ static void add_plt_symbols(struct input *in, const struct elf_file *file,
 	elf_symtab_open(&table, file, SHT_DYNSYM);
 	for (size_t i = 0; gelf_getrela(slots, i, &slot); i++) {
 		const char *target = elf_symtab_get(&table, GELF_R_SYM(slot.r_info), &sym);
-		char name[256];
+		char *name;
 
 		/* Indirect functions have no name, and are not in that order. */
 		if (!target || !*target)
 			break;
-		snprintf(name, sizeof(name), "%s@plt", target);
+		name = xasprintf("%s@plt", target);
 		symbols_add(&in->symbols, module,
 			    plt.sh_addr + module->bias + (i + !apart) * PLT_ENTRY, PLT_ENTRY, name,
 			    RANK_FIRST);
+		free(name);
 	}
 }
 
-static int add_program(struct input *in, const struct elf_file *file, const struct elf_spec *spec)
+static void add_program_symbols(struct input *in, struct elf_file *file,
+				const struct module *module)
 {
-	const struct elf_file *code = spec->code_path ? elf_file_open(in, spec->code_path) : file;
-	const struct elf_file *full;
-	struct elf_symtab table;
+	add_symbols(in, elf_file_find(in, module, NEED_SYMBOLS) ?: file, module, module->bias);
+}
+
+static void load_program(struct input *in, struct elf_file *file, const struct elf_file *code,
+			 const struct elf_spec *spec)
+{
 	struct module *module;
 	bool has_symbols;
 	u64 bias;
 
-	if (!code)
-		return -1;
+	file->used = true;
 	has_symbols = find_bias(code, spec, &bias);
 	map_segments(in, code, spec, bias);
 	if (!has_symbols)
-		return 0;
+		return;
 
-	module = symbols_add_module(&in->symbols, spec->name ?: basename(spec->path));
+	module = symbols_add_module(&in->symbols, basename(file->name));
 	memcpy(module->build_id, file->build_id, sizeof(module->build_id));
+	module->file = file;
 	module->bias = bias;
 	module->cr3 = spec->cr3;
 	module->from = spec->from;
 	module->until = spec->until;
-
-	elf_symtab_open(&table, file, SHT_SYMTAB);
-	if (!table.nr) {
-		full = elf_file_find(in, module, NEED_SYMBOLS);
-		elf_symtab_open(&table, full ?: file, full ? SHT_SYMTAB : SHT_DYNSYM);
-	}
-	add_symbols(in, &table, module, bias);
+	add_program_symbols(in, file, module);
 	add_plt_symbols(in, code, module);
-	return 0;
 }
 
-static void load_vmlinux(struct input *in, const struct elf_file *file, const struct elf_file *code)
+/* A saved trace knows where its programs were, and has their code. False if @file is of none. */
+static bool join_recorded(struct input *in, struct elf_file *file)
 {
-	struct elf_symtab table;
+	const struct module *namesake = NULL;
+	bool found = false;
 
+	for (size_t i = 0; i < in->symbols.nr_modules; i++) {
+		const struct module *module = in->symbols.modules[i];
+
+		if (module->file || !has_build_id(module->build_id))
+			continue;
+		if (same_build(module->build_id, file->build_id)) {
+			add_program_symbols(in, file, module);
+			found = true;
+		} else if (!in->has_kernel && is_named_for(file->name, module)) {
+			namesake = module;
+		}
+	}
+	/* Source lines are all that a user can have hoped for. */
+	file->used = false;
+	if (!found && namesake)
+		note_unused(in, file->name, other_build_text(in, file, namesake));
+	return found || namesake;
+}
+
+/* Whether @file is only the debug file of another that was given. */
+static bool is_debug_file(const struct input *in, const struct elf_file *file)
+{
+	for (size_t i = 0; i < in->store->nr_files && !elf_file_holds(file, NEED_CODE); i++) {
+		const struct elf_file *other = in->store->files[i];
+
+		if (same_build(other->build_id, file->build_id) && elf_file_holds(other, NEED_CODE))
+			return true;
+	}
+	return false;
+}
+
+static bool is_linked_at_zero(const struct elf_file *file)
+{
+	GElf_Phdr phdr;
+
+	for (size_t i = 0; gelf_getphdr(file->elf, i, &phdr); i++) {
+		if (phdr.p_type == PT_LOAD)
+			return !phdr.p_vaddr;
+	}
+	return false;
+}
+
+static void add_program(struct input *in, struct elf_file *file, const struct elf_file *code,
+			const struct elf_spec *spec)
+{
+	bool placed = spec->bias || spec->map_size;
+
+	if (!placed && code == file && (is_debug_file(in, file) || join_recorded(in, file)))
+		return;
+	if (in->has_kernel && !in->store->traces_user)
+		note_unused(in, file->name, "it is a program, and only the kernel was traced");
+	else if (!placed && is_linked_at_zero(file))
+		note_unused(in, file->name,
+			    "it can be loaded anywhere, and no address was given as ELF:ADDRESS");
+	load_program(in, file, code, spec);
+}
+
+static bool has_kernel_code(const struct input *in)
+{
 	/* An image has the text as it was patched, which is where its journal starts from. */
-	if (!in->has_kernel || in->previous_boot)
-		map_segments(in, code, &(struct elf_spec){ }, in->kernel.kaslr_offset);
-	elf_symtab_open(&table, file, SHT_SYMTAB);
-	add_symbols(in, &table, NULL, in->kernel.kaslr_offset);
-	in->store->needs_vmlinux = false;
+	if (!in->previous_boot)
+		return in->has_kernel;
+	for (size_t i = 0; i < in->store->nr_mappings; i++) {
+		if (is_kernel_address(in->store->mappings[i].start))
+			return true;
+	}
+	return false;
 }
 
-static int add_vmlinux(struct input *in, const struct elf_file *file, const struct elf_spec *spec)
+/* A bzImage has only the code, and a debug file only the symbols. @code may be NULL. */
+static void load_vmlinux(struct input *in, struct elf_file *code)
 {
-	const struct elf_file *code = spec->code_path ? elf_file_open(in, spec->code_path) : file;
+	bool needs_code = !has_kernel_code(in);
+	char build_id[BUILD_ID_TEXT];
+	struct elf_file *symbols;
+
+	if (needs_code && !code)
+		code = elf_file_find(in, NULL, NEED_CODE);
+	if (needs_code && code) {
+		map_segments(in, code, &(struct elf_spec){ }, in->kernel.kaslr_offset);
+		code->used = true;
+		needs_code = false;
+	}
+	symbols = elf_file_find(in, NULL, NEED_SYMBOLS);
+	if (symbols)
+		add_symbols(in, symbols, NULL, in->kernel.kaslr_offset);
+	in->store->needs_vmlinux = needs_code || !symbols;
+	if (in->store->needs_vmlinux)
+		input_note(in, "no_vmlinux",
+			   "the kernel's %s not in this input; add -e VMLINUX, with build id %s",
+			   needs_code ? "code is" : "symbols are",
+			   build_id_text(build_id, in->kernel.build_id));
+}
+
+static int add_vmlinux(struct input *in, struct elf_file *file, struct elf_file *code,
+		       const struct elf_spec *spec)
+{
 	char given[BUILD_ID_TEXT], recorded[BUILD_ID_TEXT];
 
-	if (!code)
-		return -1;
 	if (!in->has_kernel) {
+		if (in->store->vmlinux && same_build(in->kernel.build_id, file->build_id) &&
+		    (!spec->bias || spec->bias == in->kernel.kaslr_offset))
+			return 0;
 		memcpy(in->kernel.build_id, file->build_id, sizeof(file->build_id));
 		in->kernel.kaslr_offset = spec->bias;
 	} else if (memcmp(in->kernel.build_id, file->build_id, sizeof(file->build_id))) {
 		fail("build_id",
 		     "%s is of another build: its build id is %s, and the traced kernel's is %s",
-		     spec->path, build_id_text(given, file->build_id),
+		     file->name, build_id_text(given, file->build_id),
 		     build_id_text(recorded, in->kernel.build_id));
 		return remedy("give the vmlinux of %s %s", in->kernel.release, in->kernel.version);
+	} else if (in->store->vmlinux) {
+		return 0;
 	}
+	in->store->vmlinux = file;
 	if (!in->has_kernel || in->store->needs_vmlinux)
-		load_vmlinux(in, file, code);
+		load_vmlinux(in, code != file || elf_file_holds(file, NEED_CODE) ? code : NULL);
 	return 0;
 }
 
-static int add_file(struct input *in, const struct elf_spec *spec)
+static int load_file(struct input *in, struct elf_file *file, const struct elf_spec *spec)
 {
-	struct strings *folders = &in->store->folders;
-	const struct elf_file *file;
-	struct stat st;
+	struct elf_file *code = spec->code_path ? elf_file_open(in, spec->code_path, NULL) : file;
 
-	if (!stat(spec->path, &st) && S_ISDIR(st.st_mode)) {
-		*array_add(folders->items, folders->nr) = spec->path;
-		return 0;
-	}
-	file = elf_file_open(in, spec->path);
-	if (!file)
+	if (!code)
 		return -1;
-	if (file->header.e_type != ET_REL)
-		return is_vmlinux(file) ? add_vmlinux(in, file, spec) : add_program(in, file, spec);
-	if (in->has_kernel)
-		return 0;
-	fail("unsupported", "%s is a module, and raw streams do not say where it was", spec->path);
-	return remedy("make the streams with 'ptlog dump', which keeps the modules' code");
+	if (is_vmlinux(file))
+		return add_vmlinux(in, file, code, spec);
+	if (file->header.e_type != ET_REL) {
+		add_program(in, file, code, spec);
+	} else if (!in->has_kernel) {
+		fail("unsupported", "%s is a module, and raw streams do not say where it was",
+		     file->name);
+		return remedy("make the streams with 'ptlog dump', which keeps the modules' code");
+	}
+	return 0;
+}
+
+/* What a failure with the file of @spec means to the caller. */
+static int give_up(struct input *in, const struct elf_spec *spec)
+{
+	if (!spec->optional)
+		return -1;
+	input_note_failure(in);
+	return 0;
 }
 
 int input_add_elf(struct input *in, const struct elf_spec *spec)
 {
-	int err = add_file(in, spec);
+	struct elf_file *file = elf_file_open(in, spec->path, spec->name);
 
-	if (err && spec->optional)
-		input_note_failure(in);
-	return spec->optional ? 0 : err;
+	return !file || load_file(in, file, spec) ? give_up(in, spec) : 0;
 }
 
+static int open_given(struct input *in, const struct elf_spec *spec, struct elf_file **file)
+{
+	struct stat st;
+
+	if (!stat(spec->path, &st) && S_ISDIR(st.st_mode)) {
+		elf_search_add_folder(in, spec->path);
+		return 0;
+	}
+	*file = elf_file_open(in, spec->path, spec->name);
+	if (!*file)
+		return give_up(in, spec);
+	(*file)->given = !spec->optional;
+	return 0;
+}
+
+/* All are opened before any is loaded, so that a debug file may come after its program. */
 int add_elves(struct input *in, const struct input_spec *spec)
 {
-	char build_id[BUILD_ID_TEXT];
-	const struct elf_file *file;
+	struct elf_file **files = xcalloc(spec->nr_elves, sizeof(*files));
+	int err = 0;
 
-	for (size_t i = 0; i < spec->nr_elves; i++) {
-		if (input_add_elf(in, &spec->elves[i]))
-			return -1;
+	for (size_t i = 0; i < spec->nr_elves && !err; i++)
+		err = open_given(in, &spec->elves[i], &files[i]);
+	for (size_t i = 0; i < spec->nr_elves && !err; i++) {
+		if (files[i] && load_file(in, files[i], &spec->elves[i]))
+			err = give_up(in, &spec->elves[i]);
 	}
-	if (!in->store->needs_vmlinux)
-		return 0;
-
-	file = elf_file_find(in, NULL, in->previous_boot ? NEED_CODE : NEED_SYMBOLS);
-	if (file)
-		load_vmlinux(in, file, file);
-	else
-		input_note(in, "no_vmlinux",
-			   "the kernel's %s not in this input; add -e VMLINUX, with build id %s",
-			   in->previous_boot ? "code is" : "symbols are",
-			   build_id_text(build_id, in->kernel.build_id));
-	return 0;
+	free(files);
+	if (!err && in->store->needs_vmlinux && !in->store->vmlinux)
+		load_vmlinux(in, NULL);
+	return err;
 }

@@ -1,155 +1,301 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names only say where to look. A file is taken only if its build id is the recorded one. */
-#include <elfutils/libdwfl.h>
+/*
+ * The file of a kernel, a module or a program. Names only say where to look: a
+ * file is taken only if its build id is the recorded one.
+ *
+ * elfutils' own search by name is for the running kernel, takes the first file
+ * of any build, and in Debian 12 passes over modules that end in .zst.
+ */
 #include <fts.h>
-#include <unistd.h>
+#include <glob.h>
 
 #include "input/elf_file.h"
 
-struct wanted {
-	struct input *in;
-	const u8 *build_id;
-	enum elf_need need;
+struct folder_entry {
+	struct folder_entry *next;
+	char path[];
 };
 
-static bool serves(const struct wanted *wanted, const struct elf_file *file)
+static const u8 *build_id_of(const struct input *in, const struct module *module)
 {
-	if (memcmp(file->build_id, wanted->build_id, sizeof(file->build_id)))
-		return false;
-	if (wanted->need == NEED_CODE)
-		return elf_file_section(file, SHT_PROGBITS, ".text");
-	if (wanted->need == NEED_SYMBOLS)
-		return elf_file_section(file, SHT_SYMTAB, NULL);
-	return elf_file_section(file, SHT_PROGBITS, ".debug_info");
+	return module ? module->build_id : in->kernel.build_id;
 }
 
-static struct elf_file *try_path(const struct wanted *wanted, const char *path)
+bool elf_file_is_of(const struct input *in, const struct elf_file *file,
+		    const struct module *module)
 {
-	struct elf_file *file = access(path, R_OK) ? NULL : elf_file_open(wanted->in, path);
+	return file == (module ? module->file : in->store->vmlinux) ||
+	       same_build(file->build_id, build_id_of(in, module));
+}
 
-	if (!file || serves(wanted, file))
-		return file;
-	wanted->in->store->nr_files--;
+/* The file of module "a_b" may be called "a-b.ko", with any further suffixes. */
+bool is_named_for(const char *path, const struct module *module)
+{
+	const char *file = basename(path), *name;
+
+	if (!module)
+		return !strncmp(file, "vmlinu", strlen("vmlinu")) || !strcmp(file, "bzImage");
+	for (name = module->name; *name; name++, file++) {
+		if (*name != *file && !(*name == '_' && *file == '-'))
+			return false;
+	}
+	return !*file || *file == '.';
+}
+
+static struct elf_folder *folder_at(struct input *in, const char *path)
+{
+	struct elf_folder **link = &in->store->elf_folders;
+	char *real = realpath(path, NULL);
+
+	if (!real)
+		return NULL;
+	while (*link && strcmp((*link)->real_path, real))
+		link = &(*link)->next;
+	if (!*link) {
+		*link = arena_alloc(&in->arena, sizeof(**link));
+		(*link)->path = arena_copy(&in->arena, path, strlen(path) + 1);
+		(*link)->real_path = arena_copy(&in->arena, real, strlen(real) + 1);
+	}
+	free(real);
+	return *link;
+}
+
+void elf_search_add_folder(struct input *in, const char *path)
+{
+	struct elf_folder *folder = folder_at(in, path);
+
+	if (!folder)
+		return;
+	folder->given = true;
+	elf_debug_add_folder(in, folder->real_path);
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static void list_folder(struct input *in, struct elf_folder *folder)
+{
+	char * const roots[] = { (char *)folder->path, NULL };
+	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
+			     by_name);
+	struct folder_entry **link = &folder->files;
+	FTSENT *entry;
+
+	folder->listed = true;
+	while (walk && (entry = fts_read(walk))) {
+		if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
+			continue;
+		*link = arena_alloc(&in->arena, sizeof(**link) + strlen(entry->fts_path) + 1);
+		strcpy((*link)->path, entry->fts_path);
+		link = &(*link)->next;
+	}
+	if (walk)
+		fts_close(walk);
+}
+
+/**
+ * struct search - one search for a file
+ * @in: whose it is to be
+ * @module: whose file it is; NULL for vmlinux
+ * @need: what is wanted of it
+ * @any: a file of the right build will do, whatever it holds
+ * @other: what is wrong with the first file of another build in a given folder, or NULL
+ * @other_name: which file that is
+ */
+struct search {
+	struct input *in;
+	const struct module *module;
+	enum elf_need need;
+	bool any;
+	const char *other;
+	const char *other_name;
+};
+
+/* Whether @file has what is needed, or libdwfl finds that from it. */
+static bool leads_on(const struct search *search, struct elf_file *file)
+{
+	Dwarf_Addr bias;
+
+	if (search->need == NEED_CODE)
+		return elf_file_holds(file, NEED_CODE);
+	if (search->need == NEED_SYMBOLS)
+		return dwfl_module_getsymtab(elf_file_module(search->in, file)) > 0;
+	return dwfl_module_getdwarf(elf_file_module(search->in, file), &bias);
+}
+
+static bool serves(const struct search *search, struct elf_file *file)
+{
+	return search->any || (elf_file_holds(file, search->need) && leads_on(search, file));
+}
+
+static struct elf_file *try_open_files(const struct search *search,
+				       bool (*good)(const struct search *, struct elf_file *))
+{
+	for (size_t i = 0; i < search->in->store->nr_files; i++) {
+		struct elf_file *file = search->in->store->files[i];
+
+		if (elf_file_is_of(search->in, file, search->module) && good(search, file))
+			return file;
+	}
+	return NULL;
+}
+
+/* A file of the right build stays open even if it does not serve: it may lead to one that does. */
+static struct elf_file *try_path(struct search *search, const char *path, bool given)
+{
+	struct input *in = search->in;
+	struct elf_file *file = NULL;
+
+	for (size_t i = 0; i < in->store->nr_files && !file; i++) {
+		if (!strcmp(in->store->files[i]->path, path))
+			file = in->store->files[i];
+	}
+	if (file)
+		return elf_file_is_of(in, file, search->module) && serves(search, file) ? file :
+											  NULL;
+	file = elf_file_open(in, path, NULL);
+	if (!file)
+		return NULL;
+	if (elf_file_is_of(in, file, search->module)) {
+		file->given = given;
+		return serves(search, file) ? file : NULL;
+	}
+	if (given && !search->other && has_build_id(file->build_id)) {
+		search->other = other_build_text(in, file, search->module);
+		search->other_name = file->name;
+	}
+	in->store->nr_files--;
 	elf_file_close(file);
 	return NULL;
 }
 
-/* The file of module "a_b" may be called "a-b.ko". */
-static bool is_file_of(const char *file, const struct module *module)
+static struct elf_file *try_folder(struct search *search, struct elf_folder *folder)
 {
-	const char *name = module ? module->name : "vmlinux";
-
-	for (; *name; name++, file++) {
-		if (*name != *file && !(*name == '_' && *file == '-'))
-			return false;
-	}
-	return !module || !strcmp(file, ".ko") || !strcmp(file, ".ko.debug");
-}
-
-static struct elf_file *try_folder(const struct wanted *wanted, const struct module *module,
-				   const char *folder)
-{
-	char * const roots[] = { (char *)folder, NULL };
-	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 	struct elf_file *file = NULL;
-	FTSENT *entry;
 
-	while (walk && !file && (entry = fts_read(walk))) {
-		if (is_file_of(entry->fts_name, module))
-			file = try_path(wanted, entry->fts_path);
+	if (!folder->listed)
+		list_folder(search->in, folder);
+	for (struct folder_entry *entry = folder->files; entry && !file; entry = entry->next) {
+		if (is_named_for(entry->path, search->module))
+			file = try_path(search, entry->path, folder->given);
 	}
-	if (walk)
-		fts_close(walk);
 	return file;
 }
 
-static struct elf_file *try_installed(const struct wanted *wanted, const struct module *module)
+static struct elf_file *try_given_folders(struct search *search)
 {
-	static const struct { bool for_modules; const char *before, *after; } places[] = {
-		{ false, "/usr/lib/debug/boot/vmlinux-", "" },
-		{ false, "/usr/lib/debug/lib/modules/", "/vmlinux" },
-		{ false, "/lib/modules/", "/build/vmlinux" },
-		{ false, "/boot/vmlinux-", "" },
-		{ true, "/usr/lib/debug/lib/modules/", "" },
-		{ true, "/lib/modules/", "" },
-	};
-	const char *release = wanted->in->kernel.release;
+	struct elf_folder *folder = search->in->store->elf_folders;
 	struct elf_file *file = NULL;
 
-	if (!*release || *release == '.' || strchr(release, '/'))
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(places) && !file; i++) {
-		char *path = xasprintf("%s%s%s", places[i].before, release, places[i].after);
+	for (; folder && !file; folder = folder->next)
+		file = folder->given ? try_folder(search, folder) : NULL;
+	return file;
+}
 
-		if (places[i].for_modules == !!module)
-			file = module ? try_folder(wanted, module, path) : try_path(wanted, path);
+static struct elf_file *try_installed_kernel(struct search *search, const char *release)
+{
+	/* A vmlinuz has nothing but code, and is slow to unpack. */
+	const char *name = search->need == NEED_CODE ? "vmlinu[xz]" : "vmlinux";
+	struct elf_file *file = NULL;
+	glob_t found = { };
+	char *pattern;
+
+	pattern = xasprintf("{/usr/lib/debug,}/{boot/%s-%s,lib/modules/%s/{,build/}%s}%s", name,
+			    release, release, name, "{,.debug,.gz,.bz2,.xz,.zst}");
+	glob(pattern, GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc && !file; i++)
+		file = try_path(search, found.gl_pathv[i], false);
+	globfree(&found);
+	free(pattern);
+	return file;
+}
+
+static struct elf_file *try_installed(struct search *search)
+{
+	static const char * const roots[] = { "/usr/lib/debug/lib/modules", "/lib/modules" };
+	const char *release = search->in->kernel.release;
+	struct elf_file *file = NULL;
+
+	/* It comes from the dump. */
+	if (!*release || *release == '.' || strpbrk(release, "/\\*?[{,}"))
+		return NULL;
+	if (!search->module)
+		return try_installed_kernel(search, release);
+	for (size_t i = 0; i < ARRAY_SIZE(roots) && !file && !search->module->file; i++) {
+		char *path = xasprintf("%s/%s", roots[i], release);
+		struct elf_folder *folder = folder_at(search->in, path);
+
+		file = folder ? try_folder(search, folder) : NULL;
 		free(path);
 	}
 	return file;
 }
 
-static struct elf_file *try_build_id(const struct wanted *wanted)
+static bool is_any(const struct search *search, struct elf_file *file)
 {
-	char id[BUILD_ID_TEXT], *path;
+	return true;
+}
+
+/* elfutils goes on from a file of the right build, if there is one, or else from the build id. */
+static struct elf_file *try_elfutils(const struct search *search)
+{
+	const u8 *build_id = build_id_of(search->in, search->module);
 	struct elf_file *file;
 
-	build_id_text(id, wanted->build_id);
-	path = xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
-	file = try_path(wanted, path);
-	if (!file) {
-		*strrchr(path, '.') = '\0';
-		file = try_path(wanted, path);
-	}
-	free(path);
-	return file;
+	if (search->need != NEED_CODE && try_open_files(search, is_any))
+		return try_open_files(search, leads_on);
+	if (!has_build_id(build_id))
+		return NULL;
+	file = elf_file_by_build_id(search->in, build_id, search->need, NULL);
+	return file && leads_on(search, file) ? file : NULL;
 }
 
-static struct elf_file *try_debuginfod(const struct wanted *wanted)
+static void explain_failure(const struct search *search)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf };
-	Dwfl *dwfl = dwfl_begin(&callbacks);
-	Dwfl_Module *module = dwfl_report_module(dwfl, "wanted", 0, 1);
-	struct elf_file *file = NULL;
-	char *name = NULL, *path;
-	void *unused = NULL;
-	Elf *elf = NULL;
-	int fd = -1;
+	struct input *in = search->in;
 
-	if (module &&
-	    !dwfl_module_report_build_id(module, wanted->build_id, PTLOG_BUILD_ID_SIZE, 0))
-		fd = wanted->need == NEED_CODE ?
-		     dwfl_build_id_find_elf(module, &unused, "wanted", 0, &name, &elf) :
-		     dwfl_standard_find_debuginfo(module, &unused, "wanted", 0, NULL, NULL, 0,
-						  &name);
-	if (fd >= 0) {
-		path = xasprintf("/proc/self/fd/%d", fd);
-		file = try_path(wanted, path);
-		free(path);
-		close(fd);
+	if (search->other && !try_open_files(search, is_any))
+		note_unused(in, search->other_name, search->other);
+	for (size_t i = 0; i < in->store->nr_files && search->need == NEED_DWARF; i++) {
+		const struct elf_file *file = in->store->files[i];
+
+		if (!file->given || !elf_file_is_of(in, file, search->module))
+			continue;
+		if (elf_file_holds(file, NEED_DWARF))
+			input_note(in, "unused_file",
+				   "%s gives no source lines: elfutils %s cannot read its debug information",
+				   file->name, dwfl_version(NULL));
+		else if (!file->used)
+			note_unused(in, file->name, "it has no debug information");
 	}
-	elf_end(elf);
-	free(name);
-	dwfl_end(dwfl);
-	return file;
 }
 
 struct elf_file *elf_file_find(struct input *in, const struct module *module, enum elf_need need)
 {
-	static const u8 none[PTLOG_BUILD_ID_SIZE];
-	struct wanted wanted = { in, module ? module->build_id : in->kernel.build_id, need };
-	struct input_store *store = in->store;
-	const char *servers = getenv("DEBUGINFOD_URLS");
-	struct elf_file *file = NULL;
+	struct search search = { .in = in, .module = module, .need = need };
+	struct elf_file *file = try_open_files(&search, serves);
 
-	if (!memcmp(wanted.build_id, none, sizeof(none)))
-		return NULL;
-	for (size_t i = 0; i < store->nr_files; i++) {
-		if (serves(&wanted, store->files[i]))
-			return store->files[i];
-	}
-	for (size_t i = 0; i < store->folders.nr && !file; i++)
-		file = try_folder(&wanted, module, store->folders.items[i]);
-	file = file ?: try_installed(&wanted, module) ?: try_build_id(&wanted);
-	/* Even with no server, elfutils would load its client, with curl and all that it needs. */
-	return file || !servers || !*servers ? file : try_debuginfod(&wanted);
+	if (!file && has_build_id(build_id_of(in, module)))
+		file = try_given_folders(&search) ?: try_installed(&search);
+	file = file ?: try_elfutils(&search);
+	if (!file)
+		explain_failure(&search);
+	return file;
+}
+
+bool elf_folder_has(struct input *in, struct elf_folder *folder, const struct module *module,
+		    bool explain)
+{
+	struct search search = { .in = in, .module = module, .any = true };
+	const u8 *build_id = build_id_of(in, module);
+
+	if (has_build_id(build_id) &&
+	    (try_folder(&search, folder) ||
+	     elf_file_by_build_id(in, build_id, NEED_DWARF, folder->real_path)))
+		return true;
+	if (explain && search.other)
+		note_unused(in, search.other_name, search.other);
+	return false;
 }

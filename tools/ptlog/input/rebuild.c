@@ -117,15 +117,16 @@ static void add_section(const struct link *link, size_t index)
 
 void module_rebuild(struct input *in, const struct loaded_module *module)
 {
-	const struct elf_file *file = elf_file_find(in, module->core, NEED_CODE);
+	struct elf_file *file = elf_file_find(in, module->core, NEED_CODE);
 	struct link link = { .in = in, .module = module };
 
 	if (!file || elf_getshdrnum(file->elf, &link.nr_sections)) {
 		input_note(in, "no_module",
-			   "the code of module %s is not in this input; add its uncompressed file, or its folder, with -e",
+			   "the code of module %s is not in this input; add its file, or its folder, with -e",
 			   module->core->name);
 		return;
 	}
+	file->used = true;
 	elf_symtab_open(&link.table, file, SHT_SYMTAB);
 	link.addrs = xcalloc(link.nr_sections, sizeof(*link.addrs));
 	link.values = xcalloc(link.table.nr, sizeof(*link.values));

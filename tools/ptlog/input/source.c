@@ -1,27 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Source lines and inlined functions, from DWARF. */
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <unistd.h>
-
+/* Source lines: from an address in the trace to the debug file, and to the address there. */
 #include "input/elf_file.h"
+#include "input/source_dwarf.h"
+
+/* A symbol of a kernel module, at the address that elfutils has given it. */
+struct placed {
+	const char *name;
+	u64 addr;
+};
 
 /**
  * struct source - the debug information of vmlinux or of one module
  * @searched: its file has been looked for
- * @dwfl: owns @module
- * @module: NULL if there is none
+ * @index: NULL if there is none
  * @relocatable: it is a kernel module, whose sections elfutils has placed elsewhere
- * @symbol: the latest that was placed in a kernel module
- * @placed: where, or 0
+ * @placed: if so, its symbols by name
+ * @nr_placed: how many
  */
 struct source {
 	bool searched;
-	Dwfl *dwfl;
-	Dwfl_Module *module;
+	struct dwarf_index *index;
 	bool relocatable;
-	const struct symbol *symbol;
-	u64 placed;
+	struct placed *placed;
+	size_t nr_placed;
 };
 
 struct sources {
@@ -29,25 +30,38 @@ struct sources {
 	struct source all[];
 };
 
+static int by_name(const void *left, const void *right)
+{
+	return strcmp(((const struct placed *)left)->name, ((const struct placed *)right)->name);
+}
+
+static void list_placed(struct source *source, Dwfl_Module *module)
+{
+	struct placed placed;
+	GElf_Addr addr;
+	GElf_Sym sym;
+
+	for (int i = dwfl_module_getsymtab(module); i-- > 0;) {
+		placed.name = dwfl_module_getsym_info(module, i, &sym, &addr, NULL, NULL, NULL);
+		placed.addr = addr;
+		if (placed.name && *placed.name && sym.st_shndx != SHN_UNDEF)
+			*array_add(source->placed, source->nr_placed) = placed;
+	}
+	array_sort(source->placed, source->nr_placed, sizeof(placed), by_name);
+}
+
 static void open_source(struct input *in, struct source *source, const struct module *module)
 {
-	static const Dwfl_Callbacks callbacks = {
-		.find_debuginfo = dwfl_build_id_find_debuginfo,
-		.section_address = dwfl_offline_section_address,
-	};
-	const struct elf_file *file = elf_file_find(in, module, NEED_DWARF);
-	int fd = file ? dup(file->fd) : -1;
+	struct elf_file *file = elf_file_find(in, module, NEED_DWARF);
+	Dwarf_Addr bias;
 
 	source->searched = true;
-	if (fd < 0)
+	if (!file)
 		return;
+	source->index = dwarf_index_new(dwfl_module_getdwarf(elf_file_module(in, file), &bias));
 	source->relocatable = file->header.e_type == ET_REL;
-	source->dwfl = dwfl_begin(&callbacks);
 	if (source->relocatable)
-		source->module = dwfl_report_offline(source->dwfl, "", file->path, fd);
-	else
-		source->module = dwfl_report_elf(source->dwfl, "", file->path, fd, 0, true);
-	dwfl_report_end(source->dwfl, NULL, NULL);
+		list_placed(source, elf_file_module(in, file));
 }
 
 static struct source *source_of(struct input *in, const struct module *module)
@@ -66,127 +80,113 @@ static struct source *source_of(struct input *in, const struct module *module)
 	return source;
 }
 
-/* By name; of static functions that share one, the longest that fits. */
-static u64 place_symbol(struct source *source, const struct symbol *symbol)
+/* Returns how many are called @name; @first gets the first of them. */
+static size_t placed_named(const struct source *source, const char *name,
+			   const struct placed **first)
 {
-	u64 longest = 0;
-	GElf_Addr addr;
-	GElf_Sym sym;
+	const struct placed key = { .name = name };
+	const struct placed *end = source->placed + source->nr_placed, *last;
 
-	if (source->symbol == symbol)
-		return source->placed;
-	source->symbol = symbol;
-	source->placed = 0;
-	for (int i = dwfl_module_getsymtab(source->module); i-- > 0;) {
-		const char *name = dwfl_module_getsym_info(source->module, i, &sym, &addr, NULL,
-							   NULL, NULL);
+	last = source->nr_placed ?
+	       bsearch(&key, source->placed, source->nr_placed, sizeof(key), by_name) : NULL;
+	*first = last;
+	if (!last)
+		return 0;
+	while (*first > source->placed && !by_name(&key, *first - 1))
+		--*first;
+	while (last < end && !by_name(&key, last))
+		last++;
+	return last - *first;
+}
 
-		if (name && !strcmp(name, symbol->name) && sym.st_size >= longest &&
-		    sym.st_size <= symbol->size) {
-			source->placed = addr;
-			longest = sym.st_size;
-		}
+/* Whether the file has a symbol like @neighbour as far from @addr as that is from @symbol. */
+static bool has_neighbour(const struct source *source, const struct symbol *symbol, u64 addr,
+			  const struct symbol *neighbour)
+{
+	const struct placed *placed;
+
+	for (size_t nr = placed_named(source, neighbour->name, &placed); nr; nr--, placed++) {
+		if (placed->addr - addr == neighbour->addr - symbol->addr)
+			return true;
 	}
-	return source->placed;
+	return false;
+}
+
+#define NEIGHBOURS	4
+
+static unsigned int count_neighbours(const struct symbols *table, const struct source *source,
+				     const struct symbol *symbol, u64 addr)
+{
+	size_t at = symbol - table->all;
+	unsigned int count = 0;
+
+	for (size_t i = at - min_t(size_t, at, NEIGHBOURS); i <= at + NEIGHBOURS && i < table->nr;
+	     i++)
+		count += has_neighbour(source, symbol, addr, &table->all[i]);
+	return count;
+}
+
+/* Where @symbol is in the file, or 0. Static functions of one name differ in their neighbours. */
+static u64 place_symbol(const struct symbols *table, const struct source *source,
+			const struct symbol *symbol)
+{
+	const struct placed *placed;
+	size_t nr = placed_named(source, symbol->name, &placed);
+	unsigned int most = 0;
+	u64 addr = 0;
+
+	if (nr == 1)
+		return placed->addr;
+	for (; nr; nr--, placed++) {
+		unsigned int count = count_neighbours(table, source, symbol, placed->addr);
+
+		if (count >= most)
+			addr = count > most ? placed->addr : 0;
+		most = max(most, count);
+	}
+	return addr;
 }
 
 /* The same few names are asked for over and over, so they are copied only if they are unsafe. */
 static const char *safe(struct input *in, const char *text)
 {
-	size_t len = text ? strlen(text) : 0, size = 1;
+	size_t len = strlen(text), size = 1;
 
 	for (size_t at = 0; at < len && size; at += size)
 		size = printable_length(text + at, len - at);
 	return size ? text : arena_text(&in->arena, text, len);
 }
 
-static Dwarf_Word attribute(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attr;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attr), &value) ? 0 : value;
-}
-
-static bool find_child(Dwarf_Die *die, Dwarf_Addr pc)
-{
-	Dwarf_Die child;
-
-	for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child)) {
-		if (dwarf_haspc(&child, pc) > 0) {
-			*die = child;
-			return true;
-		}
-	}
-	return false;
-}
-
-#define MAX_SCOPES	64
-
-/* The functions around @pc, outermost first. */
-static size_t find_functions(Dwarf_Die *unit, Dwarf_Addr pc, Dwarf_Die *functions)
-{
-	Dwarf_Die die = *unit;
-	size_t nr = 0;
-
-	for (size_t depth = 0; depth < MAX_SCOPES && find_child(&die, pc); depth++) {
-		if (dwarf_tag(&die) == DW_TAG_subprogram ||
-		    dwarf_tag(&die) == DW_TAG_inlined_subroutine)
-			functions[nr++] = die;
-	}
-	return nr;
-}
-
-static size_t describe(struct input *in, Dwfl_Module *module, u64 addr, const char *symbol,
-		       struct source_line *lines, size_t max)
-{
-	Dwarf_Die functions[MAX_SCOPES], *unit;
-	Dwarf_Files *files = NULL;
-	size_t nr, filled = 0;
-	const char *file;
-	Dwarf_Addr bias;
-	int line = 0;
-
-	unit = dwfl_module_addrdie(module, addr, &bias);
-	file = dwfl_lineinfo(dwfl_module_getsrc(module, addr), NULL, &line, NULL, NULL, NULL);
-	if (!unit || !file)
-		return 0;
-	dwarf_getsrcfiles(unit, &files, NULL);
-
-	for (nr = find_functions(unit, addr - bias, functions); nr > 1; nr--) {
-		Dwarf_Die *inlined = &functions[nr - 1];
-
-		/* With too little room, those in the middle give way to the real one. */
-		if (filled + 1 < max || !filled)
-			lines[filled++] = (struct source_line){
-				safe(in, dwarf_diename(inlined)) ?: "", safe(in, file), line };
-		file = dwarf_filesrc(files, attribute(inlined, DW_AT_call_file), NULL, NULL) ?: "";
-		line = attribute(inlined, DW_AT_call_line);
-	}
-	if (filled < max)
-		lines[filled++] = (struct source_line){ symbol, safe(in, file), line };
-	return filled;
-}
-
 size_t input_source(struct input *in, const struct symbol *symbol, u64 addr,
 		    struct source_line *lines, size_t max)
 {
 	struct source *source = symbol && max ? source_of(in, symbol->module) : NULL;
+	u64 placed;
+	size_t nr;
 
-	if (!source || !source->module)
+	if (!source || !source->index)
 		return 0;
-	if (!source->relocatable)
+	if (source->relocatable) {
+		placed = place_symbol(&in->symbols, source, symbol);
+		if (!placed)
+			return 0;
+		addr += placed - symbol->addr;
+	} else {
 		addr -= symbol->module ? symbol->module->bias : in->kernel.kaslr_offset;
-	else if (place_symbol(source, symbol))
-		addr += source->placed - symbol->addr;
-	else
-		return 0;
-	return describe(in, source->module, addr, symbol->name, lines, max);
+	}
+	nr = dwarf_index_lines(source->index, addr, lines, max);
+	for (size_t i = 0; i < nr; i++) {
+		lines[i].function = lines[i].function ? safe(in, lines[i].function) : symbol->name;
+		lines[i].file = safe(in, lines[i].file);
+	}
+	return nr;
 }
 
 void sources_free(struct sources *sources)
 {
-	for (size_t i = 0; sources && i < sources->nr; i++)
-		dwfl_end(sources->all[i].dwfl);
+	for (size_t i = 0; sources && i < sources->nr; i++) {
+		dwarf_index_free(sources->all[i].index);
+		free(sources->all[i].placed);
+	}
 	free(sources);
 }

@@ -3,6 +3,7 @@
 #ifndef PTLOG_INPUT_STORE_H
 #define PTLOG_INPUT_STORE_H
 
+#include <elfutils/libdwfl.h>
 #include <pthread.h>
 
 #include "image/paging.h"
@@ -96,7 +97,11 @@ struct directory {
  * @traces_user: a stream may have user addresses
  * @files: the ELF files that were opened
  * @nr_files: how many
- * @folders: where else to look for vmlinux and modules
+ * @vmlinux: the one among @files that was given as the kernel, or NULL
+ * @folders: to be removed
+ * @elf_folders: where else to look for them
+ * @debug_path: where elfutils looks for debug files; NULL for its usual places
+ * @dwfl_callbacks: how it does
  * @sources: the state of input_source()
  * @missing_code: the first address for which the user could have given a file, or 0
  */
@@ -115,7 +120,11 @@ struct input_store {
 	bool traces_user;
 	struct elf_file **files;
 	size_t nr_files;
+	struct elf_file *vmlinux;
 	struct strings folders;
+	struct elf_folder *elf_folders;
+	char *debug_path;
+	Dwfl_Callbacks dwfl_callbacks;
 	struct sources *sources;
 	u64 missing_code;
 };

@@ -15,6 +15,7 @@
  * @cr3: the only address space that had it, or 0
  * @from: the TSC when it came, or 0
  * @until: the TSC when it went, or 0
+ * @file: the program or library that it was loaded from, or NULL
  * @index: its place in &symbols.modules
  */
 struct module {
@@ -24,6 +25,7 @@ struct module {
 	u64 cr3;
 	u64 from;
 	u64 until;
+	struct elf_file *file;
 	u32 index;
 };
 
