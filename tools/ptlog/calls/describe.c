@@ -3,9 +3,8 @@
 #include <stdio.h>
 
 #include "calls/describe.h"
+#include "calls/site.h"
 #include "util/parse.h"
-
-#define MAX_INLINED	8
 
 static void describe_number(struct out *out, u64 addr)
 {
@@ -149,19 +148,47 @@ void describe_call(struct out *out, struct timeline *timeline, const struct call
 	}
 }
 
+static void describe_line(struct out *out, const struct site *site, size_t index)
+{
+	out_str(out, basename(site->lines[index].file));
+	out_char(out, ':');
+	out_dec(out, site->lines[index].line, 0);
+	if (index + 1 == site->nr_lines)
+		return;
+	out_str(out, " (inlined ");
+	out_str(out, site_function(site, index));
+	out_char(out, ')');
+}
+
 void describe_source(struct out *out, struct input *in, const char *prefix,
 		     const struct function *fn, u64 addr)
 {
-	struct source_line lines[MAX_INLINED];
-	size_t nr = fn ? input_source(in, fn->symbol, addr, lines, MAX_INLINED) : 0;
-	const char *file = nr ? lines[0].file : NULL, *inlined;
+	const struct site *site = fn ? site_at(in, fn, addr) : NULL;
 
-	if (!file)
+	if (!site || !site->nr_lines)
 		return;
-	out_printf(out, "%s%s:%u", prefix, basename(file), lines[0].line);
-	inlined = lines[0].function;
-	if (nr > 1 && inlined && strcmp(inlined, lines[nr - 1].function ?: ""))
-		out_printf(out, " (inlined %s)", inlined);
+	out_str(out, prefix);
+	describe_line(out, site, 0);
+}
+
+static void render_chain(struct out *out, const struct site *site)
+{
+	for (size_t i = 0; i < site->nr_lines; i++) {
+		if (i)
+			out_str(out, " from ");
+		describe_line(out, site, i);
+	}
+}
+
+void describe_source_chain(struct out *out, struct input *in, const char *prefix,
+			   const struct function *fn, u64 addr)
+{
+	struct site *site = fn ? site_at(in, fn, addr) : NULL;
+
+	if (!site || !site->nr_lines)
+		return;
+	out_str(out, prefix);
+	site_print(out, site, &site->text, render_chain);
 }
 
 const char *time_heading(const struct input *in)

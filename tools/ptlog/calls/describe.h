@@ -24,6 +24,9 @@ void describe_call(struct out *out, struct timeline *timeline, const struct call
 /* @prefix and "file.c:12", and the function inlined there; nothing without debug information. */
 void describe_source(struct out *out, struct input *in, const char *prefix,
 		     const struct function *fn, u64 addr);
+/* The same, and " from file.c:34" for each function that it is inlined into. */
+void describe_source_chain(struct out *out, struct input *in, const char *prefix,
+			   const struct function *fn, u64 addr);
 /* @tsc from @origin in TIME_WIDTH columns: in us, or in ticks if their rate is unknown. */
 void describe_time(struct out *out, const struct input *in, u64 tsc, u64 origin);
 /* The same, into TIME_MAX bytes. Returns the new end. */

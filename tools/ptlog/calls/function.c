@@ -89,6 +89,7 @@ static const struct function *function_of(struct functions *table, const struct 
 
 	if (fn->symbol)
 		return fn;
+	fn->table = table;
 	fn->symbol = symbol;
 	fn->module = symbol->module;
 	fn->addr = symbol->addr;
@@ -148,6 +149,7 @@ struct functions *functions_new(const struct input *in)
 	struct functions *table = xcalloc(1, sizeof(*table));
 
 	table->in = in;
+	out_init(&table->scratch, -1);
 	table->all = xcalloc(in->symbols.nr + 1, sizeof(*table->all));
 	return table;
 }
@@ -155,6 +157,8 @@ struct functions *functions_new(const struct input *in)
 void functions_free(struct functions *table)
 {
 	arena_free(&table->arena);
+	out_free(&table->scratch);
+	free(table->sites);
 	free(table->all);
 	free(table);
 }

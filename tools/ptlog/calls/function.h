@@ -30,6 +30,7 @@ enum role {
  * @label_len: its length
  * @role: an &enum role
  * @whole: the function of which this is the cold part, or else itself
+ * @table: the one that it is in
  */
 struct function {
 	const struct symbol *symbol;
@@ -42,6 +43,7 @@ struct function {
 	u32 label_len;
 	u8 role;
 	const struct function *whole;
+	struct functions *table;
 };
 
 /* A product with this has well-mixed upper bits, which makes a hash. */
@@ -52,13 +54,21 @@ struct function {
  * struct functions - the functions of an input
  * @in: the input
  * @all: one for each symbol, filled when it is first met
- * @arena: their names and labels
+ * @arena: their names and labels, and the sites
+ * @sites: a hash table for site_at(), with at least twice the room
+ * @site_bits: it has 1 << @site_bits slots
+ * @nr_sites: how many are taken
+ * @scratch: for site_print()
  * @cache: recent answers, by a hash of the address; NULL if no function ever held it
  */
 struct functions {
 	const struct input *in;
 	struct function *all;
 	struct arena arena;
+	struct site **sites;
+	unsigned int site_bits;
+	size_t nr_sites;
+	struct out scratch;
 	struct {
 		u64 addr;
 		const struct function *function;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Calls, addresses and tasks in JSON. */
 #include "calls/describe.h"
-
-#define MAX_INLINED	16
+#include "calls/site.h"
 
 const char *call_kind_name(const struct call *call)
 {
@@ -30,19 +29,31 @@ void json_function(struct json *json, const struct function *fn)
 	json_string(json, "module", module_of(fn) ? module_of(fn)->name : NULL);
 }
 
+static void render_source(struct out *out, const struct site *site)
+{
+	struct json json = { .out = out };
+
+	for (size_t i = 0; i < site->nr_lines; i++) {
+		const struct source_line *line = &site->lines[i];
+		const char *name = site_function(site, i);
+
+		json_object(&json, NULL);
+		json_string(&json, "function", name);
+		if (name != line->function)
+			json_string(&json, "symbol", line->function);
+		json_string(&json, "file", line->file);
+		json_uint(&json, "line", line->line);
+		json_end(&json);
+	}
+}
+
 static void json_source(struct json *json, struct input *in, const struct function *fn, u64 addr)
 {
-	struct source_line lines[MAX_INLINED];
-	size_t nr = fn ? input_source(in, fn->symbol, addr, lines, MAX_INLINED) : 0;
+	struct site *site = fn ? site_at(in, fn, addr) : NULL;
 
 	json_array(json, "source");
-	for (size_t i = 0; i < nr; i++) {
-		json_object(json, NULL);
-		json_string(json, "function", lines[i].function);
-		json_string(json, "file", lines[i].file);
-		json_uint(json, "line", lines[i].line);
-		json_end(json);
-	}
+	if (site)
+		site_print(json->out, site, &site->json, render_source);
 	json_end(json);
 }
 

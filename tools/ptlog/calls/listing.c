@@ -4,6 +4,7 @@
 
 #include "calls/describe.h"
 #include "calls/listing.h"
+#include "calls/site.h"
 #include "calls/window.h"
 
 #define TASK_WIDTH	20
@@ -32,6 +33,7 @@ struct column {
  * @runner: its columns of the CPU and the task
  * @kept: lines that are printed at the end; with --last a ring
  * @nr_kept: how many were put there
+ * @headed: the heading has been printed
  */
 struct listing {
 	struct listing_options options;
@@ -46,6 +48,7 @@ struct listing {
 	struct column runner;
 	struct line *kept;
 	size_t nr_kept;
+	bool headed;
 };
 
 /* Whether the clock cannot tell if @call or the line before it came first. */
@@ -124,8 +127,8 @@ static void print_text(struct listing *listing, const struct line *line)
 	} else {
 		describe_call(out, timeline, call);
 		if (listing->options.source && call_opens(call) && call->from)
-			describe_source(out, timeline->in, "  at ", call_source(timeline, call),
-					call->from);
+			describe_source_chain(out, timeline->in, "  at ",
+					      call_source(timeline, call), call->from);
 	}
 	out_char(out, '\n');
 }
@@ -148,19 +151,13 @@ static void print_json(struct listing *listing, const struct call *call)
 		json_end(json);
 }
 
-static void print_line(struct listing *listing, const struct line *line)
-{
-	if (listing->options.json)
-		print_json(listing, &line->call);
-	else
-		print_text(listing, line);
-}
-
+/* It waits for the first line, since a filter that matches nothing may yet be an error. */
 static void print_heading(struct listing *listing)
 {
 	const struct input *in = listing->timeline->in;
 	struct json json;
 
+	listing->headed = true;
 	if (!listing->options.json) {
 		out_printf(listing->out, "%*s  cpu  %-*s  call\n", TIME_WIDTH, time_heading(in),
 			   TASK_WIDTH, "task");
@@ -171,6 +168,16 @@ static void print_heading(struct listing *listing)
 		json_uint(&json, "tsc_khz", in->clock.tsc_khz);
 		json_finish(&json);
 	}
+}
+
+static void print_line(struct listing *listing, const struct line *line)
+{
+	if (unlikely(!listing->headed))
+		print_heading(listing);
+	if (listing->options.json)
+		print_json(listing, &line->call);
+	else
+		print_text(listing, line);
 }
 
 static void emit(void *ctx, const struct line *line)
@@ -192,7 +199,7 @@ static void visit(void *ctx, const struct call *call)
 {
 	struct listing *listing = ctx;
 	struct listing_options *options = &listing->options;
-	bool relative = options->select.function;
+	bool relative = options->select.functions.nr;
 	struct call rebased;
 
 	if (!select_call(&options->select, listing->timeline, call))
@@ -259,18 +266,24 @@ static bool has_enough(const struct listing *listing)
 	return true;
 }
 
-static void list(struct listing *listing)
+static int list(struct listing *listing)
 {
 	u64 tail = listing->options.last ? FIRST_TAIL : 0;
 
-	print_heading(listing);
 	do {
 		run(listing, tail);
 		tail *= 8;
 	} while (tail && !has_enough(listing));
 
+	if (select_explain(&listing->options.select, listing->timeline))
+		return -1;
+	if (!listing->headed)
+		print_heading(listing);
 	for (size_t i = 0, nr = nr_shown(listing); i < nr; i++)
 		print_line(listing, shown(listing, listing->options.reverse ? nr - 1 - i : i));
+	if (listing->options.source)
+		sites_explain(listing->timeline->in, listing->timeline->functions);
+	return 0;
 }
 
 int calls_list(struct input *in, const struct listing_options *options, struct out *out)
@@ -288,7 +301,7 @@ int calls_list(struct input *in, const struct listing_options *options, struct o
 	for (size_t i = 0; i < in->nr_streams; i++)
 		listing.resolution[in->streams[i].pt.cpu] = clock_resolution(&in->streams[i]);
 	if (!err)
-		list(&listing);
+		err = list(&listing);
 	select_end(&listing.options.select);
 	timeline_free(listing.timeline);
 	free(listing.resolution);

@@ -211,11 +211,12 @@ int calls_summarize(struct input *in, const struct listing_options *options, con
 
 	if (!err) {
 		summarize(&summary, order ? find_column(order) : COLUMN_TIME);
-		if (options->json)
-			print_json(&summary, summary.select.origin, out);
-		else
-			print_text(&summary, summary.select.origin, out);
+		err = select_explain(&summary.select, summary.timeline);
 	}
+	if (!err && options->json)
+		print_json(&summary, summary.select.origin, out);
+	else if (!err)
+		print_text(&summary, summary.select.origin, out);
 	select_end(&summary.select);
 	timeline_free(summary.timeline);
 	free(summary.row_of);

@@ -8,9 +8,9 @@ static bool summary;
 static const char *order;
 
 static const struct command_option options[] = {
-	{ 0, "task", OPTION_STRING, &listing.select.task, "PID|NAME", "only this task" },
-	{ 0, "function", OPTION_STRING, &listing.select.function, "NAME",
-	  "only this function, and what it calls" },
+	{ 0, "task", OPTION_STRINGS, &listing.select.tasks, "PID|NAME", "only these tasks" },
+	{ 0, "function", OPTION_STRINGS, &listing.select.functions, "NAME",
+	  "only these functions, and what they call" },
 	{ 0, "depth", OPTION_COUNT, &listing.depth, "N", "only the outermost N levels" },
 	{ 0, "since", OPTION_DURATION, &listing.select.since_ns, "TIME",
 	  "only the last TIME before the freeze, such as 45us" },
@@ -44,7 +44,8 @@ static int run(struct input *in, const struct args *args)
 const struct command cmd_calls = {
 	.name = "calls",
 	.summary = "list the calls of all CPUs on one timeline",
-	.description = "Times count back from the freeze. NAME may be a shell pattern.\n"
+	.description = "Times count back from the freeze. NAME is a shell pattern,\n"
+		       "or a name as it is printed. --task and --function may be repeated.\n"
 		       "'~' marks a line that the clock cannot order against the one before it,\n"
 		       "and '?' one whose callers a gap has hidden.",
 	.example = "ptlog calls vmcore --since 45us",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Calls in simple-pt's layout: 24 columns of time, "[+instructions]", "caller+offset -> callee". */
 #include "calls/describe.h"
+#include "calls/site.h"
 #include "calls/window.h"
 #include "decode/disasm.h"
 #include "spt/spt.h"
@@ -88,7 +89,7 @@ static void print_call(struct printer *printer, const struct call *call)
 	}
 	print_place(out, call->fn, call->to);
 	if (printer->options->source)
-		describe_source(out, printer->timeline->in, " at ", caller, call->from);
+		describe_source_chain(out, printer->timeline->in, " at ", caller, call->from);
 	out_char(out, '\n');
 }
 
@@ -165,8 +166,8 @@ static unsigned int print_insn(struct printer *printer, const struct track *trac
 		out_spaces(out, BYTES_COLUMNS - 3 * insn.size);
 	out_str(out, insn.text);
 	if (printer->options->source)
-		describe_source(out, printer->timeline->in, " at ", track_function(track, addr),
-				addr);
+		describe_source_chain(out, printer->timeline->in, " at ",
+				      track_function(track, addr), addr);
 	out_char(out, '\n');
 	return insn.size;
 }
@@ -194,5 +195,7 @@ void spt_print(struct input *in, const struct spt_options *options, struct out *
 	});
 	if (printer.window)
 		window_finish(printer.window);
+	if (options->source)
+		sites_explain(in, printer.timeline->functions);
 	timeline_free(printer.timeline);
 }
