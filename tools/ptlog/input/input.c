@@ -52,7 +52,6 @@ void input_close(struct input *in)
 	if (store->saved >= 0)
 		close(store->saved);
 	free(store->files);
-	free(store->folders.items);
 	free(store->mappings);
 	free(store->changes);
 	free(store);
