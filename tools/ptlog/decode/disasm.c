@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
 #include <Zydis/Zydis.h>
 
 #include "decode/disasm.h"
@@ -49,6 +50,15 @@ static u64 target_of(const ZydisDecodedInstruction *insn, const ZydisDecodedOper
 	return 0;
 }
 
+/* As an assembler would take them. */
+static void show_bytes(struct disasm *insn, const u8 *code)
+{
+	char *end = stpcpy(insn->text, ".byte");
+
+	for (unsigned int i = 0; i < insn->size; i++)
+		end += sprintf(end, "%s 0x%02x", i ? "," : "", code[i]);
+}
+
 void disassemble(struct disasm *insn, const u8 *code, size_t len, u64 addr, unsigned int bits)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -63,10 +73,13 @@ void disassemble(struct disasm *insn, const u8 *code, size_t len, u64 addr, unsi
 	init_decoder(&decoder, bits);
 	if (op.size &&
 	    ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, op.size, &decoded, operands)) &&
+	    decoded.length == op.size &&
 	    ZYAN_SUCCESS(ZydisFormatterFormatInstruction(formatter(), &decoded, operands,
 							 decoded.operand_count_visible, insn->text,
 							 sizeof(insn->text), addr, NULL)))
 		insn->target = target_of(&decoded, operands, addr);
+	else if (op.size)
+		show_bytes(insn, code);
 	else
 		strcpy(insn->text, "(bad)");
 }

@@ -12,7 +12,8 @@
  * struct disasm - one instruction
  * @size: its length; 0 if the bytes are no instruction
  * @target: where it branches to or what it addresses relative to RIP, or 0
- * @text: in Intel's syntax; "(bad)" if the disassembler does not know it
+ * @text: in Intel's syntax; ".byte 0xd5, ..." if the disassembler does not know it,
+ *	and "(bad)" if @size is 0
  */
 struct disasm {
 	unsigned int size;
