@@ -42,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     command("qemu", "QEMU with the hardware model", lambda a: qemu.build())
     command("perf --arch ppc64le", "unmodified perf", lambda a: peers.perf(a.arch), arch=True)
     command("libipt", "Intel's decoder library", lambda a: peers.libipt())
+    command("libipt-tests", "its tests, compiled", lambda a: peers.libipt_tests())
     command("trixie makedumpfile", "unpack packages of Debian 13",
             lambda a: debian.unpacked("trixie", a.package)).add_argument("package", nargs="+")
     command("path linux", "a pristine source tree",

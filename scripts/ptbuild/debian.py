@@ -99,3 +99,17 @@ def source(suite: str, package: str) -> Path:
         next(path for path in root.iterdir() if path.is_dir()).rename(root / "source")
 
     return cache.result(f"{package}-source", suite, fill) / "source"
+
+
+def source_folder(suite: str, package: str, folder: str) -> Path:
+    """One folder of a package's upstream source, for a package too large to unpack whole."""
+    def fill(root: Path) -> None:
+        _apt(suite, "amd64", f"Fetching the source of {package}",
+             ["source", "--tar-only", package], root)
+        archive, = root.glob("*.orig.tar.*")
+        steps.run(f"Unpacking {folder}", ["tar", "-xf", archive, "--no-same-owner",
+                                          "--strip-components=1", "--wildcards", f"*/{folder}"],
+                  cache.log(package), cwd=root)
+        archive.unlink()
+
+    return cache.result(f"{package}-source", cache.digest(suite, folder), fill) / folder

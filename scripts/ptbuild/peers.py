@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Programs that we did not write and that judge ours: perf and libipt."""
+"""What we did not write and what judges ours: perf, libipt, its tests, and real CPUs' traces."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -39,3 +40,42 @@ def perf(arch_name: str = "x86_64") -> Path:
 def libipt() -> Path:
     """A root directory with libipt 2.1, the first that knows Event Trace."""
     return debian.unpacked("trixie", ["libipt2", "libipt-dev"])
+
+
+def libipt_flags() -> list[str]:
+    """What the compiler needs for a program that uses libipt."""
+    root = libipt()
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    return [f"-I{root}/usr/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lipt"]
+
+
+def libipt_tests() -> Path:
+    """libipt's tests. For each NAME.ptt, the stream is NAME.pt, the code NAME.elf, and what
+    libipt's tools must print is NAME-ptdump.exp and NAME-ptxed.exp."""
+    debian.require("vm", "test")
+    source = debian.source("trixie", "intel-processor-trace")
+
+    def fill(result: Path) -> None:
+        pttc = result / "pttc"
+        steps.run("Building pttc",
+                  ["gcc", "-o", pttc, *(f"-I{source / name}" for name in (
+                      "include", "pttc/include", "libipt/internal/include")),
+                   *(f"-DPT_VERSION_{part}=0" for part in ("MAJOR", "MINOR", "PATCH", "BUILD")),
+                   '-DPT_VERSION_EXT=""', *source.glob("pttc/src/*.c"),
+                   source / "pttc/src/posix/util.c", source / "libipt/src/pt_cpu.c",
+                   *libipt_flags()], cache.log("pttc"))
+        for test in source.glob("test/src/*.ptt"):
+            shutil.copy(test, result)
+            steps.output([pttc, test.name], cwd=result)
+            origin, = re.findall(r"^org (\w+)", test.read_text(), re.M)
+            (result / "code.s").write_text(f'.incbin "{test.stem}.bin"\n')
+            steps.output(["gcc", "-nostdlib", "-static", "-o", f"{test.stem}.elf", "code.s",
+                          f"-Wl,-N,-e0,--build-id=none,-Ttext={origin}"], cwd=result)
+
+    key = cache.digest((source / "debian/changelog").read_bytes())
+    return cache.result("libipt-tests", key, fill)
+
+
+def lldb_traces() -> Path:
+    """The traces from real CPUs that lldb is tested with, and their programs."""
+    return debian.source_folder("trixie", "llvm-toolchain-19", "lldb/test/API/commands/trace")

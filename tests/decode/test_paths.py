@@ -6,12 +6,13 @@ import subprocess
 import pytest
 
 from harness import streams
+from ptbuild import peers
 
 
 @pytest.fixture(scope="module")
 def paths(tmp_path_factory):
     return streams.link(tmp_path_factory.mktemp("paths") / "paths",
-                        sorted((streams.TESTS / "paths").glob("*.c")), *streams.libipt_flags())
+                        sorted((streams.TESTS / "paths").glob("*.c")), *peers.libipt_flags())
 
 
 @pytest.mark.parametrize("first, count, size", [

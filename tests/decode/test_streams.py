@@ -3,8 +3,10 @@
 
 import pytest
 
-from harness.streams import (ABORT, MODE64, OVF, PAD, PSB, STOP, cbr, cfe, cyc, evd, fup, mtc, pgd,
-                             pge, pip, psb, ptlog, tip, tma, tnt, tsc, vmcs)
+from harness import tool
+from harness.streams import (ABORT, EXSTOP_IP, MODE32, MODE64, OVF, PAD, PSB, PWRE, PWRX, STOP,
+                             Program, cbr, cfe, cyc, evd, fup, mtc, pgd, pge, pip, psb, ptlog, tip,
+                             tma, tnt, tsc, vmcs)
 
 TIMED = ("--config", "mtc_period=3,tsc_art_ratio=100:2,max_nonturbo_ratio=20")
 PERIOD = 8 * 50
@@ -41,6 +43,15 @@ def test_cycles_never_overtake_the_next_mtc(program):
               cyc(31) + tip(program["start"]) + mtc(201) + tnt("T"))
     lines = of_type(program.list("branches", stream, *TIMED), "taken", "jump")
     assert [line["tsc"] - 80_000 for line in lines] == [100, PERIOD, PERIOD]
+
+
+def test_cycles_that_began_before_an_mtc_count_from_there(program):
+    """A cycle is 20 ticks. The second CYC covers a period and a half, the third follows a sleep."""
+    stream = (psb(program["start"], tsc(80_000) + tma(1600) + cbr(1)) + cyc(20) + mtc(201) +
+              mtc(202) + cyc(30) + tnt("T") + mtc(203) + mtc(204) + cyc(1) + tip(program["start"]) +
+              cyc(5) + tnt("T"))
+    lines = of_type(program.list("branches", stream, *TIMED), "taken", "jump")
+    assert [(line["tsc"] - 80_000) / PERIOD for line in lines] == [2.5, 4, 4.25]
 
 
 def test_x3_no_workaround_for_filters_in_a_trace_without_any(program):
@@ -124,6 +135,68 @@ def test_a_loop_without_packets(program):
     assert path[-1] == "[mismatch]" and len(path) < 1000
 
 
+def test_a_chain_of_jumps_has_no_limit_but_must_end(tmp_path):
+    chain = Program(tmp_path, """
+        first: .rept 100000; jmp 1f; int3; 1:; .endr
+        last:  jmp *%rax
+        ring:  .rept 20000; jmp 1f; int3; 1:; .endr
+               jmp ring
+        data:  .zero 2 << 20
+               ret
+    """)
+
+    def stats(stream):
+        chain.stream.write_bytes(stream)
+        found, = ptlog("stats", "--pt", chain.stream, "-e", chain.elf)[0]["streams"]
+        return found["instructions"], [gap["cause"] for gap in found["gaps"]]
+
+    assert stats(psb(chain["first"]) + tip(chain["first"]) + pgd()) == (200_002, [])
+    count, gaps = stats(psb(chain["ring"]) + pgd())
+    assert count < 3 * 20_001 and gaps == ["mismatch"]
+    assert stats(psb(chain["data"]) + pgd())[1] == ["mismatch"]
+    spin = chain.list("branches", psb(chain["ring"]) + fup(chain["ring"]) + tip(chain["last"]))
+    assert spin[-1]["spinning"]
+
+
+def test_an_instruction_that_the_disassembler_lacks_is_shown_as_its_bytes(tmp_path):
+    apx = Program(tmp_path, "mov: .byte 0xd5, 0x18, 0x89, 0xc0; ret: ret")
+    move, leave = of_type(apx.list("insns", psb(apx["mov"]) + pgd()), "insn")
+    assert (move["text"], leave["text"]) == (".byte 0xd5, 0x18, 0x89, 0xc0", "ret")
+    assert move["text"] in tool.run("insns", "--pt", apx.stream, "-e", apx.elf).stdout
+
+
+def test_the_mode_in_a_psb_holds_while_tracing_is_off(tmp_path):
+    """In 64-bit code, each INC would be a prefix."""
+    old = Program(tmp_path, ".code32; one: inc %eax; two: inc %eax; ret: ret")
+    for stray in b"", fup(old["one"]):
+        assert old.path(psb(None, MODE32 + stray) + pge(old["one"]) + pgd()) == "one two ret"
+
+
+def test_a_mov_to_cr3_ends_tracing_unless_it_wrote_a_pip(tmp_path):
+    switch = Program(tmp_path, "one: mov %rax, %cr3; two: mov %rbx, %cr3; ret: ret")
+    for pips, path in enumerate(["one", "one two", "one two ret"]):
+        for options in (), TIMED:
+            assert switch.path(psb(switch["one"]) + pip(0x1000) * pips + pgd(), *options) == path
+
+
+def test_remarks_do_not_multiply_a_gap(program):
+    again = pge(program["start"]) + tnt("T")
+    assert program.path(psb() + OVF + PWRE + PWRX + again) == "[overflow] start test"
+    assert program.path(psb() + OVF + PWRE + OVF + again) == "[overflow] [overflow] start test"
+    assert program.path(psb(program["leaf"]) + tnt("N") + PWRE + PWRX + tip(program["start"]) +
+                        tnt("T")) == "[mismatch] start test"
+    assert program.path(psb(UNKNOWN) + tnt("N") + PWRE + PWRX + tnt("N") + tip(program["start"]) +
+                        tnt("T")) == "[no_code] [no_code] start test"
+
+
+def test_the_fup_of_a_remark_does_not_turn_tracing_on(program):
+    sleep = EXSTOP_IP + fup(program["away"]) + EXSTOP_IP + fup(program["back"])
+    again = pge(program["start"]) + tnt("T")
+    assert program.path(psb(program["jump"]) + pgd(program["away"]) + sleep + again) == (
+        "jump [filtered] start test")
+    assert program.path(psb() + OVF + sleep + again) == "[overflow] start test"
+
+
 def test_int3_runs_unless_tracing_comes_back_to_it(program):
     entry = psb(program["trap"]) + fup(program["trap"]) + pgd()
     assert program.path(entry + pge(program["system"]) + pgd()) == "trap system"
@@ -152,6 +225,14 @@ def test_bdm64_a_wrong_target_before_an_abort(program):
               tip(program["handler"]) + tip(program["start"]))
     assert program.path(stream, "--model", "6/61") == "far handler iret"
     assert "[mismatch]" in program.path(stream, "--model", "6/94")
+
+
+def test_skd022_a_vm_entry_ran_unless_tracing_comes_back_to_it(program):
+    entry = psb(program["enter"]) + fup(program["enter"]) + pgd()
+    for model in "6/94", "6/0xd5", "18/3", "19/1":
+        assert program.path(entry, "--model", model) == "enter"
+    assert program.path(entry + pge(program["enter"]), "--model", "6/94") == ""
+    assert program.path(entry, "--model", "6/92") == ""
 
 
 def test_skd007_an_overflow_inside_a_cyc(program):

@@ -46,14 +46,12 @@ def segments(elf: Path, bias: int = 0) -> list[Segment]:
 
 
 def program() -> Path:
-    source, root = Path(__file__).with_name("libipt_flow.c"), peers.libipt()
-    libraries = root / "usr/lib/x86_64-linux-gnu"
+    source, flags = Path(__file__).with_name("libipt_flow.c"), peers.libipt_flags()
 
     def fill(result: Path) -> None:
-        vm.compile(source, result, f"-I{root}/usr/include", f"-L{libraries}",
-                   f"-Wl,-rpath,{libraries}", "-lipt")
+        vm.compile(source, result, *flags)
 
-    key = cache.digest(str(root), source.read_bytes())
+    key = cache.digest(*flags, source.read_bytes())
     return cache.result("libipt-flow", key, fill) / source.stem
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ptbuild import cache, linux, peers, tools
+from ptbuild import cache, linux, tools
 
 PTLOG = tools.BUILD / "ptlog"
 TESTS = cache.CHECKOUT / "tests/decode"
@@ -18,7 +18,8 @@ FUZZ_VARIABLES = ["CC=clang", "SANITIZE=fuzz", "warn=", "sanitize=-fsanitize=add
 Line = dict[str, Any]
 
 PSB, PSBEND, OVF, STOP, PAD = b"\x02\x82" * 8, b"\x02\x23", b"\x02\xf3", b"\x02\x83", b"\x00"
-MODE64, ABORT = b"\x99\x01", b"\x99\x22"
+MODE64, MODE32, ABORT = b"\x99\x01", b"\x99\x02", b"\x99\x22"
+PWRE, PWRX, EXSTOP_IP = b"\x02\x22\x80\x00", b"\x02\xa2\x00\x01\x00\x00\x00", b"\x02\xe2"
 
 
 def _number(value: int, size: int) -> bytes:
@@ -127,12 +128,6 @@ class Program:
                         self.name(int(line["at"]["address"], 16))
                         for line in self.list("insns", stream, *options)
                         if line["type"] in ("insn", "gap"))
-
-
-def libipt_flags() -> list[str]:
-    root = peers.libipt()
-    libraries = root / "usr/lib/x86_64-linux-gnu"
-    return [f"-I{root}/usr/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lipt"]
 
 
 def link(program: Path, sources: Iterable[Path], *flags: str, fuzz: bool = False) -> Path:

@@ -40,7 +40,7 @@ static const struct step *check_run(struct decoder *decoder, const struct flow_e
 				    const struct step *step, const struct step *end)
 {
 	unsigned int bits = run->flags & FLOW_CODE32 ? 32 : run->flags & FLOW_CODE16 ? 16 : 64;
-	u64 ip = run->run.start;
+	u64 ip = run->run.start, period = CTC_TICKS << MTC_FREQ;
 
 	for (u32 i = 0; i < run->insns; i++, step++) {
 		struct op op;
@@ -54,9 +54,9 @@ static const struct step *check_run(struct decoder *decoder, const struct flow_e
 	}
 	require(ip == run->from + run->size, "the run at %" PRIx64 " ends wrongly", run->run.start);
 
-	/* A branch that wrote a packet is dated to within an MTC period. */
+	/* The CYCs are noise, yet a branch that wrote a packet is dated within its MTC period. */
 	if (run->kind == FLOW_TAKEN || run->kind == FLOW_RETURN)
-		require(step[-1].tsc - run->tsc < CTC_TICKS << MTC_FREQ,
+		require(run->tsc - step[-1].tsc / period * period <= period,
 			"time %" PRIu64 " for %" PRIu64, run->tsc, step[-1].tsc);
 	return step;
 }

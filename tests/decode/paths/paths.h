@@ -14,6 +14,7 @@
 
 enum action {
 	DO_PLAIN,
+	DO_MOV_CR3,
 	DO_CONDITIONAL,
 	DO_JUMP,
 	DO_CALL,

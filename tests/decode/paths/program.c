@@ -22,7 +22,7 @@ static const struct form {
 } forms[] = {
 	{ DO_PLAIN, 0, "\x90", 1 },
 	{ DO_PLAIN, 0, "\xf3\xa4", 2 },
-	{ DO_PLAIN, 0, "\x0f\x22\xd8", 3 },
+	{ DO_MOV_CR3, 0, "\x0f\x22\xd8", 3 },
 	{ DO_PLAIN, 0, "\x0f\x01\xca", 3 },
 	{ DO_PLAIN, 64, "\x48\xb8\xc3\xe8\xeb\x74\xcc\xc3\xff\xe0", 10 },
 	{ DO_PLAIN, 64, "\xc5\xfd\x74\xc1", 4 },

@@ -142,6 +142,10 @@ static void execute(struct cpu *cpu)
 	case DO_SWITCH:
 		cpu->at = insn->patched ? target : insn + 1;
 		break;
+	case DO_MOV_CR3:
+		put(w, PACKET(pip, .pip = { (1 + below(4)) << 12 }));
+		cpu->at++;
+		break;
 	case DO_CONDITIONAL:
 		cpu->at = taken ? target : insn + 1;
 		put_result(w, taken);

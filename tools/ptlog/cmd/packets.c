@@ -82,6 +82,8 @@ static void put_fields(struct lister *lister, const struct packet *packet)
 	case PACKET_VMCS:
 		return put_bits(lister, "vmcs", payload << 12);
 	case PACKET_TMA:
+		if (!TMA_IS_SOUND(payload))
+			put_number(lister, "invalid", 1);
 		put_number(lister, "ctc", TMA_CTC(payload));
 		return put_number(lister, "fast_counter", TMA_FAST(payload));
 	case PACKET_MTC:

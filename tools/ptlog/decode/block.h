@@ -144,6 +144,12 @@ static inline bool block_has(const struct block *block, u64 ip)
 	return offset < BLOCK_SPAN && (block->starts >> offset & 1);
 }
 
+/* Whether @block ends with VMLAUNCH or VMRESUME. The other far jumps are longer, or indirect. */
+static inline bool block_enters_vm(const struct block *block)
+{
+	return block->kind == FLOW_FAR_JUMP && block->size == 3 && !(block->flags & FLOW_INDIRECT);
+}
+
 /* Describe in @event the run from the start of @block. */
 static inline void block_describe(const struct block *block, struct flow_event *event)
 {

@@ -1,29 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* TNT, TIP, TIP.PGE, TIP.PGD and FUP: each takes the walk to the instruction that wrote it. */
 #include "decode/walk.h"
+#include "stream/chunk.h"
 #include "stream/errata.h"
+#include "stream/psb.h"
 #include "util/util.h"
-
-#define HOPS_MAX	16384	/* blocks between two packets: a megabyte of straight code */
 
 static bool walking(const struct walk *walk)
 {
 	return walk->state == WALK_ON && !walk->blind;
 }
 
-/*
- * Pass a block that needs no packet. Any other contradicts the packet at hand,
- * and so does a loop of such blocks, which is found by Brent's method.
- */
+/* Pass a block that needs no packet. Any other contradicts the packet at hand, as does a loop. */
 static void hop(struct walk *walk, struct block *block)
 {
-	if (!op_is_direct(block->class) || walk->hops == HOPS_MAX ||
-	    (walk->hops > FREE_HOPS && block == walk->landmark)) {
+	if (walk->hops < FREE_HOPS ? !op_is_direct(block->class) :
+	    !chain_passes(&walk->chain, walk->hops - FREE_HOPS, block)) {
 		walk_lose(walk, block->class == OP_UNKNOWN ? GAP_NO_CODE : GAP_MISMATCH);
 		return;
 	}
-	if (!(walk->hops & (walk->hops - 1)))
-		walk->landmark = block;
 	walk->hops++;
 	if (block->class == OP_MOV_CR3 && walk->pips)
 		walk->pips--;
@@ -179,8 +174,9 @@ static bool disables(const struct walk *walk, const struct block *block,
 		return block->class <= OP_SITE &&
 		       (block->to[1] == packet->payload ||
 			(block->class == OP_CONDITIONAL && block->to[0] == packet->payload));
+	/* It writes a PIP, unless it leaves the CR3 that is being traced. */
 	if (block->class == OP_MOV_CR3)
-		return (config->ctl & PT_CTL_CR3_FILTER) && !walk->pips;
+		return !walk->pips;
 	if (block->class == OP_CALL || block->class == OP_JUMP)
 		return (walk->in.errata & ERRATUM_SKL014) && !config_traces(config, block->to[1]);
 	return block->class == OP_CONDITIONAL;
@@ -219,7 +215,7 @@ static bool on_disable(struct walk *walk, const struct packet *packet)
 		interrupt_end(walk);
 		return true;
 	}
-	if (walk->pending & PENDING_SOURCE) {
+	if ((walk->pending & PENDING_SOURCE) && !interrupt_is_vm_entry(walk)) {
 		const struct block *software = interrupt_instruction(walk, to);
 
 		if (to || software || (walk->pending & (PENDING_CFE | PENDING_ABORT)))
@@ -259,25 +255,47 @@ static bool on_enable(struct walk *walk, const struct packet *packet)
 	return true;
 }
 
+/* APL12: the FUP after an OVF, although tracing is off. */
+static bool is_stray(const struct walk *walk, const struct packet *fup)
+{
+	const struct pt_stream *stream = walk->stream;
+	struct packet_reader after = walk->in;
+
+	if (!(after.errata & ERRATUM_APL12))
+		return false;
+	after.end = stream->data + stream_piece_end(stream, walk->breaks_from);
+	packet_skip(&after, fup);
+	return !config_traces(&stream->config, fup->payload) || enable_follows(after, true);
+}
+
+/* Remarks have their FUPs while tracing is off, too. Then the code there is not to be walked. */
+static bool fup_ends_gap(const struct walk *walk)
+{
+	if (walk->gap.gap.cause == GAP_FILTERED)
+		return false;
+	return !(walk->pending & PENDING_OVF) || !(walk->pending & PENDING_REMARK);
+}
+
 static bool on_fup(struct walk *walk, const struct packet *packet)
 {
 	u64 ip = packet->payload;
 
 	if (walk->state == WALK_ON && (!packet->has_ip || (walk->pending & PENDING_SOURCE)))
 		walk_lose(walk, GAP_CORRUPT);
-	if (walk->state == WALK_LOST && packet->has_ip) {
+	if (walk->state == WALK_LOST && packet->has_ip && fup_ends_gap(walk)) {
 		bool overflowed = walk->pending & PENDING_OVF;
 
 		walk->pending &= ~PENDING_OVF;
 		if (overflowed)
 			apply_mode(walk);
-		if (overflowed && (walk->in.errata & ERRATUM_APL12) &&
-		    !config_traces(&walk->stream->config, ip))
+		if (overflowed && is_stray(walk, packet))
 			return true;
 		walk_resume(walk, ip, FLOW_SYNC);
 		if (overflowed)
 			return true;
 	}
+	if (walking(walk))
+		interrupt_true_source(walk, ip);
 	if (!branch_approach(walk, ip))
 		return false;
 
@@ -310,6 +328,7 @@ bool branch_packet(struct walk *walk, const struct packet *packet)
 		walk_lose(walk, GAP_CORRUPT);
 	/* SKD010: with no FUP after the OVF, the next one is an ordinary one. */
 	walk->pending &= ~PENDING_OVF;
+	walk->gap_told = false;
 	if (walking(walk))
 		walk->tnt = tnt_align(packet->payload);
 	return true;

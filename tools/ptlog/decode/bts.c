@@ -4,8 +4,6 @@
 #include "stream/zeros.h"
 #include "util/util.h"
 
-#define STRAIGHT_MAX	4096	/* blocks between two records */
-
 struct bts_record {
 	u64 from;
 	u64 to;
@@ -67,15 +65,17 @@ static bool falls_through(const struct block *block)
 /* GAP_NONE if the code leads straight from the walk's IP to @ip. */
 static enum gap_cause check_way(struct walk *walk, u64 ip)
 {
+	unsigned int straight = 0;
 	u64 at = walk->ip;
 
-	for (int i = 0; i < STRAIGHT_MAX && at != ip; i++) {
+	while (at != ip && straight <= STRAIGHT_MAX) {
 		const struct block *block = version_guess(walk, at, false);
 
 		if (block_has(block, ip))
 			return GAP_NONE;
 		if (!falls_through(block))
 			return block->class == OP_UNKNOWN ? GAP_NO_CODE : GAP_MISMATCH;
+		straight = block->kind == FLOW_RUN ? straight + 1 : 0;
 		at = block->to[0];
 	}
 	return at == ip ? GAP_NONE : GAP_MISMATCH;

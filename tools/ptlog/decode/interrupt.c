@@ -4,24 +4,24 @@
 #include "stream/errata.h"
 #include "util/util.h"
 
-#define LOOK_AHEAD	16	/* blocks */
 #define VECTOR_BP	3
 
 /* Whether the CPU gets from @from to @to, by at least one instruction, and writes no packet. */
 static bool reaches(struct walk *walk, u64 from, u64 to)
 {
-	for (int i = 0; i < LOOK_AHEAD; i++) {
+	struct chain chain = {};
+
+	for (unsigned int hops = 0;; hops++) {
 		const struct block *block = version_guess(walk, from, false);
 
 		if (block_has(block, to) && from != to)
 			return true;
-		if (!op_is_direct(block->class))
-			break;
+		if (!chain_passes(&chain, hops, block))
+			return false;
 		from = block->to[1];
 		if (from == to)
 			return true;
 	}
-	return false;
 }
 
 /* Whether tracing comes back at @ip, so that the instruction there has yet to run. */
@@ -82,7 +82,8 @@ void interrupt_tell(struct walk *walk, u64 to, const struct block *software)
 
 void interrupt_end(struct walk *walk)
 {
-	walk->pending &= ~(PENDING_SOURCE | PENDING_CFE | PENDING_ABORT | PENDING_OVF);
+	walk->pending &= ~(PENDING_SOURCE | PENDING_CFE | PENDING_ABORT | PENDING_OVF |
+			   PENDING_FAULT | PENDING_EXIT);
 	walk->cfe = (struct flow_event){};
 }
 
@@ -106,4 +107,24 @@ u64 interrupt_true_target(struct walk *walk, const struct packet *tip)
 			break;
 	}
 	return tip->payload;
+}
+
+/* BDM64 again: the last result of a TNT may have sent the walk the wrong way. */
+void interrupt_true_source(struct walk *walk, u64 ip)
+{
+	if ((walk->in.errata & ERRATUM_BDM64) && (walk->pending & PENDING_ABORT) && !walk->hops &&
+	    walk->ip != ip && !reaches(walk, walk->ip, ip))
+		walk_jump(walk, ip);
+}
+
+/* SKD022. After an SMI just before the VM entry, tracing would come back to it. */
+bool interrupt_is_vm_entry(struct walk *walk)
+{
+	const struct block *block;
+
+	if (!(walk->in.errata & ERRATUM_SKD022) || walk->blind ||
+	    (walk->pending & (PENDING_CFE | PENDING_ABORT)))
+		return false;
+	block = version_guess(walk, walk->ip, false);
+	return block->insns == 1 && block_enters_vm(block) && !comes_back_to(walk, walk->ip);
 }

@@ -18,8 +18,11 @@ void remark_tell(struct walk *walk, const struct flow_event *remark, u64 ip)
 	event = walk_emit(walk, remark->kind, ip, 0);
 	event->flags |= remark->flags;
 	event->event = remark->event;
-	if (cause && remark->kind != FLOW_STOP)
+	if (cause && remark->kind != FLOW_STOP) {
 		walk_lose(walk, cause);
+		/* A guest, and code outside the ranges, go on running without a packet. */
+		walk->gap_told = cause != GAP_GUEST && cause != GAP_FILTERED;
+	}
 }
 
 static void tell_value(struct walk *walk, enum flow_kind kind, u64 value, u64 ip)
@@ -87,10 +90,13 @@ static void on_evd(struct walk *walk, const struct packet *packet)
 	case EVD_EXIT_QUALIFICATION:
 		walk->cfe.event.address = packet->payload;
 		walk->cfe.flags |= FLOW_ADDRESS;
+		walk->pending |= packet->subtype == EVD_FAULT_ADDRESS ? PENDING_FAULT :
+									PENDING_EXIT;
 		break;
 	case EVD_EXIT_REASON:
 		walk->cfe.event.exit_reason = packet->payload;
 		walk->cfe.flags |= FLOW_EXIT_INFO;
+		walk->pending |= PENDING_EXIT;
 		break;
 	}
 }
@@ -98,14 +104,27 @@ static void on_evd(struct walk *walk, const struct packet *packet)
 #define CFE_BIT(type)		(1U << CFE_##type)
 #define CFES_WITH_VECTOR	(CFE_BIT(INTR) | CFE_BIT(SIPI) | CFE_BIT(VMEXIT_INTR) | \
 				 CFE_BIT(UINTR) | CFE_BIT(SWINTR))
+#define CFES_OF_VM_EXIT		(CFE_BIT(VMEXIT) | CFE_BIT(VMEXIT_INTR))
 /* Those that write a FUP and a TIP anyway, when branches are traced. */
 #define CFES_WITH_TRANSFER	(CFE_BIT(INTR) | CFE_BIT(SMI) | CFE_BIT(INIT) | CFE_BIT(VMEXIT) | \
 				 CFE_BIT(VMEXIT_INTR) | CFE_BIT(UINTR) | CFE_BIT(SWINTR))
+
+/* Data that belongs to another kind of event shows that packets are missing. */
+static void check_evds(struct walk *walk, unsigned int type)
+{
+	if (((walk->pending & PENDING_FAULT) && type != CFE_BIT(INTR)) ||
+	    ((walk->pending & PENDING_EXIT) && !(type & CFES_OF_VM_EXIT))) {
+		walk_lose(walk, GAP_CORRUPT);
+		walk->cfe = (struct flow_event){};
+	}
+	walk->pending &= ~(PENDING_FAULT | PENDING_EXIT);
+}
 
 static void on_cfe(struct walk *walk, const struct packet *packet)
 {
 	unsigned int type = 1U << packet->subtype;
 
+	check_evds(walk, type);
 	walk->cfe.kind = FLOW_EVENT;
 	walk->cfe.event.type = packet->subtype;
 	if (type & CFES_WITH_VECTOR) {

@@ -106,7 +106,7 @@ static void take_state(struct walk *walk, const struct psb *psb, const struct cl
 {
 	walk->clock = *clock;
 	walk->context.ratio = clock->ratio;
-	if (psb->has_mode && psb->has_ip)
+	if (psb->has_mode)
 		remark_set_mode(walk, psb->mode);
 	if (psb->has_pip)
 		remark_set_pip(walk, psb->pip);

@@ -139,18 +139,23 @@ void walk_moved(struct walk *walk)
 	walk->pips = 0;
 }
 
-void walk_close_gap(struct walk *walk)
+static void tell_gap(struct walk *walk)
 {
-	struct flow_event *event;
+	struct flow_event *event = walk_emit(walk, FLOW_GAP, walk->gap.from, 0);
 
-	if (walk->state != WALK_LOST)
-		return;
-	event = walk_emit(walk, FLOW_GAP, walk->gap.from, 0);
 	event->tsc = walk->gap.tsc;
 	event->flags |= walk->gap.flags;
 	event->gap = walk->gap.gap;
 	event->gap.bytes = walk_offset(walk) - event->gap.offset;
 	event->gap.end_tsc = walk->clock.now;
+}
+
+void walk_close_gap(struct walk *walk)
+{
+	if (walk->state != WALK_LOST)
+		return;
+	if (!walk->gap_told)
+		tell_gap(walk);
 	walk->stamp = walk->clock.now;
 	walk->state = WALK_OFF;
 }
@@ -159,7 +164,7 @@ void walk_lose(struct walk *walk, enum gap_cause cause)
 {
 	bool on = walk->state == WALK_ON;
 
-	if (walk->state == WALK_LOST && walk->gap.gap.cause == cause)
+	if (walk->state == WALK_LOST && walk->gap.gap.cause == cause && !walk->gap_told)
 		return;
 	walk_close_gap(walk);
 	walk->gap = (struct flow_event){
@@ -169,6 +174,7 @@ void walk_lose(struct walk *walk, enum gap_cause cause)
 		.gap.offset = walk_offset(walk) - (walk->tnt != TNT_EMPTY),
 		.gap.cause = cause,
 	};
+	walk->gap_told = false;
 	walk->state = WALK_LOST;
 	walk->tnt = TNT_EMPTY;
 	walk->pending &= ~PENDING_SOURCE;

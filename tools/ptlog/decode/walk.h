@@ -20,7 +20,7 @@
 #ifndef PTLOG_DECODE_WALK_H
 #define PTLOG_DECODE_WALK_H
 
-#include "decode/block.h"
+#include "decode/chain.h"
 #include "stream/clock.h"
 
 #define STEP_EVENTS	16		/* no step yields more */
@@ -42,6 +42,8 @@ enum walk_state {
 #define PENDING_CFE	0x08	/* @cfe describes the next interrupt */
 #define PENDING_ABORT	0x10	/* the next interrupt is a transaction's abort */
 #define PENDING_OVF	0x20	/* the next FUP is where tracing goes on */
+#define PENDING_FAULT	0x40	/* an EVD has described a fault, which the next CFE must be */
+#define PENDING_EXIT	0x80	/* likewise, a VM exit */
 
 /* The CPU's own stack of calls, against which it compresses returns. */
 struct returns {
@@ -108,11 +110,12 @@ struct dating {
  * @last_insn: the address of the latest instruction
  * @last_size: its length
  * @hops: blocks passed since a packet last moved the flow
- * @landmark: beyond FREE_HOPS, one of those blocks, which a loop will come back to
+ * @chain: those of them beyond FREE_HOPS
  * @pips: PIP packets since then that no MOV to CR3 has been found for
  * @remark: see PENDING_REMARK
  * @cfe: what EVD and CFE packets have said
  * @gap: the open gap
+ * @gap_told: @gap is the rest of one that a remark has cut, and has skipped no TNT
  * @scar: the cause of the segment's latest gap, which took @returns with it
  * @fresh: no step has been taken in the chunk
  * @resumed: see &flow_options.resume
@@ -156,11 +159,12 @@ struct walk {
 	u64 last_insn;
 	u8 last_size;
 	unsigned int hops;
-	const struct block *landmark;
+	struct chain chain;
 	unsigned int pips;
 	struct flow_event remark;
 	struct flow_event cfe;
 	struct flow_event gap;
+	bool gap_told;
 	enum gap_cause scar;
 	bool fresh;
 	bool resumed;
@@ -223,6 +227,10 @@ const struct block *interrupt_instruction(struct walk *walk, u64 to);
 void interrupt_tell(struct walk *walk, u64 to, const struct block *software);
 void interrupt_end(struct walk *walk);
 u64 interrupt_true_target(struct walk *walk, const struct packet *tip);
+/* The FUP of an interrupt is at @ip. Put the walk there if an erratum has led it astray. */
+void interrupt_true_source(struct walk *walk, u64 ip);
+/* Whether the FUP that a TIP.PGD follows was written by a VM entry, and by no interrupt. */
+bool interrupt_is_vm_entry(struct walk *walk);
 
 /* remark.c */
 void remark_packet(struct walk *walk, const struct packet *packet);

@@ -38,12 +38,15 @@ static void clock_tma(struct clock *clock, u64 payload)
 
 static void clock_cbr(struct clock *clock, unsigned int ratio)
 {
+	u64 per_bus_cycle = (u64)clock->config->nonturbo_ratio << CLOCK_POINT ?:
+			    clock->per_cycle * clock->ratio;
+
 	if (ratio == clock->ratio)
 		return;
 	/* The cycles so far keep the time that they took at the old rate. */
 	clock->cycles = clock->ratio ? DIV_ROUND_UP(clock->cycles * ratio, clock->ratio) : 0;
+	clock->per_cycle = ratio ? per_bus_cycle / ratio : 0;
 	clock->ratio = ratio;
-	clock->per_cycle = ratio ? ((u64)clock->config->nonturbo_ratio << CLOCK_POINT) / ratio : 0;
 }
 
 void clock_update(struct clock *clock, const struct packet *packet)
@@ -55,6 +58,12 @@ void clock_update(struct clock *clock, const struct packet *packet)
 		clock->room = UINT64_MAX;
 		clock->base = 0;
 		clock->cycles = 0;
+		clock->cyc_start = 0;
+		clock->cyc_lead = 0;
+		break;
+	case PACKET_OVF:
+		/* CYC packets were lost, so this period is no measure of their rate. */
+		clock->cyc_start = 0;
 		break;
 	case PACKET_TMA:
 		clock_tma(clock, packet->payload);

@@ -106,8 +106,11 @@ static enum packet_type parse_cyc(const u8 *bytes, unsigned int errata, struct p
 		if (size == CYC_MAX)
 			return PACKET_BAD;
 		if ((errata & ERRATUM_SKD007) && bytes[size] == PACKET_ESCAPE &&
-		    bytes[size + 1] == PACKET_OVF_BYTE)
-			break;
+		    bytes[size + 1] == PACKET_OVF_BYTE) {
+			/* What is left of the CYC has no count, and becomes a part of the OVF. */
+			*packet = (struct packet){ .size = size + 2 };
+			return PACKET_OVF;
+		}
 		packet->payload |= (u64)(bytes[size] >> 1) << shift;
 		more = bytes[size++] & 1;
 	}
@@ -158,6 +161,8 @@ static enum packet_type parse_escaped(const u8 *bytes, unsigned int errata, stru
 	case PACKET_TMA:
 		if (errata & ERRATUM_SKZ84)
 			absorb_stray_byte(bytes, packet);
+		else if (!TMA_IS_SOUND(packet->payload))
+			return PACKET_BAD;
 		break;
 	case PACKET_CBR:
 		packet->payload = bytes[2];

@@ -57,15 +57,17 @@ const u8 *psb_find(const u8 *from, const u8 *end)
 	}
 }
 
-/* BDM70: a PSB+ just before TIP.PGE has a FUP, although nothing was being traced. */
-static bool enable_follows(struct packet_reader reader)
+bool enable_follows(struct packet_reader reader, bool past_psb)
 {
 	struct packet packet;
 
-	while (packet_next(&reader, &packet))
-		if (!packet_is_filler(&packet) && packet.type != PACKET_MODE_EXEC &&
-		    packet.type != PACKET_PIP && packet.type != PACKET_VMCS)
+	while (packet_next(&reader, &packet)) {
+		bool is_status = packet.type >= PACKET_MODE_EXEC && packet.type <= PACKET_VMCS;
+		bool bounds_psb = packet.type == PACKET_PSB || packet.type == PACKET_PSBEND;
+
+		if (!packet_is_filler(&packet) && !is_status && !(bounds_psb && past_psb))
 			return packet.type == PACKET_TIP_PGE;
+	}
 	return false;
 }
 
@@ -119,7 +121,8 @@ enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 o
 			return PSB_OVERFLOWED;
 		packet_skip(&psb->after, &packet);
 		if (packet.type == PACKET_PSBEND) {
-			psb->has_ip = psb->has_ip && !enable_follows(psb->after);
+			/* BDM70: just before TIP.PGE it has a FUP, although tracing is off. */
+			psb->has_ip = psb->has_ip && !enable_follows(psb->after, false);
 			return PSB_WHOLE;
 		}
 		if (!note(psb, &packet, clock))

@@ -38,4 +38,7 @@ struct psb {
 enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 offset,
 			  struct clock *clock);
 
+/* Whether TIP.PGE is the next packet but for time and status, so that tracing is off at @reader. */
+bool enable_follows(struct packet_reader reader, bool past_psb);
+
 #endif

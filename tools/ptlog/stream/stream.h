@@ -57,7 +57,6 @@ struct stream_pause {
 
 /* The bits of IA32_RTIT_CTL that matter to a reader. */
 #define PT_CTL_CYC		(1ULL << 1)
-#define PT_CTL_CR3_FILTER	(1ULL << 7)
 #define PT_CTL_MTC		(1ULL << 9)
 #define PT_CTL_TSC		(1ULL << 10)
 #define PT_CTL_BRANCH		(1ULL << 13)
@@ -76,7 +75,7 @@ struct stream_pause {
  * @ranges: the first and last address of each range that @ctl enables
  * @tsc_ctc_num: CPUID 0x15 EBX; without it MTC packets tell no time
  * @tsc_ctc_den: CPUID 0x15 EAX
- * @nonturbo_ratio: MSR 0xce bits 15:8; without it CYC packets tell no time
+ * @nonturbo_ratio: MSR 0xce bits 15:8; without it the rate of CYC packets is measured by MTC
  * @tsc_near: any TSC value of the same month, for the 8 bits that TSC packets lack
  */
 struct pt_config {
