@@ -186,7 +186,7 @@ const char *early_end_text(const struct scene *scene)
 	case PTLOG_STOP_OFFLINE:
 		return "the CPU went offline";
 	case PTLOG_STOP_FULL:
-		return "its buffer was full (early_pt=once)";
+		return "its buffer was full, with early_pt=once";
 	case PTLOG_STOP_ERROR:
 		return "the trace unit reported an error";
 	case PTLOG_STOP_PERF_PT:
