@@ -116,7 +116,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         peer = vm.compile(Path(__file__).with_name("decode_libipt.c"), work,
-                          *streams.libipt_flags())
+                          *peers.libipt_flags())
         python = traces.python(work)
         all_traces = traces.boot(work), traces.system_calls(work), python
         heading()
