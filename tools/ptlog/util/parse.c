@@ -7,20 +7,34 @@
 #include "util/parse.h"
 #include "util/util.h"
 
+#define BLANKS	" \t\r\n"
+#define DIGITS	"0123456789"
+
+struct unit {
+	const char *names;
+	u64 factor;
+};
+
 static const char * const time_units[] = { "ns", "us", "ms", "s" };
 
-/* strtoull() without its signs, spaces and octal. Returns the rest of @text. */
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, BLANKS);
+}
+
+/* strtoull() without its signs and octal. Returns the rest of @text, after any blanks. */
 static const char *leading_number(const char *text, int base, u64 *value)
 {
 	char *end;
 
+	text = skip_blanks(text);
 	if (!base)
 		base = strncasecmp(text, "0x", 2) ? 10 : 16;
 	if (!isxdigit((u8)*text))
 		return NULL;
 	errno = 0;
 	*value = strtoull(text, &end, base);
-	return errno || end == text ? NULL : end;
+	return errno || end == text ? NULL : skip_blanks(end);
 }
 
 bool parse_number(const char *text, int base, u64 *value)
@@ -30,31 +44,83 @@ bool parse_number(const char *text, int base, u64 *value)
 	return rest && !*rest;
 }
 
-bool parse_size(const char *text, u64 *bytes)
+/* Whether @text is one of @words, which have a blank after each. */
+static bool is_one_of(const char *text, const char *words)
 {
-	static const char units[] = "KMG";
-	const char *rest = leading_number(text, 0, bytes);
-	const char *unit;
+	size_t length = strcspn(text, BLANKS);
 
-	if (!rest || !*rest)
-		return rest;
-	unit = strchr(units, toupper((u8)*rest));
-	return unit && !rest[1] &&
-	       !__builtin_mul_overflow(*bytes, 1024ULL << 10 * (unit - units), bytes);
+	if (*skip_blanks(text + length))
+		return false;
+	for (; *words; words = strchr(words, ' ') + 1) {
+		if (!strncasecmp(words, text, length) && words[length] == ' ')
+			return true;
+	}
+	return false;
 }
 
-bool parse_duration(const char *text, u64 *ns)
+/* A number, which may have a fraction, and then one of @units, a table that ends with { }. */
+static bool parse_quantity(const char *text, const struct unit *units, u64 *result)
 {
-	char *unit;
-	double value = strtod(text, &unit);
+	long double value;
+	char *end;
 
-	for (size_t i = 0; i < ARRAY_SIZE(time_units); i++, value *= 1000) {
-		if (unit != text && !strcmp(unit, time_units[i]) && value >= 0 && value < 0x1p63) {
-			*ns = llround(value);
+	text = skip_blanks(text);
+	if (!strspn(text, DIGITS "."))
+		return false;
+	value = strtold(text, &end);
+	for (; end != text && units->names; units++) {
+		if (is_one_of(skip_blanks(end), units->names) && value * units->factor < 0x1p63) {
+			*result = llroundl(value * units->factor);
 			return true;
 		}
 	}
 	return false;
+}
+
+bool parse_size(const char *text, u64 *bytes)
+{
+	static const struct unit units[] = {
+		{ "B byte bytes ", 1 },
+		{ "K Ki KB KiB ", 1ULL << 10 },
+		{ "M Mi MB MiB ", 1ULL << 20 },
+		{ "G Gi GB GiB ", 1ULL << 30 },
+		{ }
+	};
+
+	return parse_number(text, 0, bytes) || parse_quantity(text, units, bytes);
+}
+
+bool parse_duration(const char *text, u64 *ns)
+{
+	/* The micro sign and the Greek letter look the same. */
+	static const struct unit units[] = {
+		{ "ns nsec nsecs ", 1 },
+		{ "us usec usecs \u00b5s \u03bcs ", 1000 },
+		{ "ms msec msecs ", 1000000 },
+		{ "s sec secs second seconds ", 1000000000 },
+		{ "min ", 60000000000 },
+		{ }
+	};
+
+	text = skip_blanks(text);
+	return parse_quantity(text + (*text == '-'), units, ns);
+}
+
+/* Returns the rest of @list, or NULL. */
+static const char *leading_range(const char *list, u64 *first, u64 *last)
+{
+	if (!strncasecmp(list, "all", 3)) {
+		*first = 0;
+		*last = UINT64_MAX;
+		return list + 3;
+	}
+	if (!strncasecmp(list, "cpu", 3))
+		list += 3;
+	list = leading_number(list, 10, first);
+	if (list && *list == '-')
+		return leading_number(list + 1, 10, last);
+	*last = list ? *first : 0;
+	return list;
 }
 
 int list_contains(const char *list, u64 number)
@@ -62,18 +128,27 @@ int list_contains(const char *list, u64 number)
 	bool found = false;
 	u64 first, last;
 
+	list = skip_blanks(list);
 	do {
-		list = leading_number(list, 10, &first);
-		if (!list)
-			return -1;
-		last = first;
-		if (*list == '-')
-			list = leading_number(list + 1, 10, &last);
-		if (!list || last < first || (*list && *list != ','))
+		list = leading_range(list, &first, &last);
+		if (!list || last < first)
 			return -1;
 		found |= first <= number && number <= last;
-	} while (*list++);
+		list += strspn(list, "," BLANKS);
+	} while (*list);
 	return found;
+}
+
+char *fold_name(char *name)
+{
+	size_t length;
+
+	name += strspn(name, BLANKS);
+	for (length = strlen(name); length && strchr(BLANKS, name[length - 1]);)
+		name[--length] = '\0';
+	while (length--)
+		name[length] = name[length] == '-' ? '_' : tolower((u8)name[length]);
+	return name;
 }
 
 char *format_size(char to[FORMAT_MAX], u64 bytes)

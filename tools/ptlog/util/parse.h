@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Strict conversions: each takes all of @text or returns false. */
+/*
+ * Values as people type them, and as the tool prints them: in either case, and with
+ * blanks around them. Each conversion takes all of @text or returns false.
+ */
 #ifndef PTLOG_UTIL_PARSE_H
 #define PTLOG_UTIL_PARSE_H
 
@@ -7,12 +10,14 @@
 
 /* @base is 10 or 16, or 0 for decimal unless it starts with "0x". */
 bool parse_number(const char *text, int base, u64 *value);
-/* A number of bytes, with K, M or G. */
+/* A number of bytes, such as "64K", "4MB" or "2.0 MiB". All units are powers of 1024. */
 bool parse_size(const char *text, u64 *bytes);
-/* A time such as "45us" or "1.5ms"; the unit (ns, us, ms, s) is required. */
+/* A time such as "45us" or "1.5 ms", with its unit. Times count back, so "-45us" is the same. */
 bool parse_duration(const char *text, u64 *ns);
-/* Whether a list such as "0,2-3" has @number: 1 or 0; -1 if it is no such list. */
+/* Whether a list such as "0,2-3" or "0 2-3", or "all", has @number: 1 or 0; -1 if it is none. */
 int list_contains(const char *list, u64 number);
+/* Make "MTC-Period " into "mtc_period", in place. Returns where it begins. */
+char *fold_name(char *name);
 
 #define FORMAT_MAX	32
 
