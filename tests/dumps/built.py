@@ -4,7 +4,7 @@
 import random
 import subprocess
 
-from harness import memory
+from harness import memory, tool
 
 SECRET = b"correct horse battery staple"
 
@@ -20,6 +20,20 @@ def crashed(*traces, ring=None, **options):
         kernel.add_cpu(kernel.trace(calls), **ring or {})
     kernel.freeze(memory.PANIC, message="boom")
     return kernel
+
+
+CALLS = [some_calls(3000, seed) for seed in (1, 2)]
+
+
+def assert_whole(*words, **options):
+    """The input has the trace of crashed(*CALLS)."""
+    for cpu, calls in enumerate(CALLS):
+        assert tool.called(*words, f"--cpu={cpu}", **options) == calls
+    assert tool.gaps(*words, **options) == [set(), set()]
+
+
+def notes(*words, **options):
+    return [note["code"] for note in tool.document("status", *words, **options)["notes"]]
 
 
 def link(path, code, symbols, *flags):

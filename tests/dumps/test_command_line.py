@@ -49,7 +49,7 @@ def test_every_command_has_help_with_an_example():
 @pytest.mark.parametrize("words", [
     "", "nonsense", "stats --nonsense", "stats --cpu", "stats --cpu x", "stats --cpu 3-1",
     "stats --json=1", "insns --last -1", "insns --color sometimes", "stats --model 6",
-    "stats -e file:xyz", "stats dump --pt stream", "stats --pt stream --previous-boot",
+    "stats -e file:xyz", "stats --pt stream --previous-boot",
     "stats --pt stream --config mtc_period=16", "stats --config notnt", "save", "freeze now",
     "save dump --rearm -o file", "save dump --json -o -", "dump dump folder/"])
 def test_wrong_usage(tmp_path, words):
@@ -118,7 +118,7 @@ def decoded(program, *words, **options):
                     *words, **options)
 
 
-def test_c4_missing_image_is_named_with_the_remedy_and_the_rest_decodes(program):
+def test_missing_image_is_named_with_the_remedy_and_the_rest_decodes(program):
     done = decoded(program)
     assert "0x7f0000001000" in done.stderr and "-e ELF" in done.stderr
     assert "outer" in done.stdout
@@ -157,12 +157,6 @@ def test_debug_file_comes_from_the_folder_of_build_ids(tmp_path, program):
     if subprocess.run([*private, "true"], capture_output=True).returncode:
         pytest.skip("cannot mount on /usr/lib/debug in a private namespace")
     assert "program.c:3" in decoded(program, "--source", under=private).stdout
-
-
-def test_without_a_server_the_debuginfod_client_is_not_loaded(program):
-    subprocess.run(["strip", program], check=True)
-    loaded = decoded(program, env=tool.environment(LD_DEBUG="files")).stderr
-    assert "libdw" in loaded and "libdebuginfod" not in loaded
 
 
 def test_debug_file_comes_from_debuginfod(tmp_path, program):

@@ -6,23 +6,12 @@ import gzip
 import os
 import struct
 import subprocess
+import zlib
 
 import pytest
-from dumps.built import crashed, is_tail, some_calls, vmlinux
+from dumps.built import CALLS, assert_whole, crashed, is_tail, notes, some_calls, vmlinux
 from harness import formats, memory, tool
 from harness.memory import PAGE
-
-CALLS = [some_calls(3000, seed) for seed in (1, 2)]
-
-
-def notes(*words):
-    return [note["code"] for note in tool.document("status", *words)["notes"]]
-
-
-def assert_whole(*words):
-    for cpu, calls in enumerate(CALLS):
-        assert tool.called(*words, f"--cpu={cpu}") == calls
-    assert tool.gaps(*words) == [set(), set()]
 
 
 @pytest.fixture
@@ -68,6 +57,8 @@ def test_split_dump_is_read_in_any_order_and_a_missing_part_is_named(tmp_path, k
     assert_whole(high, low)
     assert tool.error("stats", low)["code"] == "split_dump"
     tool.run("stats", low, low, status=2)
+    high.write_bytes(high.read_bytes().replace(b"#1", b"#2", 1))
+    assert str(high) in tool.run("stats", low, high, status=2).stderr
 
 
 @pytest.mark.parametrize("hole", [2**30, 2**31])
@@ -101,12 +92,6 @@ def test_file_that_is_no_dump(tmp_path, content):
     assert error["code"] == "not_a_dump" and error["remedy"]
 
 
-def test_folder_and_fifo_are_refused_at_once(tmp_path):
-    os.mkfifo(tmp_path / "fifo")
-    assert tool.error("report", tmp_path / "fifo")["code"] == "not_a_dump"
-    assert str(tmp_path) in tool.error("report", tmp_path)["message"]
-
-
 @pytest.mark.parametrize("write", [formats.elf, formats.kdump])
 @pytest.mark.parametrize("info", ["OSRELEASE=6.1.0\nCRASHTIME=1\n", ""])
 def test_kernel_without_the_recorder(tmp_path, write, info):
@@ -133,19 +118,6 @@ def test_bitmaps_for_far_more_memory_than_the_dump_has_are_refused(tmp_path, ker
         file.write((1 << 16).to_bytes(4, "little"))
         file.truncate(1 << 30)
     assert tool.error("report", dump)["code"] == "damaged"
-
-
-def test_small_flattened_dump_cannot_claim_gigabytes_of_bitmaps(tmp_path, kernel):
-    dump = formats.kdump(tmp_path / "dump", kernel.build())
-    with dump.open("r+b") as file:
-        file.seek(436)
-        file.write((1 << 21).to_bytes(4, "little"))
-        file.seek(PAGE + 96)
-        file.write((1 << 35).to_bytes(8, "little"))
-    flat = formats.flattened(tmp_path / "flat", dump)
-    # One more write, which would leave a hole where the bitmaps are.
-    flat.write_bytes(flat.read_bytes()[:-16] + struct.pack(">QQB", 9 << 30, 1, 0))
-    assert tool.error("report", flat, under=["prlimit", f"--as={1 << 30}"])["code"] == "truncated"
 
 
 def uncompressed(path, pages):
@@ -183,7 +155,7 @@ def test_cut_dump_gives_what_it_holds_and_never_zeros(tmp_path, write):
 
 
 @pytest.mark.parametrize("write", [formats.elf, formats.kdump])
-def test_v1_excluded_page_is_reported_as_excluded(tmp_path, kernel, write):
+def test_excluded_page_is_reported_as_excluded(tmp_path, kernel, write):
     pages = kernel.build()
     del pages.pages[kernel.cpus[0].regions[0] + 2 * PAGE]
     dump = write(tmp_path / "dump", pages)
@@ -193,20 +165,20 @@ def test_v1_excluded_page_is_reported_as_excluded(tmp_path, kernel, write):
     assert found[:500] == CALLS[0][:500] and found[-2000:] == CALLS[0][-2000:]
 
 
-def test_v2_unknown_version_is_refused(tmp_path, kernel):
+def test_unknown_version_is_refused(tmp_path, kernel):
     kernel.version = 2
     for write in formats.elf, formats.raw:
         assert tool.error("report", write(tmp_path / "dump", kernel.build()))["code"] == "version"
 
 
-def test_v3_segments_that_end_inside_a_page_are_read_to_their_last_byte(tmp_path, kernel):
+def test_segments_that_end_inside_a_page_are_read_to_their_last_byte(tmp_path, kernel):
     pages = kernel.build()
     runs = [(address + at, data[at:at + 1001]) for address, data in pages.runs()
             for at in range(0, len(data), 1001)]
     assert_whole(formats.elf(tmp_path / "dump", pages, runs))
 
 
-def test_v4_unknown_compression_fails_at_that_page(tmp_path, kernel):
+def test_unknown_compression_fails_at_that_page(tmp_path, kernel):
     pages = kernel.build()
     dump = formats.kdump(tmp_path / "dump", pages, pack=lambda address, page: (0x40, page[:99]))
     error = tool.error("report", dump)
@@ -214,17 +186,20 @@ def test_v4_unknown_compression_fails_at_that_page(tmp_path, kernel):
     assert f"{kernel.directory:#x}" in error["message"] and "makedumpfile" in error["remedy"]
 
 
-@pytest.mark.parametrize("packed", [b"no zlib stream", bytes(3 * PAGE)], ids=["garbage", "large"])
-def test_v5_page_that_does_not_decompress_is_an_error_with_its_address(tmp_path, kernel, packed):
+@pytest.mark.parametrize("packed", [
+    *((flags, b"no such stream") for flags in (0, 1, 2, 4, 0x20)), (1, bytes(3 * PAGE)),
+    (1, zlib.compress(bytes(100))), (1, zlib.compress(bytes(2 * PAGE)))],
+    ids=["plain", "zlib", "lzo", "snappy", "zstd", "large", "unpacks_short", "unpacks_long"])
+def test_page_that_does_not_decompress_is_an_error_with_its_address(tmp_path, kernel, packed):
     bad = kernel.cpus[1].regions[0] + PAGE
     dump = formats.kdump(tmp_path / "dump", kernel.build(), pack=lambda address, page:
-                         (1, packed) if address == bad else formats.zlib_page(address, page))
+                         packed if address == bad else formats.zlib_page(address, page))
     assert f"{bad:#x}" in tool.run("stats", dump).stderr
     assert tool.gaps(dump) == [set(), {"missing_page"}]
     assert tool.called(dump, "--cpu=1")[-2000:] == CALLS[1][-2000:]
 
 
-def test_v6_recorded_kaslr_offset_places_the_symbols_of_a_vmlinux(tmp_path, kernel):
+def test_recorded_kaslr_offset_places_the_symbols_of_a_vmlinux(tmp_path, kernel):
     pages = kernel.build()
     del pages.pages[kernel.places["kallsyms"]]
     dump = formats.elf(tmp_path / "dump", pages)
@@ -234,16 +209,7 @@ def test_v6_recorded_kaslr_offset_places_the_symbols_of_a_vmlinux(tmp_path, kern
 
 
 @pytest.mark.parametrize("write", [formats.elf, formats.kdump])
-def test_v7_flattened_dump_is_read(tmp_path, kernel, write):
-    dump = formats.flattened(tmp_path / "flat", write(tmp_path / "dump", kernel.build()))
-    assert tool.document("status", dump)["format"] == "flattened"
-    assert_whole(dump)
-    error = tool.error("report", dump, env=tool.environment(TMPDIR=str(tmp_path / "absent")))
-    assert "makedumpfile -R" in error["remedy"]
-
-
-@pytest.mark.parametrize("write", [formats.elf, formats.kdump])
-def test_v8_without_vmcoreinfo_the_live_directory_is_found_among_stale_ones(tmp_path, write):
+def test_without_vmcoreinfo_the_live_directory_is_found_among_stale_ones(tmp_path, write):
     pages = crashed(["delta"], base=0x180000).build()
     kernel = crashed(*CALLS, memory=pages)
     kernel.build()
@@ -252,7 +218,7 @@ def test_v8_without_vmcoreinfo_the_live_directory_is_found_among_stale_ones(tmp_
     assert_whole(write(tmp_path / "dump", pages))
 
 
-def test_v9_vmlinux_of_another_build_is_refused_with_both_ids(tmp_path, kernel):
+def test_vmlinux_of_another_build_is_refused_with_both_ids(tmp_path, kernel):
     dump, other = formats.elf(tmp_path / "dump", kernel.build()), b"\xee" * 20
     error = tool.error("report", dump, "-e", vmlinux(tmp_path / "vmlinux", kernel, other))
     assert error["code"] == "build_id"

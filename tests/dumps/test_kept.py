@@ -74,7 +74,7 @@ def test_spoiled_page_is_reported_and_the_rest_is_read(tmp_path):
     pages = reboot(kernel)
     pages.write(kernel.cpus[0].regions[0] + PAGE + 77, bytes(8))
     words = previous(tmp_path, kernel, pages)
-    assert [note["code"] for note in tool.document("status", *words)["notes"]] == ["spoiled"]
+    assert [note["code"] for note in tool.document("status", *words[:2])["notes"]] == ["spoiled"]
     assert tool.gaps(*words) == [{"missing_page"}, set()]
     assert tool.called(*words, "--cpu=0")[-2000:] == CALLS[-2000:]
 

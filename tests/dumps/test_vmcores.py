@@ -81,7 +81,7 @@ def test_all_code_is_found_under_five_levels_and_kaslr(crash):
       for flags in ("-c -d 31", "-E -d 31", "-F -z -d 31", "--split -z -d 31")),
     *(pytest.param(version, f"-l -d {level}", marks=pytest.mark.full)
       for version in ("bookworm", "trixie") for level in range(1, 32))])
-def test_v1_every_format_and_level_gives_the_same(tmp_path, crash, expected, version, flags):
+def test_every_format_and_level_gives_the_same(tmp_path, crash, expected, version, flags):
     files = convert(crash, tmp_path, version, flags)
     assert tool.run("insns", "--last=1", *files).stderr == ""
     assert digest(*files) == expected

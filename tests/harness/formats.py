@@ -3,7 +3,7 @@
 
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Optional
 
@@ -76,11 +76,18 @@ def kdump(path: Path, memory: Memory, part: Optional[tuple[int, int]] = None,
     return path
 
 
+def writes(path: Path, pieces: Iterable[tuple[int, bytes]]) -> Path:
+    """The flattened form of writing each of these pieces at its offset, in this order."""
+    with path.open("wb") as file:
+        file.write(struct.pack(">16sQQ", b"makedumpfile", 1, 1).ljust(PAGE, b"\0"))
+        for offset, data in pieces:
+            file.write(struct.pack(">QQ", offset, len(data)) + data)
+        file.write(b"\xff" * 16)
+    return path
+
+
 def flattened(path: Path, dump: Path) -> Path:
     """The second half comes first, since makedumpfile too writes out of order."""
     data = dump.read_bytes()
     half = len(data) // 2
-    path.write_bytes(struct.pack(">16sQQ", b"makedumpfile", 1, 1).ljust(PAGE, b"\0")
-                     + struct.pack(">QQ", half, len(data) - half) + data[half:]
-                     + struct.pack(">QQ", 0, half) + data[:half] + b"\xff" * 16)
-    return path
+    return writes(path, [(half, data[half:]), (0, data[:half])])

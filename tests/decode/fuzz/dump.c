@@ -41,6 +41,9 @@ static void set_options(const struct use *use, bool on)
 			*(bool *)option->value = on;
 		else if (option->type == OPTION_STRING)
 			*(const char **)option->value = argument;
+		else if (option->type == OPTION_STRINGS)
+			*(struct strings *)option->value =
+				(struct strings){ (const char **)&use->options[i][1], on };
 		else
 			*(u64 *)option->value = argument ? atoi(argument) : 0;
 	}

@@ -11,7 +11,9 @@
 
 enum option_type {
 	OPTION_FLAG,		/* bool */
-	OPTION_STRING,		/* const char * */
+	OPTION_STRING,		/* const char *: a second, different one is refused */
+	OPTION_WORD,		/* const char *, in lower case: the last one counts */
+	OPTION_LIST,		/* const char *: several are joined with commas */
 	OPTION_STRINGS,		/* struct strings: it may be repeated */
 	OPTION_NUMBER,		/* u64 */
 	OPTION_COUNT,		/* u64, not 0 */
@@ -87,6 +89,8 @@ struct command {
 	int (*run)(struct input *in, const struct args *args);
 };
 
+/* For @prepare under CMD_OPERANDS: make the first @nr operands the INPUT. */
+void take_input(struct args *args, int nr);
 /* For @prepare: refuse to write over one of the inputs. */
 int check_output(const char *path, const struct input_spec *spec);
 bool is_stdout(const char *path);

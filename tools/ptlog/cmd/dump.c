@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "cmd/command.h"
+#include "input/file_set.h"
 #include "input/saved.h"
 #include "util/parse.h"
 
@@ -14,28 +15,24 @@ struct result {
 	u64 bytes;
 };
 
-static bool is_file(const char *path)
+static bool is_input(const char *operand)
 {
 	struct stat st;
 
-	return !stat(path, &st) && !S_ISDIR(st.st_mode);
+	return is_stdin(operand) ||
+	       (!stat(operand, &st) && (!S_ISDIR(st.st_mode) || folder_holds_input(operand)));
 }
 
 /* The last operand is the prefix, unless it is the input's: nothing is written under that name. */
 static int prepare(struct args *args)
 {
-	struct input_spec *spec = &args->input;
 	int nr = args->nr_operands;
 
-	if (nr && !is_file(args->operands[nr - 1]))
+	if (nr && !is_input(args->operands[nr - 1]))
 		prefix = args->operands[--nr];
 	if (!*basename(prefix))
 		return fail_usage("PREFIX is the start of a file's name, as in '%sptout'", prefix);
-	if (nr && spec->streams.nr)
-		return fail_usage("give either '%s' or --pt, not both", args->operands[0]);
-	spec->path = nr ? args->operands[0] : NULL;
-	for (int i = 1; i < nr; i++)
-		*array_add(spec->parts.items, spec->parts.nr) = args->operands[i];
+	take_input(args, nr);
 	return 0;
 }
 
@@ -49,12 +46,16 @@ static char *path_of(const struct input *in, size_t index)
 }
 
 /* The one after the streams is their companion. */
-static int write_one(struct input *in, size_t index, struct result *result)
+static int write_one(struct input *in, const struct input_spec *spec, size_t index,
+		     struct result *result)
 {
 	bool is_stream = index < in->nr_streams;
 	const struct pt_stream *pt;
 
 	result->path = is_stream ? path_of(in, index) : xasprintf("%s" COMPANION_SUFFIX, prefix);
+	/* Streams may take the place of those that they were read from, but not of a dump. */
+	if (!spec->streams.nr && check_output(result->path, spec))
+		return -1;
 	result->file = outfile_create(result->path);
 	if (!result->file)
 		return -1;
@@ -109,7 +110,7 @@ static int run(struct input *in, const struct args *args)
 	int err = 0;
 
 	for (size_t i = 0; i < nr && !err; i++)
-		err = write_one(in, i, &results[i]);
+		err = write_one(in, &args->input, i, &results[i]);
 
 	/* Only now do they replace those of an earlier dump, so that the set stays consistent. */
 	for (size_t i = 0; i < nr; i++) {

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cmd/options.h"
 #include "commands.h"
 #include "util/term.h"
 
 #define VERSION	"1.0"
+/* More than a script's own text is likely to be, and less than a dump leaves in a pipe. */
+#define PIPED_DUMP_BYTES	(32 * 1024)
 
 static const struct command *find_command(const char *name, bool alias)
 {
@@ -21,7 +26,7 @@ static int print_overview(struct out *out)
 {
 	out_str(out, "usage: ptlog COMMAND [OPTION]... [INPUT]\n\n"
 		     "Shows the calls that led to a crash, from each CPU's branch trace.\n"
-		     "INPUT is a memory dump or a saved trace; without one, the running kernel.\n\n");
+		     INPUT_HELP);
 	for (const struct command * const *command = commands; *command; command++) {
 		if (!((*command)->flags & CMD_ALIAS))
 			out_printf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
@@ -47,12 +52,27 @@ static void print_notes(const struct input *in, size_t first)
 		notice("%s", in->notes[i].text);
 }
 
+/* Whoever pipes a dump in and forgets the "-" gets the running kernel, or its failure. */
+static void mention_pipe(const struct invocation *call, bool opened)
+{
+	const struct input_spec *spec = &call->args.input;
+	struct stat st;
+	int waiting;
+
+	if (!(call->command->flags & CMD_INPUT) || spec->path || spec->streams.nr ||
+	    fstat(STDIN_FILENO, &st) || !S_ISFIFO(st.st_mode))
+		return;
+	if (!opened || (!ioctl(STDIN_FILENO, FIONREAD, &waiting) && waiting >= PIPED_DUMP_BYTES))
+		notice("standard input is not used: a pipe is read only if INPUT is '-'");
+}
+
 static int run_on_input(struct invocation *call)
 {
 	struct input *in = input_open(&call->args.input);
 	size_t printed;
 	int status;
 
+	mention_pipe(call, in);
 	if (!in)
 		return -1;
 	print_notes(in, 0);

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <getopt.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/config.h"
 #include "cmd/options.h"
+#include "input/file_set.h"
 #include "util/parse.h"
 
 #define MAX_OPTIONS	48
 #define LONG_ONLY	256	/* getopt's code for the first option, if it has no letter */
 
-/* Branches and time stamps, in user and kernel mode. */
-#define ORDINARY_CTL	(PT_CTL_BRANCH | PT_CTL_TSC | 0xc)
-
 static struct {
 	struct strings streams;
 	struct strings elves;
-	struct strings cpus;
+	const char *cpus;
 	const char *model;
 	const char *config;
 	const char *colour;
@@ -22,17 +22,18 @@ static struct {
 	bool json;
 	bool no_pager;
 	bool help;
+	struct arena arena;
 } given;
 
 static const struct command_option input_options[] = {
-	{ 0, "cpu", OPTION_STRINGS, &given.cpus, "LIST", "only these CPUs, as in 0,2-3" },
+	{ 0, "cpu", OPTION_LIST, &given.cpus, "LIST", "only these CPUs, as in 0,2-3" },
 	{ 'e', "elf", OPTION_STRINGS, &given.elves, "ELF[:ADDRESS]",
 	  "a vmlinux, module, folder of modules, or program and its load bias" },
 	{ 0, "pt", OPTION_STRINGS, &given.streams, "FILE",
 	  "read raw packets in place of INPUT; once for each CPU" },
 	{ 0, "model", OPTION_STRING, &given.model, "FAMILY/MODEL",
 	  "the CPU that made them, for its errata" },
-	{ 0, "config", OPTION_STRING, &given.config, "TERM,...",
+	{ 0, "config", OPTION_LIST, &given.config, "TERM,...",
 	  "how they were made, as in mtc_period=3,tsc_art_ratio=100:2" },
 	{ 0, "previous-boot", OPTION_FLAG, &given.previous_boot, NULL,
 	  "read what the boot before left in early_pt_mem=" },
@@ -45,7 +46,7 @@ static const struct command_option json_options[] = {
 };
 
 static const struct command_option pager_options[] = {
-	{ 0, "color", OPTION_STRING, &given.colour, "WHEN", "auto, always or never" },
+	{ 0, "color", OPTION_WORD, &given.colour, "WHEN", "auto, always or never" },
 	{ 0, "no-pager", OPTION_FLAG, &given.no_pager, NULL, "use no pager on a terminal" },
 	{ }
 };
@@ -82,17 +83,38 @@ static int code_of(const struct option_list *list, int index)
 	return list->all[index]->letter ?: LONG_ONLY + index;
 }
 
-static const struct command_option *option_of(const struct option_list *list, int code)
+/* -1 if no option has that code. */
+static int index_of(const struct option_list *list, int code)
 {
-	for (int i = 0; i < list->nr; i++) {
-		if (code_of(list, i) == code)
-			return list->all[i];
-	}
-	return NULL;
+	int index = list->nr - 1;
+
+	while (index >= 0 && code_of(list, index) != code)
+		index--;
+	return index;
 }
 
-static int set_option(const struct command_option *option, const char *text)
+static int set_string(const struct command_option *option, const char *text, bool repeated)
 {
+	const char **value = option->value;
+
+	if (repeated && strcmp(*value, text))
+		return fail_usage("--%s takes one value, and is given both '%s' and '%s'",
+				  option->name, *value, text);
+	*value = text;
+	return 0;
+}
+
+static const char *joined(const char *list, const char *more)
+{
+	char *both = arena_alloc(&given.arena, strlen(list) + strlen(more) + 2);
+
+	stpcpy(stpcpy(stpcpy(both, list), *list && *more ? "," : ""), more);
+	return both;
+}
+
+static int set_option(const struct command_option *option, char *text, bool repeated)
+{
+	const char **string = option->value;
 	struct strings *strings = option->value;
 	const char *wanted = NULL;
 	u64 *number = option->value;
@@ -102,7 +124,12 @@ static int set_option(const struct command_option *option, const char *text)
 		*(bool *)option->value = true;
 		break;
 	case OPTION_STRING:
-		*(const char **)option->value = text;
+		return set_string(option, text, repeated);
+	case OPTION_WORD:
+		*string = fold_name(text);
+		break;
+	case OPTION_LIST:
+		*string = repeated ? joined(*string, text) : text;
 		break;
 	case OPTION_STRINGS:
 		*array_add(strings->items, strings->nr) = text;
@@ -138,6 +165,7 @@ static int read_options(const struct command *command, int argc, char **argv)
 {
 	struct option longs[MAX_OPTIONS + 1] = { };
 	char shorts[2 * MAX_OPTIONS + 2] = "", *end = shorts;
+	bool seen[MAX_OPTIONS] = { };
 	struct option_list list;
 	int code, err = 0;
 
@@ -158,10 +186,14 @@ static int read_options(const struct command *command, int argc, char **argv)
 
 	opterr = 0;
 	while ((code = getopt_long(argc, argv, shorts, longs, NULL)) != -1) {
+		int index = index_of(&list, code == '?' ? optopt : code);
+
 		if (code == '?')
-			err = refuse_option(option_of(&list, optopt), argv[optind - 1]);
-		else if (set_option(option_of(&list, code), optarg))
+			err = refuse_option(index < 0 ? NULL : list.all[index], argv[optind - 1]);
+		else if (set_option(list.all[index], optarg, seen[index]))
 			err = -1;
+		else
+			seen[index] = true;
 	}
 	return err;
 }
@@ -181,106 +213,6 @@ static int add_elf(struct input_spec *spec, const char *word)
 	return 0;
 }
 
-/* A stepping may follow, as other decoders take one. No erratum here depends on it. */
-static int set_model(struct pt_config *config, const char *text)
-{
-	char *copy = xstrdup(text), *rest = copy;
-	u64 part[3] = { };
-	bool good = true;
-	size_t nr = 0;
-
-	while (rest && good)
-		good = nr < ARRAY_SIZE(part) && parse_number(strsep(&rest, "/"), 0, &part[nr++]);
-	free(copy);
-	if (!good || nr < 2 || !part[0] || part[0] > 0xff || part[1] > 0xff)
-		return fail_usage("--model takes FAMILY/MODEL, as in 6/94, not '%s'", text);
-	config->family = part[0];
-	config->model = part[1];
-	return 0;
-}
-
-static bool set_ratio(struct pt_config *config, char *text)
-{
-	u64 numerator, denominator;
-
-	if (!parse_number(strsep(&text, ":"), 10, &numerator) || !text ||
-	    !parse_number(text, 10, &denominator) || (numerator | denominator) > UINT32_MAX)
-		return false;
-	config->tsc_ctc_num = numerator;
-	config->tsc_ctc_den = denominator;
-	return true;
-}
-
-static bool set_range(struct pt_config *config, unsigned int index, char *text)
-{
-	u64 *range = config->ranges[index];
-
-	config->ctl = (config->ctl ?: ORDINARY_CTL) | (u64)PT_ADDR_FILTER << (32 + 4 * index);
-	return parse_number(strsep(&text, "-"), 16, &range[0]) && text &&
-	       parse_number(text, 16, &range[1]) && range[0] <= range[1];
-}
-
-/* The names are those of perf's terms and of the intel_pt PMU's files. */
-static bool set_term(struct input_spec *spec, char *term)
-{
-	struct pt_config *config = &spec->config;
-	const char *name = strsep(&term, "=");
-	u64 value = 1;
-
-	if (!strcmp(name, "tsc_art_ratio"))
-		return term && set_ratio(config, term);
-	if (strlen(name) == 5 && !strncmp(name, "addr", 4) && name[4] >= '0' &&
-	    name[4] < '0' + PT_RANGES)
-		return term && set_range(config, name[4] - '0', term);
-	if (term && !parse_number(term, 0, &value))
-		return false;
-
-	if (!strcmp(name, "ctl") && term)
-		config->ctl = value;
-	else if (!strcmp(name, "notnt") && value == 1)
-		config->ctl = (config->ctl ?: ORDINARY_CTL) | PT_CTL_NO_TNT;
-	else if (!strcmp(name, "mtc_period") && term && value < 16)
-		config->ctl = (config->ctl ?: ORDINARY_CTL) | PT_CTL_MTC | value << 14;
-	else if (!strcmp(name, "max_nonturbo_ratio") && term && value <= UINT8_MAX)
-		config->nonturbo_ratio = value;
-	else if (!strcmp(name, "tsc_khz") && term && value <= UINT32_MAX)
-		spec->tsc_khz = value;
-	else
-		return false;
-	return true;
-}
-
-static int set_config(struct input_spec *spec, const char *text)
-{
-	static const char terms[] =
-		"notnt, mtc_period=N, tsc_art_ratio=N:N, max_nonturbo_ratio=N, tsc_khz=N, addr0=FIRST-LAST and ctl=N";
-	char *copy = xstrdup(text), *rest = copy;
-	bool good = true;
-
-	while (rest && good)
-		good = set_term(spec, strsep(&rest, ","));
-	free(copy);
-	if (!good)
-		return fail_usage("--config takes %s, not '%s'", terms, text);
-	return spec->streams.nr ? 0 : fail_usage("--config goes only with --pt");
-}
-
-static int set_cpus(struct input_spec *spec)
-{
-	for (size_t i = 0; i < given.cpus.nr; i++) {
-		const char *list = given.cpus.items[i];
-		char *joined;
-
-		if (list_contains(list, 0) < 0)
-			return fail_usage("--cpu takes a number or a list such as 0,2-3, not '%s'",
-					  list);
-		joined = i ? xasprintf("%s,%s", spec->cpus, list) : xstrdup(list);
-		free((char *)spec->cpus);
-		spec->cpus = joined;
-	}
-	return 0;
-}
-
 static int set_input(struct input_spec *spec)
 {
 	spec->streams = given.streams;
@@ -291,28 +223,49 @@ static int set_input(struct input_spec *spec)
 		if (add_elf(spec, given.elves.items[i]))
 			return -1;
 	}
-	if (given.model && set_model(&spec->config, given.model))
+	if (given.model && config_parse_model(&spec->config, given.model))
 		return -1;
-	if (given.config && set_config(spec, given.config))
+	if (given.config && config_parse_terms(spec, given.config))
 		return -1;
-	return set_cpus(spec);
+	if (given.config && !spec->streams.nr)
+		return fail_usage("--config goes only with --pt");
+	spec->cpus = given.cpus;
+	if (spec->cpus && list_contains(spec->cpus, 0) < 0)
+		return fail_usage("--cpu takes a number or a list such as 0,2-3, not '%s'",
+				  spec->cpus);
+	return 0;
+}
+
+/* A pipe may be a script's, or never end, so only "-" reads one. */
+static bool is_input_redirected(void)
+{
+	struct stat st;
+
+	return !fstat(STDIN_FILENO, &st) && S_ISREG(st.st_mode) &&
+	       !lseek(STDIN_FILENO, 0, SEEK_CUR) && file_holds_input("-");
+}
+
+void take_input(struct args *args, int nr)
+{
+	struct input_spec *spec = &args->input;
+
+	if (nr)
+		spec->path = args->operands[0];
+	else if (!spec->streams.nr && is_input_redirected())
+		spec->path = "-";
+	for (int i = 1; i < nr; i++)
+		*array_add(spec->parts.items, spec->parts.nr) = args->operands[i];
+	args->operands += nr;
+	args->nr_operands -= nr;
 }
 
 static int take_operands(struct args *args, unsigned int flags)
 {
-	struct input_spec *spec = &args->input;
-
-	if (!args->nr_operands || flags & (CMD_OPERANDS | CMD_PROGRAM))
+	if (flags & (CMD_OPERANDS | CMD_PROGRAM))
 		return 0;
-	if (!(flags & CMD_INPUT))
-		return fail_usage("unexpected argument '%s'", args->operands[0]);
-	if (spec->streams.nr)
-		return fail_usage("give either '%s' or --pt, not both", args->operands[0]);
-
-	spec->path = *args->operands++;
-	while (--args->nr_operands)
-		*array_add(spec->parts.items, spec->parts.nr) = *args->operands++;
-	return 0;
+	if (flags & CMD_INPUT)
+		take_input(args, args->nr_operands);
+	return args->nr_operands ? fail_usage("unexpected argument '%s'", args->operands[0]) : 0;
 }
 
 int options_parse(struct invocation *call, int argc, char **argv)
@@ -339,7 +292,7 @@ void options_free(struct invocation *call)
 {
 	free(call->args.input.parts.items);
 	free(call->args.input.elves);
-	free((char *)call->args.input.cpus);
+	arena_free(&given.arena);
 }
 
 static void print_option(struct out *out, const struct command_option *option)
@@ -367,8 +320,7 @@ void options_help(const struct invocation *call, struct out *out)
 		out_str(out, out->pos[-1] == '\n' ? "\n" : "\n\n");
 	}
 	if (command->flags & CMD_INPUT)
-		out_str(out,
-			"INPUT is a memory dump or a saved trace; without one, the running kernel.\n\n");
+		out_str(out, INPUT_HELP);
 
 	list_options(&list, command);
 	for (int i = 0; i < list.nr; i++)

@@ -5,6 +5,10 @@
 
 #include "cmd/command.h"
 
+#define INPUT_HELP									\
+	"INPUT is a memory dump or a saved trace, packed or not, its folder, or '-';\n"	\
+	"a vmlinux and modules may go with it. Without one, it is the running kernel.\n\n"
+
 /**
  * struct invocation - a command, and how it was called
  * @command: which

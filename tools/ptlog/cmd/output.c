@@ -4,22 +4,49 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "input/file_set.h"
+#include "util/file.h"
 
 static bool is_same_file(const char *path, const struct stat *other)
 {
 	struct stat st;
 
-	return path && !stat(path, &st) && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
+	return !stat(path, &st) && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
 }
 
-static bool is_an_input(const struct input_spec *spec, const struct stat *st)
+/* Whether the file @path is somewhere below @folder. */
+static bool is_below(const char *folder, const char *path)
 {
-	bool found = is_same_file(spec->path, st);
+	char *top = realpath(folder, NULL), *file = realpath(path, NULL);
+	bool below = top && file && !strncmp(top, file, strlen(top)) && file[strlen(top)] == '/';
+
+	free(top);
+	free(file);
+	return below;
+}
+
+/* Whether the output @path, which is @st, is what @input stands for. */
+static bool is_read_from(const char *input, const char *path, const struct stat *st)
+{
+	struct stat in;
+
+	if (!input)
+		return false;
+	if (is_stdin(input))
+		return !fstat(STDIN_FILENO, &in) && in.st_dev == st->st_dev &&
+		       in.st_ino == st->st_ino;
+	return is_same_file(input, st) ||
+	       (S_ISREG(st->st_mode) && is_below(input, path) && file_holds_input(path));
+}
+
+static bool is_an_input(const struct input_spec *spec, const char *path, const struct stat *st)
+{
+	bool found = is_read_from(spec->path, path, st);
 
 	for (size_t i = 0; i < spec->parts.nr; i++)
-		found |= is_same_file(spec->parts.items[i], st);
+		found |= is_read_from(spec->parts.items[i], path, st);
 	for (size_t i = 0; i < spec->streams.nr; i++)
-		found |= is_same_file(spec->streams.items[i], st);
+		found |= is_read_from(spec->streams.items[i], path, st);
 	for (size_t i = 0; i < spec->nr_elves; i++)
 		found |= is_same_file(spec->elves[i].path, st);
 	return found;
@@ -36,7 +63,7 @@ int check_output(const char *path, const struct input_spec *spec)
 {
 	struct stat st;
 
-	if (!stat(path, &st) && is_an_input(spec, &st))
+	if (!stat(path, &st) && is_an_input(spec, path, &st))
 		return fail_usage("%s is an input, and would be lost", path);
 	return 0;
 }

@@ -1,97 +1,128 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The output of "makedumpfile -F": the writes that would have made a dump, one after another. */
+/*
+ * The output of "makedumpfile -F", and QEMU's compressed dumps: the writes that would
+ * have made a dump, one after another. Only their headers are read here, to make an index.
+ */
 #include <endian.h>
-#include <fcntl.h>
-#include <unistd.h>
 
-#include "image/image.h"
+#include "image/dump_file.h"
 #include "util/file.h"
 #include "util/term.h"
 
 #define FLAT_HEADER	4096
-#define COPY_SIZE	(256 * 1024UL)
+#define FLAT_END	UINT64_MAX
 /*
  * A writer skips only the room for bitmaps and page descriptors, 194 bits for each
  * page, and it has written one of those bits by then. So even a cut stream stays
  * within this many times its own size.
  */
 #define MAX_GROWTH	256
+/*
+ * makedumpfile writes 64 KiB at a time, and QEMU 16 KiB. To allow any writes at first,
+ * and then one for each KiB, keeps the index within a few percent of the file.
+ */
+#define FREE_WRITES	65536
+#define BYTES_PER_WRITE	1024
 
-/* Both are big-endian, and all ones in the last. */
+/* Both are big-endian, and FLAT_END in the last. */
 struct flat_write {
 	u64 offset;
 	u64 size;
 };
 
-static int create_temporary(void)
-{
-	char *path = xasprintf("%s/ptlog.XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
-	int fd = mkostemp(path, O_CLOEXEC);
+struct extents {
+	struct extent *all;
+	size_t nr;
+};
 
-	if (fd < 0 && !getenv("TMPDIR")) {
-		strcpy(path, "/tmp/ptlog.XXXXXX");
-		fd = mkostemp(path, O_CLOEXEC);
-	}
-	if (fd >= 0)
-		unlink(path);
-	free(path);
-	return fd;
+/* Add what @extent has between @start and @end, if anything. */
+static void add_clipped(struct extents *list, const struct extent *extent, u64 start, u64 end)
+{
+	start = max(start, extent->start);
+	end = min(end, extent->end);
+	if (start < end)
+		*array_add(list->all, list->nr) =
+			(struct extent){ start, end, extent->at + start - extent->start };
 }
 
-static int write_at(int fd, const char *data, size_t size, u64 offset)
+/* All of @newer, and of @older what lies between. Each is in order, and is freed. */
+static struct extents overlay(struct extents older, struct extents newer)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t wrote = pwrite(fd, data + done, size - done, offset + done);
+	struct extents both = { };
+	size_t next = 0;
+	u64 covered = 0;
 
-		if (wrote < 0)
-			return -1;
-		done += wrote;
+	for (size_t i = 0; i <= newer.nr; i++) {
+		u64 until = i < newer.nr ? newer.all[i].start : UINT64_MAX;
+
+		for (; next < older.nr && older.all[next].end <= until; next++)
+			add_clipped(&both, &older.all[next], covered, until);
+		if (next < older.nr)
+			add_clipped(&both, &older.all[next], covered, until);
+		if (i < newer.nr) {
+			*array_add(both.all, both.nr) = newer.all[i];
+			covered = newer.all[i].end;
+		}
 	}
-	return 0;
+	free(older.all);
+	free(newer.all);
+	return both;
+}
+
+/* A merge sort of @writes by offset, in which a later write hides an earlier one. */
+static struct extents replay(const struct extent *writes, size_t nr)
+{
+	struct extents one = { };
+
+	if (nr > 1)
+		return overlay(replay(writes, nr / 2), replay(writes + nr / 2, nr - nr / 2));
+	if (nr)
+		*array_add(one.all, one.nr) = *writes;
+	return one;
 }
 
 /* A stream that is cut or damaged ends there, and gives a dump that is cut. */
-static int replay(int from, int to, char *buffer)
+static int list_writes(struct dump_file *file, struct extents *writes)
 {
-	u64 total = lseek(from, 0, SEEK_END), at = FLAT_HEADER;
 	struct flat_write write;
+	u64 at = FLAT_HEADER;
 
-	while (file_read_at(from, &write, sizeof(write), at) == sizeof(write)) {
-		u64 offset = be64toh(write.offset), left = be64toh(write.size);
+	file->cut = true;
+	while (at + sizeof(write) <= file->size &&
+	       file_read_at(file->fd, &write, sizeof(write), at) == sizeof(write)) {
+		u64 offset = be64toh(write.offset), size = be64toh(write.size);
 
-		if (!left || offset / MAX_GROWTH > total)
+		at += sizeof(write);
+		if (offset == FLAT_END && size == FLAT_END)
+			file->cut = false;
+		size = min(size, file->size - at);
+		if (!size || offset / MAX_GROWTH > file->size)
 			break;
-		for (at += sizeof(write); left;) {
-			size_t got = file_read_at(from, buffer, min(left, COPY_SIZE), at);
-
-			if (!got)
-				return 0;
-			if (write_at(to, buffer, got, offset))
-				return -1;
-			offset += got;
-			at += got;
-			left -= got;
-			progress("unpacking", at, total);
+		if (writes->nr >= FREE_WRITES + at / BYTES_PER_WRITE) {
+			fail("damaged", "%s is flattened into far more pieces than any dump has",
+			     file->name);
+			return remedy("convert it with 'makedumpfile -R NEW < DUMP'");
 		}
+		*array_add(writes->all, writes->nr) = (struct extent){ offset, offset + size, at };
+		at += size;
+		progress("indexing", at, file->size);
 	}
 	return 0;
 }
 
-int flattened_unpack(const char *name, int fd)
+int flattened_index(struct dump_file *file)
 {
-	char *buffer = xmalloc(COPY_SIZE);
-	int unpacked = create_temporary();
+	struct extents writes = { }, index;
+	int err = list_writes(file, &writes);
 
-	if (unpacked < 0 || replay(fd, unpacked, buffer)) {
-		fail_errno("%s is a flattened dump, and cannot be unpacked into a temporary file",
-			   name);
-		remedy("set TMPDIR to a folder with room, or convert it: makedumpfile -R NEW < %s",
-		       name);
-		if (unpacked >= 0)
-			close(unpacked);
-		unpacked = -1;
-	}
 	progress_end();
-	free(buffer);
-	return unpacked;
+	if (!err) {
+		index = replay(writes.all, writes.nr);
+		file->flattened = true;
+		file->extents = index.all;
+		file->nr_extents = index.nr;
+		file->size = index.nr ? index.all[index.nr - 1].end : 0;
+	}
+	free(writes.all);
+	return err;
 }

@@ -1,107 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <errno.h>
 
 #include "image/image.h"
 #include "util/file.h"
 
-#define MAGIC_SIZE	16
-
-static bool has_magic(int fd, const char *magic)
+/* The disk, the network or the kernel has failed a read, and the dump may well be whole. */
+static bool is_read_error(void)
 {
-	char start[MAGIC_SIZE] = "";
-
-	file_read_at(fd, start, sizeof(start), 0);
-	return !memcmp(start, magic, strlen(magic));
+	return errno == EIO || errno == ENOMEM || errno == ESTALE;
 }
 
-/* Formats that are no use as they are, but near enough to deserve their name. */
-static int refuse_known(const char *name, int fd)
+static void close_files(struct dump_file *files, size_t nr)
 {
-	static const struct {
-		const char *magic, *what, *remedy;
-	} known[] = {
-		{ "\x1f\x8b\x08", "compressed with gzip", "unpack it with gunzip" },
-		{ "\3757zXZ", "compressed with xz", "unpack it with unxz" },
-		{ "\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it with unzstd" },
-		{ "PERFILE2", "a recording of perf", "read it with 'perf script'" },
-		{ "QEVM", "a migration stream of QEMU", "take a dump with dump-guest-memory" },
-		{ "LibvirtQemud", "a saved domain of libvirt",
-		  "take a dump with 'virsh dump --memory-only'" },
-	};
+	for (size_t i = 0; i < nr; i++)
+		dump_file_close(&files[i]);
+	free(files);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-		if (has_magic(fd, known[i].magic)) {
-			fail("not_a_dump", "%s is not a dump as it stands: it is %s", name,
-			     known[i].what);
-			return remedy("%s", known[i].remedy);
-		}
+static struct image *open_format(const struct dump_file *files, size_t nr)
+{
+	if (dump_file_has_magic(files, KDUMP_MAGIC) || dump_file_has_magic(files, DISKDUMP_MAGIC))
+		return kdump_open(files, nr);
+	if (dump_file_has_magic(files, ELFMAG))
+		return elf_core_open(files);
+	if (!files->flattened)
+		return raw_open(files);
+
+	if (files->cut)
+		fail("truncated", "%s is cut off before its header", files->name);
+	else
+		fail("damaged", "%s is flattened, but what it holds is no dump", files->name);
+	remedy("copy the dump again");
+	return NULL;
+}
+
+struct image *image_open_fds(const char * const *names, const int *fds, size_t nr)
+{
+	struct dump_file *files = xcalloc(nr, sizeof(*files));
+	struct image *image;
+	int err = 0;
+
+	errno = 0;
+	for (size_t i = 0; i < nr; i++)
+		err |= dump_file_open(&files[i], names[i], fds[i]);
+	image = err ? NULL : open_format(files, nr);
+	if (is_read_error()) {
+		fail_errno("cannot read %s", names[0]);
+		image_close(image);
+		image = NULL;
 	}
-	return 0;
-}
-
-static struct image *open_format(const char *name, const int *fds, size_t nr)
-{
-	off_t size = lseek(fds[0], 0, SEEK_END);
-	struct stat st;
-
-	/* /proc/kcore does not seek from its end, and a block device has no st_size. */
-	if (!fstat(fds[0], &st) && S_ISREG(st.st_mode))
-		size = st.st_size;
-	if (size < 0) {
-		fail("not_a_dump", "%s is a pipe or a device, and a dump is not read in order",
-		     name);
-		remedy("copy it to a file first");
+	if (!image) {
+		close_files(files, nr);
 		return NULL;
 	}
-	if (has_magic(fds[0], "KDUMP   ") || has_magic(fds[0], "DISKDUMP"))
-		return kdump_open(name, fds, nr);
-	if (nr > 1) {
-		fail_usage("several inputs must be the parts of a split dump, and %s is none",
-			   name);
-		return NULL;
-	}
-	if (has_magic(fds[0], ELFMAG))
-		return elf_core_open(name, fds[0], size);
-	return refuse_known(name, fds[0]) ? NULL : raw_open(fds[0], size);
-}
-
-static int open_part(const char *path, bool *flattened)
-{
-	int fd = file_open(path), unpacked;
-
-	if (fd < 0 || !has_magic(fd, "makedumpfile"))
-		return fd;
-	*flattened = true;
-	unpacked = flattened_unpack(path, fd);
-	close(fd);
-	return unpacked;
+	image->name = names[0];
+	image->files = files;
+	image->nr_files = nr;
+	image->truncated |= files->cut;
+	if (files->flattened)
+		image->format = "flattened";
+	return image;
 }
 
 struct image *image_open(const char * const *paths, size_t nr)
 {
-	int *fds = xcalloc(nr, sizeof(*fds));
-	struct image *image = NULL;
-	bool flattened = false;
-	size_t opened;
+	int fd = file_open(paths[0]);
 
-	for (opened = 0; opened < nr; opened++) {
-		fds[opened] = open_part(paths[opened], &flattened);
-		if (fds[opened] < 0)
-			break;
-	}
-	if (opened == nr)
-		image = open_format(paths[0], fds, nr);
-	if (image) {
-		image->name = paths[0];
-		if (flattened)
-			image->format = "flattened";
-	}
-	while (!image && opened)
-		close(fds[--opened]);
-	free(fds);
-	return image;
+	return fd < 0 ? NULL : image_open_fds(paths, &fd, 1);
 }
 
 void image_close(struct image *image)
@@ -109,6 +75,7 @@ void image_close(struct image *image)
 	if (!image)
 		return;
 	free(image->vmcoreinfo);
+	close_files(image->files, image->nr_files);
 	image->ops->close(image);
 }
 
@@ -126,8 +93,11 @@ size_t image_read(struct image *image, u64 phys, void *buf, size_t size)
 	for (; done < size && got; done += got) {
 		if (phys >= PHYS_LIMIT)
 			return image_miss(image, FAULT_ABSENT, phys);
+		errno = 0;
 		got = image->ops->read(image, phys + done, buf + done, size - done);
 	}
+	if (!got && is_read_error())
+		image->fault = FAULT_READ_ERROR;
 	return done;
 }
 
@@ -168,19 +138,21 @@ int image_fail(const struct image *image, const char *what)
 			"damaged", "is damaged in the dump", "copy the dump again",
 		},
 		[FAULT_COMPRESSION] = {
-			"unsupported", "has a compression that the installed libkdumpfile lacks: ",
-			"convert the dump with 'makedumpfile -c DUMP NEW', or upgrade libkdumpfile",
+			"unsupported", "has a compression that ptlog does not know",
+			"convert the dump with 'makedumpfile -c DUMP NEW'",
 		},
 		[FAULT_SPOILED] = {
 			"spoiled", "was changed after the freeze, probably by the firmware",
 			"try another range for early_pt_mem=",
 		},
 		[FAULT_UNMAPPED] = { "missing_page", "is not mapped", "" },
+		[FAULT_READ_ERROR] = {
+			"system", "gives a read error", "check the disk that the dump is on",
+		},
 	};
 	enum image_fault fault = image->fault;
 
-	fail(faults[fault].code, "%s: cannot read %s: address %#" PRIx64 " %s%s", image->name, what,
-	     image->fault_addr, faults[fault].why,
-	     fault == FAULT_COMPRESSION ? image->fault_detail : "");
+	fail(faults[fault].code, "%s: cannot read %s: address %#" PRIx64 " %s", image->name, what,
+	     image->fault_addr, faults[fault].why);
 	return remedy("%s", faults[fault].remedy);
 }

@@ -5,11 +5,13 @@
 
 #include <linux/ptlog.h>
 
-#include "util/util.h"
+#include "image/dump_file.h"
 
 #define PAGE_BYTES	((u64)PTLOG_PAGE_SIZE)
 #define PHYS_LIMIT	(1ULL << 52)
 #define KERNEL_MAP	0xffffffff80000000ULL
+#define KDUMP_MAGIC	"KDUMP   "
+#define DISKDUMP_MAGIC	"DISKDUMP"
 
 /* Why a read fell short. Bytes that are not there never read as zeros, which are PAD packets. */
 enum image_fault {
@@ -21,6 +23,7 @@ enum image_fault {
 	FAULT_COMPRESSION,
 	FAULT_SPOILED,
 	FAULT_UNMAPPED,
+	FAULT_READ_ERROR,
 };
 
 /**
@@ -33,7 +36,8 @@ enum image_fault {
  * @truncated: the file is known to be cut short
  * @fault: why the last short read was short
  * @fault_addr: where
- * @fault_detail: for FAULT_COMPRESSION, its name
+ * @files: what it is read from
+ * @nr_files: how many
  */
 struct image {
 	const struct image_ops *ops;
@@ -44,7 +48,8 @@ struct image {
 	bool truncated;
 	enum image_fault fault;
 	u64 fault_addr;
-	const char *fault_detail;
+	struct dump_file *files;
+	size_t nr_files;
 };
 
 /**
@@ -59,7 +64,11 @@ struct image_ops {
 	void (*close)(struct image *image);
 };
 
-/* Several @paths are the parts of a split dump. A file of no known format is taken for raw RAM. */
+/*
+ * Several files are the parts of a split dump. A file of no known format is taken
+ * for raw RAM. @fds are taken over whatever happens; @names must outlive the image.
+ */
+struct image *image_open_fds(const char * const *names, const int *fds, size_t nr);
 struct image *image_open(const char * const *paths, size_t nr);
 void image_close(struct image *image);
 
@@ -77,13 +86,13 @@ char *image_info(const struct image *image, const char *key);
 /* After a short read: fail(), saying why @what cannot be read and what to do about it. */
 int image_fail(const struct image *image, const char *what);
 
-/* For the formats. The open functions close their files only if they succeed, when done. */
+/* For the formats. The files outlive the image. */
 size_t image_miss(struct image *image, enum image_fault fault, u64 addr);
-struct image *elf_core_open(const char *name, int fd, u64 size);
-struct image *raw_open(int fd, u64 size);
-struct image *kdump_open(const char *name, const int *fds, size_t nr);
-/* A nameless temporary file with what "makedumpfile -R" would write, or -1. */
-int flattened_unpack(const char *name, int fd);
+struct image *elf_core_open(const struct dump_file *file);
+struct image *raw_open(const struct dump_file *file);
+struct image *kdump_open(const struct dump_file *files, size_t nr);
+/* @head is the first two pages of a dump of that format. */
+bool kdump_is_split(const u8 *head);
 
 /*
  * What a warm reset left of @base: @size bytes at @start, less the pages that

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * makedumpfile's compressed format, through libkdumpfile. That library trusts
- * the file: version 0.5.1 overruns a buffer on a large page descriptor, and
- * reads zeros past the end. So a page is handed to it only after a look at its
- * descriptor, which also tells why a page is missing.
+ * makedumpfile's compressed format: a bitmap of the pages that were dumped, a
+ * descriptor for each, and the pages, compressed one by one. libkdumpfile 0.5.1
+ * would not do: it cannot read a flattened file, overruns a buffer on a large
+ * descriptor, and reads zeros past the end.
  */
-#include <libkdumpfile/kdumpfile.h>
-#include <unistd.h>
+#include <lzo/lzo1x.h>
+#include <snappy-c.h>
+#include <zlib.h>
+#include <zstd.h>
 
 #include "image/image.h"
-#include "util/file.h"
 
 #define MAX_BITMAP_BLOCKS	(1U << 21)	/* 128 TiB of memory */
 #define MAX_BITMAP_SLACK	(4U << 20)	/* bytes beyond the last page's bit */
@@ -17,6 +18,14 @@
 #define MAX_NOTES		(16U << 20)
 #define RANK_WORDS		64
 #define CACHED_PAGES		64
+
+enum compression {
+	COMPRESSED_NOT		= 0,
+	COMPRESSED_ZLIB		= 0x01,
+	COMPRESSED_LZO		= 0x02,
+	COMPRESSED_SNAPPY	= 0x04,
+	COMPRESSED_ZSTD		= 0x20,
+};
 
 struct kdump_header {
 	char signature[8];
@@ -48,28 +57,50 @@ struct page_descriptor {
 
 /**
  * struct part - one file
- * @fd: it
- * @size: its length
+ * @file: it
  * @start_pfn: its first page
  * @end_pfn: the page after its last
+ * @mapped_pfn: the first page whose bit a cut, flattened dump lacks
  * @descriptors: where they are; there is one for each set bit from @start_pfn on
  * @bitmap: the pages that were dumped
  * @ranks: how many bits are set before each RANK_WORDS words of @bitmap
  */
 struct part {
-	int fd;
-	u64 size;
+	const struct dump_file *file;
 	u64 start_pfn;
 	u64 end_pfn;
+	u64 mapped_pfn;
 	u64 descriptors;
 	u64 *bitmap;
 	u64 *ranks;
 };
 
+/**
+ * struct cached_page - a page that was decompressed
+ * @pfn: which
+ * @used: &kdump.reads when it was last read; 0 if it holds nothing
+ * @data: its bytes
+ */
+struct cached_page {
+	u64 pfn;
+	u64 used;
+	u8 data[PAGE_BYTES];
+};
+
+/**
+ * struct kdump - an image of this format
+ * @image: it
+ * @header: that of the first part
+ * @reads: how many there have been
+ * @cache: page tables and the like are read again and again, a few bytes at a time
+ * @nr_parts: how many @parts
+ * @parts: in the order in which they were given
+ */
 struct kdump {
 	struct image image;
-	kdump_ctx_t *ctx;
-	u64 checked_pfn;
+	struct kdump_header header;
+	u64 reads;
+	struct cached_page cache[CACHED_PAGES];
 	size_t nr_parts;
 	struct part parts[];
 };
@@ -91,10 +122,10 @@ static u64 rank_of(const struct part *part, u64 pfn)
 /* False if the file ends before the page does. A writer that ran out of room leaves zeros. */
 static bool read_descriptor(const struct part *part, u64 index, struct page_descriptor *page)
 {
-	return file_read_at(part->fd, page, sizeof(*page),
-			    part->descriptors + index * sizeof(*page)) == sizeof(*page) &&
-	       page->offset && page->offset <= part->size &&
-	       min_t(u64, page->size, PAGE_BYTES) <= part->size - page->offset;
+	return dump_file_read(part->file, page, sizeof(*page),
+			      part->descriptors + index * sizeof(*page)) == sizeof(*page) &&
+	       page->offset && page->offset <= part->file->size &&
+	       min_t(u64, page->size, PAGE_BYTES) <= part->file->size - page->offset;
 }
 
 static const struct part *part_of(const struct kdump *dump, u64 pfn)
@@ -106,47 +137,82 @@ static const struct part *part_of(const struct kdump *dump, u64 pfn)
 	return NULL;
 }
 
-static const char *compression_name(u32 flags)
+/* Returns how many bytes came of it, 0 if it is damaged, or -1 for an unknown compression. */
+static ssize_t decompress(const struct page_descriptor *page, const void *stored, void *to)
 {
-	return flags == 1 ? "zlib" : flags == 2 ? "lzo" : flags == 4 ? "snappy" :
-	       flags == 0x20 ? "zstd" : NULL;
+	size_t size = PAGE_BYTES;
+
+	switch (page->compression) {
+	case COMPRESSED_NOT:
+		memcpy(to, stored, page->size);
+		return page->size;
+	case COMPRESSED_ZLIB:
+		return uncompress(to, &size, stored, page->size) == Z_OK ? size : 0;
+	case COMPRESSED_LZO:
+		return lzo1x_decompress_safe(stored, page->size, to, &size, NULL) == LZO_E_OK ?
+		       size : 0;
+	case COMPRESSED_SNAPPY:
+		return snappy_uncompress(stored, page->size, to, &size) == SNAPPY_OK ? size : 0;
+	case COMPRESSED_ZSTD:
+		size = ZSTD_decompress(to, size, stored, page->size);
+		return ZSTD_isError(size) ? 0 : size;
+	default:
+		return -1;
+	}
 }
 
-static bool check_page(struct kdump *dump, u64 phys)
+static bool read_page(struct kdump *dump, u64 phys, void *to)
 {
 	struct image *image = &dump->image;
 	u64 pfn = phys / PAGE_BYTES;
 	const struct part *part = part_of(dump, pfn);
 	struct page_descriptor page;
+	u8 stored[PAGE_BYTES];
+	ssize_t size;
 
 	if (!part)
 		return image_miss(image, phys < image->end ? FAULT_OTHER_PART : FAULT_ABSENT, phys);
 	if (!is_dumped(part, pfn))
-		return image_miss(image, FAULT_EXCLUDED, phys);
+		return image_miss(image, pfn < part->mapped_pfn ? FAULT_EXCLUDED : FAULT_TRUNCATED,
+				  phys);
 	if (!read_descriptor(part, rank_of(part, pfn) - rank_of(part, part->start_pfn), &page))
 		return image_miss(image, FAULT_TRUNCATED, phys);
-	if (page.size > PAGE_BYTES)
+	if (page.size > PAGE_BYTES ||
+	    dump_file_read(part->file, stored, page.size, page.offset) < page.size)
 		return image_miss(image, FAULT_DAMAGED, phys);
-	image->fault_detail = compression_name(page.compression) ?: "an unknown one";
-	if (page.compression && !compression_name(page.compression))
-		return image_miss(image, FAULT_COMPRESSION, phys);
-	dump->checked_pfn = pfn;
+	size = decompress(&page, stored, to);
+	if (size != PAGE_BYTES)
+		return image_miss(image, size < 0 ? FAULT_COMPRESSION : FAULT_DAMAGED, phys);
 	return true;
 }
 
-static size_t kdump_read_some(struct image *image, u64 phys, void *buf, size_t size)
+/* The place that holds @pfn, or else the one that has gone unused the longest. */
+static struct cached_page *cache_place(struct kdump *dump, u64 pfn)
+{
+	struct cached_page *oldest = dump->cache;
+
+	for (struct cached_page *page = dump->cache; page < dump->cache + CACHED_PAGES; page++) {
+		if (page->used && page->pfn == pfn)
+			return page;
+		if (page->used < oldest->used)
+			oldest = page;
+	}
+	oldest->pfn = pfn;
+	oldest->used = 0;
+	return oldest;
+}
+
+static size_t kdump_read(struct image *image, u64 phys, void *buf, size_t size)
 {
 	struct kdump *dump = container_of(image, struct kdump, image);
-	kdump_status status;
+	struct cached_page *page = cache_place(dump, phys / PAGE_BYTES);
 
-	if (phys / PAGE_BYTES != dump->checked_pfn && !check_page(dump, phys))
+	if (!page->used && !read_page(dump, phys, page->data))
 		return 0;
+	page->used = ++dump->reads;
 	size = min(size, PAGE_BYTES - phys % PAGE_BYTES);
-	status = kdump_read(dump->ctx, KDUMP_MACHPHYSADDR, phys, buf, &size);
-	if (status == KDUMP_OK)
-		return size;
-	return image_miss(image, status == KDUMP_ERR_NOTIMPL ? FAULT_COMPRESSION : FAULT_DAMAGED,
-			  phys);
+	memcpy(buf, page->data + phys % PAGE_BYTES, size);
+	return size;
 }
 
 static u64 kdump_next(struct image *image, u64 phys)
@@ -165,24 +231,15 @@ static u64 kdump_next(struct image *image, u64 phys)
 	return best;
 }
 
-static void kdump_release(struct kdump *dump)
+static void kdump_close(struct image *image)
 {
-	if (dump->ctx)
-		kdump_free(dump->ctx);
+	struct kdump *dump = container_of(image, struct kdump, image);
+
 	for (size_t i = 0; i < dump->nr_parts; i++) {
 		free(dump->parts[i].bitmap);
 		free(dump->parts[i].ranks);
 	}
 	free(dump);
-}
-
-static void kdump_close(struct image *image)
-{
-	struct kdump *dump = container_of(image, struct kdump, image);
-
-	for (size_t i = 0; i < dump->nr_parts; i++)
-		close(dump->parts[i].fd);
-	kdump_release(dump);
 }
 
 static void read_bitmap(struct part *part, u64 offset, u64 bytes)
@@ -191,7 +248,11 @@ static void read_bitmap(struct part *part, u64 offset, u64 bytes)
 
 	part->bitmap = xcalloc(words, sizeof(u64));
 	part->ranks = xcalloc(words / RANK_WORDS + 1, sizeof(u64));
-	file_read_at(part->fd, part->bitmap, bytes, offset);
+	if (part->file->cut)
+		bytes = dump_file_read(part->file, part->bitmap, bytes, offset);
+	else
+		dump_file_read_table(part->file, part->bitmap, bytes, offset);
+	part->mapped_pfn = 8 * bytes;
 	for (u64 i = 0; i < words; i++) {
 		if (i % RANK_WORDS == 0)
 			part->ranks[i / RANK_WORDS] = rank;
@@ -225,15 +286,15 @@ static int cut_in_header(const char *name)
 	return remedy("copy the dump again");
 }
 
-static int read_part(struct kdump *dump, struct part *part, const char *name)
+static int read_part(struct kdump *dump, struct part *part)
 {
+	const char *name = part->file->name;
 	struct kdump_sub_header sub;
 	struct kdump_header header;
 	u64 bitmaps, bytes;
 
-	part->size = lseek(part->fd, 0, SEEK_END);
-	if (file_read_at(part->fd, &header, sizeof(header), 0) < sizeof(header) ||
-	    file_read_at(part->fd, &sub, sizeof(sub), PAGE_BYTES) < sizeof(sub))
+	if (dump_file_read(part->file, &header, sizeof(header), 0) < sizeof(header) ||
+	    dump_file_read(part->file, &sub, sizeof(sub), PAGE_BYTES) < sizeof(sub))
 		return cut_in_header(name);
 
 	/* The first bitmap has all memory, the second what was dumped. */
@@ -251,62 +312,48 @@ static int read_part(struct kdump *dump, struct part *part, const char *name)
 		     name);
 		return remedy("copy the dump again");
 	}
-	if (part->descriptors > part->size)
+	if (part->descriptors > part->file->size)
 		return cut_in_header(name);
+	if (part == dump->parts)
+		dump->header = header;
+	if (memcmp(header.utsname_and_time, dump->header.utsname_and_time,
+		   sizeof(header.utsname_and_time)) ||
+	    (part->start_pfn < part->end_pfn && part_of(dump, part->start_pfn) != part))
+		return fail_usage("%s is not another part of the same split dump", name);
 
 	read_bitmap(part, bitmaps + bytes, bytes);
 	dump->image.truncated |= is_cut(part);
 	dump->image.end = max(dump->image.end, sub.max_pfn * PAGE_BYTES);
 	if (!dump->image.vmcoreinfo && sub.vmcoreinfo_size) {
 		dump->image.vmcoreinfo = xcalloc(1, sub.vmcoreinfo_size + 1);
-		file_read_at(part->fd, dump->image.vmcoreinfo, sub.vmcoreinfo_size,
-			     sub.vmcoreinfo_offset);
+		dump_file_read(part->file, dump->image.vmcoreinfo, sub.vmcoreinfo_size,
+			       sub.vmcoreinfo_offset);
 	}
 	return 0;
 }
 
-static int start_library(struct kdump *dump, const char *name, const int *fds)
+bool kdump_is_split(const u8 *head)
 {
-	kdump_num_t page_size = 0;
+	struct kdump_sub_header sub;
 
-	dump->ctx = kdump_new();
-	if (!dump->ctx)
-		return fail("no_memory", "out of memory");
-
-	/* Most pages are read once, and the crash kernel has little memory. */
-	kdump_set_number_attr(dump->ctx, KDUMP_ATTR_FILE_MMAP_POLICY, KDUMP_MMAP_NEVER);
-	kdump_set_number_attr(dump->ctx, "cache.size", CACHED_PAGES);
-	if (kdump_open_fdset(dump->ctx, dump->nr_parts, fds) == KDUMP_OK &&
-	    kdump_get_number_attr(dump->ctx, KDUMP_ATTR_PAGE_SIZE, &page_size) == KDUMP_OK &&
-	    page_size == PAGE_BYTES)
-		return 0;
-	fail("damaged", "%s: libkdumpfile cannot read it: %s", name,
-	     kdump_get_err(dump->ctx) ?: "wrong page size");
-	return remedy("copy the dump again");
+	memcpy(&sub, head + PAGE_BYTES, sizeof(sub));
+	return sub.split;
 }
 
-struct image *kdump_open(const char *name, const int *fds, size_t nr)
+struct image *kdump_open(const struct dump_file *files, size_t nr)
 {
-	static const struct image_ops ops = { kdump_read_some, kdump_next, kdump_close };
+	static const struct image_ops ops = { kdump_read, kdump_next, kdump_close };
 	struct kdump *dump = xcalloc(1, sizeof(*dump) + nr * sizeof(*dump->parts));
-	int err = 0;
 
 	dump->image.ops = &ops;
 	dump->image.format = "kdump";
-	dump->checked_pfn = UINT64_MAX;
 	dump->nr_parts = nr;
-	for (size_t i = 0; i < nr && !err; i++) {
-		struct part *part = &dump->parts[i];
-
-		part->fd = fds[i];
-		err = read_part(dump, part, name);
-		if (!err && part->start_pfn < part->end_pfn &&
-		    part_of(dump, part->start_pfn) != part)
-			err = fail_usage("several inputs must be the parts of one split dump");
+	for (size_t i = 0; i < nr; i++) {
+		dump->parts[i].file = &files[i];
+		if (read_part(dump, &dump->parts[i])) {
+			image_close(&dump->image);
+			return NULL;
+		}
 	}
-	if (!err && !start_library(dump, name, fds))
-		return &dump->image;
-	free(dump->image.vmcoreinfo);
-	kdump_release(dump);
-	return NULL;
+	return &dump->image;
 }

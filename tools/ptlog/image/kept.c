@@ -18,10 +18,8 @@ static size_t kept_read(struct image *image, u64 phys, void *buf, size_t size)
 
 	if (phys < kept->start || phys >= image->end)
 		return image_miss(image, FAULT_ABSENT, phys);
-	if (!image_get(kept->base, phys - skip, page, sizeof(page))) {
-		image->fault_detail = kept->base->fault_detail;
+	if (!image_get(kept->base, phys - skip, page, sizeof(page)))
 		return image_miss(image, kept->base->fault, phys);
-	}
 	if (index < kept->nr_sealed && kept->seal[index] &&
 	    kept->seal[index] != ptlog_checksum(page, sizeof(page)))
 		return image_miss(image, FAULT_SPOILED, phys);

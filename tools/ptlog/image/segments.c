@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Formats in which memory lies in the file as it is: ELF cores (/proc/vmcore,
- * /proc/kcore, makedumpfile -E, QEMU's) and raw RAM. libkdumpfile is not used
- * for ELF, since it takes what is past the end of a cut file for zeros, and
- * caches what a running kernel changes.
+ * /proc/kcore, makedumpfile -E, QEMU's) and raw RAM. Nothing is cached, since
+ * a running kernel changes its memory.
  */
 #include <elf.h>
-#include <errno.h>
-#include <unistd.h>
 
 #include "image/image.h"
-#include "util/file.h"
 
 #define MAX_SEGMENTS	(1U << 20)
 #define MAX_NOTES	(16U << 20)
@@ -37,8 +33,7 @@ struct core {
 	struct image image;
 	struct segments ram;
 	struct segments alias;
-	u64 file_size;
-	int fd;
+	const struct dump_file *file;
 };
 
 /* The first segment that ends after @phys, or NULL. */
@@ -64,10 +59,13 @@ static size_t read_from(struct core *core, const struct segment *segment, u64 ph
 
 	if (skip >= segment->stored)
 		return image_miss(&core->image, FAULT_EXCLUDED, phys);
-	size = file_read_at(core->fd, buf, min(size, segment->stored - skip),
-			    segment->offset + skip);
-	return size ?: image_miss(&core->image, segment->offset + skip >= core->file_size ?
-				  FAULT_TRUNCATED : FAULT_DAMAGED, phys);
+	size = dump_file_read(core->file, buf, min(size, segment->stored - skip),
+			      segment->offset + skip);
+	if (size)
+		return size;
+	if (core->file->cut || segment->offset + skip >= core->file->size)
+		return image_miss(&core->image, FAULT_TRUNCATED, phys);
+	return image_miss(&core->image, FAULT_DAMAGED, phys);
 }
 
 static size_t core_read(struct image *image, u64 phys, void *buf, size_t size)
@@ -86,13 +84,6 @@ static size_t core_read(struct image *image, u64 phys, void *buf, size_t size)
 }
 
 /* A guest's RAM file is sparse, and reading its holes is slow. */
-static u64 next_data(int fd, u64 offset)
-{
-	off_t data = lseek(fd, offset, SEEK_DATA);
-
-	return data >= 0 ? (u64)data : errno == ENXIO ? INT64_MAX : offset;
-}
-
 static u64 core_next(struct image *image, u64 phys)
 {
 	struct core *core = container_of(image, struct core, image);
@@ -101,8 +92,8 @@ static u64 core_next(struct image *image, u64 phys)
 	while ((segment = segment_from(&core->ram, phys))) {
 		u64 skip = phys > segment->phys ? phys - segment->phys : 0;
 
-		skip = next_data(core->fd, segment->offset + skip) - segment->offset;
-		if (skip < segment->stored && segment->offset + skip < core->file_size)
+		skip = dump_file_next(core->file, segment->offset + skip) - segment->offset;
+		if (skip < segment->stored && segment->offset + skip < core->file->size)
 			return segment->phys + skip;
 		phys = segment->phys + segment->size;
 	}
@@ -113,21 +104,19 @@ static void core_close(struct image *image)
 {
 	struct core *core = container_of(image, struct core, image);
 
-	close(core->fd);
 	free(core->ram.all);
 	free(core->alias.all);
 	free(core);
 }
 
-static struct core *core_new(const char *format, int fd, u64 size)
+static struct core *core_new(const char *format, const struct dump_file *file)
 {
 	static const struct image_ops ops = { core_read, core_next, core_close };
 	struct core *core = xcalloc(1, sizeof(*core));
 
 	core->image.ops = &ops;
 	core->image.format = format;
-	core->file_size = size;
-	core->fd = fd;
+	core->file = file;
 	return core;
 }
 
@@ -138,7 +127,7 @@ static void add_segment(struct core *core, struct segments *list, struct segment
 	segment.stored = (s64)segment.offset < 0 ? 0 : min(segment.stored, segment.size);
 	*array_add(list->all, list->nr) = segment;
 	core->image.end = max(core->image.end, segment.phys + segment.size);
-	if (segment.stored && segment.offset + segment.stored > core->file_size)
+	if (segment.stored && segment.offset + segment.stored > core->file->size)
 		core->image.truncated = true;
 }
 
@@ -177,7 +166,7 @@ static void find_vmcoreinfo(struct core *core, const Elf64_Phdr *phdr)
 	char *notes = xmalloc(size);
 	Elf64_Nhdr note;
 
-	size = file_read_at(core->fd, notes, size, phdr->p_offset);
+	size = dump_file_read(core->file, notes, size, phdr->p_offset);
 	for (u64 at = 0; at + sizeof(note) <= size && !core->image.vmcoreinfo;) {
 		u64 name = at + sizeof(note), desc;
 
@@ -199,12 +188,13 @@ static void read_segments(struct core *core, const Elf64_Ehdr *ehdr)
 	Elf64_Phdr *phdrs;
 
 	if (nr == PN_XNUM) {
-		file_read_at(core->fd, &first, sizeof(first), ehdr->e_shoff);
+		dump_file_read(core->file, &first, sizeof(first), ehdr->e_shoff);
 		nr = min(first.sh_info, MAX_SEGMENTS);
 	}
 	phdrs = xcalloc(nr, sizeof(*phdrs));
-	got = file_read_at(core->fd, phdrs, nr * sizeof(*phdrs), ehdr->e_phoff) / sizeof(*phdrs);
-	core->image.truncated = got < nr;
+	got = dump_file_read_table(core->file, phdrs, nr * sizeof(*phdrs), ehdr->e_phoff) /
+	      sizeof(*phdrs);
+	core->image.truncated = got < nr || core->file->cut;
 
 	for (Elf64_Phdr *phdr = phdrs; phdr < phdrs + got; phdr++) {
 		if (phdr->p_type == PT_NOTE && !has_notes) {
@@ -221,33 +211,29 @@ static void read_segments(struct core *core, const Elf64_Ehdr *ehdr)
 	remove_overlaps(&core->alias);
 }
 
-static int check_header(const char *name, int fd, Elf64_Ehdr *ehdr)
+static int check_header(const struct dump_file *file, Elf64_Ehdr *ehdr)
 {
-	if (file_read_at(fd, ehdr, sizeof(*ehdr), 0) < sizeof(*ehdr)) {
-		fail("truncated", "%s is cut off within its header", name);
+	if (dump_file_read(file, ehdr, sizeof(*ehdr), 0) < sizeof(*ehdr)) {
+		fail("truncated", "%s is cut off within its header", file->name);
 		return remedy("copy the dump again");
-	}
-	if (ehdr->e_ident[EI_DATA] == ELFDATA2LSB && ehdr->e_type != ET_CORE) {
-		fail("not_a_dump", "%s is a program or a vmlinux, not a dump", name);
-		return remedy("give the vmcore; a vmlinux or a program goes after -e");
 	}
 	/* QEMU says EM_386 of a guest that was not in long mode, as after a triple fault. */
 	if (ehdr->e_ident[EI_CLASS] != ELFCLASS64 ||
 	    (ehdr->e_machine != EM_X86_64 && ehdr->e_machine != EM_386)) {
-		fail("unsupported", "%s is not a dump of an x86-64 machine", name);
+		fail("unsupported", "%s is not a dump of an x86-64 machine", file->name);
 		return remedy("only x86-64 kernels have the recorder");
 	}
 	return 0;
 }
 
-struct image *elf_core_open(const char *name, int fd, u64 size)
+struct image *elf_core_open(const struct dump_file *file)
 {
 	struct core *core;
 	Elf64_Ehdr ehdr;
 
-	if (check_header(name, fd, &ehdr))
+	if (check_header(file, &ehdr))
 		return NULL;
-	core = core_new("elf", fd, size);
+	core = core_new("elf", file);
 	read_segments(core, &ehdr);
 	return &core->image;
 }
@@ -256,12 +242,12 @@ struct image *elf_core_open(const char *name, int fd, u64 size)
  * A large guest has a hole below 4 GiB that its RAM file lacks. QEMU's machines
  * begin it at 2 or 3 GiB; a directory beyond it knows its own address, and so tells.
  */
-static u64 low_memory(int fd, u64 size)
+static u64 low_memory(const struct dump_file *file)
 {
 	struct ptlog_directory dir;
 
-	for (u64 at = 2 * GIB; at < size; at = next_data(fd, at + PAGE_BYTES)) {
-		if (file_read_at(fd, &dir, sizeof(dir), at) == sizeof(dir) &&
+	for (u64 at = 2 * GIB; at < file->size; at = dump_file_next(file, at + PAGE_BYTES)) {
+		if (dump_file_read(file, &dir, sizeof(dir), at) == sizeof(dir) &&
 		    dir.magic == PTLOG_MAGIC && dir.self_phys >= 4 * GIB &&
 		    dir.self_phys - at <= 2 * GIB)
 			return 4 * GIB - (dir.self_phys - at);
@@ -269,10 +255,10 @@ static u64 low_memory(int fd, u64 size)
 	return 2 * GIB;
 }
 
-struct image *raw_open(int fd, u64 size)
+struct image *raw_open(const struct dump_file *file)
 {
-	struct core *core = core_new("raw", fd, size);
-	u64 first = min_t(u64, size, 4 * GIB), low = low_memory(fd, size);
+	struct core *core = core_new("raw", file);
+	u64 size = file->size, first = min_t(u64, size, 4 * GIB), low = low_memory(file);
 
 	add_segment(core, &core->ram, (struct segment){ 0, first, first, 0 });
 	if (size > low)

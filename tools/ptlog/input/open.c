@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From what the user named to an input. */
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "input/elf_file.h"
+#include "input/file_set.h"
 #include "input/saved.h"
 #include "util/parse.h"
 
@@ -14,9 +14,8 @@ static int by_cpu(const void *left, const void *right)
 	return compare_u64(a->pt.cpu, b->pt.cpu) ?: compare_u64(a->buffer.kind, b->buffer.kind);
 }
 
-static void keep_streams(struct input *in,
-			 bool (*wanted)(const struct input_stream *, const void *),
-			 const void *arg)
+void keep_streams(struct input *in, bool (*wanted)(const struct input_stream *, const void *),
+		  const void *arg)
 {
 	size_t kept = 0;
 
@@ -47,50 +46,82 @@ int select_cpus(struct input *in, const struct input_spec *spec)
 	return remedy("the first CPU with one is %d, and the last is %d", first, last);
 }
 
-static int open_saved(struct input *in, const struct input_spec *spec, int fd)
+static int open_saved(struct file_set *set, struct set_file *file, const struct input_spec *spec)
 {
+	int fd = file_set_open(set, file);
+	struct input *in = set->in;
 	u32 flags;
 
 	in->format = "saved";
-	if (saved_read(in, spec->path, fd, &flags))
+	if (fd < 0 || saved_read(in, file->name, fd, &flags))
 		return -1;
-	if (spec->parts.nr)
-		return fail_usage("unexpected argument '%s'", spec->parts.items[0]);
-	if (flags & SAVED_F_COMPANION) {
-		fail("not_a_dump", "%s only goes with the streams beside it", spec->path);
-		return remedy("give each of those with --pt, and it is found");
-	}
 	if (spec->previous_boot && !in->previous_boot) {
 		fail("no_previous_trace",
 		     "there is no previous trace: %s holds only the boot that it was saved from",
-		     spec->path);
+		     file->name);
 		return remedy("leave out --previous-boot");
 	}
-	return select_cpus(in, spec) ?: add_elves(in, spec);
+	return 0;
 }
 
-static int open_file(struct input *in, const struct input_spec *spec)
+static struct image *open_image(struct file_set *set, struct set_file **files, size_t nr)
 {
-	int fd = file_open(spec->path);
-	struct strings paths = { };
-	struct image *image;
+	const char **names = xcalloc(nr, sizeof(*names));
+	int *fds = xcalloc(nr, sizeof(*fds));
+	struct image *image = NULL;
+	size_t opened;
 
-	in->name = arena_text(&in->arena, spec->path, strlen(spec->path));
-	if (fd < 0)
-		return -1;
-	if (is_saved(fd))
-		return open_saved(in, spec, fd);
-	close(fd);
+	for (opened = 0; opened < nr; opened++) {
+		names[opened] = files[opened]->name;
+		fds[opened] = file_set_open(set, files[opened]);
+		if (fds[opened] < 0)
+			break;
+	}
+	if (opened == nr)
+		image = image_open_fds(names, fds, nr);
+	else
+		while (opened)
+			close(fds[--opened]);
+	free(names);
+	free(fds);
+	return image;
+}
 
-	*array_add(paths.items, paths.nr) = spec->path;
-	for (size_t i = 0; i < spec->parts.nr; i++)
-		*array_add(paths.items, paths.nr) = spec->parts.items[i];
-	image = image_open(paths.items, paths.nr);
-	free(paths.items);
+/* For a trace that is already in @set->in. */
+static int add_code(struct file_set *set, struct input_spec *spec)
+{
+	choose_code(set, spec);
+	return select_cpus(set->in, spec) ?: add_elves(set->in, spec);
+}
+
+static int open_dump(struct file_set *set, struct set_file **files, size_t nr,
+		     struct input_spec *spec)
+{
+	struct image *image = open_image(set, files, nr);
+
 	if (!image)
 		return -1;
-	in->format = image->format;
-	return memory_load(in, image, spec);
+	set->in->format = image->format;
+	choose_code(set, spec);
+	return memory_load(set->in, image, spec);
+}
+
+static int open_operands(struct file_set *set, struct input_spec *spec)
+{
+	struct set_file **files;
+	size_t nr;
+	int err;
+
+	files = file_set_add_operands(set, spec) ? NULL : choose_input(set, &nr);
+	if (!files)
+		return -1;
+	set->in->name = arena_text(&set->in->arena, files[0]->name, strlen(files[0]->name));
+	if (files[0]->kind == KIND_SAVED)
+		err = open_saved(set, files[0], spec) ?: add_code(set, spec);
+	else
+		err = open_dump(set, files, nr, spec);
+	free(files);
+	return err;
 }
 
 static int open_live(struct input *in, const struct input_spec *spec)
@@ -101,130 +132,44 @@ static int open_live(struct input *in, const struct input_spec *spec)
 	return image ? memory_load(in, image, spec) : -1;
 }
 
-/* "ptout.meta" for "ptout.0" and "ptout.0.perf", to be freed; or NULL. */
-static char *find_companion(const char *stream)
+static void finish(struct input *in, const struct input_spec *spec)
 {
-	char *prefix = xstrdup(stream), *path = NULL, *dot;
-
-	for (int tries = 2; tries-- && !path && (dot = strrchr(basename(prefix), '.'));) {
-		*dot = '\0';
-		path = xasprintf("%s" COMPANION_SUFFIX, prefix);
-		if (access(path, F_OK)) {
-			free(path);
-			path = NULL;
-		}
-	}
-	free(prefix);
-	return path;
-}
-
-static void attach(struct input_stream *stream, const u8 *data, size_t size)
-{
-	stream->pt.data = data;
-	stream->pt.size = size;
-	stream->origin->load = NULL;
-	stream->origin->mapped = size;
-}
-
-static bool is_attached(const struct input_stream *stream, const void *unused)
-{
-	return !stream->origin->load;
-}
-
-static int attach_described(struct input *in, const char *path, const char *companion)
-{
-	const u8 *data;
-	size_t size;
-
-	if (file_map(path, &data, &size))
-		return -1;
-	for (struct input_stream *stream = in->streams; stream < in->streams + in->nr_streams;
-	     stream++) {
-		if (stream->origin->load && stream->pt.size == size &&
-		    stream->origin->fingerprint == stream_fingerprint(data, size)) {
-			attach(stream, data, size);
-			return 0;
-		}
-	}
-	if (size)
-		munmap((void *)data, size);
-	fail("mismatch", "%s is not one of the streams that %s describes, or is given twice", path,
-	     companion);
-	return remedy("keep the files of one dump together; without %s, it is read as bare packets",
-		      companion);
-}
-
-static int open_described(struct input *in, const struct input_spec *spec, const char *companion)
-{
-	int fd = file_open(companion);
-	u32 flags;
-
-	if (fd < 0 || saved_read(in, companion, fd, &flags))
-		return -1;
-	for (size_t i = 0; i < spec->streams.nr; i++) {
-		if (attach_described(in, spec->streams.items[i], companion))
-			return -1;
-	}
-	keep_streams(in, is_attached, NULL);
-	return 0;
-}
-
-static int open_bare(struct input *in, const struct input_spec *spec)
-{
-	in->clock.tsc_khz = spec->tsc_khz;
-	for (size_t i = 0; i < spec->streams.nr; i++) {
-		const u8 *data;
-		size_t size;
-
-		if (file_map(spec->streams.items[i], &data, &size))
-			return -1;
-		attach(input_add_stream(in,
-					&(struct pt_stream){ .cpu = i, .config = spec->config }),
-		       data, size);
-	}
-	return 0;
-}
-
-static bool has_companion_magic(const char *path)
-{
-	int fd = path ? file_open(path) : -1;
-	/* One that cannot be opened is most likely root's, and the user should hear of it. */
-	bool found = path && (fd < 0 || is_saved(fd));
-
-	if (fd >= 0)
-		close(fd);
-	return found;
-}
-
-static int open_streams(struct input *in, const struct input_spec *spec)
-{
-	const char *first = spec->streams.items[0];
-	char *companion = find_companion(first);
-	int err = has_companion_magic(companion) ? open_described(in, spec, companion) :
-		  open_bare(in, spec);
-
-	free(companion);
-	in->format = "streams";
-	in->name = arena_text(&in->arena, first, strlen(first));
-	return err ?: select_cpus(in, spec) ?: add_elves(in, spec);
-}
-
-struct input *input_open(const struct input_spec *spec)
-{
-	struct input *in = input_new(NULL);
-	int err = spec->streams.nr ? open_streams(in, spec) :
-		  spec->path ? open_file(in, spec) : open_live(in, spec);
-
-	if (err) {
-		input_close(in);
-		return NULL;
-	}
 	for (size_t i = 0; i < in->nr_streams && spec->config.family; i++) {
 		in->streams[i].pt.config.family = spec->config.family;
 		in->streams[i].pt.config.model = spec->config.model;
 	}
 	input_finish(in);
+	note_unused_elves(in, spec);
 	if (!spec->state_only)
 		tails_settle(in);
-	return in;
+}
+
+struct input *input_open(const struct input_spec *given)
+{
+	struct input *in = input_new(NULL);
+	struct file_set set = { .in = in };
+	struct input_spec spec = *given;
+	int err;
+
+	/* The code among the operands joins this list. */
+	spec.elves = NULL;
+	for (spec.nr_elves = 0; spec.nr_elves < given->nr_elves;) {
+		const struct elf_spec *elf = &given->elves[spec.nr_elves];
+
+		*array_add(spec.elves, spec.nr_elves) = *elf;
+	}
+
+	if (spec.streams.nr)
+		err = streams_open(&set, &spec) ?: add_code(&set, &spec);
+	else
+		err = spec.path ? open_operands(&set, &spec) : open_live(in, &spec);
+	if (!err) {
+		finish(in, &spec);
+		note_unused_files(&set);
+	}
+	file_set_free(&set);
+	free(spec.elves);
+	if (err)
+		input_close(in);
+	return err ? NULL : in;
 }

@@ -17,8 +17,7 @@
 #include "util/parse.h"
 
 #define MAX_SIDEBAND	(256 << 20)
-#define BLANKS		" \t\r"
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+#define BLANKS		" \t"
 #define BUS_KHZ		100000
 #define CR3_PCID_MASK	0xfffULL
 #define MAPPING_UNIT	4096
@@ -156,23 +155,33 @@ static const char *read_line(char *line, struct input_spec *spec, struct arena *
 	return read_mapping(line, spec, arena);
 }
 
+/* A line ends in LF, CRLF or CR. */
+static char *next_line(char **rest)
+{
+	char *end = strpbrk(*rest, "\r\n");
+	bool pair = end && end[0] == '\r' && end[1] == '\n';
+	char *line = strsep(rest, "\r\n");
+
+	if (pair)
+		++*rest;
+	return line;
+}
+
 int sideband_read(const char *path, struct input_spec *spec, struct arena *arena)
 {
 	size_t size, number = 0;
-	char *text = file_slurp(path, MAX_SIDEBAND, &size), *rest = text;
+	char *text = file_slurp_text(path, MAX_SIDEBAND, &size), *rest = text;
 	const char *wanted = NULL;
 
 	if (!text)
 		return -1;
 	if (strlen(text) < size) {
 		free(text);
-		return fail("bad_sideband", "%s is not a sideband file: it is not plain text",
-			    path);
+		fail("bad_sideband", "%s is not a sideband file: it is not plain text", path);
+		return remedy("unpack it if it is packed, or save it as UTF-8");
 	}
-	if (!strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		rest += strlen(BYTE_ORDER_MARK);
 	for (; rest && !wanted; number++)
-		wanted = read_line(strsep(&rest, "\n"), spec, arena);
+		wanted = read_line(next_line(&rest), spec, arena);
 	free(text);
 	return wanted ? fail("bad_sideband", "%s:%zu: expected %s", path, number, wanted) : 0;
 }

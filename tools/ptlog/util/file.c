@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -134,9 +136,18 @@ int outfile_commit(struct outfile *file)
 	return err;
 }
 
+int fail_open(const char *path)
+{
+	fail_errno("cannot open %s", path);
+	if (errno == EACCES || errno == EPERM)
+		return remedy("dumps and traces are for root only: try sudo");
+	return errno == ENOENT ? remedy("check the file's name") : -1;
+}
+
 int file_open(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = is_stdin(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+		 open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat st;
 
 	if (fd >= 0 && !fstat(fd, &st) && S_ISDIR(st.st_mode)) {
@@ -144,14 +155,22 @@ int file_open(const char *path)
 		fd = -1;
 		errno = EISDIR;
 	}
-	if (fd < 0) {
-		fail_errno("cannot open %s", path);
-		if (errno == EACCES || errno == EPERM)
-			return remedy("dumps and traces are for root only: try sudo");
-		return errno == ENOENT ? remedy("check the file's name") : -1;
-	}
-	fcntl(fd, F_SETFL, 0);
+	if (fd < 0)
+		return fail_open(path);
+	if (!is_stdin(path))
+		fcntl(fd, F_SETFL, 0);
 	return fd;
+}
+
+ssize_t file_read(int fd, void *buf, size_t size)
+{
+	struct pollfd ready = { .fd = fd, .events = POLLIN };
+	ssize_t got;
+
+	do
+		got = poll(&ready, 1, -1) < 0 ? -1 : read(fd, buf, size);
+	while (got < 0 && (errno == EINTR || errno == EAGAIN));
+	return got;
 }
 
 size_t file_read_at(int fd, void *buf, size_t size, u64 offset)
@@ -179,7 +198,7 @@ char *file_slurp(const char *path, size_t limit, size_t *size)
 		return NULL;
 	out_init(&text, -1);
 	do {
-		got = read(fd, out_reserve(&text, BUFSIZ), BUFSIZ);
+		got = file_read(fd, out_reserve(&text, BUFSIZ), BUFSIZ);
 		text.pos += max(got, 0L);
 	} while (got > 0 && out_offset(&text) <= limit);
 
@@ -198,38 +217,48 @@ char *file_slurp(const char *path, size_t limit, size_t *size)
 	return text.start;
 }
 
-/* Takes over @fd, and returns a file in memory with all that came through it. */
-static int drain(int fd)
+/* Frees @wide, which begins with its byte order mark. */
+static char *from_utf16(const char *path, char *wide, size_t *size)
 {
-	int copy = memfd_create("ptlog", MFD_CLOEXEC);
-	char buffer[BUFSIZ];
-	ssize_t got = -1;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	size_t room = 2 * *size;
+	char *text = xmalloc(room + 1), *from = wide, *to = text;
+	bool good = converter != (iconv_t)-1 &&
+		    iconv(converter, &from, size, &to, &room) != (size_t)-1;
 
-	while (copy >= 0 && (got = read(fd, buffer, sizeof(buffer))) > 0 &&
-	       write(copy, buffer, got) == got)
-		;
-	close(fd);
-	if (got && copy >= 0)
-		close(copy);
-	return got ? -1 : copy;
+	if (!good)
+		fail_errno("cannot read %s as UTF-16", path);
+	if (converter != (iconv_t)-1)
+		iconv_close(converter);
+	free(wide);
+	*to = '\0';
+	*size = to - text;
+	if (!good)
+		free(text);
+	return good ? text : NULL;
 }
 
-int file_map(const char *path, const u8 **data, size_t *size)
+char *file_slurp_text(const char *path, size_t limit, size_t *size)
 {
-	int fd = file_open(path);
-	struct stat st;
+	char *text = file_slurp(path, limit, size);
 
-	if (fd < 0)
-		return -1;
-	if (!fstat(fd, &st) && S_ISFIFO(st.st_mode))
-		fd = drain(fd);
-	if (fd < 0)
-		return fail_errno("cannot read %s", path);
+	if (text && (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2)))
+		return from_utf16(path, text, size);
+	if (text && !strncmp(text, "\xef\xbb\xbf", 3)) {
+		*size -= 3;
+		memmove(text, text + 3, *size + 1);
+	}
+	return text;
+}
+
+int file_map(const char *name, int fd, const u8 **data, size_t *size)
+{
+	struct stat st;
 
 	*size = fstat(fd, &st) ? 0 : st.st_size;
 	*data = *size ? mmap(NULL, *size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
 	if (*data == MAP_FAILED)
-		fail_errno("cannot map %s", path);
+		fail_errno("cannot map %s", name);
 	close(fd);
 	return *data == MAP_FAILED ? -1 : 0;
 }
