@@ -6,13 +6,14 @@ from pathlib import Path
 
 from . import debian, series, steps, tools
 
+# ptlog loads libarchive by itself, where dpkg does not see it.
 CONTROL = """\
 Package: ptlog
 Version: {version}
 Architecture: amd64
 Maintainer: {maintainer}
 Installed-Size: {size}
-Depends: {depends}
+Depends: {depends}, libarchive13
 Suggests: kdump-tools, makedumpfile
 Section: devel
 Priority: optional

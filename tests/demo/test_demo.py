@@ -75,9 +75,9 @@ def test_c3_the_package_names_its_libraries_and_reads_the_vmcore_by_itself(repor
     linking = steps.output(["readelf", "--dynamic", program])
     assert "PATH" not in linking
     depends = re.search(r"^Depends: (.*)", (installed / "DEBIAN/control").read_text(), re.M)[1]
-    for library in re.findall(r"Shared library: \[(lib(?:kdumpfile|dw|elf|Zydis))\.", linking):
+    for library in re.findall(r"Shared library: \[(lib(?:snappy|dw|elf|Zydis))\.", linking):
         assert library.lower() in depends
-    assert "libkdumpfile" in depends
+    assert "libarchive13" in depends
 
 
 def commands():

@@ -270,3 +270,14 @@ def test_each_file_that_is_given_and_not_used_gets_a_line(tmp_path, kernel, dump
 def test_read_error_is_not_taken_for_a_bad_dump():
     """Nothing is mapped at the start of a process's memory."""
     assert tool.error("report", "/proc/self/mem")["code"] == "system"
+
+
+@pytest.mark.parametrize("words, suggested", [
+    ("vmlinux vmcore", "vmlinux vmcore"), ("crash.tar", "crash.tar"), ("- vmlinux", "FILE vmlinux"),
+    ("--pt ptout.0 --pt ptout.1", "--pt ptout.0 --pt ptout.1")])
+def test_suggested_commands_have_the_same_input(tmp_path, nameless, words, suggested):
+    tool.run("dump", "vmcore")
+    subprocess.run("tar cf crash.tar vmcore vmlinux", shell=True, check=True)
+    with open("vmcore") as dump:
+        report = tool.run("report", *words.split(), stdin=dump).stdout
+    assert f"ptlog calls {suggested} --" in report

@@ -24,8 +24,7 @@ warn	:= -Wall -Wextra -Werror -Wno-unused-parameter -Wmissing-prototypes
 flags	:= -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -I$(CURDIR) -I$(abspath $(obj)) \
 	   -isystem $(abspath $(LINUX))/tools/include -isystem $(abspath $(x86))/include \
 	   -idirafter $(abspath $(top))/include/uapi
-libs	:= -pthread -Wl,--as-needed -lkdumpfile -larchive -ldw -lelf -liberty -lZydis \
-	   -lzstd -llzo2 -lsnappy -lz -lm
+libs	:= -pthread -Wl,--as-needed -ldw -lelf -liberty -lZydis -lzstd -llzo2 -lsnappy -lz -lm
 
 ifneq ($(SANITIZE),)
 sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -47,8 +47,8 @@ struct elf_spec {
 
 /**
  * struct input_spec - what to open
- * @path: a dump or a saved trace; with no @streams either, the running kernel
- * @parts: the other files of a split dump
+ * @path: the first operand: a file, a folder or "-"; with no @streams either, the running kernel
+ * @parts: the other operands. The trace and its code may be in any of them.
  * @streams: files of raw packets. What "ptlog dump" left beside them is found and used.
  * @elves: grown with array_add()
  * @nr_elves: how many
@@ -124,7 +124,7 @@ struct input_note {
 
 /**
  * struct input - all that is known of one recording
- * @name: the path as given, for messages and suggested commands; NULL for the running kernel
+ * @name: the file that has the trace, for messages; NULL for the running kernel
  * @format: "elf", "kdump", "flattened", "raw", "live", "saved" or "streams"
  * @has_kernel: it comes from the recorder, so @kernel, @status and @cpus are valid
  * @previous_boot: it is the record of the boot before
