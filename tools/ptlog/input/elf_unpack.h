@@ -4,15 +4,11 @@
 #define PTLOG_INPUT_ELF_UNPACK_H
 
 #include <gelf.h>
-#include <stdbool.h>
 
 /*
  * The program, library, module, vmlinux or debug file in @fd, or NULL. @fd may
  * be closed and replaced by another, and has to stay open as long as the result.
  */
 Elf *elf_unpack(int *fd);
-
-/* Whether @path is such a file, and so no dump. It reads little of a dump, and none of a pipe. */
-bool is_elf_code(const char *path);
 
 #endif
