@@ -90,7 +90,7 @@ static void put_insn(struct lister *lister, const struct flow_event *run,
 	if (run->flags & FLOW_UNSURE)
 		out_str(out, " (unsure)");
 	if (source)
-		describe_source(out, lister->in, "  ", fn, known->ip);
+		describe_source_chain(out, lister->in, "  ", fn, known->ip);
 }
 
 static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3)
