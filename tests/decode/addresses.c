@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * addresses [-c CPU] [-e ELF] [-j JOURNAL] [-s] [-t] [-p STREAM | INPUT]
+ * addresses [-c CPU] [-e ELF] [-j JOURNAL] [-s] [-t] [-u] [-p STREAM | INPUT]
  *
  * What "ptlog insns" lists, as 64-bit numbers, for traces too long for text.
  * A gap is the number of its cause. As in the ground truth, INT is left out.
  *
- * With -s it starts after the first gap.
+ * With -s it starts after the first gap. With -u, the number 99 comes before each
+ * unsure block.
  *
  * With -t it writes the address of the kernel's text instead, and that text as
  * it was last, init text included, for decoders that know no journal.
@@ -20,7 +21,9 @@
 #include "decode/block.h"
 #include "input/input.h"
 
-static bool skipping;
+#define UNSURE	99
+
+static bool skipping, marking;
 
 static const u8 *parse_bytes(struct input *in, const char *text)
 {
@@ -83,6 +86,8 @@ static void put_event(struct block_store *blocks, const struct flow_event *event
 		u64 starts = block_find(blocks, event->run.cr3 | bits / 8, event->run.start,
 					event->run.version)->starts;
 
+		if (marking && (event->flags & FLOW_UNSURE))
+			put(UNSURE, false);
 		for (u32 i = 0; i < event->insns; i++, starts &= starts - 1)
 			put(event->run.start + __builtin_ctzll(starts), false);
 	}
@@ -128,7 +133,7 @@ int main(int argc, char **argv)
 	struct input *in;
 	int option;
 
-	while ((option = getopt(argc, argv, "c:e:j:p:st")) > 0) {
+	while ((option = getopt(argc, argv, "c:e:j:p:stu")) > 0) {
 		if (option == 'c')
 			spec.cpus = optarg;
 		else if (option == 'e')
@@ -141,6 +146,8 @@ int main(int argc, char **argv)
 			skipping = true;
 		else if (option == 't')
 			put_all = put_text;
+		else if (option == 'u')
+			marking = true;
 		else
 			return 2;
 	}

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A whole boot, and then every kind of change to code, against the ground truth."""
 
+import re
 import shutil
 import subprocess
 
@@ -20,7 +21,8 @@ place() {
     rmmod ptlog_$1
 }
 for try in $(seq 20); do
-    [ $(place first) != $(place second) ] || { echo one address; break; }
+    first=$(place first); second=$(place second)
+    if [ "$first" = "${second:?}" ]; then echo one address; break; fi
 done
 echo 1 > events/sched/enable; busy; echo 0 > events/sched/enable
 echo '*sched*' > set_ftrace_filter
@@ -89,13 +91,8 @@ def test_it_equals_the_ground_truth(run, stats, addresses, number):
     command = [addresses, "-p", run.directory / f"boot.{number}"]
     if run.cpu == "broadwell" and stats[number]["gaps"]:
         command, windows = [*command, "-s"], windows[1:]
-    try:
-        count = decoded.compare(command, cpu, windows)
-    except AssertionError:
-        if not stats[number]["unsure"]:
-            raise
-        pytest.skip("a live patch left two versions that fit, and ptlog said so")
-    assert count > 1_000_000
+    assert decoded.compare(command, cpu, windows) > 1_000_000
+    assert stats[number]["unsure"] < 100
 
 
 def test_it_covers_the_boot_and_each_kind_of_change(run, places):
@@ -122,7 +119,13 @@ def test_with_ranges_only_their_code_is_traced(run):
     cpu = truth.Cpu(run.directory, 0)
     found = np.array([int(at["address"], 16) for at in insns], "u8")
     ran = cpu.addresses(cpu.windows()[-1])
-    truth.assert_same(found, ran[np.isin(ran, np.unique(found))])
+    symbols = subprocess.check_output(["nm", "-S", run.directory / "vmlinux"], text=True)
+    within = np.zeros(len(ran), bool)
+    for name, start in {(at["function"], int(at["address"], 16) - int(at["offset"], 16))
+                        for at in insns}:
+        size, = re.findall(rf"^\w+ (\w+) . {name}$", symbols, re.M)
+        within |= ran - np.uint64(start) < int(size, 16)
+    truth.assert_same(found, ran[within])
 
 
 def test_times_follow_the_guests_clock(run):

@@ -4,13 +4,14 @@
 import subprocess
 from array import array
 
+import numpy as np
 import pytest
 
-from harness import streams
+from harness import decoded, streams
 from harness.streams import OVF, fup, pgd, pge, psb, tip, tnt, tsc
 
 NOP, JUMP = "0f1f440000", "e902000000"
-GAPS = {1: "[overflow]", 5: "[mismatch]", 7: "[journal]", 10: "[filtered]"}
+GAPS = {1: "[overflow]", 5: "[mismatch]", 7: "[journal]", 11: "[filtered]"}
 MS = 10**6
 
 
@@ -80,6 +81,22 @@ def test_versions_that_packets_cannot_tell_apart_are_marked(program, decode):
               psb(program["twin"], tsc(3 * MS)))
     change = ("change", program["twin"], NOP, JUMP, 1, 2 * MS, 2 * MS + 10, 0)
     assert decode(stream, change) == ("twin extra end", 1)
+
+
+def test_only_an_unsure_block_may_differ_from_the_ground_truth(program, addresses, decode,
+                                                               tmp_path):
+    twin, extra, end, key, off = (program[name] for name in "twin extra end key off".split())
+    stream = psb(twin, tsc(MS)) + tip(key) * 1000 + psb(key, tsc(3 * MS))
+    decode(stream, ("change", twin, NOP, JUMP, 1, 2 * MS, 2 * MS + 10, 0))
+    found = np.frombuffer(subprocess.check_output(
+        [addresses, "-u", "-p", program.stream, "-e", program.elf, "-j", tmp_path / "journal"]),
+        "u8")
+    rest = [key, off] * 999
+    assert decoded.match([found], [np.array([twin, extra, end, *rest], "u8")]) == 2001
+    assert decoded.match(np.array_split(found, 7), [np.array([twin, end, *rest], "u8")]) == 2000
+    for wrong in rest[:-2], rest + rest[:2], [*rest[:500], extra, *rest[500:]]:
+        with pytest.raises(AssertionError):
+            decoded.match([found], [np.array([twin, end, *wrong], "u8")])
 
 
 def test_a_cpus_own_patches_are_dated_by_counting(program, decode):

@@ -190,6 +190,8 @@ def user(addresses: Array) -> Array:
 def assert_same(found: Any, expected: Any) -> None:
     """Compares addresses, or rows of them, and shows where they part."""
     found, expected = np.asarray(found, "u8"), np.asarray(expected, "u8")
+    if not len(expected):
+        raise ValueError("nothing is expected, so the comparison would prove nothing")
     if np.array_equal(found, expected):
         return
     common = min(len(found), len(expected))
