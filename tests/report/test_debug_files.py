@@ -326,6 +326,14 @@ def test_a_module_that_was_not_loaded_is_named(crash: Crash, files: Path) -> Non
         f"{files}/idle.ko is not used: no such module was loaded"]
 
 
+def test_many_of_them_leave_room_for_the_one_that_matters(crash: Crash, files: Path) -> None:
+    link_module(files / "idle.ko", "idle", OTHER_ID)
+    link_module(files / "big-one.ko", build_id=OTHER_ID)
+    copies = [Path(shutil.copy(files / "idle.ko", files / f"{i}.ko")) for i in range(50)]
+    *_, stale, rest = unused(crash, *copies, files / "big-one.ko")
+    assert "big-one.ko is not used" in stale and rest.startswith("46 more")
+
+
 @pytest.mark.parametrize("name", ["vmlinux", "big-one.ko"])
 def test_a_file_without_debug_information_is_named(crash: Crash, files: Path, name: str) -> None:
     shell(f"strip -g {name}", files)

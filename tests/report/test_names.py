@@ -120,6 +120,14 @@ def test_a_function_is_taken_as_it_is_printed(dump: Path, typed: str, functions:
     assert called(dump, "--function", typed) == functions
 
 
+def test_an_interrupt_is_taken_as_it_is_printed(world: Any, tmp_path: Path) -> None:
+    cpu = world.cpu("other")
+    cpu.leaf("b")
+    cpu.interrupt("asm_exc_page_fault")
+    cpu.leaf("c")
+    assert called(*world.arguments(tmp_path, cpu), "--function=[page fault]") == ["c"]
+
+
 def test_code_without_a_name_is_selected_by_its_address(tmp_path: Path) -> None:
     program = compiled.program(tmp_path)
     compiled.shell("strip program", tmp_path)

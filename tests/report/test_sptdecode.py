@@ -132,5 +132,11 @@ def test_instructions_source_lines_and_loops(recording):
         EXPECTED[2], "loop of 1, 2 more iterations", EXPECTED[-1]]
 
 
+def test_a_folder_of_several_streams_is_refused(recording, tmp_path):
+    for name in "ptout.0", "ptout.1":
+        (tmp_path / name).write_bytes((recording.directory / "ptout.0").read_bytes())
+    assert "2 streams" in tool.run("--pt", tmp_path, program=SPTDECODE, status=2).stderr
+
+
 def test_a_stream_is_required():
     assert "--pt" in tool.run("-e", "vmlinux", program=SPTDECODE, status=2).stderr

@@ -148,12 +148,12 @@ void describe_call(struct out *out, struct timeline *timeline, const struct call
 	}
 }
 
-static void describe_line(struct out *out, const struct site *site, size_t index)
+static void describe_line(struct out *out, const struct site *site, size_t index, bool inlined)
 {
 	out_str(out, basename(site->lines[index].file));
 	out_char(out, ':');
 	out_dec(out, site->lines[index].line, 0);
-	if (index + 1 == site->nr_lines)
+	if (!inlined)
 		return;
 	out_str(out, " (inlined ");
 	out_str(out, site_function(site, index));
@@ -168,7 +168,8 @@ void describe_source(struct out *out, struct input *in, const char *prefix,
 	if (!site || !site->nr_lines)
 		return;
 	out_str(out, prefix);
-	describe_line(out, site, 0);
+	/* A compiler may split a function, and inline the part again. */
+	describe_line(out, site, 0, strcmp(site->lines[0].function, fn->symbol->name));
 }
 
 static void render_chain(struct out *out, const struct site *site)
@@ -176,7 +177,7 @@ static void render_chain(struct out *out, const struct site *site)
 	for (size_t i = 0; i < site->nr_lines; i++) {
 		if (i)
 			out_str(out, " from ");
-		describe_line(out, site, i);
+		describe_line(out, site, i, i + 1 < site->nr_lines);
 	}
 }
 

@@ -97,6 +97,31 @@ static bool address_fits(struct selection *selection, u64 addr)
 	return any;
 }
 
+/* Where the kernel is entered, a listing has words such as "[page fault]" in place of a name. */
+static bool entry_fits(struct selection *selection, struct timeline *timeline,
+		       const struct function *fn)
+{
+	struct call entry = { .fn = fn, .to = fn->addr };
+	bool any = false;
+	struct out words;
+
+	if (fn->role != ROLE_INTERRUPT && fn->role != ROLE_SYSCALL)
+		return false;
+	entry.kind = fn->role == ROLE_SYSCALL ? CALL_SYSCALL : CALL_INTERRUPT;
+	out_init(&words, -1);
+	describe_call(&words, timeline, &entry);
+	out_char(&words, '\0');
+	for (size_t i = 0; i < selection->functions.nr; i++) {
+		struct function_filter *filter = &selection->function_filters[i];
+		bool fits = !strcmp(filter->name, words.start);
+
+		filter->matched |= fits;
+		any |= fits;
+	}
+	out_free(&words);
+	return any;
+}
+
 static bool target_fits(struct selection *selection, struct timeline *timeline,
 			const struct call *call)
 {
@@ -106,9 +131,12 @@ static bool target_fits(struct selection *selection, struct timeline *timeline,
 	if (!fn)
 		return address_fits(selection, call->to);
 	verdict = &selection->verdicts[function_index(timeline->functions, fn)];
-	if (!*verdict)
-		*verdict = name_fits(selection, fn, fn->symbol->name, true) ? VERDICT_FITS :
-									      VERDICT_DIFFERS;
+	if (!*verdict) {
+		bool fits = name_fits(selection, fn, fn->symbol->name, true);
+
+		fits |= entry_fits(selection, timeline, fn);
+		*verdict = fits ? VERDICT_FITS : VERDICT_DIFFERS;
+	}
 	return *verdict == VERDICT_FITS;
 }
 

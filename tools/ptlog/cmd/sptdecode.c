@@ -42,6 +42,9 @@ static int run(struct input *in, const struct args *args)
 {
 	struct listing_options listing = { .json = true, .source = style.source };
 
+	if (in->nr_streams > 1)
+		return fail_usage("%s holds %zu streams: name one, or use ptlog calls",
+				  streams.items[0], in->nr_streams);
 	if (args->json)
 		return calls_list(in, &listing, args->out);
 	spt_print(in, &style, args->out);

@@ -106,9 +106,15 @@ bool elf_file_is_of(const struct input *in, const struct elf_file *file,
 		    const struct module *module);
 /* Whether @path has a name that a file of @module would have. */
 bool is_named_for(const char *path, const struct module *module);
-/* Whether @folder has a file of @module. With @explain, one of another build gets a note. */
+
+struct unused_file {
+	const char *name;
+	const char *why;
+};
+
+/* Whether @folder has a file of @module. One of another build goes to @other, if that is empty. */
 bool elf_folder_has(struct input *in, struct elf_folder *folder, const struct module *module,
-		    bool explain);
+		    struct unused_file *other);
 
 /* elf_load.c: input_add_elf() for all that @spec names, and the vmlinux if one is needed. */
 int add_elves(struct input *in, const struct input_spec *spec);

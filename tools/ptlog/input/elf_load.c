@@ -144,12 +144,6 @@ static void add_plt_symbols(struct input *in, const struct elf_file *file,
 	}
 }
 
-static void add_program_symbols(struct input *in, struct elf_file *file,
-				const struct module *module)
-{
-	add_symbols(in, elf_file_find(in, module, NEED_SYMBOLS) ?: file, module, module->bias);
-}
-
 static void load_program(struct input *in, struct elf_file *file, const struct elf_file *code,
 			 const struct elf_spec *spec)
 {
@@ -170,7 +164,7 @@ static void load_program(struct input *in, struct elf_file *file, const struct e
 	module->cr3 = spec->cr3;
 	module->from = spec->from;
 	module->until = spec->until;
-	add_program_symbols(in, file, module);
+	add_symbols(in, elf_file_find(in, module, NEED_SYMBOLS) ?: file, module, bias);
 	add_plt_symbols(in, code, module);
 }
 
@@ -186,14 +180,13 @@ static bool join_recorded(struct input *in, struct elf_file *file)
 		if (module->file || !has_build_id(module->build_id))
 			continue;
 		if (same_build(module->build_id, file->build_id)) {
-			add_program_symbols(in, file, module);
+			if (elf_file_holds(file, NEED_SYMBOLS))
+				add_symbols(in, file, module, module->bias);
 			found = true;
 		} else if (!in->has_kernel && is_named_for(file->name, module)) {
 			namesake = module;
 		}
 	}
-	/* Source lines are all that a user can have hoped for. */
-	file->used = false;
 	if (!found && namesake)
 		note_unused(in, file->name, other_build_text(in, file, namesake));
 	return found || namesake;

@@ -70,9 +70,11 @@ void elf_search_add_folder(struct input *in, const char *path)
 	elf_debug_add_folder(in, folder->real_path);
 }
 
+/* Files come first: a build tree has its vmlinux at the top, and packed copies further down. */
 static int by_name(const FTSENT **a, const FTSENT **b)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	return ((*a)->fts_info == FTS_D) - ((*b)->fts_info == FTS_D) ?:
+	       strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
 static void list_folder(struct input *in, struct elf_folder *folder)
@@ -101,16 +103,14 @@ static void list_folder(struct input *in, struct elf_folder *folder)
  * @module: whose file it is; NULL for vmlinux
  * @need: what is wanted of it
  * @any: a file of the right build will do, whatever it holds
- * @other: what is wrong with the first file of another build in a given folder, or NULL
- * @other_name: which file that is
+ * @other: the first file of another build in a given folder
  */
 struct search {
 	struct input *in;
 	const struct module *module;
 	enum elf_need need;
 	bool any;
-	const char *other;
-	const char *other_name;
+	struct unused_file other;
 };
 
 /* Whether @file has what is needed, or libdwfl finds that from it. */
@@ -152,9 +152,10 @@ static struct elf_file *try_path(struct search *search, const char *path, bool g
 		if (!strcmp(in->store->files[i]->path, path))
 			file = in->store->files[i];
 	}
+	if (file && elf_file_is_of(in, file, search->module) && serves(search, file))
+		return file;
 	if (file)
-		return elf_file_is_of(in, file, search->module) && serves(search, file) ? file :
-											  NULL;
+		return NULL;
 	file = elf_file_open(in, path, NULL);
 	if (!file)
 		return NULL;
@@ -162,10 +163,9 @@ static struct elf_file *try_path(struct search *search, const char *path, bool g
 		file->given = given;
 		return serves(search, file) ? file : NULL;
 	}
-	if (given && !search->other && has_build_id(file->build_id)) {
-		search->other = other_build_text(in, file, search->module);
-		search->other_name = file->name;
-	}
+	if (given && !search->other.name && has_build_id(file->build_id))
+		search->other = (struct unused_file){
+			file->name, other_build_text(in, file, search->module) };
 	in->store->nr_files--;
 	elf_file_close(file);
 	return NULL;
@@ -256,8 +256,8 @@ static void explain_failure(const struct search *search)
 {
 	struct input *in = search->in;
 
-	if (search->other && !try_open_files(search, is_any))
-		note_unused(in, search->other_name, search->other);
+	if (search->other.name && !try_open_files(search, is_any))
+		note_unused(in, search->other.name, search->other.why);
 	for (size_t i = 0; i < in->store->nr_files && search->need == NEED_DWARF; i++) {
 		const struct elf_file *file = in->store->files[i];
 
@@ -286,16 +286,14 @@ struct elf_file *elf_file_find(struct input *in, const struct module *module, en
 }
 
 bool elf_folder_has(struct input *in, struct elf_folder *folder, const struct module *module,
-		    bool explain)
+		    struct unused_file *other)
 {
-	struct search search = { .in = in, .module = module, .any = true };
+	struct search search = { .in = in, .module = module, .any = true, .other = *other };
 	const u8 *build_id = build_id_of(in, module);
+	bool found = has_build_id(build_id) &&
+		     (try_folder(&search, folder) ||
+		      elf_file_by_build_id(in, build_id, NEED_DWARF, folder->real_path));
 
-	if (has_build_id(build_id) &&
-	    (try_folder(&search, folder) ||
-	     elf_file_by_build_id(in, build_id, NEED_DWARF, folder->real_path)))
-		return true;
-	if (explain && search.other)
-		note_unused(in, search.other_name, search.other);
-	return false;
+	*other = search.other;
+	return found;
 }

@@ -2,9 +2,20 @@
 /* Why a file or a folder that the user gave is of no use. */
 #include "input/elf_file.h"
 
+/* "-e *.ko" must not crowd out the notes on damage, nor those on the few files that matter. */
+#define MAX_UNUSED_NOTES	(MAX_NOTES / 2)
+#define MAX_NOT_LOADED		4
+
 void note_unused(struct input *in, const char *name, const char *why)
 {
-	input_note(in, "unused_file", "%s is not used: %s", name, why);
+	size_t nr = 0;
+
+	for (size_t i = 0; i < in->nr_notes; i++)
+		nr += !strcmp(in->notes[i].code, "unused_file");
+	if (nr < MAX_UNUSED_NOTES)
+		input_note(in, "unused_file", "%s is not used: %s", name, why);
+	else
+		input_note(in, "unused_file", "further files are not used either");
 }
 
 const char *other_build_text(struct input *in, const struct elf_file *file,
@@ -37,6 +48,7 @@ static const char *modinfo_name(const struct elf_file *file)
 	return NULL;
 }
 
+/* Why @file is not that of the module of its name; NULL if there was none. */
 static const char *why_no_module(struct input *in, const struct elf_file *file)
 {
 	const char *name = modinfo_name(file);
@@ -50,13 +62,15 @@ static const char *why_no_module(struct input *in, const struct elf_file *file)
 		return has_build_id(module->build_id) ? other_build_text(in, file, module) :
 		       "the module that was loaded has no build id to compare it with";
 	}
-	return "no such module was loaded";
+	return NULL;
 }
 
-static void check_file(struct input *in, const struct elf_file *file)
+/* Returns false for a module that was not loaded, and leaves its note to the caller. */
+static bool check_file(struct input *in, const struct elf_file *file)
 {
 	const struct module *module = NULL;
 	bool belongs = elf_file_is_of(in, file, NULL);
+	const char *why;
 
 	for (size_t i = 0; i < in->symbols.nr_modules && !belongs; i++) {
 		module = in->symbols.modules[i];
@@ -65,22 +79,49 @@ static void check_file(struct input *in, const struct elf_file *file)
 	/* A search that fails says what the file lacks. */
 	if (belongs && !elf_file_holds(file, NEED_DWARF))
 		elf_file_find(in, module, NEED_DWARF);
-	if (!belongs && file->header.e_type == ET_REL)
-		note_unused(in, file->name, why_no_module(in, file));
+	if (belongs || file->header.e_type != ET_REL)
+		return true;
+	why = why_no_module(in, file);
+	if (why)
+		note_unused(in, file->name, why);
+	return why;
 }
 
-static bool has_any(struct input *in, struct elf_folder *folder, bool explain)
+static void check_files(struct input *in)
 {
+	size_t not_loaded = 0;
+
+	for (size_t i = 0, nr = in->store->nr_files; i < nr; i++) {
+		const struct elf_file *file = in->store->files[i];
+
+		if (file->given && !file->used && !check_file(in, file) &&
+		    ++not_loaded <= MAX_NOT_LOADED)
+			note_unused(in, file->name, "no such module was loaded");
+	}
+	if (not_loaded > MAX_NOT_LOADED)
+		input_note(in, "unused_file", "%zu more of the given modules were not loaded",
+			   not_loaded - MAX_NOT_LOADED);
+}
+
+static bool has_any(struct input *in, struct elf_folder *folder, struct unused_file *other)
+{
+	struct module **modules = in->symbols.modules;
+
 	for (size_t i = 0; i < in->symbols.nr_modules; i++) {
-		if (elf_folder_has(in, folder, in->symbols.modules[i], explain))
+		/* A module's init code has an owner of its own. */
+		if (i && same_build(modules[i]->build_id, modules[i - 1]->build_id))
+			continue;
+		if (elf_folder_has(in, folder, modules[i], other))
 			return true;
 	}
-	return elf_folder_has(in, folder, NULL, explain);
+	return elf_folder_has(in, folder, NULL, other);
 }
 
 static void check_folder(struct input *in, struct elf_folder *folder)
 {
-	if (folder->used || has_any(in, folder, false))
+	struct unused_file other = { };
+
+	if (folder->used || has_any(in, folder, &other))
 		return;
 	/* A program may ask for a file of any name. */
 	for (size_t i = 0; i < in->symbols.nr_modules && !folder->used; i++) {
@@ -90,23 +131,20 @@ static void check_folder(struct input *in, struct elf_folder *folder)
 	if (folder->used)
 		return;
 	note_unused(in, folder->path, "no file in it is of a build that was traced");
-	has_any(in, folder, true);
+	if (other.name)
+		note_unused(in, other.name, other.why);
 }
 
 void note_unused_elves(struct input *in, const struct input_spec *spec)
 {
-	struct input_store *store = in->store;
-
-	for (size_t i = 0; i < spec->nr_elves && spec->state_only; i++)
-		note_unused(in, spec->elves[i].name ?: spec->elves[i].path,
-			    "this command reads no code");
-	if (spec->state_only)
+	if (spec->state_only) {
+		for (size_t i = 0; i < spec->nr_elves; i++)
+			note_unused(in, spec->elves[i].name ?: spec->elves[i].path,
+				    "this command reads no code");
 		return;
-	for (size_t i = 0, nr = store->nr_files; i < nr; i++) {
-		if (store->files[i]->given && !store->files[i]->used)
-			check_file(in, store->files[i]);
 	}
-	for (struct elf_folder *folder = store->elf_folders; folder; folder = folder->next) {
+	check_files(in);
+	for (struct elf_folder *folder = in->store->elf_folders; folder; folder = folder->next) {
 		if (folder->given)
 			check_folder(in, folder);
 	}

@@ -98,7 +98,6 @@ struct directory {
  * @files: the ELF files that were opened
  * @nr_files: how many
  * @vmlinux: the one among @files that was given as the kernel, or NULL
- * @folders: to be removed
  * @elf_folders: where else to look for them
  * @debug_path: where elfutils looks for debug files; NULL for its usual places
  * @dwfl_callbacks: how it does
@@ -121,7 +120,6 @@ struct input_store {
 	struct elf_file **files;
 	size_t nr_files;
 	struct elf_file *vmlinux;
-	struct strings folders;
 	struct elf_folder *elf_folders;
 	char *debug_path;
 	Dwfl_Callbacks dwfl_callbacks;
