@@ -81,7 +81,9 @@ static char *timeline_option(const struct report *report)
 void print_next(struct out *out, const struct report *report)
 {
 	print_title(out, "Next\n");
-	print_command(out, report, "calls", timeline_option(report), "all CPUs on one timeline");
+	print_command(out, report, "calls", timeline_option(report),
+		      is_program(report->in) ? "all threads on one timeline" :
+					       "all CPUs on one timeline");
 	if (report->focus->track)
 		print_command(out, report, "insns",
 			      xasprintf("--cpu %d --last 200", report->focus->cpu),
