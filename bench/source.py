@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness import vm
 from harness.streams import PTLOG
+from report import real_dump
 from support import traces
 from support.timing import Command, Word, heading, race, row
 
@@ -19,13 +20,16 @@ def compare(work: str, words: list[Word], option: str) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        given: list[Word] = ["--pt", traces.system_calls(Path(name)).stream,
-                             "-e", vm.build("kernel", "ours") / "vmlinux"]
+        vmlinux = vm.build("kernel", "ours") / "vmlinux"
+        given: list[Word] = ["--pt", traces.system_calls(Path(name)).stream, "-e", vmlinux]
+        dump = real_dump()
         assert "(inlined " in Command(PTLOG, "calls", *given, "--source", "--last=999").run().output
         heading()
         compare("calls", [PTLOG, "calls", *given], "--source")
         compare("calls --json", [PTLOG, "calls", "--json", *given], "--source")
         compare("sptdecode", [SPTDECODE, *given], "-d")
+        compare("calls, of a dump with default rings", [PTLOG, "calls", dump, "-e", vmlinux],
+                "--source")
 
 
 if __name__ == "__main__":
