@@ -8,6 +8,7 @@
  */
 #include <fts.h>
 #include <glob.h>
+#include <sys/stat.h>
 
 #include "input/elf_file.h"
 
@@ -233,6 +234,23 @@ static struct elf_file *try_installed(struct search *search)
 	return file;
 }
 
+/* A saved trace of a program says where its files were. */
+static struct elf_file *try_mapped(struct search *search)
+{
+	const struct process *process = &search->in->process;
+	struct elf_file *file = NULL;
+
+	for (size_t i = 0; i < process->nr_mappings && search->module && !file; i++) {
+		const char *path = process->mappings[i].path;
+		struct stat st;
+
+		if (!strcmp(basename(path), search->module->name) && !stat(path, &st) &&
+		    S_ISREG(st.st_mode))
+			file = try_path(search, path, false);
+	}
+	return file;
+}
+
 static bool is_any(const struct search *search, struct elf_file *file)
 {
 	return true;
@@ -278,7 +296,7 @@ struct elf_file *elf_file_find(struct input *in, const struct module *module, en
 	struct elf_file *file = try_open_files(&search, serves);
 
 	if (!file && has_build_id(build_id_of(in, module)))
-		file = try_given_folders(&search) ?: try_installed(&search);
+		file = try_given_folders(&search) ?: try_installed(&search) ?: try_mapped(&search);
 	file = file ?: try_elfutils(&search);
 	if (!file)
 		explain_failure(&search);
