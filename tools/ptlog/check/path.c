@@ -33,7 +33,8 @@ static bool is_entry(u64 addr, u64 entry)
 static void follow_event(struct path *path, const struct flow_event *event)
 {
 	if (event->kind == FLOW_GAP)
-		path->damage += event->gap.cause == GAP_CORRUPT || event->gap.cause == GAP_MISMATCH;
+		path->damage += event->gap.cause == GAP_CORRUPT ||
+				event->gap.cause == GAP_MISMATCH || event->gap.cause == GAP_ZEROS;
 	if (event->kind < FLOW_TAKEN || event->kind > FLOW_RETURN)
 		return;
 	for (size_t way = 0; way < ARRAY_SIZE(path->entries); way++) {
