@@ -88,6 +88,13 @@ def test_a_panic_prints_the_last_branches_before_the_fault(crashed):
     assert any("ptlog_crash_nmi+0x0" in line for line in lines[-3:])
 
 
+@pytest.mark.full
+def test_a_stray_int3_has_its_own_trap_number_and_ends_the_last_branches(tmp_path):
+    result = crash(tmp_path, Failure(Reason.OOPS, trigger("int3")), mem=256)
+    assert result.record.freezes[0].trap == 3
+    assert "ptlog_crash_int3+0x0" in summary(result.run.console)[-1]
+
+
 def test_r1_the_crash_stops_a_trace_that_the_driver_believes_is_off(tmp_path):
     """The module sets TraceEn behind the driver's back, after a freeze that was survived."""
     failure = Failure(Reason.PANIC, trigger("stray_trace"), "early_pt_summary=off")

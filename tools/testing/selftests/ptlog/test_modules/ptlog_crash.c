@@ -71,6 +71,11 @@ static noinline void ptlog_crash_bug(void)
 	BUG_ON(!READ_ONCE(nowhere));
 }
 
+static noinline void ptlog_crash_int3(void)
+{
+	asm volatile("int3");
+}
+
 static noinline void ptlog_crash_warn(void)
 {
 	WARN(!READ_ONCE(nowhere), "ptlog_crash: a warning\n");
@@ -235,6 +240,7 @@ static const struct trigger {
 } triggers[] = {
 	{ "oops",		ptlog_crash_oops },
 	{ "bug",		ptlog_crash_bug },
+	{ "int3",		ptlog_crash_int3 },
 	{ "warn",		ptlog_crash_warn },
 	{ "panic",		ptlog_crash_panic },
 	{ "freeze",		ptlog_crash_freeze },

@@ -113,6 +113,7 @@ void early_pt_print_summary(void)
 	const struct ptlog_freeze *freeze = ptlog_find_freeze(PTLOG_FREEZE_F_STOPPED);
 	const struct ptlog_cpu *row;
 	unsigned int i;
+	bool is_int3;
 	int cpu;
 
 	if (!freeze)
@@ -122,7 +123,9 @@ void early_pt_print_summary(void)
 	if (!(row->recorder.flags & PTLOG_BUFFER_F_STOPPED))
 		return;
 
-	collect_steps(cpu, bytes_after_fault(cpu, row->freeze_ip));
+	/* The registers point past an INT3, and its packet at it. */
+	is_int3 = freeze->flags & PTLOG_FREEZE_F_TRAP && freeze->trap == X86_TRAP_BP;
+	collect_steps(cpu, bytes_after_fault(cpu, row->freeze_ip - is_int3));
 	if (!nr_steps)
 		return;
 
