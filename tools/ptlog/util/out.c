@@ -81,6 +81,7 @@ void out_flush(struct out *out)
 static int await_reader(int fd, bool is_socket)
 {
 	struct pollfd file = { .fd = fd };
+	bool discarded;
 	int unread;
 
 	do {
@@ -92,9 +93,8 @@ static int await_reader(int fd, bool is_socket)
 	} while (unread && !file.revents);
 
 	/* A socket's buffer is also emptied by a reader that leaves, which sets its error. */
-	if (is_socket && poll(&file, 1, 0) > 0 && file.revents & POLLERR)
-		return ECONNRESET;
-	return unread ? EPIPE : 0;
+	discarded = is_socket && poll(&file, 1, 0) > 0 && file.revents & POLLERR;
+	return unread || discarded ? EPIPE : 0;
 }
 
 static int make_safe(int fd)
