@@ -25,6 +25,7 @@ phys_addr_t ptlog_alloc(u64 size, u64 align, int node);
 void ptlog_free(phys_addr_t phys, u64 size);
 void *ptlog_virt(phys_addr_t phys);
 void ptlog_memory_ready(void);
+bool ptlog_memory_allows(u64 size);
 
 /* kept.c: memory that outlives a reset. */
 void ptlog_kept_init(phys_addr_t start, u64 size);
@@ -43,11 +44,14 @@ void ptlog_directory_add_tables(void);
 
 /* journal.c */
 int ptlog_journal_start_boot(u64 boot_size, u64 code_size, bool once);
+int ptlog_journal_reserve(u64 code_size);
 int ptlog_journal_start(u64 code_size, bool once);
 void ptlog_journal_end_boot(void);
 bool ptlog_journal_drop_boot(void);
 
 /* cpu.c */
+int ptlog_cpu_reserve(int cpu, u64 size, int node);
+void ptlog_cpu_unreserve(int cpu);
 int ptlog_cpu_provide(int cpu, u64 size, int node);
 int ptlog_cpu_extend(u64 size, int node);
 void ptlog_cpu_release(int cpu);
@@ -73,8 +77,15 @@ void ptlog_arch_describe_regs(struct ptlog_regs *to, const struct pt_regs *regs)
 /* Copies, all with its second instruction. */
 void ptlog_arch_write_text(void *dst, const void *src, size_t len);
 
-/* Under ptlog_lock(), while no CPU records: give each an empty ring; take them away. */
-int ptlog_arch_provide(void);
+/*
+ * Arming has two steps, under one ptlog_lock(). The first checks @options and
+ * reserves the memory that they need, and changes nothing else. The second
+ * cannot fail: while no CPU records, it applies them and gives each an empty ring.
+ */
+int ptlog_arch_reserve(char *options);
+void ptlog_arch_provide(void);
+
+/* Under ptlog_lock(), while no CPU records: take the rings away. */
 void ptlog_arch_release(void);
 
 /* With interrupts off: start or stop this CPU, as the state and the holds say. */

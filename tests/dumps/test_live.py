@@ -19,11 +19,19 @@ SCRIPTS = {
             "sh -c 'echo oops > /sys/module/ptlog_crash/parameters/trigger'; "
             f"ptlog selfcheck --json; {STATE}",
     "report": "ptlog report",
+    "no_memory": "ptlog arm --size 1G --mode once --json; "
+                 f"cat /sys/kernel/ptlog/options/mode /sys/kernel/ptlog/options/buf_len; {STATE}",
+    "pipe": "{ ptlog save --rearm -o -; echo $? > status; } | dd bs=1 count=1 of=/dev/null; "
+            f"cat status; {STATE}",
     "no_room": "mkdir /tmp/small; mount -t tmpfs -o size=160k none /tmp/small; cd /tmp/small; "
                f"sptdump --json; ptlog save --rearm -o saved --json; ls; {STATE}",
     "rearm": f"ptlog save --rearm -o saved > /dev/null; {STATE}; "
-             "ptlog save --wait --rearm --cpu 0 -o awaited > /dev/null & "
+             "ptlog save --wait --rearm --cpu 0 -o - | cat > awaited & "
              f"echo freeze > /sys/module/ptlog_crash/parameters/trigger; wait $! && {STATE}",
+    "late_freeze": "{ ptlog save --rearm -o -; echo $? > status; } | "
+                   "{ dd bs=1 count=1; ptlog freeze; cat; } > /dev/null; " f"cat status; {STATE}",
+    "any_order": "set -e; ptlog arm --skip vfs_read; ptlog arm --addr0 vfs_read --skip ''; "
+                 "ptlog arm --skip vfs_read --addr0 ''; ptlog arm --skip '' --size '128.0 KiB'",
     "user": "cp $(command -v ptlog) /tmp/ptlog; cd /tmp; for command in dump status freeze arm; "
             "do /usr/bin/setpriv --reuid=65534 /tmp/ptlog $command --json; done",
     "integrity": "set -e; echo integrity > /sys/kernel/security/lockdown; ptlog arm > /dev/null; "
@@ -85,6 +93,23 @@ def test_selfcheck_leaves_a_frozen_trace_alone(guest):
 
 def test_report_works_after_a_failure_that_the_kernel_survived(guest):
     assert "ptlog_crash_oops" in guest.output("report").splitlines()[0]
+
+
+def test_arm_without_memory_keeps_the_settings_and_the_frozen_trace(guest):
+    refusal, *rest = printed(guest, "no_memory")
+    assert (refusal["error"]["code"], rest) == ("no_memory", ["", "128K", "frozen"])
+
+
+def test_settings_that_exclude_each_other_are_exchanged_in_one_arm(guest):
+    assert guest.output("any_order") == "The recorder is recording.\n" * 4
+
+
+def test_save_does_not_rearm_if_the_reader_of_its_pipe_leaves(guest):
+    assert printed(guest, "pipe") == ["1", "frozen"]
+
+
+def test_save_does_not_rearm_over_a_freeze_that_it_has_not_saved(guest):
+    assert printed(guest, "late_freeze") == ["1", "frozen"]
 
 
 def test_c6_full_disk_leaves_no_file_and_keeps_the_trace(guest):

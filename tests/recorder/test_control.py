@@ -9,18 +9,7 @@ from harness import model, vm
 from harness.failures import trigger
 from harness.record import (PSB, Cause, Cpu, Entry, Freeze, Reason, Record, Ring, State, Status,
                             bytes_since, guest_program, packets)
-
-PRELUDE = """set -e
-P=/sys/kernel/ptlog
-snap() { /share/snapshot /share/$1.snap > /tmp/ring; read base size head < /tmp/ring; }
-arm() { echo arm > $P/state; }
-set_option() { echo "$2" > $P/options/$1; }
-await() { until [ "$(cat $P/state)" = $1 ]; do sleep 0.1; done; }
-# Prints the name of the error that a write meets.
-fails() { echo "$1" | LC_ALL=C /usr/bin/tee $2 2>&1 > /dev/null | sed 's/.*: //'; }
-work() { taskset -c 0 dd if=/dev/zero of=/dev/null bs=1 count=$1 2> /dev/null; }
-[ -d /sys/module/ptlog_crash ] || insmod /opt/kernel/ptlog_crash.ko
-"""
+from recorder.control import PRELUDE, lines, snap
 
 SCRIPTS = {
     "boot": "cat $P/state $P/why_off; snap boot",
@@ -88,14 +77,6 @@ def guest(tmp_path_factory):
                     append="early_pt early_pt_buf_len=256K", timeout=900,
                     ram=directory / "ram", on=[("] awake", "end")],
                     qemu=model.options(log=directory / "model.log"))
-
-
-def snap(guest, name):
-    return Record.of_snapshot(guest.directory / f"{name}.snap")
-
-
-def lines(guest, name):
-    return guest.output(name).splitlines()
 
 
 def test_every_cpu_records_from_boot(guest):

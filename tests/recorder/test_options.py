@@ -56,6 +56,21 @@ def test_c2_each_bad_option_gets_a_line_and_the_defaults_are_in_force(tmp_path):
         assert (cpu.ring.size, cpu.ring.ctl) == (2 << 20, 0x101a705)
 
 
+def test_options_may_be_typed_in_either_case_with_dashes_quotes_and_units(tmp_path):
+    """The range leaves KASLR little room, so a decompressor that missed it would likely hit it."""
+    run = boot(tmp_path, 'early_pt=1 Early-PT-Buf-Len=256KB EARLY_PT_FREEZE="WARN, rcu-stall" '
+               '"early-pt-config=MTC-Period=3 cyc=on" early_pt_skip=VFS-read early_pt_rearm=5s '
+               "early_pt_summary='N' EARLY-PT-MEM=128MB@96MiB early_pt_deadline=600S PSB-FREQ=3 "
+               "early_pt_cpus=ALL", SNAP + "cd /sys/kernel/ptlog; cat state options/mode "
+               "options/freeze; ")
+    assert run.stdout.splitlines() == ["recording", "ring", "warn, rcu_stall"]
+    assert said(run) == ["recording into 256K for each CPU"]
+    record = record_of(run)
+    assert (record.kept.start, record.kept.size) == (96 << 20, 128 << 20)
+    for cpu in record.cpus:
+        assert cpu.ring.ctl == 0x11 << 32 | 2 << 24 | 3 << 14 | 0x2505 | MTC | CYC
+
+
 def test_c1_without_pt_the_kernel_boots_and_says_so(tmp_path):
     run = boot(tmp_path, "early_pt", ARM + STATE, cpu="none", smp=1)
     assert run.stdout.split() == ["off", "no_pt"]
@@ -118,7 +133,9 @@ def test_without_memory_it_boots_and_can_be_started_later_under_integrity(tmp_pa
 
 @pytest.mark.full
 @pytest.mark.parametrize("append, why", [("", "not_asked"), ("early_pt=twice", "bad_option"),
-                                         ("early_pt=off early_pt_deadline=1", "not_asked")])
+                                         ("early_pt=off early_pt_deadline=1", "not_asked"),
+                                         ("early_pt=0 early_pt_deadline=1", "not_asked"),
+                                         ("early_pt EARLY-PT=N", "not_asked")])
 def test_it_can_be_started_on_a_kernel_that_did_not_record(tmp_path, append, why):
     run = boot(tmp_path, append, STATE + ARM + STATE + SNAP)
     assert run.stdout.split() == ["off", why, "recording", "none"]

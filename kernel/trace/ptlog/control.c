@@ -73,22 +73,31 @@ void ptlog_release(enum ptlog_why_off why)
 	ptlog_journal_stop();
 }
 
-static int arm_locked(void)
+static int reserve(char *options)
 {
 	int err;
 
-	if (holds)
-		return -EBUSY;
+	ptlog_reserving = true;
+	err = ptlog_arch_reserve(options);
+	ptlog_reserving = false;
+
+	if (err == -ENOMEM && ptlog_status->state == PTLOG_STATE_OFF)
+		ptlog_set_state(PTLOG_STATE_OFF, PTLOG_OFF_NO_MEMORY);
+	return err;
+}
+
+static int arm_locked(char *options)
+{
+	int err = holds ? -EBUSY : reserve(options);
+
+	if (err)
+		return err;
 
 	ptlog_set_state(PTLOG_STATE_OFF, PTLOG_OFF_NOT_ASKED);
 	sync_cpus();
 	ptlog_forget_freezes();
 
-	err = ptlog_arch_provide();
-	if (err) {
-		ptlog_release(err == -ENODEV ? PTLOG_OFF_NO_PT : PTLOG_OFF_NO_MEMORY);
-		return err;
-	}
+	ptlog_arch_provide();
 	ptlog_directory_update();
 	ptlog_set_state(PTLOG_STATE_RECORDING, PTLOG_OFF_NOT_ASKED);
 	sync_cpus();
@@ -120,15 +129,21 @@ int ptlog_check_lockdown(void)
 	return -EPERM;
 }
 
-/* Starts with empty rings, from any state. */
-int ptlog_arm(void)
+/**
+ * ptlog_arm() - start with empty rings, from any state
+ * @options: words of NAME=VALUE to apply first, which get cut up; or NULL
+ *
+ * Return: 0, or an error. The options, the state and the trace are then as they
+ * were, except that lockdown turns the recorder off.
+ */
+int ptlog_arm(char *options)
 {
 	int err = ptlog_check_lockdown();
 
 	if (err)
 		return err;
 	ptlog_lock();
-	err = arm_locked();
+	err = arm_locked(options);
 	ptlog_unlock();
 	sysfs_notify(ptlog_kobj, NULL, "state");
 	return err;
@@ -165,7 +180,7 @@ static void rearm(struct work_struct *work)
 
 	if (!frozen_by_failure())
 		return;
-	err = ptlog_arm();
+	err = ptlog_arm(NULL);
 	if (err == -EBUSY)
 		schedule_delayed_work(to_delayed_work(work), HZ);
 	else if (!err)

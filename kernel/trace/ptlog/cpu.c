@@ -12,6 +12,8 @@
  */
 static DEFINE_PER_CPU(bool, writing);
 
+static DEFINE_PER_CPU(struct ptlog_store, spare_store);
+
 void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task)
 {
 	to->pid = task->pid;
@@ -76,11 +78,18 @@ void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_sto
 /* The CPU does not record, so it does not write. */
 void ptlog_cpu_release(int cpu)
 {
-	struct ptlog_store *store = &ptlog_cpus[cpu].store, old = *store;
+	ptlog_store_free(&ptlog_cpus[cpu].store);
+}
 
-	*store = (struct ptlog_store) { };
-	ptlog_kept_flush(store, sizeof(*store));
-	ptlog_free(old.data_phys, old.size);
+/* Sets memory aside, so that ptlog_cpu_provide() cannot fail. */
+int ptlog_cpu_reserve(int cpu, u64 size, int node)
+{
+	return ptlog_store_grow(per_cpu_ptr(&spare_store, cpu), size, node);
+}
+
+void ptlog_cpu_unreserve(int cpu)
+{
+	ptlog_store_free(per_cpu_ptr(&spare_store, cpu));
 }
 
 /* Gives a CPU that does not record an empty store of at least @size bytes. */
@@ -93,7 +102,7 @@ int ptlog_cpu_provide(int cpu, u64 size, int node)
 		return 0;
 	}
 	ptlog_cpu_release(cpu);
-	return ptlog_store_grow(store, size, node);
+	return ptlog_store_provide(store, per_cpu_ptr(&spare_store, cpu), size, node);
 }
 
 /* Moves the boot CPU's store, with its entries, to the best memory there is. */

@@ -37,6 +37,9 @@ extern struct ptlog_module *ptlog_modules;
 void ptlog_directory_move(phys_addr_t phys, u64 generation, const struct ptlog_rec_kept *kept);
 u64 ptlog_directory_checksum(const struct ptlog_directory *directory);
 
+/* memory.c */
+extern bool ptlog_reserving;
+
 /* kept.c */
 phys_addr_t ptlog_kept_alloc(u64 size, u64 align);
 bool ptlog_kept_free(phys_addr_t phys, u64 size);
@@ -44,6 +47,8 @@ u64 ptlog_kept_size(void);
 
 /* store.c. The caller keeps other writers out. */
 int ptlog_store_grow(struct ptlog_store *store, u64 size, int node);
+int ptlog_store_provide(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node);
+void ptlog_store_free(struct ptlog_store *store);
 void ptlog_store_empty(struct ptlog_store *store);
 void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type, size_t size,
 			  bool evict);
@@ -63,7 +68,7 @@ void ptlog_forget_freezes(void);
 
 /* control.c */
 int ptlog_check_lockdown(void);
-int ptlog_arm(void);
+int ptlog_arm(char *options);
 int ptlog_turn_off(enum ptlog_why_off why);
 void ptlog_hold(void);
 void ptlog_unhold(void);

@@ -28,6 +28,7 @@ bool ptlog_keeps_oldest __read_mostly;
 static arch_spinlock_t journal_lock = __ARCH_SPIN_LOCK_UNLOCKED;
 static u32 sequence;
 static bool booting;
+static struct ptlog_store spare_store;
 
 #define boot_store	(&ptlog_root->journal[PTLOG_STORE_BOOT])
 #define code_store	(&ptlog_root->journal[PTLOG_STORE_CODE])
@@ -283,16 +284,32 @@ int __init ptlog_journal_start_boot(u64 boot_size, u64 code_size, bool once)
 	return 0;
 }
 
+/* One in kept memory is never replaced, since the next boot needs all of its entries. */
+static bool needs_new_code_store(u64 size)
+{
+	return !code_store->data_phys || (code_store->size < size && !ptlog_is_kept());
+}
+
+/* Sets memory aside, so that ptlog_journal_start(), which has to follow, cannot fail. */
+int ptlog_journal_reserve(u64 code_size)
+{
+	if (!needs_new_code_store(code_size))
+		return 0;
+	return ptlog_store_grow(&spare_store, code_size, NUMA_NO_NODE);
+}
+
 /* For rings that start empty, after boot. What the code store knows is still of use. */
 int ptlog_journal_start(u64 code_size, bool once)
 {
 	unsigned long flags;
 
 	ptlog_journal_drop_boot();
-	if (code_store->size < code_size && !ptlog_is_kept())
+	if (needs_new_code_store(code_size)) {
 		release_store(code_store);
-	if (!code_store->data_phys && ptlog_store_grow(code_store, code_size, NUMA_NO_NODE))
-		return -ENOMEM;
+		if (ptlog_store_provide(code_store, &spare_store, code_size, NUMA_NO_NODE))
+			return -ENOMEM;
+		ptlog_store_free(&spare_store);
+	}
 
 	flags = lock_journal();
 	if ((once || ptlog_keeps_oldest) && !ptlog_is_kept())

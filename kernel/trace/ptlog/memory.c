@@ -13,14 +13,25 @@
 
 static bool have_direct_map __ro_after_init;
 
-/* What may still be taken from the machine's memory. Under ptlog_lock(). */
-static s64 allowance;
+static u64 half_of_memory __ro_after_init;
+
+/*
+ * Spares are being allocated, under ptlog_lock(). They stay out of the kept
+ * memory, where the rings that they are to replace may still take the room.
+ */
+bool ptlog_reserving;
 
 /* From here on memblock can allocate, and what it returns is mapped. */
 void __init ptlog_memory_ready(void)
 {
 	have_direct_map = true;
-	allowance += memblock_phys_mem_size() / 2;
+	half_of_memory = memblock_phys_mem_size() / 2;
+}
+
+/* Whether the rings and stores may take @size bytes in all. */
+bool ptlog_memory_allows(u64 size)
+{
+	return size <= half_of_memory + ptlog_kept_size();
 }
 
 void *ptlog_virt(phys_addr_t phys)
@@ -44,8 +55,6 @@ static phys_addr_t __ref alloc_ordinary(u64 size, u64 align, int node)
 {
 	if (!have_direct_map)
 		return ptlog_arch_early_alloc(size, align);
-	if ((s64)size > allowance)
-		return 0;
 	if (!slab_is_available())
 		return memblock_phys_alloc_try_nid(size, align, node);
 	return alloc_from_pages(size, node);
@@ -64,14 +73,8 @@ phys_addr_t ptlog_alloc(u64 size, u64 align, int node)
 	phys_addr_t phys;
 
 	size = PAGE_ALIGN(size);
-	phys = ptlog_kept_alloc(size, align);
-	if (phys)
-		return phys;
-
-	phys = alloc_ordinary(size, align, node);
-	if (phys)
-		allowance -= size;
-	return phys;
+	phys = ptlog_reserving ? 0 : ptlog_kept_alloc(size, align);
+	return phys ?: alloc_ordinary(size, align, node);
 }
 
 void __ref ptlog_free(phys_addr_t phys, u64 size)
@@ -80,7 +83,6 @@ void __ref ptlog_free(phys_addr_t phys, u64 size)
 	if (!phys || ptlog_kept_free(phys, size))
 		return;
 
-	allowance += size;
 	if (!slab_is_available())
 		memblock_phys_free(phys, size);
 	else if (PageReserved(pfn_to_page(PHYS_PFN(phys))))

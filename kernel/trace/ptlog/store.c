@@ -19,6 +19,14 @@ static struct ptlog_entry *entry_at(const struct ptlog_store *store, u64 positio
 	return ptlog_virt(store->data_phys + position % store->size);
 }
 
+static void set_memory(struct ptlog_store *store, phys_addr_t phys, u64 size)
+{
+	store->size = size;
+	/* A writer that sees the memory, in ptlog_store_reserve(), also sees its size. */
+	smp_store_release(&store->data_phys, phys);
+	ptlog_kept_flush(store, sizeof(*store));
+}
+
 /* Moves a store that has not wrapped, or does not exist, to new memory. */
 int ptlog_store_grow(struct ptlog_store *store, u64 size, int node)
 {
@@ -32,12 +40,30 @@ int ptlog_store_grow(struct ptlog_store *store, u64 size, int node)
 
 	memcpy(ptlog_virt(phys), ptlog_virt(old.data_phys), old.head);
 	ptlog_kept_flush(ptlog_virt(phys), old.head);
-	store->size = size;
-	/* A writer that sees the memory, in ptlog_store_reserve(), also sees its size. */
-	smp_store_release(&store->data_phys, phys);
-	ptlog_kept_flush(store, sizeof(*store));
+	set_memory(store, phys, size);
 	ptlog_free(old.data_phys, old.size);
 	return 0;
+}
+
+/* Gives memory to a store that has none. Only kept memory is preferred to that of @spare. */
+int ptlog_store_provide(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node)
+{
+	if ((!spare->size || ptlog_is_kept()) && !ptlog_store_grow(store, size, node))
+		return 0;
+	if (!spare->size)
+		return -ENOMEM;
+	set_memory(store, spare->data_phys, spare->size);
+	*spare = (struct ptlog_store) { };
+	return 0;
+}
+
+void ptlog_store_free(struct ptlog_store *store)
+{
+	struct ptlog_store old = *store;
+
+	*store = (struct ptlog_store) { };
+	ptlog_kept_flush(store, sizeof(*store));
+	ptlog_free(old.data_phys, old.size);
 }
 
 void ptlog_store_empty(struct ptlog_store *store)

@@ -6,6 +6,7 @@
 #include <linux/init.h>
 #include <linux/kernfs.h>
 #include <linux/kobject.h>
+#include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/sysfs.h>
 
@@ -37,16 +38,33 @@ static int freeze(void)
 	return err;
 }
 
+static int change_state(char *line)
+{
+	bool recording = READ_ONCE(ptlog_status->state) == PTLOG_STATE_RECORDING;
+	const char *word = strsep(&line, " \t\n");
+
+	if (!strcasecmp(word, "arm"))
+		return ptlog_arm(line);
+	if (line)
+		return -EINVAL;
+	/* Writing back what was read must not cost the trace. */
+	if (!strcasecmp(word, "recording"))
+		return recording ? 0 : ptlog_arm(NULL);
+	if (!strcasecmp(word, "freeze") || !strcasecmp(word, "frozen"))
+		return freeze();
+	if (!strcasecmp(word, "off"))
+		return ptlog_turn_off(PTLOG_OFF_NOT_ASKED);
+	return -EINVAL;
+}
+
 static ssize_t state_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
 			   size_t count)
 {
-	if (sysfs_streq(buf, "arm"))
-		return ptlog_arm() ?: count;
-	if (sysfs_streq(buf, "freeze"))
-		return freeze() ?: count;
-	if (sysfs_streq(buf, "off"))
-		return ptlog_turn_off(PTLOG_OFF_NOT_ASKED) ?: count;
-	return -EINVAL;
+	char *line __free(kfree) = kstrdup(buf, GFP_KERNEL);
+
+	if (!line)
+		return -ENOMEM;
+	return change_state(strim(line)) ?: count;
 }
 
 static ssize_t why_off_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ptlog freeze and ptlog arm: the running kernel's recorder. */
-#include <errno.h>
-
 #include "cmd/command.h"
 #include "input/live.h"
 
@@ -16,13 +14,13 @@ static bool release;
 static const struct command_option arm_options[] = {
 	{ 0, "mode", OPTION_STRING, &settings[0], "ring|once",
 	  "keep the newest, or stop when full" },
-	{ 0, "size", OPTION_STRING, &settings[1], "SIZE", "of each CPU's ring, with K, M or G" },
-	{ 0, "cpus", OPTION_STRING, &settings[2], "LIST", "record only these CPUs" },
-	{ 0, "config", OPTION_STRING, &settings[3], "TERM,...", "perf's terms, as in cyc,event" },
+	{ 0, "size", OPTION_STRING, &settings[1], "SIZE", "of each CPU's ring, as in 16M" },
+	{ 0, "cpus", OPTION_LIST, &settings[2], "LIST", "record only these CPUs" },
+	{ 0, "config", OPTION_LIST, &settings[3], "TERM,...", "perf's terms, as in cyc,event" },
 	{ 0, "addr0", OPTION_STRING, &settings[4], "RANGE", "trace only START-END, or a function" },
 	{ 0, "addr1", OPTION_STRING, &settings[5], "RANGE", "and this range" },
 	{ 0, "skip", OPTION_STRING, &settings[6], "FUNCTION", "trace all but this function" },
-	{ 0, "freeze-on", OPTION_STRING, &settings[7], "CAUSE,...",
+	{ 0, "freeze-on", OPTION_LIST, &settings[7], "CAUSE,...",
 	  "also freeze on warn, kasan, softlockup or rcu_stall" },
 	{ }
 };
@@ -55,37 +53,21 @@ static int run_freeze(struct input *in, const struct args *args)
 	return change_state(release ? "off" : "freeze", args);
 }
 
-/* Each setting that was changed leaves its old value in @before. */
-static int apply_settings(char **before)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		if (!settings[i])
-			continue;
-		before[i] = option_read(setting_files[i]);
-		if (!before[i])
-			return -1;
-		if (!option_write(setting_files[i], settings[i]))
-			continue;
-		if (errno != EINVAL)
-			return -1;
-		fail("refused", "the kernel refused --%s %s", arm_options[i].name, settings[i]);
-		return remedy("the last line of 'dmesg' says why");
-	}
-	return 0;
-}
-
+/* The settings go in the same write as the word, so the kernel applies all of them or none. */
 static int run_arm(struct input *in, const struct args *args)
 {
-	char *before[ARRAY_SIZE(settings)] = { };
-	int err = apply_settings(before) ?: change_state("arm", args);
-	struct error error = *error_last();
+	struct out line;
+	int err;
 
-	for (size_t i = ARRAY_SIZE(settings); i--;) {
-		if (err && before[i])
-			option_write(setting_files[i], before[i]);
-		free(before[i]);
+	out_init(&line, -1);
+	out_str(&line, "arm");
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (settings[i])
+			out_printf(&line, " %s=\"%s\"", setting_files[i], settings[i]);
 	}
-	*error_last() = error;
+	out_char(&line, '\0');
+	err = change_state(line.start, args);
+	out_free(&line);
 	return err;
 }
 

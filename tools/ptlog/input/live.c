@@ -84,44 +84,33 @@ char *control_read(const char *name)
 	return text;
 }
 
-char *option_read(const char *name)
+static int write_state(const char *value)
 {
-	char *path = xasprintf("options/%s", name), *text = control_read(path);
-
-	free(path);
-	return text;
-}
-
-static int control_write(const char *folder, const char *name, const char *value)
-{
-	char *path = xasprintf("%s/%s", folder, name), *line = xasprintf("%s\n", value);
+	static const char * const path = CONTROL_DIR "/state";
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
-	int err = fd < 0 || write(fd, line, strlen(line)) < 0 ? errno : 0;
+	int err = fd < 0 || write(fd, value, strlen(value)) < 0 ? errno : 0;
 
 	if (err)
 		refused(path);
 	if (fd >= 0)
 		close(fd);
-	free(line);
-	free(path);
 	errno = err;
 	return err ? -1 : 0;
 }
 
-int option_write(const char *name, const char *value)
-{
-	return control_write(CONTROL_DIR "/options", name, value);
-}
-
 int control_set_state(const char *value)
 {
-	if (!control_write(CONTROL_DIR, "state", value))
+	if (!write_state(value))
 		return 0;
 	if (errno == EINVAL && !strcmp(value, "freeze"))
 		return fail_off(PTLOG_OFF_NOT_ASKED);
+	if (errno == EINVAL) {
+		fail("refused", "the kernel refused '%s', and nothing has changed", value);
+		return remedy("the last line of 'dmesg' says why");
+	}
 	if (errno == ENOMEM) {
-		fail("no_memory", "the kernel has no memory for the rings");
-		return remedy("ask for less, with 'ptlog arm --size SIZE'");
+		fail("no_memory", "the kernel has no memory for the rings; nothing has changed");
+		return remedy("use a smaller 'ptlog arm --size', or 'ptlog freeze --free' first");
 	}
 	if (errno == EBUSY) {
 		fail("busy", "another program is reading the trace");

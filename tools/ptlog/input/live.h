@@ -17,11 +17,7 @@ char *control_read(const char *name);
 int control_await_freeze(void);
 /* Pause the recorder until the file that this returns is closed. */
 int control_hold(void);
-/* @value is "freeze", "arm" or "off". */
+/* @value is "freeze", "off", or "arm" and any words of NAME=VALUE. */
 int control_set_state(const char *value);
-
-/* The files of CONTROL_DIR/options. A write that fails leaves errno. */
-char *option_read(const char *name);
-int option_write(const char *name, const char *value);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The recorder's way through a boot, and the sizes of what it allocates.
+ * The recorder's way through a boot.
  *
  *	early_pt_start()	top of setup_arch(): record into the brk area
  *	early_pt_reserve()	before memblock allocates: claim early_pt_mem=
@@ -24,7 +24,6 @@
 
 #define EARLY_RING_SIZE		SZ_4M
 #define EARLY_JOURNAL_SIZE	SZ_512K
-#define MAX_RUNTIME_PIECE	(PAGE_SIZE << MAX_PAGE_ORDER)
 
 /* A table and the CPU's store take a page each. What is not used is never reserved. */
 RESERVE_BRK(early_pt, EARLY_RING_SIZE + EARLY_JOURNAL_SIZE + 3 * PAGE_SIZE);
@@ -39,32 +38,6 @@ static u64 __init boot_store_size(void)
 	unsigned int eighths = strstr(boot_command_line, "=stuff") ? 24 : 5;
 
 	return (_etext - _text) / 8 * eighths + (_einittext - _sinittext) + SZ_256K;
-}
-
-/* A patch makes over twice as much trace as journal, and a task switch four times. */
-static u64 code_store_size(u64 ring)
-{
-	return clamp_t(u64, ring / 2, SZ_1M, SZ_64M);
-}
-
-static u64 cpu_store_size(u64 ring)
-{
-	return PAGE_ALIGN(min_t(u64, ring / 4, SZ_64M));
-}
-
-static u64 fit_size(u64 limit)
-{
-	u64 size = pt_ring_fit_size(early_pt_settings.size, limit);
-
-	if (size != early_pt_settings.size)
-		pr_warn("rings have %lluK: this CPU writes to one region, a power of two of at most %lluM\n",
-			size / SZ_1K, limit / SZ_1M);
-	return size;
-}
-
-static void complain_of_memory(u64 size)
-{
-	pr_err("not recording: no memory for rings of %lluK\n", size / SZ_1K);
 }
 
 static enum ptlog_why_off __init apply_options(const struct pt_caps *caps)
@@ -117,7 +90,7 @@ void __init early_pt_start(void)
 	}
 
 	/* A single region is aligned to its size, so half of the area goes to that. */
-	ring_size = fit_size(TOPA_MAX_REGION);
+	ring_size = early_pt_fit_size(early_pt_settings.size, TOPA_MAX_REGION);
 	size = pt_ring_fit_size(min_t(u64, ring_size, EARLY_RING_SIZE), EARLY_RING_SIZE / 2);
 
 	/* The brk area has room for these. */
@@ -139,13 +112,22 @@ void __init early_pt_reserve(void)
 
 static bool __init keep(void)
 {
-	return early_pt_keep(boot_store_size() + code_store_size(ring_size) + ring_size +
-			     cpu_store_size(ring_size));
+	return early_pt_keep(boot_store_size() + early_pt_code_store_size(ring_size) + ring_size +
+			     early_pt_cpu_store_size(ring_size));
+}
+
+/* For the CPUs that are known so far. */
+static bool __init memory_suffices(void)
+{
+	u64 each = ring_size + early_pt_cpu_store_size(ring_size);
+
+	return ptlog_memory_allows(boot_store_size() + early_pt_code_store_size(ring_size) +
+				   each * early_pt_nr_cpus(&early_pt_settings));
 }
 
 static void __init give_up(void)
 {
-	complain_of_memory(ring_size);
+	pr_err("not recording: no memory for rings of %lluK\n", ring_size / SZ_1K);
 	ptlog_release(PTLOG_OFF_NO_MEMORY);
 }
 
@@ -154,11 +136,12 @@ static void __init move(int node)
 {
 	if (ptlog_status->state == PTLOG_STATE_OFF)
 		return;
-	if (ptlog_journal_start_boot(boot_store_size(), code_store_size(ring_size),
+	if (!memory_suffices() ||
+	    ptlog_journal_start_boot(boot_store_size(), early_pt_code_store_size(ring_size),
 				     early_pt_settings.once))
 		give_up();
 	else if (pt_recorder_ring(0)->topa.size &&
-		 (ptlog_cpu_extend(cpu_store_size(ring_size), node) ||
+		 (ptlog_cpu_extend(early_pt_cpu_store_size(ring_size), node) ||
 		  pt_recorder_move(ring_size, node)))
 		give_up();
 }
@@ -186,7 +169,7 @@ static int __init provide_other_cpus(void)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (cpu && pt_recorder_provide(cpu, ring_size, cpu_store_size(ring_size),
+		if (cpu && pt_recorder_provide(cpu, ring_size, early_pt_cpu_store_size(ring_size),
 					       early_cpu_to_node(cpu)))
 			return -ENOMEM;
 	return 0;
@@ -208,9 +191,9 @@ void __init early_pt_prepare_cpus(void)
 
 	if (ptlog_status->state == PTLOG_STATE_OFF)
 		return;
-	if (provide_other_cpus())
+	if (!memory_suffices() || provide_other_cpus())
 		give_up();
-	else if (!cpumask_intersects(&early_pt_settings.cpus, cpu_present_mask))
+	else if (!early_pt_nr_cpus(&early_pt_settings))
 		pr_warn("early_pt_cpus= names no CPU of this machine\n");
 	else
 		pr_info("recording into %lluK for each CPU\n", ring_size / SZ_1K);
@@ -220,32 +203,6 @@ void early_pt_start_secondary(void)
 {
 	pt_recorder_cpu_up();
 	ptlog_arch_sync();
-}
-
-int ptlog_arch_provide(void)
-{
-	u64 size;
-	int cpu, err;
-
-	if (!pt_unit_caps(0))
-		return -ENODEV;
-
-	/* A region from the boot can be larger than any that is to be had now. */
-	size = pt_ring_fit_size(early_pt_settings.size, TOPA_MAX_REGION);
-	cpu = cpumask_first_and(&early_pt_settings.cpus, cpu_present_mask);
-	if (cpu >= nr_cpu_ids || pt_recorder_ring(cpu)->topa.size != size)
-		size = fit_size(MAX_RUNTIME_PIECE);
-
-	pt_recorder_use_settings();
-	err = ptlog_journal_start(min(code_store_size(size), MAX_RUNTIME_PIECE),
-				  early_pt_settings.once);
-	for_each_possible_cpu(cpu)
-		err = err ?: pt_recorder_provide(cpu, size,
-						 min(cpu_store_size(size), MAX_RUNTIME_PIECE),
-						 cpu_to_node(cpu));
-	if (err)
-		complain_of_memory(size);
-	return err;
 }
 
 /* Not __init: none of that text may run once the journal has it as freed. */

@@ -8,6 +8,8 @@
 #include <linux/printk.h>
 #include <linux/string.h>
 
+#include <asm/early_pt_syntax.h>
+
 #include "recorder.h"
 
 #define PREFIX	"early_pt_"
@@ -62,40 +64,52 @@ static void __init add_rate(const struct rate *rate, const char *value)
 	add_terms(number ? terms : rate->off);
 }
 
+static const struct rate * __init rate_of(const char *name)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(rates); i++)
+		if (early_pt_is(name, rates[i].name))
+			return &rates[i];
+	return NULL;
+}
+
+static bool __init is_ours(const char *name)
+{
+	return early_pt_is(name, "early_pt") || early_pt_after(name, PREFIX) || rate_of(name);
+}
+
 static const char ** __init slot_of(struct early_pt_cmdline *cmdline, const char *name)
 {
 	unsigned int i;
 
-	if (parameq(name, "early_pt"))
+	if (early_pt_is(name, "early_pt"))
 		return &cmdline->options[EARLY_PT_MODE];
-	if (parameq(name, PREFIX "mem"))
+	if (early_pt_is(name, PREFIX "mem"))
 		return &cmdline->mem;
-	if (parameq(name, PREFIX "deadline"))
+	if (early_pt_is(name, PREFIX "deadline"))
 		return &cmdline->deadline;
 	for (i = 0; i < 2 * EARLY_PT_NR_RANGES; i++)
-		if (parameq(name, end_names[i / 2][i % 2]))
+		if (early_pt_is(name, end_names[i / 2][i % 2]))
 			return &range_ends[i / 2][i % 2];
 	for (i = EARLY_PT_MODE + 1; i < EARLY_PT_NR_OPTIONS; i++)
-		if (parameq(name + strlen(PREFIX), early_pt_option_name(i)))
+		if (early_pt_is(name + strlen(PREFIX), early_pt_option_name(i)))
 			return &cmdline->options[i];
 	return NULL;
 }
 
 static int __init take_word(char *name, char *value, const char *doing, void *arg)
 {
+	const char *text = value ? early_pt_unquote(value) : "";
 	struct early_pt_cmdline *cmdline = arg;
-	const char *text = value ?: "";
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(rates); i++)
-		if (parameq(name, rates[i].name))
-			add_rate(&rates[i], text);
 
 	if (parameq(name, "elfcorehdr")) {
 		cmdline->kdump = true;
-	} else if (parameq(name, PREFIX "config")) {
+	} else if (rate_of(name)) {
+		add_rate(rate_of(name), text);
+	} else if (early_pt_is(name, PREFIX "config")) {
 		add_terms(text);
-	} else if (parameq(name, "early_pt") || parameqn(name, PREFIX, strlen(PREFIX))) {
+	} else if (is_ours(name)) {
 		const char **slot = slot_of(cmdline, name);
 
 		if (slot)
@@ -109,6 +123,7 @@ static int __init take_word(char *name, char *value, const char *doing, void *ar
 void __init early_pt_read_cmdline(struct early_pt_cmdline *cmdline)
 {
 	const char **mode = &cmdline->options[EARLY_PT_MODE];
+	bool on = true;
 	unsigned int n;
 
 	strscpy(words, boot_command_line);
@@ -124,18 +139,21 @@ void __init early_pt_read_cmdline(struct early_pt_cmdline *cmdline)
 		cmdline->options[EARLY_PT_ADDR0 + n] = ranges[n];
 	}
 
-	if (*mode && !strcmp(*mode, "off"))
-		*mode = NULL;
-	else
-		cmdline->asked = *mode || cmdline->mem || cmdline->deadline;
+	if (*mode && !early_pt_parse_bool(*mode, &on))
+		*mode = on ? "ring" : NULL;
+	cmdline->asked = on && (*mode || cmdline->mem || cmdline->deadline);
 }
 
-/* Keeps the options from being handed to init as unknown. */
-static int __init consume(char *text)
+/*
+ * Keeps the options from being handed to init as unknown. __setup() compares
+ * names in one case only, so this asks to see every word.
+ */
+static int __init consume(char *word)
 {
-	return 1;
+	char name[32];
+
+	strscpy(name, word);
+	*strchrnul(name, '=') = '\0';
+	return is_ours(name);
 }
-__setup_param("early_pt", consume_early_pt, consume, 0);
-__setup_param("mtc_freq=", consume_mtc_freq, consume, 0);
-__setup_param("psb_freq=", consume_psb_freq, consume, 0);
-__setup_param("cyc_thresh=", consume_cyc_thresh, consume, 0);
+__setup_param("", consume_early_pt, consume, 0);

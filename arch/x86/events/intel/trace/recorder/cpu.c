@@ -17,11 +17,13 @@
 /**
  * struct pt_recorder - what a CPU's row in the directory does not have
  * @ring: its buffer
+ * @spare: set aside to replace @ring, while the recorder is being armed
  * @claimed: the unit has been asked to trace into it
  * @failed: the unit refused
  */
 struct pt_recorder {
 	struct pt_ring ring;
+	struct pt_ring spare;
 	bool claimed;
 	bool failed;
 };
@@ -233,12 +235,44 @@ void ptlog_arch_release(void)
 	}
 }
 
+static bool is_wanted(int cpu, const struct early_pt_settings *settings)
+{
+	return cpu_present(cpu) && cpumask_test_cpu(cpu, &settings->cpus);
+}
+
+/* Sets memory aside, so that pt_recorder_provide() cannot fail once @settings are in use. */
+int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size, u64 store_size)
+{
+	struct pt_recorder *rec = per_cpu_ptr(&recorder, cpu);
+
+	if (!is_wanted(cpu, settings) || rec->ring.topa.size == size)
+		return 0;
+	return ptlog_cpu_reserve(cpu, store_size, cpu_to_node(cpu)) ?:
+	       pt_ring_alloc(&rec->spare, size, cpu_to_node(cpu));
+}
+
+/* Frees what was set aside and not used. */
+void pt_recorder_unreserve(int cpu)
+{
+	pt_ring_free(per_cpu_ptr(&recorder.spare, cpu));
+	ptlog_cpu_unreserve(cpu);
+}
+
+/* Only kept memory is preferred to the spare. */
+static int provide_ring(struct pt_recorder *rec, u64 size, int node)
+{
+	if ((!rec->spare.topa.size || ptlog_is_kept()) && !pt_ring_alloc(&rec->ring, size, node))
+		return 0;
+	swap(rec->ring, rec->spare);
+	return rec->ring.topa.size ? 0 : -ENOMEM;
+}
+
 /* Gives a CPU that does not record an empty ring and store, if it is to have them. */
 int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
 {
 	struct pt_recorder *rec = per_cpu_ptr(&recorder, cpu);
 	struct ptlog_cpu *row = &ptlog_cpus[cpu];
-	bool wanted = cpu_present(cpu) && cpumask_test_cpu(cpu, &armed.cpus);
+	bool wanted = is_wanted(cpu, &armed);
 
 	forget_freeze(row);
 	if (!wanted || rec->ring.topa.size != size)
@@ -247,7 +281,7 @@ int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
 		return 0;
 
 	if (ptlog_cpu_provide(cpu, store_size, node) ||
-	    (!rec->ring.topa.size && pt_ring_alloc(&rec->ring, size, node)))
+	    (!rec->ring.topa.size && provide_ring(rec, size, node)))
 		return -ENOMEM;
 
 	rec->failed = false;

@@ -9,7 +9,6 @@
 
 #include <linux/cpuhotplug.h>
 #include <linux/hrtimer.h>
-#include <linux/kstrtox.h>
 #include <linux/mc146818rtc.h>
 #include <linux/panic.h>
 #include <linux/perf_event.h>
@@ -46,7 +45,7 @@ static atomic_t over;
 
 void __init early_pt_set_deadline(const char *text)
 {
-	if (kstrtouint(text, 10, &deadline_seconds))
+	if (early_pt_parse_seconds(text, &deadline_seconds))
 		pr_err("refused early_pt_deadline=%s: not a number of seconds\n", text);
 }
 

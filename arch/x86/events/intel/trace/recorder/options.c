@@ -2,18 +2,22 @@
 /*
  * The options that can be given at boot and changed in sysfs. Each is kept as
  * its text, and all are parsed anew when one changes, so that those which
- * depend on each other are checked in one place. A bad one changes nothing.
+ * depend on each other are checked in one place. That is done on a draft, so
+ * several can change at once, and a bad one changes nothing.
  */
 #define pr_fmt(fmt) "early_pt: " fmt
 
 #include <linux/bitmap.h>
-#include <linux/ctype.h>
 #include <linux/kallsyms.h>
+#include <linux/kernel.h>
 #include <linux/kobject.h>
 #include <linux/kstrtox.h>
 #include <linux/printk.h>
+#include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/sysfs.h>
+
+#include <asm/early_pt_syntax.h>
 
 #include "../config.h"
 #include "recorder.h"
@@ -32,17 +36,22 @@ struct early_pt_settings early_pt_settings;
 
 /**
  * struct parser - one pass over the options
+ * @texts: the options
  * @settings: the result
  * @caps: what the CPUs can do
  * @skips: a function is left out
  * @why: the reason for a refusal
  */
 struct parser {
+	char texts[EARLY_PT_NR_OPTIONS][EARLY_PT_TEXT_SIZE];
 	struct early_pt_settings settings;
 	const struct pt_caps *caps;
 	bool skips;
 	char why[160];
 };
+
+/* Used at boot, or under ptlog_lock(). */
+static struct parser draft;
 
 #define refuse(p, ...)	(snprintf((p)->why, sizeof((p)->why), __VA_ARGS__), -EINVAL)
 
@@ -56,10 +65,10 @@ static int parse_mode(struct parser *p, char *text)
 
 static int parse_buf_len(struct parser *p, char *text)
 {
-	char *end = text;
-	u64 size = *text ? memparse(text, &end) : DEFAULT_SIZE;
+	u64 size = DEFAULT_SIZE;
+	const char *end = *text ? early_pt_scan_size(text, &size) : text;
 
-	if (*end || (*text && !isdigit(*text)))
+	if (!end || *end)
 		return refuse(p, "not a size, such as 8M");
 	if (size < MIN_SIZE || size > MAX_SIZE)
 		return refuse(p, "too %s: a ring has 64K to 1G",
@@ -70,8 +79,12 @@ static int parse_buf_len(struct parser *p, char *text)
 
 static int parse_cpus(struct parser *p, char *text)
 {
-	if (cpulist_parse(*text ? text : "all", &p->settings.cpus) ||
-	    cpumask_empty(&p->settings.cpus))
+	struct cpumask *cpus = &p->settings.cpus;
+
+	/* A list from the boot, when their number was not known, may name CPUs beyond the last. */
+	if ((cpulist_parse(*text ? text : "all", cpus) &&
+	     bitmap_parselist(text, cpumask_bits(cpus), BITS_PER_TYPE(*cpus))) ||
+	    cpumask_empty(cpus))
 		return refuse(p, "not a list of CPUs, such as 0,2-3");
 	return 0;
 }
@@ -84,12 +97,12 @@ static int use_range(struct parser *p, u64 first, u64 last)
 	return 0;
 }
 
-static int find_function(struct parser *p, const char *name, unsigned long *start,
-			 unsigned long *end)
+static int find_function(struct parser *p, char *name, unsigned long *start, unsigned long *end)
 {
 	unsigned long size, offset;
 
-	*start = kallsyms_lookup_name(name);
+	*start = kallsyms_lookup_name(strreplace(name, '-', '_')) ?:
+		 kallsyms_lookup_name(early_pt_fold_all(name));
 	if (!*start || !kernel_text_address(*start) ||
 	    !kallsyms_lookup_size_offset(*start, &size, &offset))
 		return refuse(p, "there is no such function");
@@ -100,7 +113,7 @@ static int find_function(struct parser *p, const char *name, unsigned long *star
 static int parse_link_addresses(struct parser *p, char *text, unsigned long *start,
 				unsigned long *end)
 {
-	if (kstrtoul(strsep(&text, "-"), 16, start) || kstrtoul(text, 16, end))
+	if (kstrtoul(strim(strsep(&text, "-")), 16, start) || kstrtoul(strim(text), 16, end))
 		return refuse(p, "not START-END, in hexadecimal");
 	if (*start >= *end)
 		return refuse(p, "the range is %s", *start == *end ? "empty" : "reversed");
@@ -122,7 +135,7 @@ static int parse_range(struct parser *p, char *text)
 
 	if (!*text)
 		return 0;
-	if (strchr(text, '-'))
+	if (strchr(text, '-') && !text[strspn(text, "0123456789abcdefABCDEFxX- ")])
 		err = parse_link_addresses(p, text, &start, &end);
 	else
 		err = find_function(p, text, &start, &end);
@@ -177,36 +190,59 @@ static int check_config(struct parser *p, u64 config)
 	return refuse(p, "this CPU has %s=%*pbl", term->name, BITS_PER_LONG, &legal);
 }
 
+/* The next item of a list, or NULL. */
+static char *next_item(char **list)
+{
+	char *item;
+
+	do {
+		item = strsep(list, ", \t");
+	} while (item && !*item);
+	return item;
+}
+
+static int parse_term(struct parser *p, char *term)
+{
+	char *value = strchr(term, '=');
+	bool on = true, is_bool = !value || !early_pt_parse_bool(value + 1, &on);
+	int err;
+
+	if (value && is_bool)
+		sprintf(value, "=%d", on);
+	if (is_bool && (!strcmp(term, "user") || str_has_prefix(term, "user="))) {
+		p->settings.user = on;
+		return 0;
+	}
+	err = pt_config_parse_term(term, strlen(term), &p->settings.config);
+	if (err)
+		return refuse(p, "%s has an unknown %s", term, err == -ENOENT ? "name" : "value");
+	return 0;
+}
+
 static int parse_config(struct parser *p, char *text)
 {
-	u64 *config = &p->settings.config;
 	char *term;
 
-	*config = default_config(p);
-	while ((term = strsep(&text, ","))) {
-		int err;
-
-		if (!strcmp(term, "user"))
-			p->settings.user = true;
-		if (!strcmp(term, "user") || !*term)
-			continue;
-		err = pt_config_parse_term(term, strlen(term), config);
-		if (err)
-			return refuse(p, "%s has an unknown %s", term,
-				      err == -ENOENT ? "name" : "value");
-	}
-	return check_config(p, *config);
+	p->settings.config = default_config(p);
+	while ((term = next_item(&text)))
+		if (parse_term(p, term))
+			return -EINVAL;
+	return check_config(p, p->settings.config);
 }
 
 static int parse_freeze(struct parser *p, char *text)
 {
-	static const char * const names[] = { "warn", "kasan", "softlockup", "rcu_stall" };
-	static const u8 reasons[] = { PTLOG_FREEZE_WARN, PTLOG_FREEZE_KASAN,
-				      PTLOG_FREEZE_SOFT_LOCKUP, PTLOG_FREEZE_RCU_STALL };
+	static const char * const names[] = {
+		"warn", "kasan", "softlockup", "soft_lockup", "rcu_stall",
+	};
+	static const u8 reasons[] = {
+		PTLOG_FREEZE_WARN, PTLOG_FREEZE_KASAN, PTLOG_FREEZE_SOFT_LOCKUP,
+		PTLOG_FREEZE_SOFT_LOCKUP, PTLOG_FREEZE_RCU_STALL,
+	};
 	char *name;
 
 	p->settings.policy.alarms = BIT(PTLOG_FREEZE_HARD_LOCKUP) | BIT(PTLOG_FREEZE_DEADLINE);
-	while ((name = strsep(&text, ",")) && (*name || text)) {
+	while ((name = next_item(&text))) {
 		int i = match_string(names, ARRAY_SIZE(names), name);
 
 		if (i < 0)
@@ -220,14 +256,14 @@ static int parse_rearm(struct parser *p, char *text)
 {
 	unsigned int *seconds = &p->settings.policy.rearm_seconds;
 
-	if (*text && (kstrtouint(text, 10, seconds) || *seconds > MAX_REARM_SECONDS))
+	if (*text && (early_pt_parse_seconds(text, seconds) || *seconds > MAX_REARM_SECONDS))
 		return refuse(p, "not a number of seconds up to %u", MAX_REARM_SECONDS);
 	return 0;
 }
 
 static int parse_summary(struct parser *p, char *text)
 {
-	if (kstrtobool(*text ? text : "on", &p->settings.summary))
+	if (early_pt_parse_bool(*text ? text : "on", &p->settings.summary))
 		return refuse(p, "it is on or off");
 	return 0;
 }
@@ -236,11 +272,13 @@ static int parse_summary(struct parser *p, char *text)
  * struct option - one option
  * @attr: its file; the boot option has "early_pt_" before the name
  * @parse: takes an empty text for the default, and may change the text
+ * @folded: it consists of our own words, which are kept in lower case and with '_'
  * @text: as last accepted
  */
 struct option {
 	struct kobj_attribute attr;
 	int (*parse)(struct parser *p, char *text);
+	bool folded;
 	char text[EARLY_PT_TEXT_SIZE];
 };
 
@@ -248,19 +286,19 @@ static ssize_t option_show(struct kobject *kobj, struct kobj_attribute *attr, ch
 static ssize_t option_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
 			    size_t count);
 
-#define OPTION(name, parser)	{ __ATTR(name, 0600, option_show, option_store), parser }
+#define OPTION(name, ...)	{ __ATTR(name, 0600, option_show, option_store), __VA_ARGS__ }
 
 static struct option options[EARLY_PT_NR_OPTIONS] = {
-	[EARLY_PT_MODE]		= OPTION(mode, parse_mode),
+	[EARLY_PT_MODE]		= OPTION(mode, parse_mode, .folded = true),
 	[EARLY_PT_BUF_LEN]	= OPTION(buf_len, parse_buf_len),
 	[EARLY_PT_CPUS]		= OPTION(cpus, parse_cpus),
 	[EARLY_PT_ADDR0]	= OPTION(addr0, parse_range),
 	[EARLY_PT_ADDR1]	= OPTION(addr1, parse_range),
 	[EARLY_PT_SKIP]		= OPTION(skip, parse_skip),
-	[EARLY_PT_CONFIG]	= OPTION(config, parse_config),
-	[EARLY_PT_FREEZE]	= OPTION(freeze, parse_freeze),
+	[EARLY_PT_CONFIG]	= OPTION(config, parse_config, .folded = true),
+	[EARLY_PT_FREEZE]	= OPTION(freeze, parse_freeze, .folded = true),
 	[EARLY_PT_REARM]	= OPTION(rearm, parse_rearm),
-	[EARLY_PT_SUMMARY]	= OPTION(summary, parse_summary),
+	[EARLY_PT_SUMMARY]	= OPTION(summary, parse_summary, .folded = true),
 };
 
 const char *early_pt_option_name(enum early_pt_option option)
@@ -268,39 +306,103 @@ const char *early_pt_option_name(enum early_pt_option option)
 	return options[option].attr.attr.name;
 }
 
-static int parse_all(struct parser *p, const struct option *changed, const char *text)
+static int log_refusal(enum early_pt_option option, const char *text, const char *why)
 {
-	const struct option *option;
-	char copy[EARLY_PT_TEXT_SIZE];
-	int err = 0;
+	bool is_mode = option == EARLY_PT_MODE;
 
-	for (option = options; !err && option < options + ARRAY_SIZE(options); option++) {
-		if (strscpy(copy, option == changed ? text : option->text) < 0)
-			return refuse(p, "it is too long");
-		err = option->parse(p, copy);
+	pr_err("refused early_pt%s%s=%s: %s\n", is_mode ? "" : "_",
+	       is_mode ? "" : early_pt_option_name(option), text, why);
+	return -EINVAL;
+}
+
+static void begin_draft(const struct pt_caps *caps)
+{
+	unsigned int i;
+
+	draft.settings = early_pt_settings;
+	draft.caps = caps;
+	for (i = 0; i < EARLY_PT_NR_OPTIONS; i++)
+		strscpy(draft.texts[i], options[i].text);
+}
+
+static int change_draft(enum early_pt_option option, const char *text)
+{
+	if (strscpy(draft.texts[option], text) < 0)
+		return log_refusal(option, text, "it is too long");
+	if (options[option].folded)
+		early_pt_fold_all(draft.texts[option]);
+	return 0;
+}
+
+static int parse_draft(void)
+{
+	char copy[EARLY_PT_TEXT_SIZE];
+	unsigned int i;
+
+	memset(&draft.settings, 0, sizeof(draft.settings));
+	draft.skips = false;
+	for (i = 0; i < EARLY_PT_NR_OPTIONS; i++) {
+		strscpy(copy, draft.texts[i]);
+		if (options[i].parse(&draft, copy))
+			return log_refusal(i, draft.texts[i], draft.why);
 	}
-	return err;
+	return 0;
+}
+
+void early_pt_accept_draft(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < EARLY_PT_NR_OPTIONS; i++)
+		strscpy(options[i].text, draft.texts[i]);
+	early_pt_settings = draft.settings;
+	ptlog_policy = draft.settings.policy;
 }
 
 /* At boot, or under ptlog_lock(). A refusal is logged, with its reason. */
 int early_pt_set_option(enum early_pt_option option, const char *text, const struct pt_caps *caps)
 {
-	/* A mask of CPUs can be too large for the stack. */
-	static struct parser p;
-	bool is_mode = option == EARLY_PT_MODE;
-
-	memset(&p, 0, sizeof(p));
-	p.caps = caps;
-	if (parse_all(&p, &options[option], text)) {
-		pr_err("refused early_pt%s%s=%s: %s\n", is_mode ? "" : "_",
-		       is_mode ? "" : early_pt_option_name(option), text, p.why);
+	begin_draft(caps);
+	if (change_draft(option, text) || parse_draft())
 		return -EINVAL;
-	}
-
-	strscpy(options[option].text, text);
-	early_pt_settings = p.settings;
-	ptlog_policy = p.settings.policy;
+	early_pt_accept_draft();
 	return 0;
+}
+
+static int draft_word(char *word, char *value)
+{
+	const char *name = early_pt_after(word, "early_pt_") ?: word;
+	unsigned int i;
+
+	for (i = 0; value && i < EARLY_PT_NR_OPTIONS; i++)
+		if (early_pt_is(name, early_pt_option_name(i)))
+			return change_draft(i, early_pt_unquote(value));
+	pr_err("refused %s: not an option's NAME=VALUE\n", word);
+	return -EINVAL;
+}
+
+/**
+ * early_pt_draft_options() - work out what some changes would come to
+ * @words: of NAME=VALUE, in any order, which get cut up; or NULL
+ * @caps: what the CPUs can do
+ *
+ * Context: Under ptlog_lock(), which is held until early_pt_accept_draft().
+ * Return: the settings, or NULL after logging why not.
+ */
+const struct early_pt_settings *early_pt_draft_options(char *words, const struct pt_caps *caps)
+{
+	char *name, *value;
+
+	begin_draft(caps);
+	if (!words)
+		return &draft.settings;
+
+	for (words = skip_spaces(words); *words;) {
+		words = next_arg(words, &name, &value);
+		if (draft_word(name, value))
+			return NULL;
+	}
+	return parse_draft() ? NULL : &draft.settings;
 }
 
 static ssize_t option_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -316,17 +418,17 @@ static ssize_t option_show(struct kobject *kobj, struct kobj_attribute *attr, ch
 static ssize_t option_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
 			    size_t count)
 {
-	char text[EARLY_PT_TEXT_SIZE];
+	char *text __free(kfree) = kstrdup(buf, GFP_KERNEL);
 	int err;
 
+	if (!text)
+		return -ENOMEM;
 	if (!pt_unit_caps(0))
 		return -ENODEV;
-	if (strscpy(text, buf) < 0)
-		return -EINVAL;
 
 	ptlog_lock();
-	err = early_pt_set_option(container_of(attr, struct option, attr) - options, strim(text),
-				  pt_unit_caps(0));
+	err = early_pt_set_option(container_of(attr, struct option, attr) - options,
+				  early_pt_unquote(text), pt_unit_caps(0));
 	ptlog_unlock();
 	return err ?: count;
 }

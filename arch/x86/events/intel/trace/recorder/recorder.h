@@ -56,6 +56,19 @@ enum early_pt_option {
 extern struct early_pt_settings early_pt_settings;
 const char *early_pt_option_name(enum early_pt_option option);
 int early_pt_set_option(enum early_pt_option option, const char *text, const struct pt_caps *caps);
+const struct early_pt_settings *early_pt_draft_options(char *words, const struct pt_caps *caps);
+void early_pt_accept_draft(void);
+
+/* values.c */
+char *early_pt_fold_all(char *text);
+int early_pt_parse_bool(const char *text, bool *value);
+int early_pt_parse_seconds(const char *text, unsigned int *seconds);
+
+/* sizes.c */
+u64 early_pt_code_store_size(u64 ring);
+u64 early_pt_cpu_store_size(u64 ring);
+u64 early_pt_fit_size(u64 asked, u64 limit);
+unsigned int early_pt_nr_cpus(const struct early_pt_settings *settings);
 
 /**
  * struct early_pt_cmdline - the command line, cut up; NULL is an absent option
@@ -102,6 +115,9 @@ const struct pt_ring *pt_recorder_ring(int cpu);
 void pt_recorder_use_settings(void);
 void pt_recorder_cpu_up(void);
 void pt_recorder_stop(struct pt_msrs *msrs);
+int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size,
+			u64 store_size);
+void pt_recorder_unreserve(int cpu);
 int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node);
 int pt_recorder_move(u64 size, int node);
 void pt_recorder_clear_copies(void);

@@ -8,6 +8,8 @@
 #include <linux/percpu.h>
 #include <linux/printk.h>
 
+#include <asm/early_pt_syntax.h>
+
 #include "recorder.h"
 
 /* The directory, the seal, the tables of CPUs and modules. */
@@ -24,13 +26,8 @@ static void __init refuse(const char *why)
 
 void __init early_pt_reserve_range(const char *text)
 {
-	char *end;
-
 	given = text;
-	range_size = memparse(text, &end);
-	range_start = *end == '@' ? memparse(end + 1, &end) : 0;
-
-	if (*end || !range_size || !range_start || range_start + range_size < range_start)
+	if (!early_pt_parse_range(text, &range_start, &range_size))
 		refuse("not SIZE@ADDRESS");
 	else if (!memblock_is_region_memory(range_start, range_size))
 		refuse("the range is not RAM");
@@ -41,8 +38,12 @@ void __init early_pt_reserve_range(const char *text)
 
 void __init early_pt_reserve_name(const char *text)
 {
+	char folded[32];
+
 	given = text;
-	if (!reserve_mem_find_by_name(text, &range_start, &range_size))
+	strscpy(folded, text);
+	if (!reserve_mem_find_by_name(text, &range_start, &range_size) &&
+	    !reserve_mem_find_by_name(early_pt_fold_all(folded), &range_start, &range_size))
 		refuse("no reserve_mem= has that name");
 }
 
