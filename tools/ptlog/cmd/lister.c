@@ -107,12 +107,16 @@ static void list_backwards(struct lister *lister, const struct lister_type *type
 static void put_heading(struct lister *lister, const struct lister_type *type)
 {
 	const struct input_stream *stream = lister->stream;
+	const struct ptlog_task *thread = stream_thread(stream);
 	struct out *out = lister->out;
+	char label[TASK_LABEL_MAX];
 
 	if (stream != lister->in->streams)
 		out_char(out, '\n');
 	out_colour(out, COLOUR_BOLD);
-	out_printf(out, "CPU %d", stream->pt.cpu);
+	out_printf(out, "%s %d", thread ? "Thread" : "CPU", stream->pt.cpu);
+	if (thread)
+		out_printf(out, " (%s)", task_label(label, thread));
 	if (stream->buffer.kind > PTLOG_BUFFER_RECORDER)
 		out_printf(out, " (%s)", buffer_kind_name(stream->buffer.kind));
 	out_colour(out, COLOUR_NONE);

@@ -237,7 +237,8 @@ static void put_stream(struct census *census, size_t index, bool counted)
 
 	if (!counted)
 		count(census, index, flow_default_threads(), NULL);
-	out_printf(out, "%sCPU %d: %s of %s", index ? "\n" : "", stream->pt.cpu,
+	out_printf(out, "%s%s %d: %s of %s", index ? "\n" : "",
+		   stream_thread(stream) ? "Thread" : "CPU", stream->pt.cpu,
 		   format_size(size, stream->pt.size),
 		   stream->pt.format == STREAM_BTS ? "BTS" : "PT");
 	if (stream->buffer.kind > PTLOG_BUFFER_RECORDER)
