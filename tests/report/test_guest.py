@@ -7,17 +7,28 @@ import subprocess
 
 import pytest
 
-from harness import crashes, story, tool, vm
+from harness import crashes, exports, story, tool, vm
 
 SAMPLE = ["BUG", "WARNING", "WRITE_RO", "EXEC_NULL", "EXEC_DATA", "demo", "use_after_free"]
 OTHERS = [name for name in crashes.SURVIVED if name not in SAMPLE]
+# Until the second module is loaded where the first was.
+REUSE = """
+place() {
+    insmod /opt/kernel/ptlog_$1.ko; awk '/^ptlog_/ { print $6 }' /proc/modules; rmmod ptlog_$1
+}
+for try in $(seq 20); do
+    echo arm > /sys/kernel/ptlog/state
+    [ $(place first) != $(place second) ] || break
+done
+ptlog save -o /tmp/saved && cp /tmp/saved reuse.ptlog
+"""
 SPTDECODE = tool.PTLOG.with_name("sptdecode")
 
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     return crashes.survive(tmp_path_factory.mktemp("sample"), SAMPLE, first={
-        "boot": "cd /tmp && sptdump && cp ptout.* /share"
+        "boot": "cd /tmp && sptdump && cp ptout.* /share", "reuse": REUSE
     }, last={"live": "ptlog report --json"})
 
 
@@ -122,3 +133,18 @@ def test_perf_script_decodes_an_export_to_the_same_calls(guest, tmp_path):
         assert [f"0x{call[2]}" for call in theirs if int(call[1]) == cpu] == expected
     assert [call[4] for call in theirs].count("lkdtm_do_action") == 1
     assert story.report(saved)["fault"]["pid"] in {int(call[0]) for call in theirs}
+
+
+def test_perf_tells_two_modules_at_one_address_apart_and_names_their_tasks(guest, tmp_path):
+    guest.output("reuse")
+    saved = guest.directory / "reuse.ptlog"
+    perf = exports.Perf(saved, tmp_path, itrace="ce")
+    steps = ("ptlog_first_step", "ptlog_second_step")
+    ours = [(line["comm"], line["pid"], line["to"], line["function"]) for line in story.calls(saved)
+            if line["type"] == "call" and line["function"] in steps]
+    assert {(comm, name) for comm, _, _, name in ours} == {
+        (comm, name) for comm in ("insmod", "rmmod") for name in steps}
+    assert len({address for _, _, address, _ in ours}) == 1
+    assert [(call.comm, call.tid, call.target, call.function) for call in perf.calls()
+            if call.function in steps] == ours
+    assert set(perf.errors()) <= {"Lost trace data"}

@@ -309,12 +309,17 @@ static void *waiting_thread(void *unused)
 	return unused + waiting_work();
 }
 
+static opaque void main_work(void)
+{
+	pthread_barrier_wait(&gate);
+}
+
 static int with_company(step_fn *last)
 {
 	pthread_join(start_thread(early_thread), NULL);
 	pthread_barrier_init(&gate, NULL, 2);
 	start_thread(waiting_thread);
-	pthread_barrier_wait(&gate);
+	main_work();
 	return last();
 }
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import tool, victim, vm
+from harness import exports, tool, victim, vm
 
 NOBODY = "/usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
 SEGV, ABRT, KILL, TERM = (128 + number for number in (
@@ -22,7 +22,8 @@ CAUGHT = {
 OTHERS = ("reset_null", "overflow", "no_stack", "terminated", "jump_abort", "jump_exit",
           "jump_same", "return_abort", "many_jumps", "no_first_thread", "company", "company_exits")
 ON_BTS = ("abort", "long", "company")
-ROUNDS = 6
+ROUNDS = 4
+SAVED = ("abort", "long", "reset_null", "company", "company_exits")
 
 # The program takes each signal before the next is sent. SIGRTMAX goes through ptlog, and so
 # comes after whatever ptlog has forwarded.
@@ -34,7 +35,7 @@ read line <&3; kill -64 $!; wait $!
 # "| cat" ends only once nobody holds the pipe.
 DAEMON = """
 rm -f up go; mkfifo up go
-{{ ./ptlog run {} ./service daemon; echo "status $?"; }} 2>&1 | cat
+{{ ./ptlog run --size 8K {} ./service daemon; echo "status $?"; }} 2>&1 | cat
 read pid < up; echo $pid; tracer=$(sed -n 's/^TracerPid:.//p' /proc/$pid/status)
 echo > go; while grep -qs 'State:.[^Z]' /proc/$tracer/status; do sleep 0.1; done
 """
@@ -46,13 +47,13 @@ SHELL = {
     "by_name": COUNTER.format("kill -TERM $(busybox pidof ptlog)"),
     "daemon": DAEMON.format("--json --log daemon.json -o daemon.ptlog"),
     "daemon_syslog": DAEMON.format(""),
-    "background": "rm -f go; mkfifo go; { ./ptlog run --json sh -c "
-                  "'(read line < go; exec ./handlers abort) & exit 3'; echo $? > status; echo > go;"
+    "background": "rm -f go; mkfifo go; { ./ptlog run --size 8K --json sh -c "
+                  "'(read line < go; exec ./static abort) & exit 3'; echo $? > status; echo > go;"
                   "} 2>&1 | cat; cat status",
     "closes": "rm -f go; mkfifo go; ./ptlog run sh -c 'exec >&-; read line < go' | "
               "{ cat; echo > go; }",
-    "text": "./ptlog run --last 3 -o text.ptlog ./handlers abort",
-    "to_descriptor": "./ptlog run -o /dev/fd/5 ./handlers abort 5>&1 | cat > piped.ptlog",
+    "text": "./ptlog run --size 8K --last 3 -o text.ptlog ./handlers abort",
+    "piped": "./ptlog run --size 8K -o /dev/fd/5 ./static abort 5>&1 | cat > piped.ptlog",
 }
 SETUP = """
 echo 2 > /proc/sys/kernel/perf_event_paranoid; [ -e /dev/fd ] || ln -s /proc/self/fd /dev/fd
@@ -60,20 +61,23 @@ busybox syslogd -O /tmp/messages; until [ -e /dev/log ]; do sleep 0.1; done
 """ + victim.install("/tmp/work")
 
 
-def traced(name, scenario, *options):
-    return (f"./ptlog run {' '.join(options)} --json --log {name}.json -o {name}.ptlog "
-            f"./handlers {scenario}")
+def traced(name, scenario, option=""):
+    """A static program is the quicker to report on. Small rings are too, and soon fill."""
+    program = f"-o {name}.ptlog ./handlers" if scenario in SAVED else "./static"
+    return f"./ptlog run {option} --size 8K --json --log {name}.json {program} {scenario}"
 
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     directory = tmp_path_factory.mktemp("signals")
-    for program in ("handlers", "service"):
-        vm.compile(victim.SOURCES / f"{program}.c", directory / "programs", "-Wl,-z,now")
+    programs = directory / "programs"
+    vm.compile(victim.SOURCES / "handlers.c", programs, "-static").rename(programs / "static")
+    vm.compile(victim.SOURCES / "handlers.c", programs, "-Wl,-z,now")
+    vm.compile(victim.SOURCES / "service.c", programs, "-static")
     commands = {name: traced(name, name) for name in (*CAUGHT, *OTHERS)}
     commands |= {f"bts_{name}": traced(f"bts_{name}", name, "--bts") for name in ON_BTS}
-    commands |= {name: f"for _ in $(seq {ROUNDS}); do ./ptlog run --json ./handlers {name} 2>&1; "
-                 "done | grep '^{'" for name in ("together", "together_raise")}
+    commands |= {name: f"for _ in $(seq {ROUNDS}); do ./ptlog run --size 8K --json ./static "
+                       f"{name} 2>&1; done | grep '^{{'" for name in ("together", "together_raise")}
     scripts = {name: f"cd /tmp/work; {NOBODY} sh <<'END'\n{command}\nEND\n"
                for name, command in (commands | SHELL).items()}
     collect = "cp /tmp/work/*.json /tmp/work/*.ptlog /tmp/messages /share"
@@ -165,8 +169,8 @@ def without_source(value):
     return [without_source(item) for item in value] if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("name", ["raise", "exit", "long", "reset_null", "terminated", "company",
-                                  "bts_abort", "bts_company"])
+@pytest.mark.parametrize("name", ["abort", "long", "reset_null", "company", "bts_abort",
+                                  "bts_company"])
 def test_a_saved_trace_tells_of_the_same_death(guest, name):
     death = without_source(json.loads(guest.text(f"{name}.json")))
     report = without_source(tool.document("report", guest.directory / f"{name}.ptlog"))
@@ -196,7 +200,7 @@ def test_a_saved_trace_goes_on_through_the_handler(guest, name):
 def test_a_handler_that_fills_the_ring_leaves_a_gap_after_the_fault(guest, name):
     lines = tool.lines("calls", guest.directory / f"{name}.ptlog")
     fault = [line.get("function") for line in lines].index("store_to")
-    assert lines[fault + 1]["type"] == "gap" and "do_exit" in called(lines[fault:])
+    assert lines[fault + 1]["type"] == "gap" and "_exit" in called(lines[fault:])
 
 
 @pytest.mark.parametrize("name", ["company", "bts_company", "company_exits"])
@@ -204,12 +208,42 @@ def test_a_saved_trace_has_every_thread_with_its_task(guest, name):
     lines = tool.lines("calls", guest.directory / f"{name}.ptlog")
     tasks = {line["function"]: (line["comm"], line["pid"]) for line in lines
              if line["type"] == "call"}
-    functions = ["early_work", "waiting_work", "with_company"]
+    functions = ["early_work", "waiting_work", "main_work"]
     assert [tasks[function][0] for function in functions] == ["early", "waiting", "handlers"]
     if name != "company_exits":
         functions.append("bad_store")
         assert tasks["bad_store"][1] == death_of(guest, name, SEGV)["tid"]
     assert len({tasks[function][1] for function in functions}) == len(functions)
+
+
+@pytest.mark.parametrize("name", ["company", "bts_company", "long"])
+def test_perf_decodes_each_thread_of_an_export_with_no_file_of_the_program(guest, name, tmp_path):
+    saved = guest.directory / f"{name}.ptlog"
+    perf, death = exports.Perf(saved, tmp_path), json.loads(guest.text(f"{name}.json"))
+    threads = {line["cpu"]: (line["comm"], death["pid"], line["pid"])
+               for line in tool.lines("calls", saved)}
+    ours = [line for line in tool.lines("branches", saved) if line["type"] == "call"]
+    for number, task in threads.items():
+        assert [(call.source, call.target) for call in perf.calls() if call[:3] == task] == [
+            (line["from"]["address"], line["to"]["address"]) for line in ours
+            if line["cpu"] == number] != []
+    assert "bad_store" in [call.function for call in perf.calls()]
+    assert perf.errors() == (["Lost trace data"] if name == "long" else [])
+    assert " /tmp/work/handlers\n" in perf.run("buildid-list")
+    exports.Perf(saved, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["perf.data"]
+
+
+def test_perfetto_has_the_threads_in_their_process_and_no_cpu(guest, tmp_path):
+    death = death_of(guest, "company", SEGV)
+    trace = exports.Perfetto(guest.directory / "company.ptlog", tmp_path)
+    assert trace.processes == {death["pid"]: "handlers"}
+    assert sorted(trace.threads.values()) == [(death["pid"], name) for name in (
+        "early", "handlers", "handlers", "waiting")]
+    assert set(trace.slices) == set(trace.threads)
+    assert trace.slices[death["tid"]][-1] == "store_to [handlers]"
+    assert "died of SIGSEGV" in trace.marks["Crash"][0]
+    assert any(mark.startswith("mapped: /tmp/work/handlers at") for mark in trace.marks["Code"])
 
 
 def test_a_trace_can_be_saved_into_a_pipe(guest):

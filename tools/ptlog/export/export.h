@@ -10,9 +10,7 @@
 int export_perfetto(struct timeline *timeline, u64 since, const char *path);
 int export_perf(struct timeline *timeline, u64 since, const char *path);
 
-/* The parts of the latter: the records, and the code as it was at the TSC @start. */
-void perf_write_data(struct out *out, struct timeline *timeline, u64 since, u64 start);
-void perf_write_kcore(struct out *out, struct timeline *timeline, u64 start);
-void perf_write_kallsyms(struct out *out, const struct input *in);
+/* The TSC at which such an export begins, or 0 if the trace does not tell. */
+u64 export_start(struct input *in, u64 since);
 
 #endif

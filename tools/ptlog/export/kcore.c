@@ -2,7 +2,7 @@
 /* The kernel's code and symbols, laid out as /proc/kcore and /proc/kallsyms have them. */
 #include <elf.h>
 
-#include "export/export.h"
+#include "export/perf.h"
 
 #define PAGE		4096ULL
 /* Code is aligned to this, so a hole in it ends no sooner. */
@@ -39,7 +39,7 @@ static void merge_spans(struct spans *spans)
 	size_t nr = 0;
 
 	array_sort(spans->all, spans->nr, sizeof(*spans->all), compare_spans);
-	for (size_t i = 0; i < spans->nr && nr < PN_XNUM - 1 && total < MAX_CODE; i++) {
+	for (size_t i = 0; i < spans->nr && total < MAX_CODE; i++) {
 		struct span span = spans->all[i];
 
 		if (nr && span.start <= spans->all[nr - 1].end) {
@@ -97,24 +97,24 @@ static void find_changes(const struct code_source *source, const struct span *sp
 }
 
 /*
- * What did not exist at @start is taken from the end or, if it is gone by then, as it was freed.
+ * What did not exist at the start is taken from the end or, if it is gone by then, as it was freed.
  * Pages without code are holes in the file, so a damaged size costs neither time nor disk.
  */
-static void write_span(struct out *out, struct timeline *timeline, const struct span *span,
-		       u64 start)
+static void write_span(const struct perf_export *export, const struct span *span)
 {
+	struct out *out = export->out;
 	u64 size = span->end - span->start;
 	bool *changed = xcalloc(size / PAGE, sizeof(*changed));
 	u8 *code = xcalloc(size, 1);
 
-	find_changes(&timeline->in->code, span, code, changed);
+	find_changes(&export->in->code, span, code, changed);
 	for (u64 at = 0; at < size; at += PAGE) {
 		u64 page = span->start + at;
 
 		/* Only a write makes the file longer. */
-		if (changed[at / PAGE] || input_has_code(timeline->in, page) || at + PAGE == size) {
-			overlay(timeline->decoder, 0, page, code + at);
-			overlay(timeline->decoder, start, page, code + at);
+		if (changed[at / PAGE] || input_has_code(export->in, page) || at + PAGE == size) {
+			overlay(export->decoder, 0, page, code + at);
+			overlay(export->decoder, export->start, page, code + at);
 			out_bytes(out, code + at, PAGE);
 		} else {
 			out_hole(out, PAGE);
@@ -124,9 +124,58 @@ static void write_span(struct out *out, struct timeline *timeline, const struct 
 	free(code);
 }
 
-void perf_write_kcore(struct out *out, struct timeline *timeline, u64 start)
+/**
+ * struct segments - the program headers
+ * @all: with offsets that count from the first byte of code
+ * @nr: how many
+ */
+struct segments {
+	Elf64_Phdr *all;
+	size_t nr;
+};
+
+static void add_segment(struct segments *segments, u64 start, u64 end, u64 offset)
 {
-	struct spans spans = find_code(timeline->in);
+	if (start < end && segments->nr < PN_XNUM - 1)
+		*array_add(segments->all, segments->nr) = (Elf64_Phdr){
+			.p_type = PT_LOAD,
+			.p_flags = PF_R | PF_W | PF_X,
+			.p_offset = offset,
+			.p_vaddr = start,
+			.p_filesz = end - start,
+			.p_memsz = end - start,
+		};
+}
+
+/* perf makes a map for a symbol only where it has none, so the reused ones are left out. */
+static struct segments find_segments(const struct spans *spans, const struct reuse *reuse)
+{
+	struct segments segments = { };
+	u64 offset = 0, from = 0;
+	size_t next = 0;
+
+	for (size_t i = 0; i < spans->nr; i++) {
+		const struct span *span = &spans->all[i];
+
+		from = max(from, span->start);
+		for (; next < reuse->nr_symbols; next++) {
+			u64 addr = reuse->symbols[next].symbol->addr;
+
+			if (addr >= span->end)
+				break;
+			add_segment(&segments, from, addr, offset + from - span->start);
+			from = max(from, addr + reuse->symbols[next].size);
+		}
+		add_segment(&segments, from, span->end, offset + from - span->start);
+		offset += span->end - span->start;
+	}
+	return segments;
+}
+
+void perf_write_kcore(struct perf_export *export)
+{
+	struct spans spans = find_code(export->in);
+	struct segments segments = find_segments(&spans, &export->reuse);
 	Elf64_Ehdr header = {
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3,
 			     ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
@@ -136,37 +185,31 @@ void perf_write_kcore(struct out *out, struct timeline *timeline, u64 start)
 		.e_phoff = sizeof(header),
 		.e_ehsize = sizeof(header),
 		.e_phentsize = sizeof(Elf64_Phdr),
-		.e_phnum = spans.nr,
+		.e_phnum = segments.nr,
 	};
-	u64 offset = sizeof(header) + spans.nr * sizeof(Elf64_Phdr);
 
-	out_bytes(out, &header, sizeof(header));
-	for (size_t i = 0; i < spans.nr; i++) {
-		Elf64_Phdr segment = {
-			.p_type = PT_LOAD,
-			.p_flags = PF_R | PF_W | PF_X,
-			.p_offset = offset,
-			.p_vaddr = spans.all[i].start,
-			.p_filesz = spans.all[i].end - spans.all[i].start,
-			.p_memsz = spans.all[i].end - spans.all[i].start,
-		};
-
-		out_bytes(out, &segment, sizeof(segment));
-		offset += segment.p_filesz;
+	out_bytes(export->out, &header, sizeof(header));
+	for (size_t i = 0; i < segments.nr; i++) {
+		segments.all[i].p_offset += sizeof(header) + segments.nr * sizeof(Elf64_Phdr);
+		out_bytes(export->out, &segments.all[i], sizeof(Elf64_Phdr));
 	}
 	for (size_t i = 0; i < spans.nr; i++)
-		write_span(out, timeline, &spans.all[i], start);
+		write_span(export, &spans.all[i]);
+	free(segments.all);
 	free(spans.all);
 }
 
-void perf_write_kallsyms(struct out *out, const struct input *in)
+void perf_write_kallsyms(struct perf_export *export)
 {
+	const struct input *in = export->in;
+	struct out *out = export->out;
+
 	/* perf finds the kernel by these, and a saved trace has only the symbols that it needs. */
 	out_printf(out, "%016llx T _text\n%016llx T _stext\n", in->kernel.text, in->kernel.text);
 	for (size_t i = 0; i < in->symbols.nr; i++) {
 		const struct symbol *symbol = &in->symbols.all[i];
 
-		if (!symbol->name || !is_kernel_address(symbol->addr))
+		if (!is_kernel_address(symbol->addr) || export->reuse.unlisted[i])
 			continue;
 		/* Of several names for one address, perf might choose the end of a section. */
 		if (!symbol->module && input_symbol(in, 0, symbol->addr, 0) != symbol)

@@ -1,27 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A perf.data file, as tools/perf/Documentation/perf.data-file-format.txt describes it. */
-#include <linux/perf_event.h>
+#include <errno.h>
+#include <unistd.h>
 
-#include "export/export.h"
+#include "export/perf.h"
 
 #define PERF_MAGIC		0x32454c4946524550ULL	/* "PERFILE2" */
 #define RECORD_AUXTRACE_INFO	70
 #define RECORD_AUXTRACE		71
 #define AUXTRACE_INTEL_PT	1
+#define AUXTRACE_INTEL_BTS	2
+#define FEATURE_BUILD_ID	2
+#define FEATURE_OSRELEASE	4
 #define FEATURE_ARCH		6
 #define FEATURE_NRCPUS		7
 #define FEATURE_AUXTRACE	18
 #define SWITCHES_CPU_WIDE	3
 
 #define PMU_TYPE		8
-#define EVENT_ID		1
-#define TIME_SHIFT		20
 #define CTL_USER		(1ULL << 3)
 #define CTL_NO_RET_COMPRESSION	(1ULL << 11)
 #define CTL_MTC_FREQ		(0xfULL << 14)
 #define CTL_CONFIG		(PT_CTL_CYC | PT_CTL_MTC | PT_CTL_TSC | CTL_NO_RET_COMPRESSION | \
 				 CTL_MTC_FREQ | PT_CTL_EVENT | PT_CTL_NO_TNT)
-#define MAX_POKE		4096
 
 struct file_section {
 	u64 offset;
@@ -41,229 +42,200 @@ struct file_start {
 	struct file_section ids;
 };
 
-struct sample_id {
-	u32 pid;
-	u32 tid;
-	u64 time;
-	u32 cpu;
-	u32 reserved;
-	u64 id;
-};
-
-/**
- * struct writer - the records in the making
- * @timeline: for its input and decoder
- * @out: where to; NULL while they are only being measured
- * @size: their bytes so far
- * @since: see export_perf()
- * @start: the TSC at the first packet
- * @mult: with TIME_SHIFT, turns ticks into ns
- * @zero: the time at TSC 0
- */
-struct writer {
-	struct timeline *timeline;
-	struct out *out;
-	u64 size;
-	u64 since;
-	u64 start;
-	u64 mult;
-	u64 zero;
-};
-
-static u64 perf_time(const struct writer *writer, u64 tsc)
+/* In snapshot mode perf does not decode from the end of one piece of PT into the next. */
+static void put_settings(const struct perf_export *export, const struct pt_stream *pt)
 {
-	return writer->zero + (u64)((__uint128_t)tsc * writer->mult >> TIME_SHIFT);
-}
-
-/* Padded to eight bytes. */
-static void put(struct writer *writer, const void *data, size_t size)
-{
-	static const u64 zeros;
-
-	writer->size += round_up(size, 8);
-	if (!writer->out)
-		return;
-	out_block(writer->out, data, size);
-	out_bytes(writer->out, &zeros, -size % 8);
-}
-
-static void put_record(struct writer *writer, u32 type, u16 misc, const void *body, size_t size,
-		       const struct sample_id *id)
-{
-	struct perf_event_header header = {
-		.type = type,
-		.misc = misc,
-		.size = sizeof(header) + round_up(size, 8) + (id ? sizeof(*id) : 0),
+	struct perf_event_header header = { .type = RECORD_AUXTRACE_INFO };
+	const struct pt_config *config = &pt->config;
+	bool per_cpu = export->in->has_kernel;
+	const u64 bts_info[] = {
+		AUXTRACE_INTEL_BTS, PMU_TYPE,
+		PERF_TIME_SHIFT, export->mult, export->zero, true,
+		false,			/* snapshot mode */
 	};
-
-	put(writer, &header, sizeof(header));
-	put(writer, body, size);
-	if (id)
-		put(writer, id, sizeof(*id));
-}
-
-static struct sample_id sample_id(const struct writer *writer, const struct ptlog_task *who,
-				  int cpu, u64 tsc)
-{
-	return (struct sample_id){
-		.pid = who ? who->tgid : 0,
-		.tid = who ? who->pid : 0,
-		.time = tsc ? perf_time(writer, tsc) : 0,
-		.cpu = cpu,
-		.id = EVENT_ID,
-	};
-}
-
-static void put_settings(struct writer *writer, const struct pt_config *config)
-{
-	const u64 info[] = {
+	const u64 pt_info[] = {
 		AUXTRACE_INTEL_PT, PMU_TYPE,
-		TIME_SHIFT, writer->mult, writer->zero, true,
-		PT_CTL_TSC, CTL_NO_RET_COMPRESSION, SWITCHES_CPU_WIDE,
-		false, true,		/* no snapshot; a buffer for each CPU */
+		PERF_TIME_SHIFT, export->mult, export->zero, true,
+		PT_CTL_TSC, CTL_NO_RET_COMPRESSION, per_cpu ? SWITCHES_CPU_WIDE : 0,
+		true, per_cpu,		/* snapshot mode; a buffer for each CPU */
 		PT_CTL_MTC, CTL_MTC_FREQ, config->tsc_ctc_num, config->tsc_ctc_den,
 		PT_CTL_CYC, config->nonturbo_ratio,
 		0,			/* the length of a filter's text */
 		!!(config->ctl & PT_CTL_EVENT),
 	};
 
-	put_record(writer, RECORD_AUXTRACE_INFO, 0, info, sizeof(info), NULL);
+	if (pt->format == STREAM_BTS)
+		perf_put_record(export->out, header, bts_info, sizeof(bts_info), NULL, NULL);
+	else
+		perf_put_record(export->out, header, pt_info, sizeof(pt_info), NULL, NULL);
 }
 
-static void put_kernel_map(struct writer *writer)
+/* A stream is a CPU's or a thread's, and the other id is -1. */
+static struct sample_id stream_id(const struct perf_export *export,
+				  const struct input_stream *stream, u64 tsc)
 {
-	const struct ptlog_rec_kernel *kernel = &writer->timeline->in->kernel;
-	struct sample_id id = sample_id(writer, NULL, 0, 0);
-	const struct {
-		u32 pid, tid;
-		u64 start, len, reference;
-		char name[24];
-	} map = {
-		-1, 0, kernel->text, kernel->text_end - kernel->text, kernel->text,
-		"[kernel.kallsyms]_text"
-	};
-
-	put_record(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &map, sizeof(map), &id);
+	if (export->in->has_kernel)
+		return perf_sample_id(export, NULL, stream->pt.cpu, tsc);
+	return perf_sample_id(export, stream_thread(stream), -1, tsc);
 }
 
-static void put_name(struct writer *writer, const struct ptlog_task *who, int cpu, u64 tsc)
+/*
+ * Of BTS, perf never reads the last record, so an empty one is added. And with
+ * a reference time of 0 it would decode before it has read the mappings.
+ */
+static void put_packets(const struct perf_export *export, const struct input_stream *stream,
+			u64 from, u64 to)
 {
-	struct sample_id id = sample_id(writer, who, cpu, tsc);
-	struct ptlog_task body = { .pid = who->tgid, .tgid = who->pid };
-
-	memcpy(body.comm, who->comm, sizeof(body.comm));
-	if (who->pid)
-		put_record(writer, PERF_RECORD_COMM, 0, &body, sizeof(body), &id);
-}
-
-static void put_switch(struct writer *writer, const struct task_switch *change, int cpu)
-{
-	struct sample_id out = sample_id(writer, &change->prev, cpu, change->tsc);
-	struct sample_id in = sample_id(writer, &change->next, cpu, change->tsc);
-
-	put_name(writer, &change->next, cpu, change->tsc);
-	put_record(writer, PERF_RECORD_SWITCH_CPU_WIDE, PERF_RECORD_MISC_SWITCH_OUT, &in,
-		   2 * sizeof(u32), &out);
-	put_record(writer, PERF_RECORD_SWITCH_CPU_WIDE, 0, &out, 2 * sizeof(u32), &in);
-}
-
-static void put_tasks(struct writer *writer, const struct input_stream *stream, u64 begin)
-{
-	const struct ptlog_task *first = input_task_at(writer->timeline->in, stream, begin);
-	struct sample_id id = sample_id(writer, first, stream->pt.cpu, writer->start - 1);
-
-	if (first)
-		put_name(writer, first, stream->pt.cpu, 0);
-	put_record(writer, PERF_RECORD_ITRACE_START, 0, &id, 2 * sizeof(u32), &id);
-	for (size_t i = 0; i < stream->nr_switches; i++)
-		if (stream->switches[i].tsc > begin)
-			put_switch(writer, &stream->switches[i], stream->pt.cpu);
-}
-
-static void put_packets(struct writer *writer, const struct pt_stream *pt, u64 from, u64 to)
-{
+	static const u8 empty[BTS_RECORD_SIZE];
+	size_t added = stream->pt.format == STREAM_BTS ? sizeof(empty) : 0;
+	struct sample_id id = stream_id(export, stream, 0);
 	const struct {
 		u64 size, offset, reference;
 		u32 index, tid, cpu, reserved;
-	} body = { round_up(to - from, 8), from, writer->start, pt->cpu, -1, pt->cpu, 0 };
+	} body = {
+		round_up(to - from, 8) + added, from, export->start ?: 1,
+		stream - export->in->streams, id.tid, id.cpu, 0
+	};
 
 	if (from >= to)
 		return;
-	put_record(writer, RECORD_AUXTRACE, 0, &body, sizeof(body), NULL);
-	put(writer, pt->data + from, to - from);
+	perf_put_record(export->out, (struct perf_event_header){ .type = RECORD_AUXTRACE }, &body,
+			sizeof(body), NULL, NULL);
+	perf_put(export->out, stream->pt.data + from, to - from);
+	out_bytes(export->out, empty, added);
 }
 
-static void put_stream(struct writer *writer, struct input_stream *stream)
+/* perf calls this "Lost trace data". */
+static void put_loss(const struct perf_export *export, const struct input_stream *stream,
+		     const struct flow_event *gap)
 {
-	const struct pt_stream *pt = input_stream_get(writer->timeline->in, stream);
-	u64 from = writer->since ? chunk_at_time(pt, writer->since) : 0;
+	struct sample_id id = stream_id(export, stream, gap->tsc);
+	const u64 body[] = { gap->gap.offset, 0, PERF_AUX_FLAG_TRUNCATED };
 
-	put_tasks(writer, stream, chunk_time(pt, from));
-	for (size_t i = 0; i < pt->nr_breaks; i++) {
-		const struct stream_break *hole = &pt->breaks[i];
+	perf_put_record(export->out, (struct perf_event_header){ .type = PERF_RECORD_AUX }, body,
+			sizeof(body), NULL, &id);
+}
 
-		if (!hole->size || hole->offset + hole->size <= from)
-			continue;
-		put_packets(writer, pt, from, hole->offset);
-		from = hole->offset + hole->size;
+/* Whether perf finds a gap of this cause by itself, or has no use for the news. */
+static bool perf_sees(enum gap_cause cause)
+{
+	return cause == GAP_OVERFLOW || cause == GAP_NO_SYNC || cause == GAP_MISMATCH ||
+	       cause == GAP_NO_CODE || cause == GAP_GUEST || cause == GAP_FILTERED ||
+	       cause == GAP_NO_TNT;
+}
+
+/* The bytes of the other gaps are left out, since perf would decode them to wrong branches. */
+static void put_stream(const struct perf_export *export, struct input_stream *stream)
+{
+	const struct pt_stream *pt = input_stream_get(export->in, stream);
+	u64 begin = export->since ? chunk_at_time(pt, export->since) : 0, from = begin;
+	struct flow *flow = flow_open(export->decoder, pt, &(struct flow_options){
+		.level = FLOW_GAPS,
+		.begin = begin,
+		.threads = flow_default_threads(),
+		.progress = "exporting",
+	});
+	const struct flow_event *gap;
+
+	perf_put_tasks(export, stream, chunk_time(pt, begin));
+	for (size_t nr; (nr = flow_read(flow, &gap));) {
+		for (; nr--; gap++) {
+			u64 end = min_t(u64, gap->gap.offset + gap->gap.bytes, pt->size);
+
+			if (perf_sees(gap->gap.cause))
+				continue;
+			if (gap->gap.offset > begin)
+				put_loss(export, stream, gap);
+			put_packets(export, stream, from, min(gap->gap.offset, end));
+			from = max(from, end);
+		}
 	}
-	put_packets(writer, pt, from, pt->size);
-	input_stream_put(writer->timeline->in, stream);
+	put_packets(export, stream, from, pt->size);
+	flow_close(flow);
+	input_stream_put(export->in, stream);
 }
 
-static void put_change(struct writer *writer, const struct code_change *change)
+static void put_string(struct out *out, const char *text)
 {
-	struct sample_id id = sample_id(writer, NULL, max(change->cpu, 0), change->tsc_before);
-	struct decoder *decoder = writer->timeline->decoder;
-	struct {
-		u64 addr;
-		u16 old_len, new_len;
-		u8 bytes[MAX_POKE];
-	} poke;
+	u32 size = round_up(strlen(text) + 1, 8);
 
-	for (u32 done = 0; done < change->len; done += MAX_POKE) {
-		poke.addr = change->addr + done;
-		poke.old_len = 0;
-		poke.new_len = min_t(u32, change->len - done, MAX_POKE);
-		if (change->new)
-			memcpy(poke.bytes, change->new + done, poke.new_len);
-		else
-			poke.new_len = decoder_read_at(decoder, change->tsc_after + 1, poke.addr,
-						       poke.bytes, poke.new_len);
-		if (!poke.new_len)
-			return;
-		put_record(writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, &poke,
-			   offsetof(typeof(poke), bytes) + poke.new_len, &id);
+	out_bytes(out, &size, sizeof(size));
+	perf_put(out, text, strlen(text) + 1);
+}
+
+static void put_release(const struct perf_export *export)
+{
+	put_string(export->out, export->in->kernel.release);
+}
+
+static void put_arch(const struct perf_export *export)
+{
+	put_string(export->out, "x86_64");
+}
+
+static void put_nr_cpus(const struct perf_export *export)
+{
+	u32 nr = max_t(size_t, export->in->nr_cpus, 1);
+	const u32 available_and_online[] = { nr, nr };
+
+	out_bytes(export->out, available_and_online, sizeof(available_and_online));
+}
+
+/* The index of trace records is empty, so perf finds them by reading the file. */
+static void put_index(const struct perf_export *export)
+{
+	out_bytes(export->out, &(u64){ 0 }, sizeof(u64));
+}
+
+static const struct {
+	int bit;
+	void (*put)(const struct perf_export *export);
+} features[] = {
+	{ FEATURE_BUILD_ID, perf_put_build_ids }, { FEATURE_OSRELEASE, put_release },
+	{ FEATURE_ARCH, put_arch }, { FEATURE_NRCPUS, put_nr_cpus },
+	{ FEATURE_AUXTRACE, put_index },
+};
+
+/* Fill in what was left blank because it had to wait for the sizes. */
+static void put_at(struct out *out, u64 offset, const void *data, size_t size)
+{
+	ssize_t done;
+
+	out_flush(out);
+	done = pwrite(out->fd, data, size, offset);
+	if (done != (ssize_t)size && !out->error)
+		out->error = done < 0 ? errno : ENOSPC;
+}
+
+/* Returns their bits. */
+static u64 put_features(const struct perf_export *export)
+{
+	struct file_section sections[ARRAY_SIZE(features)] = { };
+	struct out *out = export->out;
+	u64 table = out_offset(out), bits = 0;
+
+	out_bytes(out, sections, sizeof(sections));
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		sections[i].offset = out_offset(out);
+		features[i].put(export);
+		sections[i].size = out_offset(out) - sections[i].offset;
+		bits |= 1 << features[i].bit;
 	}
+	put_at(out, table, sections, sizeof(sections));
+	return bits;
 }
 
-static void put_records(struct writer *writer)
+static struct file_start make_start(const struct input *in)
 {
-	struct input *in = writer->timeline->in;
-
-	put_settings(writer, &in->streams[0].pt.config);
-	put_kernel_map(writer);
-	for (size_t i = 0; i < in->nr_streams; i++)
-		put_stream(writer, &in->streams[i]);
-	for (size_t i = 0; i < in->code.nr_changes; i++) {
-		const struct code_change *change = &in->code.changes[i];
-
-		if (change->tsc_after >= writer->start && (change->new || !change->old))
-			put_change(writer, change);
-	}
-}
-
-static void put_start(struct out *out, u64 ctl, u64 data_size)
-{
+	u64 ctl = in->streams[0].pt.config.ctl;
 	const struct file_start start = {
 		.magic = PERF_MAGIC,
 		.header_size = offsetof(struct file_start, id),
 		.attr_size = sizeof(start.attr) + sizeof(start.ids),
 		.attrs = { offsetof(struct file_start, attr),
 			   sizeof(start.attr) + sizeof(start.ids) },
-		.data = { sizeof(start), data_size },
-		.features = { 1 << FEATURE_ARCH | 1 << FEATURE_NRCPUS | 1 << FEATURE_AUXTRACE },
-		.id = EVENT_ID,
+		.data.offset = sizeof(start),
+		.id = PERF_EVENT_ID,
 		.attr = {
 			.type = PMU_TYPE,
 			.size = sizeof(start.attr),
@@ -271,57 +243,43 @@ static void put_start(struct out *out, u64 ctl, u64 data_size)
 			.sample_period = 1,
 			.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 				       PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
-			.exclude_user = !(ctl & CTL_USER),
+			.exclude_user = in->has_kernel && !(ctl & CTL_USER),
+			.exclude_kernel = !in->has_kernel,
 			.sample_id_all = 1,
-			.context_switch = 1,
-			.text_poke = 1,
+			.context_switch = in->has_kernel,
+			.ksymbol = in->has_kernel,
+			.text_poke = in->has_kernel,
 		},
 		.ids = { offsetof(struct file_start, id), sizeof(start.id) },
 	};
 
-	out_bytes(out, &start, sizeof(start));
+	return start;
 }
 
-/* The index of trace records is empty, so perf finds them by reading the file. */
-static void put_features(struct out *out, u32 nr_cpus)
+/* The times of the kernel's log, unless the trace begins before its clock did. */
+static void set_clock(struct perf_export *export)
 {
-	struct features {
-		struct file_section sections[3];
-		u32 arch_len;
-		char arch[12];
-		u32 nr_cpus[2];
-		u64 nr_indexed;
-	} features = { .arch_len = sizeof(features.arch), .arch = "x86_64",
-		       .nr_cpus = { nr_cpus, nr_cpus } };
-	const size_t bounds[] = {
-		offsetof(struct features, arch_len), offsetof(struct features, nr_cpus),
-		offsetof(struct features, nr_indexed), sizeof(features)
-	};
+	const struct ptlog_rec_clock *clock = &export->in->clock;
+	u64 anchor;
 
-	for (size_t i = 0; i < ARRAY_SIZE(features.sections); i++)
-		features.sections[i] = (struct file_section){ out_offset(out) + bounds[i],
-							      bounds[i + 1] - bounds[i] };
-	out_bytes(out, &features, sizeof(features));
+	export->mult = ((1000000ULL << PERF_TIME_SHIFT) / (clock->tsc_khz ?: 1000000)) ?: 1;
+	anchor = perf_time(export, clock->anchor_tsc);
+	if ((s64)(anchor - perf_time(export, export->start)) < (s64)clock->anchor_ns)
+		export->zero = clock->anchor_ns - anchor;
 }
 
-void perf_write_data(struct out *out, struct timeline *timeline, u64 since, u64 start)
+void perf_write_data(struct perf_export *export)
 {
-	const struct input *in = timeline->in;
-	struct writer writer = {
-		.timeline = timeline,
-		.since = since,
-		.start = start,
-		.mult = ((1000000ULL << TIME_SHIFT) / (in->clock.tsc_khz ?: 1000000)) ?: 1,
-	};
-	u64 before_anchor = perf_time(&writer, in->clock.anchor_tsc) - perf_time(&writer, start);
+	struct input *in = export->in;
+	struct file_start start = make_start(in);
 
-	/* The times of the kernel's log, unless the trace begins before its clock did. */
-	if ((s64)before_anchor < (s64)in->clock.anchor_ns)
-		writer.zero = in->clock.anchor_ns - perf_time(&writer, in->clock.anchor_tsc);
-
-	put_records(&writer);
-	put_start(out, in->streams[0].pt.config.ctl, writer.size);
-	writer.out = out;
-	put_records(&writer);
-	put_features(out, max(cpu_limit(in), in->nr_cpus));
+	set_clock(export);
+	out_bytes(export->out, &start, sizeof(start));
+	put_settings(export, &in->streams[0].pt);
+	for (size_t i = 0; i < in->nr_streams; i++)
+		put_stream(export, &in->streams[i]);
+	perf_put_code(export);
+	start.data.size = out_offset(export->out) - start.data.offset;
+	start.features[0] = put_features(export);
+	put_at(export->out, 0, &start, sizeof(start));
 }
