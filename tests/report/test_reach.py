@@ -208,7 +208,8 @@ def test_a_cpu_that_went_offline_is_doing_nothing(machine):
     cpu = report["cpus"][0]
     assert (cpu["trace_end"], cpu["pid"], cpu["stack"], cpu["spinning"]) == (
         "offline", None, [], False)
-    assert report["covered_ns"] and re.search(r"^  0 +- +offline$", story.text("report", dump), re.M)
+    assert report["covered_ns"]
+    assert re.search(r"^  0 +- +offline$", story.text("report", dump), re.M)
 
 
 def test_the_path_of_a_bystander_does_not_lead_to_the_fault(machine):

@@ -161,7 +161,7 @@ static inline struct frame *task_top(const struct task *task)
 	return task->nr_frames ? &task->frames[task->nr_frames - 1] : NULL;
 }
 
-/* The instructions of @frame without its callees', when it is on top and its task has run @insns. */
+/* The instructions that @frame ran itself, when it is on top and its task has run @insns. */
 static inline u64 frame_own_insns(const struct frame *frame, u64 insns)
 {
 	return insns - frame->began.insns - frame->callees.insns;

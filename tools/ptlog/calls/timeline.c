@@ -237,7 +237,8 @@ void timeline_run(struct timeline *timeline, const struct timeline_options *opti
 
 		*track = (struct track){ .timeline = timeline };
 		track->stream = &timeline->in->streams[i];
-		track->task = timeline_task(timeline, stream_thread(track->stream), track_cpu(track));
+		track->task = timeline_task(timeline, stream_thread(track->stream),
+					    track_cpu(track));
 		reader_open(&readers[i], track);
 		if (reader_refill(&readers[i]))
 			heap[nr++] = &readers[i];

@@ -79,7 +79,7 @@ u64 task_key(const struct ptlog_task *who, int cpu);
 /* The task @who on @cpu, which is made if it is new. @who may be NULL. */
 struct task *timeline_task(struct timeline *timeline, const struct ptlog_task *who, int cpu);
 
-/* The TSC that listings count back from: that of the freeze or the signal, or else of the last event. */
+/* The TSC that listings count back from: of the freeze or signal, or else of the last event. */
 u64 timeline_origin(struct timeline *timeline);
 
 /* One more than the highest number of a CPU that has a stream. */

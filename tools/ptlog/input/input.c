@@ -93,10 +93,7 @@ void input_note_failure(struct input *in)
 		   error->remedy);
 }
 
-/*
- * The kernel's die() knows only the number of the task's last trap, which these
- * callers do not set. The name that they give is right.
- */
+/* For these, a stored freeze may have the number of the task's previous trap. Its name is right. */
 static void correct_trap(struct ptlog_freeze *freeze)
 {
 	static const struct {

@@ -103,7 +103,8 @@ static void print_heading(struct out *out, const struct report *report)
 {
 	if (has_stack(report->focus)) {
 		print_title(out, reaches_fault(report) ? "Path to the fault" : "Last calls");
-		out_str(out, " (* = still on the stack; the rest had returned: no backtrace has them)");
+		out_str(out,
+			" (* = still on the stack; the rest had returned: no backtrace has them)");
 	} else {
 		print_title(out, "Last traced calls of this task");
 		out_str(out, " (it ran on unseen; ? = was on the stack then)");

@@ -15,7 +15,7 @@
 enum reach {
 	/* The trace tells the CPU's stack. */
 	REACH_FREEZE,		/* it has the moment at which the freeze stopped the CPU */
-	REACH_END,		/* the CPU was not stopped: nothing froze it, or it did not answer */
+	REACH_END,		/* nothing froze the CPU, or it did not answer */
 
 	/* It does not. Only the records of the freeze may tell the task and the instruction. */
 	REACH_STOPPED,		/* the recorder had stopped before, for &scene.stop */
