@@ -25,8 +25,9 @@ def sample(directory, source, **options):
                    arch="ppc64le", smp=1, **options)
     run.output("known")
     known = {**ppc.known_values(64), "sier": 0}
-    for taken in ppc.parse((directory / "records").read_bytes(), event):
-        assert taken.ip != spin or {name: taken.regs[name] for name in known} == known
+    assert [{name: taken.regs[name] for name in known}
+            for taken in ppc.parse((directory / "records").read_bytes(), event)
+            if taken.ip == spin] == [known] * 100
     assert " sier:0x0 mmcra:0x0" in run.output("perf")
     mmcr0 = 1 << ppc.NAMES.index("mmcr0")
     assert f"software intr {mmcr0:#x} {errno.EINVAL}\n" in run.output("masks")

@@ -31,6 +31,7 @@ def test_a_stall_freezes_the_trace_and_the_kernel_goes_on(tmp_path, cause):
     freeze = record.freezes[0]
     assert freeze.reason == reason
     assert freeze.flags & ~Freeze.REGS == Freeze.STOPPED | Freeze.SURVIVED
+    assert freeze.flags & Freeze.REGS or reason == Reason.RCU_STALL
     if freeze.flags & Freeze.REGS:
         assert bytes_since(record.trace(0), freeze.ip) <= 16 * 1024
 
