@@ -76,6 +76,14 @@ def test_report_that_is_empty_or_only_a_failure_is_replaced(dump, text):
     assert_next_run_finishes(dump)
 
 
+def test_dump_that_was_written_after_its_report_gets_a_new_one(dump):
+    formats.elf(dump, memory.Kernel().build())
+    hook(dump)
+    os.utime(dump.with_name("ptlog-report.1"), (0, 0))
+    formats.elf(dump, crashed(["alpha"]).build())
+    assert_next_run_finishes(dump)
+
+
 def test_files_of_a_run_that_was_killed_are_removed(dump):
     (dump.parent / ".ptlog.AbC123").mkdir()
     (dump.parent / ".ptlog.AbC123/unpacked").write_text("as large as the dump")
