@@ -4,6 +4,7 @@
  * have made a dump, one after another. Only their headers are read here, to make an index.
  */
 #include <endian.h>
+#include <fcntl.h>
 
 #include "image/dump_file.h"
 #include "util/file.h"
@@ -23,6 +24,7 @@
  */
 #define FREE_WRITES	65536
 #define BYTES_PER_WRITE	1024
+#define READ_AHEAD	64
 
 /* Both are big-endian, and FLAT_END in the last. */
 struct flat_write {
@@ -81,11 +83,22 @@ static struct extents replay(const struct extent *writes, size_t nr)
 	return one;
 }
 
+/*
+ * Each header tells where the next one is, so a disk would fetch one at a time. But
+ * most writes have one size, and the headers that follow a @run of those can be asked for.
+ */
+static void read_ahead(int fd, u64 next, u64 size, u64 run)
+{
+	for (u64 i = 0; run % READ_AHEAD == 2 && i < READ_AHEAD; i++)
+		posix_fadvise(fd, next + i * (sizeof(struct flat_write) + size),
+			      sizeof(struct flat_write), POSIX_FADV_WILLNEED);
+}
+
 /* A stream that is cut or damaged ends there, and gives a dump that is cut. */
 static int list_writes(struct dump_file *file, struct extents *writes)
 {
 	struct flat_write write;
-	u64 at = FLAT_HEADER;
+	u64 at = FLAT_HEADER, last_size = 0, run = 0;
 
 	file->cut = true;
 	while (at + sizeof(write) <= file->size &&
@@ -105,6 +118,9 @@ static int list_writes(struct dump_file *file, struct extents *writes)
 		}
 		*array_add(writes->all, writes->nr) = (struct extent){ offset, offset + size, at };
 		at += size;
+		run = size == last_size ? run + 1 : 0;
+		last_size = size;
+		read_ahead(file->fd, at, size, run);
 		progress("indexing", at, file->size);
 	}
 	return 0;
