@@ -27,6 +27,11 @@ def test_lists_of_cpus_add_up(dump, lists):
     assert sorted(tool.called(dump, *(f"--cpu={text}" for text in lists))) == ["alpha", "gamma"]
 
 
+def test_cpu_without_a_trace_is_told(dump):
+    assert tool.run("stats", dump, "--cpu=3-7,9", "--cpu=11-12,").stderr.splitlines() == [
+        "ptlog: there is no trace of CPU 9", "ptlog: there is no trace of CPUs 11-12"]
+
+
 def test_all_cpus(dump):
     assert tool.called(dump, "--cpu=all") == tool.called(dump)
 
@@ -115,6 +120,10 @@ def test_sideband_reads_the_same_however_it_was_saved(sideband, encoding, mark, 
     assert sideband(save) == expected
     assert sideband(lambda text: save(text.rstrip())) == expected
     assert "sideband:3:" in sideband(lambda text: save(text + "nonsense"), status=1)
+
+
+def test_empty_sideband_is_told(sideband):
+    assert "sideband is not used: it is empty" in sideband(lambda text: b"\r\n")
 
 
 def test_sideband_in_an_unmarked_or_broken_encoding_is_refused(sideband):

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finding the recorder's directory in an image, and reading its records. */
+#include "input/file_kind.h"
 #include "input/store.h"
 #include "util/parse.h"
 #include "util/term.h"
@@ -145,7 +146,7 @@ static int no_directory(struct image *image, const struct search *search)
 		fail("not_a_dump",
 		     "%s is not a dump or a saved trace, nor the RAM of a kernel with the recorder",
 		     image->name);
-		remedy("give a vmcore; a file of raw packets goes after --pt");
+		remedy("%s", kind_remedy(KIND_OTHER));
 	} else if (image->truncated && !release) {
 		fail("truncated", "%s is cut off, and what is left has no trace", image->name);
 		remedy("copy the dump again");

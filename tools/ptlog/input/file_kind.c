@@ -22,7 +22,7 @@ static const struct {
 } kinds[] = {
 	[KIND_OTHER] = {
 		"not a dump, a saved trace or an ELF file",
-		"give a vmcore; a file of raw packets goes after --pt",
+		"give a vmcore, plain or in gzip, bzip2, xz, lz4, zstd, tar or zip; raw packets go after --pt",
 	},
 	[KIND_DUMP] = { "a dump", "give it without --pt" },
 	[KIND_DUMP_PART] = { "a part of a split dump", "give all the parts, without --pt" },

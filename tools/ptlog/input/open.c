@@ -34,12 +34,38 @@ static bool is_listed(const struct input_stream *stream, const void *list)
 	return !list || list_contains(list, stream->pt.cpu) > 0;
 }
 
+static bool has_stream_between(const struct input *in, u64 first, u64 last)
+{
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		if (first <= (u64)in->streams[i].pt.cpu && (u64)in->streams[i].pt.cpu <= last)
+			return true;
+	}
+	return false;
+}
+
+static void note_absent_cpus(struct input *in, const char *list)
+{
+	u64 first, last;
+
+	while ((list = list_next(list, &first, &last))) {
+		if (has_stream_between(in, first, last))
+			continue;
+		if (first == last)
+			input_note(in, "no_match", "there is no trace of CPU %" PRIu64, first);
+		else
+			input_note(in, "no_match", "there is no trace of CPUs %" PRIu64 "-%" PRIu64,
+				   first, last);
+	}
+}
+
 int select_cpus(struct input *in, const struct input_spec *spec)
 {
 	int first = in->nr_streams ? in->streams[0].pt.cpu : -1;
 	int last = in->nr_streams ? in->streams[in->nr_streams - 1].pt.cpu : -1;
 
 	keep_streams(in, is_listed, spec->cpus);
+	if (in->nr_streams && spec->cpus)
+		note_absent_cpus(in, spec->cpus);
 	if (in->nr_streams || first < 0)
 		return 0;
 	fail("no_such_cpu", "there is no trace of CPU %s", spec->cpus);
@@ -153,11 +179,9 @@ struct input *input_open(const struct input_spec *given)
 
 	/* The code among the operands joins this list. */
 	spec.elves = NULL;
-	for (spec.nr_elves = 0; spec.nr_elves < given->nr_elves;) {
-		const struct elf_spec *elf = &given->elves[spec.nr_elves];
-
-		*array_add(spec.elves, spec.nr_elves) = *elf;
-	}
+	spec.nr_elves = 0;
+	for (size_t i = 0; i < given->nr_elves; i++)
+		*array_add(spec.elves, spec.nr_elves) = given->elves[i];
 
 	if (spec.streams.nr)
 		err = streams_open(&set, &spec) ?: add_code(&set, &spec);

@@ -180,6 +180,8 @@ int sideband_read(const char *path, struct input_spec *spec, struct arena *arena
 		fail("bad_sideband", "%s is not a sideband file: it is not plain text", path);
 		return remedy("unpack it if it is packed, or save it as UTF-8");
 	}
+	if (!text[strspn(text, BLANKS "\r\n")])
+		notice("%s is not used: it is empty", path);
 	for (; rest && !wanted; number++)
 		wanted = read_line(next_line(&rest), spec, arena);
 	free(text);

@@ -106,21 +106,21 @@ bool parse_duration(const char *text, u64 *ns)
 	return parse_quantity(text + (*text == '-'), units, ns);
 }
 
-/* Returns the rest of @list, or NULL. */
-static const char *leading_range(const char *list, u64 *first, u64 *last)
+const char *list_next(const char *list, u64 *first, u64 *last)
 {
+	list = skip_blanks(list);
 	if (!strncasecmp(list, "all", 3)) {
 		*first = 0;
 		*last = UINT64_MAX;
-		return list + 3;
-	}
-	if (!strncasecmp(list, "cpu", 3))
 		list += 3;
-	list = leading_number(list, 10, first);
-	if (list && *list == '-')
-		return leading_number(list + 1, 10, last);
-	*last = list ? *first : 0;
-	return list;
+	} else {
+		list = leading_number(list + (strncasecmp(list, "cpu", 3) ? 0 : 3), 10, first);
+		if (list && *list == '-')
+			list = leading_number(list + 1, 10, last);
+		else if (list)
+			*last = *first;
+	}
+	return list && *first <= *last ? list + strspn(list, "," BLANKS) : NULL;
 }
 
 int list_contains(const char *list, u64 number)
@@ -128,13 +128,11 @@ int list_contains(const char *list, u64 number)
 	bool found = false;
 	u64 first, last;
 
-	list = skip_blanks(list);
 	do {
-		list = leading_range(list, &first, &last);
-		if (!list || last < first)
+		list = list_next(list, &first, &last);
+		if (!list)
 			return -1;
 		found |= first <= number && number <= last;
-		list += strspn(list, "," BLANKS);
 	} while (*list);
 	return found;
 }

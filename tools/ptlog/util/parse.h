@@ -16,6 +16,8 @@ bool parse_size(const char *text, u64 *bytes);
 bool parse_duration(const char *text, u64 *ns);
 /* Whether a list such as "0,2-3" or "0 2-3", or "all", has @number: 1 or 0; -1 if it is none. */
 int list_contains(const char *list, u64 number);
+/* Take one range from such a list. Returns the rest of it, or NULL. */
+const char *list_next(const char *list, u64 *first, u64 *last);
 /* Make "MTC-Period " into "mtc_period", in place. Returns where it begins. */
 char *fold_name(char *name);
 
