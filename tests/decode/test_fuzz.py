@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Damaged inputs under ASan and UBSan. FUZZ_SECONDS sets the time of each libFuzzer run."""
 
+import gzip
+import io
 import os
 import random
 import struct
 import subprocess
+import tarfile
+import zipfile
 
 import pytest
 
@@ -13,8 +17,7 @@ from harness.streams import (OVF, cbr, cfe, cyc, evd, fup, mtc, pgd, pge, pip, p
                              tsc)
 
 FUZZ = streams.TESTS / "fuzz"
-# libkdumpfile leaks when it fails, and copes with a malloc() that does.
-ASAN = "detect_leaks=0:allocator_may_return_null=1"
+ASAN = "allocator_may_return_null=1"
 # nop; jz; call; ret; jmp *rax; call *rax; jmp; int3; nop
 INSNS = [b"\x90", b"\x74\x02", b"\x75\xf0", b"\xe8\x08\0\0\0", b"\xc3", b"\xff\xe0", b"\xff\xd0",
          b"\xeb\x04", b"\xcc", b"\x0f\x1f\x44\0\0"]
@@ -84,6 +87,20 @@ def file_seeds(directory):
             os.link(directory / name, directory / f"{name}.{copy}")
 
 
+def packed_seeds(directory):
+    """Stored as they are, an archive's headers and its members are both within reach."""
+    core = formats.elf(directory.with_name("core"), crashed_kernel(10).build())
+    (directory / "gzip").write_bytes(gzip.compress(core.read_bytes(), mtime=0))
+    with (tarfile.open(directory / "tar", "w") as tar,
+          zipfile.ZipFile(directory / "zip", "w") as zipped):
+        for name, data in ("crash/dmesg", b"text"), ("crash/dump", core.read_bytes()):
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+            zipped.writestr(zipfile.ZipInfo(name), data)
+    assert all(tool.called(seed) for seed in directory.iterdir())
+
+
 def saved_seeds(directory):
     core = formats.elf(directory.with_name("core"), crashed_kernel(10).build())
     tool.run("save", core, "-o", directory / "saved")
@@ -136,6 +153,7 @@ TARGETS = {
     "sideband": ("sideband", sideband_seeds),
     "file": ("file dump", file_seeds),
     "saved": ("file dump", saved_seeds),
+    "packed": ("file dump", packed_seeds),
     "flattened": ("part dump", flattened_seeds),
     "directory": ("part dump", structure_seeds(lambda kernel: [
         kernel.directory, *(kernel.places[name] for name in ("status", "cpus", "modules"))])),

@@ -238,8 +238,9 @@ def test_report_of_a_wrapped_ring_with_no_code_and_a_damaged_cpu(tmp_path):
     del pages.pages[memory.TEXT_PHYS]
     pages.write(kernel.places["cpus"] + 8, bytes(4))
     dump = formats.elf(tmp_path / "dump", pages)
-    assert tool.document("report", dump)["fault"] is None
-    assert "nothing in it could be decoded" in tool.run("report", dump).stdout
+    fault = tool.document("report", dump)["fault"]
+    assert (fault["in_trace"], fault["function"], fault["instructions"]) == (False, None, [])
+    assert "the code is unknown" in tool.run("report", dump).stdout
 
 
 def test_absurd_rate_of_the_clock_gives_no_time_that_wraps_around(tmp_path):

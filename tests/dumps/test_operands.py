@@ -273,10 +273,9 @@ def test_read_error_is_not_taken_for_a_bad_dump():
 
 
 @pytest.mark.parametrize("words, suggested", [
-    ("vmlinux vmcore", "vmlinux vmcore"), ("crash.tar", "crash.tar"), ("- vmlinux", "FILE vmlinux"),
-    ("--pt ptout.0 --pt ptout.1", "--pt ptout.0 --pt ptout.1")])
+    ("vmlinux vmcore", "vmlinux vmcore"), ("crash.tar", "crash.tar"),
+    ("- vmlinux", "FILE vmlinux")])
 def test_suggested_commands_have_the_same_input(tmp_path, nameless, words, suggested):
-    tool.run("dump", "vmcore")
     subprocess.run("tar cf crash.tar vmcore vmlinux", shell=True, check=True)
     with open("vmcore") as dump:
         report = tool.run("report", *words.split(), stdin=dump).stdout

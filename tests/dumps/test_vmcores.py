@@ -67,8 +67,9 @@ def convert(crash, directory, version, flags):
 def test_all_code_is_found_under_five_levels_and_kaslr(crash):
     kernel = tool.document("status", crash / "vmcore")["kernel"]
     assert kernel["paging_levels"] == 5
-    offset = re.search(r"Kernel Offset: (0x\w+)", (crash / "console.log").read_text())
-    assert not offset or kernel["kaslr_offset"] == offset[1]
+    with (crash / "vmcore").open("rb") as file:
+        offset, = re.findall(rb"KERNELOFFSET=(\w+)", file.read(1 << 15))
+    assert int(kernel["kaslr_offset"], 16) == int(offset, 16)
     assert not {"no_code", "missing_page"} & set().union(*tool.gaps(crash / "vmcore"))
     assert "demo_cancel_request" in tool.run("report", crash / "vmcore").stdout
 
