@@ -72,7 +72,7 @@ def test_sparse_member_keeps_the_hole_at_its_end(tmp_path, kernel):
     "ptlog @ <(cat dump)", "gzip -c dump | ptlog @ -", "tar cz dump | ptlog @ -",
     "xz -0 dump; ptlog @ < dump.xz", "ptlog save dump -o - | ptlog @ -",
     "(echo text; cat dump) > both; (read -r; ptlog @ -) < both",
-    "mkfifo fifo; ptlog @ fifo & cat dump > fifo; wait $!"])
+    "mkfifo fifo; ptlog @ fifo & timeout 60 cp dump fifo; wait $!"])
 def test_input_comes_through_standard_input_or_a_pipe(tmp_path, dump, script):
     expected = tool.run("branches", dump).stdout
     done = shell(script.replace("@", "branches"), tmp_path)

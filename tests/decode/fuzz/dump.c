@@ -52,6 +52,7 @@ static void set_options(const struct use *use, bool on)
 static void run(const struct use *use, struct input *in, const struct args *given, bool json)
 {
 	const struct command *command = use->command;
+	size_t nr_streams = in->nr_streams;
 	struct args args = *given;
 	struct out out;
 
@@ -59,10 +60,13 @@ static void run(const struct use *use, struct input *in, const struct args *give
 	args.out = &out;
 	args.json = json;
 	set_options(use, true);
-	/* What sptdecode prepares is another input. */
-	if (command->prepare && !(command->flags & CMD_ALIAS) && command->prepare(&args))
+	/* What sptdecode prepares is another input, of one stream. */
+	if (command->flags & CMD_ALIAS)
+		in->nr_streams = min_t(size_t, nr_streams, 1);
+	else if (command->prepare && command->prepare(&args))
 		abort();
 	command->run(in, &args);
+	in->nr_streams = nr_streams;
 	set_options(use, false);
 	out_free(&out);
 }
