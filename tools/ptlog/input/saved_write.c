@@ -157,14 +157,24 @@ static void write_process(struct writer *writer)
 	end_record(writer, RECORD_DEATH);
 }
 
-/* These notes are about the files on this command line, and a reader gives its own. */
+/* These notes are about this command line, and a reader has its own. */
+static bool is_of_command(const struct input_note *note)
+{
+	static const char * const codes[] = { "no_vmlinux", "no_code", "unused_file", "no_match" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(codes); i++) {
+		if (!strcmp(note->code, codes[i]))
+			return true;
+	}
+	return false;
+}
+
 static void write_notes(struct writer *writer)
 {
 	for (size_t i = 0; i < writer->in->nr_notes; i++) {
 		const struct input_note *note = &writer->in->notes[i];
 
-		if (!strcmp(note->code, "no_vmlinux") || !strcmp(note->code, "no_code") ||
-		    !strcmp(note->code, "unused_file"))
+		if (is_of_command(note))
 			continue;
 		string(writer, note->code);
 		string(writer, note->text);
