@@ -56,7 +56,7 @@ SHELL = {
     "too_large": "./ptlog run --json --size 64M echo ran",
     "many_threads": "./ptlog run --json ./victim threads 120",
     "terminated": "mkfifo up; ./ptlog run --json sh -c 'echo > up; exec sleep 1000' & "
-                  "read line < up; kill $!; wait $!",
+                  "read line < up; echo $$; kill $!; wait $!",
     "stopped": "mkfifo pid; ./ptlog run sh -c 'echo $$ > pid; kill -STOP $$; cat order' & "
                "read p < pid; until grep -q ') t' /proc/$p/stat; do :; done; "
                "echo continued > order; while kill -CONT $p 2> /dev/null; do sleep 0.1; done; "
@@ -304,7 +304,8 @@ def test_arguments_streams_and_status_are_the_programs(ours):
 def test_the_report_is_on_standard_error(ours):
     case = ours.case("text")
     assert (case.status, case.stdout) == (SEGV, "")
-    for words in ("died of SIGSEGV", "in call_it+", "by a call to", "Last calls", "Last branches"):
+    for words in ("died of SIGSEGV", "in call_it+", "by a call to", "Path to the fault",
+                  "Last calls", "Last branches"):
         assert words in case.stderr
 
 
@@ -332,7 +333,8 @@ def test_many_threads_fit_into_a_users_locked_memory(ours):
 def test_a_signal_to_ptlog_goes_to_the_program(ours):
     case = ours.case("terminated")
     assert case.status == 128 + signal.SIGTERM
-    assert json.loads(case.stderr.splitlines()[0])["signal"]["name"] == "SIGTERM"
+    sent = json.loads(case.stderr.splitlines()[0])["signal"]
+    assert (sent["name"], sent["sender"]) == ("SIGTERM", int(case.stdout))
 
 
 def test_a_stopped_program_waits_to_be_continued(ours):

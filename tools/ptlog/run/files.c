@@ -22,7 +22,7 @@ static void silence(int fd)
 }
 
 /* What came through an exec is not marked close-on-exec, and all that ptlog opens is. */
-void files_close_inherited(bool keep_stderr)
+void files_close_inherited(void)
 {
 	DIR *folder = opendir("/proc/self/fd");
 	const struct dirent *entry;
@@ -30,9 +30,9 @@ void files_close_inherited(bool keep_stderr)
 	while (folder && (entry = readdir(folder))) {
 		int fd = entry->d_name[0] == '.' ? -1 : atoi(entry->d_name);
 
-		if (fcntl(fd, F_GETFD) || (fd == STDERR_FILENO && keep_stderr))
+		if (fcntl(fd, F_GETFD) || fd == STDERR_FILENO)
 			continue;
-		if (fd <= STDERR_FILENO)
+		if (fd < STDERR_FILENO)
 			silence(fd);
 		else
 			close(fd);

@@ -6,10 +6,8 @@
 #ifndef PTLOG_RUN_FILES_H
 #define PTLOG_RUN_FILES_H
 
-#include <linux/types.h>
-
-/* Close all that ptlog did not open itself. The three standard files become /dev/null. */
-void files_close_inherited(bool keep_stderr);
+/* Close what ptlog has inherited, but for standard error. Input and output become /dev/null. */
+void files_close_inherited(void);
 
 /**
  * struct parked_file - a file that is open only while something is written to it

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +12,33 @@
 #define GROUP_LAG_NS	50000000
 #define INIT_PID	1
 
+/**
+ * struct forwarded - the last signal of one number that was passed on
+ * @by: the process of ours that did so
+ * @info: as that had received it
+ */
+struct forwarded {
+	pid_t by;
+	siginfo_t info;
+};
+
+/* By number, in memory that the tracer shares. */
+static struct forwarded *forwarded;
 static volatile sig_atomic_t named_program;
+
+static void send_on(pid_t program, const siginfo_t *info)
+{
+	forwarded[info->si_signo] = (struct forwarded){ getpid(), *info };
+	kill(program, info->si_signo);
+}
+
+void forward_restore_sender(siginfo_t *info)
+{
+	const struct forwarded *last = &forwarded[info->si_signo];
+
+	if (last->by && info->si_code == SI_USER && info->si_pid == last->by)
+		*info = last->info;
+}
 
 /* Take @signal if it is pending, or comes within @ns. Returns its sender, or -1 if none came. */
 static pid_t take_signal(int signal, long ns)
@@ -72,7 +99,7 @@ static void forward(const struct forwarder *forwarder, pid_t program, const sigi
 	} else if (info->si_code == SI_QUEUE) {
 		sigqueue(program, info->si_signo, info->si_value);
 	} else if (!to_group || getpgid(program) != getpgrp()) {
-		kill(program, info->si_signo);
+		send_on(program, info);
 	}
 }
 
@@ -91,6 +118,10 @@ int forward_start(struct forwarder *forwarder)
 {
 	int pair[2];
 
+	forwarded = mmap(NULL, NSIG * sizeof(*forwarded), PROT_READ | PROT_WRITE,
+			 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (forwarded == MAP_FAILED)
+		return fail_errno("cannot map memory");
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return fail_errno("cannot make a socket");
 	forwarder->witness = fork();
@@ -131,7 +162,7 @@ static void pass_on(int signal, siginfo_t *info, void *context)
 	int saved = errno;
 
 	if (info->si_pid != INIT_PID)
-		kill(named_program, signal);
+		send_on(named_program, info);
 	errno = saved;
 }
 

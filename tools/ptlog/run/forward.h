@@ -37,5 +37,7 @@ void forward_stop(struct forwarder *forwarder);
  * a signal ends the tracer.
  */
 void forward_by_name(pid_t program);
+/* For the tracer. If @info is of a signal that was forwarded, make it that of the original. */
+void forward_restore_sender(siginfo_t *info);
 
 #endif

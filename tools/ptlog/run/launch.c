@@ -52,7 +52,7 @@ static void __noreturn become_tracer(struct launch *launch, struct run *run, int
 		_exit(error_print());
 	forward_by_name(run->pid);
 	if (!launch->needs_files)
-		files_close_inherited(true);
+		files_close_inherited();
 	send_byte(gate, 0);
 	close(gate);
 
@@ -60,7 +60,7 @@ static void __noreturn become_tracer(struct launch *launch, struct run *run, int
 	forward_by_name(0);
 	complete = launch->finish(stays);
 	if (stays) {
-		files_close_inherited(true);
+		files_close_inherited();
 		send_byte(result, complete);
 		follow_descendants(run);
 	}
@@ -75,7 +75,12 @@ static bool await_tracer(pid_t tracer, int result)
 
 	if (read(result, &complete, 1) == 1)
 		return complete;
-	return waitpid(tracer, &status, 0) == tracer && !status;
+	if (waitpid(tracer, &status, 0) != tracer)
+		return false;
+	if (WIFSIGNALED(status))
+		notice("the program was not followed to its end: its tracer died (%s)",
+		       strsignal(WTERMSIG(status)));
+	return !status;
 }
 
 static int make_pair(int pair[2])
@@ -105,7 +110,7 @@ static int supervise(struct launch *launch, struct run *run, struct forwarder *f
 	close(gate);
 	close(result[1]);
 	if (tracer > 0) {
-		files_close_inherited(false);
+		files_close_inherited();
 		status = forward_wait(forwarder, run->pid);
 		launch->complete = await_tracer(tracer, result[0]);
 	}

@@ -28,7 +28,7 @@ struct launch {
 
 /*
  * Run the program to its end, and return its wait status; or -1 after fail().
- * By then the files that this process had inherited are closed.
+ * By then this process has no inherited file open but standard error.
  */
 int launch_program(struct launch *launch, struct run *run);
 

@@ -3,6 +3,8 @@
 #ifndef PTLOG_RUN_LOG_H
 #define PTLOG_RUN_LOG_H
 
+#include <linux/types.h>
+
 #include "run/files.h"
 
 /**

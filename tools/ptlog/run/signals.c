@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "run/forward.h"
 #include "run/proc.h"
 #include "run/sigframe.h"
 #include "run/signals.h"
@@ -130,6 +131,7 @@ void signals_add(struct run_process *process, struct run_thread *thread,
 
 	if (ptrace(PTRACE_GETSIGINFO, tid, 0, &signal.info))
 		return;
+	forward_restore_sender(&signal.info);
 	read_context(tid, &signal.context);
 	if (last && !is_kept(last->info.si_signo))
 		forget(thread, thread->nr_signals - 1);
