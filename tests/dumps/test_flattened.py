@@ -36,7 +36,7 @@ def test_it_is_read_with_no_copy(tmp_path, kernel, write):
 @pytest.mark.parametrize("seed", range(3))
 def test_later_write_replaces_an_earlier_one(tmp_path, kernel, write, seed):
     data, draw = write(tmp_path / "dump", kernel.build()).read_bytes(), random.Random(seed)
-    pieces = [(0, data)]
+    pieces = [(0, b"\x55" * len(data)), (0, data)]
     for _ in range(300):
         start, size = draw.randrange(len(data)), draw.choice([1, 50, 9000])
         around = max(start - draw.choice([0, 1, 70]), 0)

@@ -93,8 +93,9 @@ def test_vmlinux_may_stand_among_the_parts_of_a_split_dump(tmp_path, kernel, nam
 def test_vmlinux_may_go_with_raw_packets_or_come_through_a_pipe(tmp_path, nameless):
     tool.run("dump", "vmcore")
     assert tool.called("--pt", "ptout.0", "vmlinux") == CALLS[0]
-    with subprocess.Popen(["cat", "vmlinux"], stdout=subprocess.PIPE) as writer:
-        assert tool.called("vmcore", "-", "--cpu=0", stdin=writer.stdout) == CALLS[0]
+    for words in ["-"], ["-e", "-"], ["-e", "/dev/stdin"]:
+        with subprocess.Popen(["cat", "vmlinux"], stdout=subprocess.PIPE) as writer:
+            assert tool.called("vmcore", *words, "--cpu=0", stdin=writer.stdout) == CALLS[0]
 
 
 def test_vmlinux_of_another_build_is_refused_if_given_and_told_if_found(tmp_path, kernel, dump):

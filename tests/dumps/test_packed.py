@@ -215,6 +215,18 @@ def test_archives_within_archives_have_an_end(tmp_path, dump):
     assert tool.error("report", tmp_path / "deep")["code"] == "too_large"
 
 
+def test_archive_may_have_more_files_than_can_be_open(tmp_path, kernel, dump):
+    elf = vmlinux(tmp_path / "vmlinux", kernel).read_bytes()
+    with zipfile.ZipFile(tmp_path / "packed", "w") as archive:
+        for number in range(1100):
+            archive.writestr(f"{number}.log", "text")
+        for number in range(300):
+            archive.writestr(f"{number}.ko", elf)
+        archive.write(dump, "vmcore")
+    done = tool.run("branches", tmp_path / "packed", under=["prlimit", "--nofile=1024"])
+    assert "alpha" in done.stdout and "only 256 are used" in done.stderr
+
+
 def test_names_in_an_archive_are_only_text(tmp_path, dump):
     (tmp_path / "work").mkdir()
     with tarfile.open(tmp_path / "work/packed", "w") as archive:
@@ -230,6 +242,16 @@ def test_zip_member_with_a_wrong_checksum_is_told(tmp_path, dump):
     data = (tmp_path / "packed").read_bytes()
     (tmp_path / "packed").write_bytes(data.replace(b"filler", b"FILLER", 1))
     assert "damaged" in notes(tmp_path / "packed")
+
+
+def test_encrypted_zip_is_not_called_no_dump(tmp_path, dump):
+    member = zipfile.ZipInfo("dump")
+    with zipfile.ZipFile(tmp_path / "packed", "w") as archive:
+        archive.writestr(member, dump.read_bytes())
+        member.flag_bits |= 1
+    data = (tmp_path / "packed").read_bytes()
+    (tmp_path / "packed").write_bytes(data[:6] + b"\1" + data[7:])
+    assert "Passphrase" in tool.error("report", tmp_path / "packed")["message"]
 
 
 @pytest.mark.parametrize("program, magic", [

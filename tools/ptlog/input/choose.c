@@ -105,10 +105,6 @@ int fail_none_chosen(const struct file_set *set, const char *wanted)
 	const struct set_file *first = set->files[0], *known = NULL;
 	struct set_file *file;
 
-	if (set->trouble.code) {
-		*error_last() = set->trouble;
-		return -1;
-	}
 	/* A perf.data says more about the mistake than the vmlinux beside it. */
 	for_each_file(file, set) {
 		if (!file->listed && file->kind != KIND_OTHER && !file->used &&
@@ -201,6 +197,20 @@ void choose_code(struct file_set *set, struct input_spec *spec)
 	}
 	for_each_file(file, set)
 		file->used |= file->kind == KIND_FOLDER;
+}
+
+int copy_piped_code(struct file_set *set, struct elf_spec *elf)
+{
+	const struct set_file *file;
+
+	if (!is_pipe(elf->path) || elf->optional)
+		return 0;
+	file = file_set_add(set, elf->path);
+	if (!file)
+		return -1;
+	elf->path = path_of(set, file);
+	elf->name = file->name;
+	return 0;
 }
 
 /* A log beside a dump is not missed, but another dump may be. */

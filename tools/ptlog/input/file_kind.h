@@ -19,6 +19,7 @@ enum file_kind {
 	KIND_PERF_DATA,
 	KIND_QEMU_MIGRATION,
 	KIND_LIBVIRT_DOMAIN,
+	NR_KINDS
 };
 
 static inline bool kind_is_input(enum file_kind kind)

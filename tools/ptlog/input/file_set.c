@@ -13,8 +13,8 @@
 #define FOLDER_LEVELS	2
 #define MAX_NESTING	3
 #define MAX_FILES	100000
-/* Each takes a descriptor, so only this many of a kind that is no trace are kept. */
-#define MAX_SIDE_FILES	256
+/* Each file that is found takes a descriptor, so only this many of a kind are kept. */
+#define MAX_ALIKE	256
 
 static struct set_file *add(struct file_set *set, const struct set_file *file)
 {
@@ -44,7 +44,7 @@ static void note_damage(struct file_set *set, const struct packed *packed)
 	if (!packed->damage[0])
 		return;
 	fail("damaged", "%s cannot be unpacked to its end: %s", packed->name, packed->damage);
-	remedy("copy the file again");
+	remedy("copy the file again, or unpack it first");
 	note_trouble(set);
 }
 
@@ -82,21 +82,19 @@ static bool is_in_set(const struct file_set *set, const struct stat *st)
 	return false;
 }
 
-static bool has_place_for(const struct file_set *set, const struct set_file *added)
+/* Streams are as many as CPUs, and dumps in a folder are counted for a message. */
+static bool take_place(struct file_set *set, const struct set_file *file)
 {
-	struct set_file *file;
-	size_t alike = 0;
+	bool in_archive = file->parent->kind == KIND_ARCHIVE;
 
-	if (added->kind != KIND_OTHER && added->kind != KIND_CODE)
+	if (file->kind == KIND_PACKETS || (kind_is_input(file->kind) && !in_archive) ||
+	    ++set->found[file->kind] <= MAX_ALIKE)
 		return true;
-	for_each_file(file, set)
-		alike += file->kind == added->kind && !file->given;
-	if (alike >= MAX_SIDE_FILES && added->kind == KIND_CODE &&
-	    added->parent->kind == KIND_ARCHIVE)
+	if (in_archive && file->kind != KIND_OTHER)
 		input_note(set->in, "unused_file",
-			   "only %d ELF files of %s are used; unpack it, and give the folder with -e",
-			   MAX_SIDE_FILES, added->parent->name);
-	return alike < MAX_SIDE_FILES;
+			   "of the files of one kind in %s, only %d are used; unpack it first",
+			   file->parent->name, MAX_ALIKE);
+	return false;
 }
 
 /* A folder may be anyone's, full of programs that have nothing to do with the dump. */
@@ -119,7 +117,7 @@ static void add_from_folder(struct file_set *set, struct set_file *folder, const
 	file.fd = -1;
 	if (err)
 		note_trouble(set);
-	else if (is_of_interest(&file) && has_place_for(set, &file) && !is_in_set(set, &file.st))
+	else if (is_of_interest(&file) && !is_in_set(set, &file.st) && take_place(set, &file))
 		add(set, &file);
 }
 
@@ -155,13 +153,13 @@ static int list_folder(struct file_set *set, struct set_file *folder)
 static int add_member(struct file_set *set, struct set_file *archive, struct packed *packed)
 {
 	const char *path = packed->member + 2 * !strncmp(packed->member, "./", 2);
-	char *name = xasprintf("%s/%s", archive->name, path);
+	char *name = xasprintf("%s/%.1024s", archive->name, path);
 	struct set_file file = { .name = name, .parent = archive };
 
 	file.fd = packed_copy(packed, &set->room);
 	if (file.fd >= 0 && identify(&file))
 		note_trouble(set);
-	if (file.fd >= 0 && !is_in_perf_recording(name) && has_place_for(set, &file))
+	if (file.fd >= 0 && !is_in_perf_recording(name) && take_place(set, &file))
 		add(set, &file);
 	else if (file.fd >= 0)
 		close(file.fd);

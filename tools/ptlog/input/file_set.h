@@ -37,6 +37,7 @@ struct set_file {
  * @in: gets the names, and notes
  * @files: as they were given; those of a folder or an archive come later, in order of their names
  * @nr: how many
+ * @found: by kind, how many have turned up in folders and archives
  * @room: how many more bytes may be unpacked
  * @trouble: why a file in a folder or an archive could not be read, if its code is not NULL
  */
@@ -44,6 +45,7 @@ struct file_set {
 	struct input *in;
 	struct set_file **files;
 	size_t nr;
+	size_t found[NR_KINDS];
 	u64 room;
 	struct error trouble;
 };
@@ -71,6 +73,8 @@ void file_set_free(struct file_set *set);
 struct set_file **choose_input(struct file_set *set, size_t *nr);
 /* Once the trace is chosen: add the code in @set to the ELF files of @spec. */
 void choose_code(struct file_set *set, struct input_spec *spec);
+/* If @elf comes through a pipe, make it a copy that lasts as long as @set. */
+int copy_piped_code(struct file_set *set, struct elf_spec *elf);
 /* Say what @file is, or what @set has, in place of @wanted. Both return -1. */
 int fail_wrong_kind(const struct set_file *file, const char *wanted);
 int fail_none_chosen(const struct file_set *set, const char *wanted);

@@ -170,28 +170,41 @@ static void finish(struct input *in, const struct input_spec *spec)
 		tails_settle(in);
 }
 
+static int open_any(struct file_set *set, struct input_spec *spec)
+{
+	int err;
+
+	if (spec->streams.nr)
+		err = streams_open(set, spec) ?: add_code(set, spec);
+	else
+		err = spec->path ? open_operands(set, spec) : open_live(set->in, spec);
+	if (!err) {
+		finish(set->in, spec);
+		note_unused_files(set);
+	} else if (set->trouble.code && !strcmp(error_last()->code, "not_a_dump")) {
+		/* The dump may be in what could not be read. */
+		*error_last() = set->trouble;
+	}
+	return err;
+}
+
 struct input *input_open(const struct input_spec *given)
 {
 	struct input *in = input_new(NULL);
-	struct file_set set = { .in = in };
+	struct file_set set = { .in = in }, piped_code = { .in = in };
 	struct input_spec spec = *given;
-	int err;
+	int err = 0;
 
 	/* The code among the operands joins this list. */
 	spec.elves = NULL;
 	spec.nr_elves = 0;
-	for (size_t i = 0; i < given->nr_elves; i++)
+	for (size_t i = 0; i < given->nr_elves && !err; i++) {
 		*array_add(spec.elves, spec.nr_elves) = given->elves[i];
-
-	if (spec.streams.nr)
-		err = streams_open(&set, &spec) ?: add_code(&set, &spec);
-	else
-		err = spec.path ? open_operands(&set, &spec) : open_live(in, &spec);
-	if (!err) {
-		finish(in, &spec);
-		note_unused_files(&set);
+		err = copy_piped_code(&piped_code, &spec.elves[i]);
 	}
+	err = err ?: open_any(&set, &spec);
 	file_set_free(&set);
+	file_set_free(&piped_code);
 	free(spec.elves);
 	if (err)
 		input_close(in);

@@ -136,6 +136,13 @@ int outfile_commit(struct outfile *file)
 	return err;
 }
 
+bool is_pipe(const char *path)
+{
+	struct stat st;
+
+	return is_stdin(path) || (!stat(path, &st) && S_ISFIFO(st.st_mode));
+}
+
 int fail_open(const char *path)
 {
 	fail_errno("cannot open %s", path);

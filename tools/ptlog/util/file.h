@@ -34,6 +34,8 @@ static inline bool is_stdin(const char *path)
 	return !strcmp(path, "-");
 }
 
+/* Whether @path is standard input or a pipe, and so cannot be opened a second time. */
+bool is_pipe(const char *path);
 /* Open for reading; "-" is stdin. Refuses a directory, and does not wait for a FIFO's writer. */
 int file_open(const char *path);
 /* Say why @path did not open, from errno. Returns -1. */
