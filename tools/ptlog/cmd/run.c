@@ -47,22 +47,26 @@ static struct run_log run_log;
 static bool saved_a_death;
 static bool failed;
 
-static void print_text(struct out *out, struct input *in, const struct report *report)
+static void print_text(struct out *out, struct input *in)
 {
+	struct report *report = report_new(in, &first_stream, PATH_LINES);
+
 	death_say_headline(out, in);
 	out_char(out, '\n');
 	death_print_details(out, in, report->timeline->functions);
+	print_path(out, report);
+	report_free(report);
 	if (!in->streams->pt.size)
 		return;
-	print_path(out, report);
 	out_str(out, "\nLast calls\n");
 	calls_list(in, &(struct listing_options){ .last = given.last }, out);
 	out_str(out, "\nLast branches\n");
 	list_branches(in, &(struct lister_options){ .last = given.last }, out);
 }
 
-static void print_json(struct out *out, struct input *in, const struct report *report)
+static void print_json(struct out *out, struct input *in)
 {
+	struct report *report = report_new(in, &first_stream, PATH_LINES);
 	struct json json;
 	struct lister_options branches = { .last = given.last, .json = true, .into = &json };
 
@@ -70,6 +74,7 @@ static void print_json(struct out *out, struct input *in, const struct report *r
 	death_print_json(&json, in, report->timeline->functions);
 	json_string(&json, "trace", in->streams->pt.format == STREAM_PT ? "pt" : "bts");
 	report_json_path(&json, report);
+	report_free(report);
 	json_array(&json, "calls");
 	calls_list(in, &(struct listing_options){ .last = given.last, .into = &json }, out);
 	json_end(&json);
@@ -90,18 +95,15 @@ static void complain(void)
 /* Only the thread at fault is shown, and only up to the fault. */
 static void print_death(struct input *in)
 {
-	struct report *report;
 	struct out text;
 
 	select_cpus(in, &first_stream);
 	death_cut_trace(in);
-	report = report_new(in, &first_stream, PATH_LINES);
 	out_init(&text, -1);
-	(given.json ? print_json : print_text)(&text, in, report);
+	(given.json ? print_json : print_text)(&text, in);
 	if (log_write(&run_log, text.start, out_offset(&text)))
 		complain();
 	out_free(&text);
-	report_free(report);
 }
 
 /* The first death is most often the cause of the others, so it has the name that was given. */
