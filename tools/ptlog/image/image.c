@@ -63,11 +63,11 @@ struct image *image_open_fds(const char * const *names, const int *fds, size_t n
 	return image;
 }
 
-struct image *image_open(const char * const *paths, size_t nr)
+struct image *image_open(const char *path)
 {
-	int fd = file_open(paths[0]);
+	int fd = file_open(path);
 
-	return fd < 0 ? NULL : image_open_fds(paths, &fd, 1);
+	return fd < 0 ? NULL : image_open_fds(&path, &fd, 1);
 }
 
 void image_close(struct image *image)

@@ -69,7 +69,7 @@ struct image_ops {
  * for raw RAM. @fds are taken over whatever happens; @names must outlive the image.
  */
 struct image *image_open_fds(const char * const *names, const int *fds, size_t nr);
-struct image *image_open(const char * const *paths, size_t nr);
+struct image *image_open(const char *path);
 void image_close(struct image *image);
 
 /* How many bytes there were before the first missing one. */

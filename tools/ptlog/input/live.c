@@ -169,7 +169,7 @@ struct image *live_open(struct input *in, const struct input_spec *spec)
 			return NULL;
 	}
 	directory = control_read("directory");
-	image = directory && !check_readable(kcore) ? image_open(&kcore, 1) : NULL;
+	image = directory && !check_readable(kcore) ? image_open(kcore) : NULL;
 	if (image) {
 		/* A kernel without kdump has no VMCOREINFO. */
 		free(image->vmcoreinfo);
