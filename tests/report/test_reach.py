@@ -202,6 +202,16 @@ def test_another_cpu(machine, tmp_path, state):
         assert ("b <- d <- c" in line) == (STATES[state].end == "freeze")
 
 
+def test_a_panic_that_is_not_in_the_trace_is_not_blamed_on_panic(machine):
+    cpu = machine.cpu(NEW, "a")
+    cpu.leaf("leaf")
+    cpu.ring = {"full": True}
+    machine.freeze(memory.PANIC, cpu, cpu.symbols["panic"] + 4)
+    dump = machine.dump()
+    assert story.report(dump)["signature"] == "panic:unknown"
+    assert "It had got to panic+0x4" in story.text("report", dump)
+
+
 def test_a_cpu_that_went_offline_is_doing_nothing(machine):
     dump = Scenario(machine, "offline", False).dump
     report = story.report(dump)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands with which to go on from a report, ready to be pasted. */
-#include <sys/stat.h>
-
 #include "report/report.h"
 #include "util/file.h"
 
@@ -22,20 +20,13 @@ static void print_word(struct out *out, const char *word)
 /* What came through a pipe is gone, so the user has to fill it in. */
 static void print_file(struct out *out, const char *path)
 {
-	struct stat st;
-	bool gone = is_stdin(path) || (!stat(path, &st) && S_ISFIFO(st.st_mode));
-
-	print_word(out, gone ? "FILE" : path);
+	print_word(out, is_stdin(path) || is_pipe(path) ? "FILE" : path);
 }
 
 static void print_input(struct out *out, const struct report *report)
 {
 	const struct input_spec *spec = report->spec;
 
-	for (size_t i = 0; i < spec->streams.nr; i++) {
-		print_word(out, "--pt");
-		print_file(out, spec->streams.items[i]);
-	}
 	if (spec->path)
 		print_file(out, spec->path);
 	for (size_t i = 0; i < spec->parts.nr; i++)

@@ -183,7 +183,7 @@ static void print_site(struct out *out, const struct report *report)
 		out_str(out, ".\n");
 	} else if (!fault->kind && fault->site != scene->ip) {
 		out_str(out, scene->asleep ? "  It sleeps in " :
-			     scene->stopped ? "  It had got to " : "  The trace ends at ");
+			     scene->recorded ? "  It had got to " : "  The trace ends at ");
 		describe_address(out, scene->fn, scene->ip);
 		out_str(out, ".\n");
 	}
