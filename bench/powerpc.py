@@ -32,8 +32,9 @@ def cost(records: Path, event: ppc.Event) -> int:
 def measure(directory: Path, kernel: str) -> dict[str, int]:
     ppc.build_programs(directory)
     run = vm.boot(directory, " && ".join(
-        ["cd /share", *(f"{ppc.sampler(SAMPLES, ppc.ANYWHERE, event, './known64')} > '{name}'"
-                        for name, event in EVENTS.items())]),
+        ["cd /share", ppc.UNTHROTTLE,
+         *(f"{ppc.sampler(SAMPLES, ppc.ANYWHERE, event, './known64')} > '{name}'"
+           for name, event in EVENTS.items())]),
         arch="ppc64le", kernel=kernel, cpu="power10", smp=1)
     if run.status:
         sys.exit(f"the {kernel} guest failed: {run.stderr}")

@@ -34,6 +34,11 @@ INSTRUCTIONS = (0, 1, 5003)
 CPU_CLOCK = (1, 0, 200003)
 PAGE_FAULTS = (1, 2, 1)
 
+# For sampler.c at those periods, which the kernel would throttle. It stops by itself; perf at its
+# default frequency would flood the guest. The kernel may have lowered the rate already.
+UNTHROTTLE = ("echo 100000 > /proc/sys/kernel/perf_event_max_sample_rate && "
+              "echo 0 > /proc/sys/kernel/perf_cpu_time_max_percent")
+
 
 def known_values(bits: int) -> dict[str, int]:
     """What known.S puts into the registers."""

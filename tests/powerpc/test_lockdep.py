@@ -16,8 +16,7 @@ def boot(directory, kernel, scripts, **options):
     return vm.cases(directory, scripts, arch="ppc64le", kernel=kernel, **options)
 
 
-@pytest.mark.parametrize("cpu", ["power9", pytest.param("power8", marks=pytest.mark.full),
-                                 pytest.param("power10", marks=pytest.mark.full)])
+@pytest.mark.parametrize("cpu", ppc.CPU_MASKS)
 def test_a_thousand_execs_leave_no_warning(tmp_path, cpu):
     run = boot(tmp_path, "ours", {"execs": RECORD.format(events=EVENTS, count=1000),
                                   "masked": SOFT_MASKED,

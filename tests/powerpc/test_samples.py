@@ -36,6 +36,9 @@ cat /tmp/text
 PERF_CASES = {
     # perf would spend most of its time on the kernel's symbols.
     "hurry": "echo 2 > /proc/sys/kernel/kptr_restrict",
+    "busy": """set -e
+        perf record -I -o /tmp/data sh -c 'i=0; while [ $i -lt 500 ]; do i=$((i+1)); done; echo $i'
+        cat /proc/sys/kernel/perf_event_max_sample_rate; cp /tmp/data busy.data""",
     "offered": "perf record -I? 2>&1; true",
     "ls": PERF.format(record="-I ls", script="-D"),
     "listed": PERF.format(record="--intr-regs=r1,nip,link ls", script="-F iregs"),
@@ -88,7 +91,8 @@ class Guest:
                    f" > {name}.records" for name, plan in self.plans.items()}
         scripts["kprobe"] = f"KPROBE=sys_getppid {scripts['kprobe']}"
         self.samples = functools.cache(self._samples)
-        self.run = vm.cases(directory, {**scripts, **PERF_CASES, "masks": "./masks"},
+        self.run = vm.cases(directory, {**PERF_CASES, "unthrottle": ppc.UNTHROTTLE, **scripts,
+                                        "masks": "./masks"},
                             arch="ppc64le", kernel=kernel, cpu=cpu, smp=1,
                             append="kunit.enable=1")
 
@@ -280,6 +284,14 @@ def test_an_event_that_excludes_the_kernel_sees_none_of_it(both):
                     if value >> 52 == 0xc00]
     assert TRAP_SYSCALL in ours.values("excluded", "trap"), "no interrupt landed in the kernel"
     assert max(stock.values("excluded", "r1")) >= ppc.KERNEL[0]
+
+
+def test_perf_at_its_default_frequency_is_throttled_and_lets_a_busy_shell_finish(either):
+    """An emulated interrupt takes about as long as the time between two."""
+    count, rate = map(int, either.run.output("busy").split())
+    assert count == 500 and rate < 4000
+    samples = ppc.parse_perf_data(either.run.directory / "busy.data")
+    assert any(sample.regs["msr"] & MSR_PR for sample in samples)
 
 
 def test_perf_shows_every_register_of_the_cpu(either):
