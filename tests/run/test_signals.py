@@ -9,8 +9,8 @@ import pytest
 from harness import exports, tool, victim, vm
 
 NOBODY = "/usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
-SEGV, ABRT, KILL, TERM = (128 + number for number in (
-    signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL, signal.SIGTERM))
+SEGV, ABRT, KILL, TERM, SYS = (128 + number for number in (
+    signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL, signal.SIGTERM, signal.SIGSYS))
 
 # The scenarios of handlers.c in which bad_store() is caught: the status, and how the handler ends.
 CAUGHT = {
@@ -21,6 +21,13 @@ CAUGHT = {
 }
 OTHERS = ("reset_null", "overflow", "no_stack", "terminated", "jump_abort", "jump_exit",
           "jump_same", "return_abort", "many_jumps", "no_first_thread", "company", "company_exits")
+# The scenarios of sandbox.c: the status, and the signal and the thread of each report.
+SANDBOXED = {
+    "process": (SYS, [("SIGSYS", "offender")]),
+    "thread": (0, [("SIGSYS", "offender")]),
+    "thread_then_abort": (ABRT, [("SIGSYS", "offender"), ("SIGABRT", "sandbox")]),
+    "in_handler": (SYS, [("SIGSEGV", "offender")]),
+}
 ON_BTS = ("abort", "long", "company")
 ROUNDS = 4
 SAVED = ("abort", "long", "reset_null", "company", "company_exits")
@@ -74,10 +81,13 @@ def guest(tmp_path_factory):
     vm.compile(victim.SOURCES / "handlers.c", programs, "-static").rename(programs / "static")
     vm.compile(victim.SOURCES / "handlers.c", programs, "-Wl,-z,now")
     vm.compile(victim.SOURCES / "service.c", programs, "-static")
+    vm.compile(victim.SOURCES / "sandbox.c", programs, "-static")
     commands = {name: traced(name, name) for name in (*CAUGHT, *OTHERS)}
     commands |= {f"bts_{name}": traced(f"bts_{name}", name, "--bts") for name in ON_BTS}
     commands |= {name: f"for _ in $(seq {ROUNDS}); do ./ptlog run --size 8K --json ./static "
                        f"{name} 2>&1; done | grep '^{{'" for name in ("together", "together_raise")}
+    commands |= {f"sandbox_{name}": f"./ptlog run --size 8K --json --log sandbox_{name}.json "
+                                    f"./sandbox {name}" for name in SANDBOXED}
     scripts = {name: f"cd /tmp/work; {NOBODY} sh <<'END'\n{command}\nEND\n"
                for name, command in (commands | SHELL).items()}
     collect = "cp /tmp/work/*.json /tmp/work/*.ptlog /tmp/messages /share"
@@ -161,6 +171,14 @@ def test_threads_that_fault_together_give_one_report(guest, name):
 
 def test_a_process_outlives_its_first_thread(guest):
     assert_bad_store(death_of(guest, "no_first_thread", SEGV))
+
+
+@pytest.mark.parametrize("name", SANDBOXED)
+def test_a_kill_by_seccomp_is_laid_on_the_thread_that_made_the_call(guest, name):
+    deaths = [json.loads(line) for line in guest.text(f"sandbox_{name}.json").splitlines()]
+    told = [(death["signal"]["name"], death["comm"]) for death in deaths]
+    assert (guest.case(f"sandbox_{name}").status, told) == SANDBOXED[name]
+    assert "offender" in stack(deaths[0]["path"])
 
 
 def without_source(value):

@@ -149,6 +149,14 @@ static bool has_called(const struct user_regs_struct *regs, u64 call, u64 call32
 	return regs->orig_rax == (regs->cs == USER32_CS ? call32 : call);
 }
 
+/* Where seccomp kills the whole process, it first puts the call's number back into RAX. */
+static bool is_killed_alone(const struct run_process *process, const struct run_thread *thread,
+			    const struct user_regs_struct *regs)
+{
+	return !process->ended && regs->rax != regs->orig_rax &&
+	       proc_killed_by_seccomp(thread->task.pid) && !is_last(process, thread);
+}
+
 /*
  * Not every thread of a process that ends stops here: one that the kernel kills
  * while it is dying of its own signal does not. So the first to stop stands for all.
@@ -158,7 +166,7 @@ static void on_exit_stop(struct run *run, struct run_process *process, struct ru
 	struct run_end end = { .process = process, .stopped = thread->task.pid, .thread = thread };
 	struct user_regs_struct regs;
 	unsigned long status;
-	bool quits;
+	bool quits, alone;
 
 	if (ptrace(PTRACE_GETEVENTMSG, end.stopped, 0, &status) ||
 	    ptrace(PTRACE_GETREGS, end.stopped, 0, &regs))
@@ -167,10 +175,13 @@ static void on_exit_stop(struct run *run, struct run_process *process, struct ru
 	quits = WIFEXITED(end.status) && has_called(&regs, SYS_exit, SYS32_EXIT);
 	if (run->keep_quit)
 		proc_read_name(&thread->task);
+	alone = WIFSIGNALED(end.status) && is_killed_alone(process, thread, &regs);
 	if (WIFSIGNALED(end.status) || has_called(&regs, SYS_exit_group, SYS32_EXIT_GROUP) ||
 	    (quits && is_last(process, thread)))
 		end_process(run, &end);
-	thread->quit = quits;
+	if (alone)
+		process->ended = false;
+	thread->quit = quits || alone;
 }
 
 /* Its ring is locked memory, so what is kept of a thread that has quit is a copy. */

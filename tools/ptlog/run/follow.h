@@ -15,8 +15,8 @@
  * @ring_size: the bytes of trace for a thread
  * @taper: with many threads, give the later ones less
  * @keep_quit: of how many threads that have ended a process keeps the traces
- * @ended: called, with its threads standing still, when the program ends, and
- *	when a descendant dies of a signal that dumps core
+ * @ended: called, with its threads standing still, when the program ends, when a
+ *	descendant dies of a signal that dumps core, and when seccomp kills a single thread
  * @pid: the program; 0 once it has been waited for
  * @processes: the program and its descendants
  * @nr_threads: how many of their threads are alive

@@ -8,6 +8,8 @@
 
 /* The list of groups in a status file can be long. */
 #define PROC_FILE_MAX	(1 << 20)
+/* The kernel has no name for it in its headers for programs. */
+#define SECCOMP_MODE_DEAD 3
 
 char *proc_path(char path[PROC_PATH_MAX], pid_t tid, const char *name)
 {
@@ -54,6 +56,15 @@ bool proc_handles(pid_t tid, int signal)
 
 	free(status);
 	return mask >> (signal - 1) & 1;
+}
+
+bool proc_killed_by_seccomp(pid_t tid)
+{
+	char *status = read_file(tid, "status");
+	u64 mode = status_field(status, "\nSeccomp:", 10);
+
+	free(status);
+	return mode == SECCOMP_MODE_DEAD;
 }
 
 /* Unlike the state in "stat", this file waits until a thread that blocks has left its CPU. */

@@ -18,6 +18,8 @@ pid_t proc_tgid(pid_t tid);
 size_t proc_nr_threads(pid_t tid);
 /* Whether its process has a handler for @signal, or ignores it. */
 bool proc_handles(pid_t tid, int signal);
+/* Whether seccomp has killed it, which Linux tells since 5.17. */
+bool proc_killed_by_seccomp(pid_t tid);
 /* Whether it is on a CPU, or waits for one. */
 bool proc_is_running(pid_t tid);
 /* Bring @task->comm up to date. */

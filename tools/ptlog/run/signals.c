@@ -12,6 +12,10 @@
 
 /* To restart a system call, the kernel steps back over the instruction. */
 #define SYSCALL_SIZE	2
+/* An si_code of SIGSYS that older C libraries lack. */
+#ifndef SYS_SECCOMP
+#define SYS_SECCOMP	1
+#endif
 
 static bool is_error(int signal)
 {
@@ -172,6 +176,32 @@ static bool has_called_kill(const struct run_context *context)
 	return call == SYS_kill || call == SYS_tkill || call == SYS_tgkill;
 }
 
+static bool is_seccomp_victim(const struct run_thread *thread)
+{
+	return !thread->quit && !thread->gone && proc_killed_by_seccomp(thread->task.pid);
+}
+
+/* No thread is stopped for the signal with which seccomp kills. */
+static bool find_seccomp_kill(struct run_end *end, int number)
+{
+	struct run_signal signal = { .info.si_signo = number, .fatal = true };
+	struct run_thread *thread = end->thread;
+
+	if (number != SIGSYS && number != SIGKILL)
+		return false;
+	if (!is_seccomp_victim(thread))
+		thread = end->process->threads;
+	while (thread && !is_seccomp_victim(thread))
+		thread = thread->next;
+	if (!thread)
+		return false;
+	signal.info.si_code = number == SIGSYS ? SYS_SECCOMP : SI_KERNEL;
+	read_context(thread->task.pid, &signal.context);
+	end->thread = thread;
+	end->final = append(end->process, thread, &signal);
+	return true;
+}
+
 /*
  * All threads exit with the fatal signal, and several may have been given it.
  * None is ever stopped for SIGKILL, which is laid on the one that sent it, or
@@ -263,7 +293,7 @@ void signals_blame(struct run_end *end)
 {
 	struct run_thread *thread;
 
-	if (WIFSIGNALED(end->status))
+	if (WIFSIGNALED(end->status) && !find_seccomp_kill(end, WTERMSIG(end->status)))
 		find_final(end, WTERMSIG(end->status));
 	end->cause = find_cause(end, end->thread);
 	for (thread = end->process->threads; thread && !end->cause; thread = thread->next) {

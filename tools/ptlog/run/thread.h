@@ -48,7 +48,7 @@ struct run_signal {
  * @signals: the last that it was given, after those whose handlers may still be running
  * @nr_signals: how many
  * @nested: when @signals was last full, all of their handlers were running
- * @quit: it has ended by its own wish, and not with its process
+ * @quit: it has ended by itself, and not with its process
  * @gone: it has been waited for, so its id may be another's by now
  */
 struct run_thread {
