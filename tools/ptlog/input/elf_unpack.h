@@ -9,6 +9,6 @@
  * The program, library, module, vmlinux or debug file in @fd, or NULL. @fd may
  * be closed and replaced by another, and has to stay open as long as the result.
  */
-Elf *elf_unpack(int *fd);
+struct Elf *elf_unpack(int *fd);
 
 #endif
