@@ -30,11 +30,13 @@ def test_a_thousand_execs_leave_no_warning(tmp_path, cpu):
 
 
 @pytest.mark.full
-def test_the_stock_kernel_warns(tmp_path):
+@pytest.mark.parametrize("cpu", ppc.CPU_MASKS)
+def test_the_stock_kernel_warns(tmp_path, cpu):
     """The window is a few instructions wide, so go on until an interrupt has hit it."""
     record = RECORD.format(events=EVENTS, count=50)
     run = boot(tmp_path, "stock",
-               {"execs": f"while grep -qx 0 /proc/sys/kernel/tainted; do {record} || exit; done"})
+               {"execs": f"while grep -qx 0 /proc/sys/kernel/tainted; do {record} || exit; done"},
+               cpu=cpu)
     run.output("execs")
     assert "perf_event_overflow" in run.trouble()[0]
     assert "performance_monitor_exception_nmi" in run.console
