@@ -6,6 +6,7 @@
  *   directory -+- KERNEL, KALLSYMS, PRINTK, CLOCK   facts, in the directory
  *              +- STATUS  --> struct ptlog_status   state and freezes
  *              +- CPUS    --> struct ptlog_cpu[]    MSRs, buffers, CPU stores
+ *              +- COPIES  --> struct ptlog_copy[]   the CPUs at earlier failures
  *              +- MODULES --> struct ptlog_module[] those loaded now
  *              +- JOURNAL --> struct ptlog_store    boot and code stores
  *              +- KEPT                              memory that outlives a reset
@@ -17,13 +18,15 @@
  *
  * Within a version, records, entries and table rows only grow at their end,
  * and enumerations only gain values. A reader skips what it does not know.
+ * Version 1 is version 2 with less in it: take what it lacks for zeros.
  */
 #ifndef _UAPI_LINUX_PTLOG_H
 #define _UAPI_LINUX_PTLOG_H
 
 #include <linux/types.h>
 
-#define PTLOG_VERSION		1
+#define PTLOG_VERSION		2
+#define PTLOG_OLDEST_VERSION	1
 #define PTLOG_PAGE_SIZE		4096
 
 #define PTLOG_MAGIC		0x524944474f4c5450ULL	/* "PTLOGDIR" */
@@ -60,7 +63,7 @@ static inline __u64 ptlog_checksum(const void *data, __u64 size)
  * struct ptlog_directory - the root; it starts a page and fits in it
  * @magic: PTLOG_MAGIC
  * @checksum: ptlog_checksum() of the bytes from @version up to @size
- * @version: PTLOG_VERSION; refuse any other
+ * @version: from PTLOG_OLDEST_VERSION to PTLOG_VERSION; refuse any other
  * @size: of this header and the records that follow it
  * @self_phys: where it is; a copy found at another address is not a directory
  * @boot_id: differs from boot to boot
@@ -89,6 +92,7 @@ enum ptlog_record_type {
 	PTLOG_REC_MODULES	= 7,	/* struct ptlog_rec_table of ptlog_module */
 	PTLOG_REC_JOURNAL	= 8,	/* struct ptlog_rec_table of ptlog_store */
 	PTLOG_REC_KEPT		= 9,	/* struct ptlog_rec_kept */
+	PTLOG_REC_COPIES	= 10,	/* struct ptlog_rec_table of ptlog_copy */
 };
 
 /**
@@ -299,6 +303,19 @@ enum ptlog_freeze_reason {
 	PTLOG_FREEZE_SYSRQ		= 15,	/* sysrq-c */
 	PTLOG_FREEZE_DEADLINE		= 16,	/* early_pt_deadline= */
 	PTLOG_FREEZE_KDUMP		= 17,	/* nothing fatal came before kdump */
+	PTLOG_FREEZE_HUNG_TASK		= 18,	/* address is its pid, and message its name */
+	PTLOG_FREEZE_SCHEDULE_BUG	= 19,	/* scheduling while atomic */
+	PTLOG_FREEZE_LIST		= 20,	/* a corrupt list */
+	PTLOG_FREEZE_USERCOPY		= 21,
+	PTLOG_FREEZE_SLAB		= 22,	/* SLUB's checks */
+	PTLOG_FREEZE_BAD_PAGE		= 23,
+	PTLOG_FREEZE_KFENCE		= 24,
+	PTLOG_FREEZE_UBSAN		= 25,
+	PTLOG_FREEZE_KCSAN		= 26,
+	PTLOG_FREEZE_KMSAN		= 27,
+	PTLOG_FREEZE_CFI		= 28,
+	PTLOG_FREEZE_HARDWARE_ERROR	= 29,	/* a fatal one that the firmware reports */
+	PTLOG_FREEZE_OUT_OF_MEMORY	= 30,	/* with panic_on_oom */
 };
 
 #define PTLOG_FREEZE_F_FATAL	0x01	/* the kernel dies of it; perf was stopped too */
@@ -375,7 +392,10 @@ enum ptlog_why_off {
  * @armed_tsc: when the rings were last started empty
  * @earlier_freezes: how many freezes were forgotten by arming again
  * @nr_freezes: slots of @freezes taken since
- * @freezes: oldest first. Half of the slots are kept for fatal ones.
+ * @freezes: oldest first. Half of the slots are kept for fatal ones. A failure
+ *	that the recorder outlasts is not among them, but in a &struct ptlog_copy.
+ * @nr_copies: how many copies have been taken since the boot
+ * @nr_replaced: how many held ones have given way to a newer failure since arming
  */
 struct ptlog_status {
 	__u32 magic;
@@ -386,6 +406,34 @@ struct ptlog_status {
 	__u32 earlier_freezes;
 	__u32 nr_freezes;
 	struct ptlog_freeze freezes[PTLOG_MAX_FREEZES];
+	__u32 nr_copies;
+	__u32 nr_replaced;
+};
+
+#define PTLOG_NR_COPIES		2
+
+#define PTLOG_COPY_F_VALID	0x1	/* it has been taken; else ignore the rest */
+#define PTLOG_COPY_F_HELD	0x2	/* it stays until the recorder is armed again */
+#define PTLOG_COPY_F_ADOPTED	0x4	/* the first fatal freeze belongs to this failure */
+
+/**
+ * struct ptlog_copy - each CPU's newest trace, as it was when a failure began
+ * @flags: PTLOG_COPY_F_*. A copy that is neither held nor adopted is
+ *	provisional: it was taken before a warning, and the next replaces it.
+ * @sequence: &ptlog_status.nr_copies, counting this one. It changes before
+ *	anything else does, so on a running kernel read it first and last.
+ * @cpus_phys: rows like those of PTLOG_REC_CPUS, and as many. Each is as a
+ *	freeze would have left it, but leads to the copied trace and entries.
+ * @freezes: the first sign of the failure, at which the trace ends; then the
+ *	oops or BUG() that its report ended in, if any
+ *
+ * The rings go on after a copy, so each failure has a trace of its own.
+ */
+struct ptlog_copy {
+	__u32 flags;
+	__u32 sequence;
+	__u64 cpus_phys;
+	struct ptlog_freeze freezes[2];
 };
 
 /**
@@ -504,6 +552,63 @@ enum ptlog_stop_cause {
 	 */
 	PTLOG_STOP_MOVE		= 13,
 	PTLOG_STOP_EARLY_FULL	= 14,	/* once: the early buffer filled before the move */
+	PTLOG_STOP_COPY		= 15,	/* only the copy itself is not traced: no gap either */
+	PTLOG_STOP_REPORT	= 16,	/* the CPU is printing a warning that got no copy */
+};
+
+enum ptlog_excerpt_kind {
+	PTLOG_EXCERPT_NONE	= 0,	/* the row is free, or is being filled */
+	PTLOG_EXCERPT_STALL	= 1,	/* the CPU's last switch, idling or user mode is in it */
+	PTLOG_EXCERPT_LOOP	= 2,	/* it ends just after the start of a loop */
+	PTLOG_EXCERPT_SLEEP	= 3,	/* it ends just after the task blocked */
+};
+
+/**
+ * struct ptlog_excerpt - a stretch of a ring that was copied before it was overwritten
+ * @kind: &enum ptlog_excerpt_kind
+ * @size: bytes of trace. They can begin and end inside a packet, and overlap
+ *	the ring or another excerpt. If the copy came late, newer trace has taken
+ *	the place of the first ones, and the TSC packets step back after it.
+ * @data_phys: the oldest of them
+ * @tsc: when @task blocked; for the other kinds, when it was copied
+ * @since_tsc: when @task had come onto the CPU, or 0
+ * @task: the task whose way into a stall, loop or sleep this is
+ *
+ * The first two kinds last for as long as the CPU stays in the kernel and in
+ * @task, without idling. The last may outlast the sleep.
+ */
+struct ptlog_excerpt {
+	__u32 kind;
+	__u32 size;
+	__u64 data_phys;
+	__u64 tsc;
+	__u64 since_tsc;
+	struct ptlog_task task;
+};
+
+#define PTLOG_STACK_SIZE	7984
+
+/**
+ * struct ptlog_cpu_state - a CPU at the end of its trace; a dump has a later state
+ * @tsc: when; 0 if nothing was saved, as for a CPU that was in user mode
+ * @regs: at the fault or at the freeze's NMI. Without either, they are those at
+ *	@regs.ip in the freeze itself, the last time that the trace passes it.
+ * @gs_base: the kernel's, which is the offset of the per-CPU data
+ * @cr2: the register
+ * @cr3: the register
+ * @stack_size: how many bytes of @stack are valid
+ * @reserved: 0
+ * @stack: memory from @regs.sp up, as far as the end of that stack
+ */
+struct ptlog_cpu_state {
+	__u64 tsc;
+	struct ptlog_regs regs;
+	__u64 gs_base;
+	__u64 cr2;
+	__u64 cr3;
+	__u32 stack_size;
+	__u32 reserved;
+	__u8 stack[PTLOG_STACK_SIZE];
 };
 
 #define PTLOG_CPU_F_ASKED	0x1	/* a freeze wanted it to stop */
@@ -526,6 +631,12 @@ enum ptlog_stop_cause {
  * @recorder: the recorder's ring
  * @perf: the buffer of the perf event that had the unit at a fatal freeze
  * @store: task switches and changes of ownership
+ * @state_phys: a &struct ptlog_cpu_state from the same moment as @freeze_tsc
+ * @excerpts_phys: @nr_excerpts rows of @excerpt_size bytes: &struct ptlog_excerpt
+ * @nr_excerpts: see @excerpts_phys
+ * @excerpt_size: see @excerpts_phys
+ * @interrupts: how many the ring has raised since it was armed
+ * @longest_interrupt: the TSC ticks that the recorder has spent in one, at most
  */
 struct ptlog_cpu {
 	__u32 magic;
@@ -540,6 +651,12 @@ struct ptlog_cpu {
 	struct ptlog_buffer recorder;
 	struct ptlog_buffer perf;
 	struct ptlog_store store;
+	__u64 state_phys;
+	__u64 excerpts_phys;
+	__u32 nr_excerpts;
+	__u32 excerpt_size;
+	__u64 interrupts;
+	__u64 longest_interrupt;
 };
 
 /**
@@ -665,16 +782,26 @@ struct ptlog_entry_module {
 	struct ptlog_module module;
 };
 
+#define PTLOG_SWITCH_F_BLOCKED	0x1	/* prev is in an uninterruptible sleep */
+
 /**
  * struct ptlog_entry_switch - a task switch, stamped within __switch_to()
  * @header: PTLOG_ENTRY_SWITCH
  * @prev: the task that leaves, by the name it has now
  * @next: the task that comes
+ * @prev_sp: the stack pointer that @prev will come back with
+ * @next_sp: the one that @next has come back with
+ * @flags: PTLOG_SWITCH_F_*
+ * @prev_switches: how often @prev has left a CPU, counting this time
  */
 struct ptlog_entry_switch {
 	struct ptlog_entry header;
 	struct ptlog_task prev;
 	struct ptlog_task next;
+	__u64 prev_sp;
+	__u64 next_sp;
+	__u32 flags;
+	__u32 prev_switches;
 };
 
 /**

@@ -126,7 +126,8 @@ static const struct ptlog_rec_table *previous_table(enum ptlog_record_type type)
 	const struct ptlog_rec_table *table;
 	size_t at;
 
-	if (!previous || previous->version != PTLOG_VERSION ||
+	if (!previous || previous->version < PTLOG_OLDEST_VERSION ||
+	    previous->version > PTLOG_VERSION ||
 	    previous->size < sizeof(*previous) || previous->size > PAGE_SIZE ||
 	    previous->checksum != ptlog_directory_checksum(previous))
 		return NULL;

@@ -51,9 +51,10 @@ static int directory_read(struct image *image, u64 phys, struct directory *dir)
 	if (!image_get(image, phys, page, sizeof(page)))
 		return image_fail(image, "the recorder's directory");
 	memcpy(header, page, sizeof(*header));
-	if (header->magic == PTLOG_MAGIC && header->version != PTLOG_VERSION) {
+	if (header->magic == PTLOG_MAGIC &&
+	    (header->version < PTLOG_OLDEST_VERSION || header->version > PTLOG_VERSION)) {
 		fail("version",
-		     "%s: the recorder's directory has version %u, and this ptlog reads %u",
+		     "%s: the recorder's directory has version %u, and this ptlog reads up to %u",
 		     image->name, header->version, PTLOG_VERSION);
 		return remedy("use the ptlog that came with that kernel");
 	}

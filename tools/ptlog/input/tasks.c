@@ -69,7 +69,8 @@ void tasks_load(struct input *in, struct input_stream *stream)
 	entries_read(&entries, in, &in->cpus[stream->pt.cpu].store, 0, what);
 
 	for (size_t at = 0; (entry = entries_next(&entries, &at));) {
-		const struct ptlog_entry_switch *change = entry_as(entry, ptlog_entry_switch);
+		const struct ptlog_entry_switch *change =
+			entry_of_size(entry, offsetof(struct ptlog_entry_switch, prev_sp));
 		const struct ptlog_entry_owner *owner = entry_as(entry, ptlog_entry_owner);
 
 		if (entry->type == PTLOG_ENTRY_SWITCH && change)

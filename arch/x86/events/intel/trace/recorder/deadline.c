@@ -72,7 +72,7 @@ static bool __init previous_boot_was_late(void)
 	const struct ptlog_status *status;
 	unsigned int i;
 
-	status = ptlog_previous_row(PTLOG_REC_STATUS, 0, sizeof(*status));
+	status = ptlog_previous_row(PTLOG_REC_STATUS, 0, offsetofend(struct ptlog_status, freezes));
 	for (i = 0; status && i < PTLOG_MAX_FREEZES; i++)
 		if (status->freezes[i].reason == PTLOG_FREEZE_DEADLINE)
 			return true;

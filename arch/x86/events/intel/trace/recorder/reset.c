@@ -120,7 +120,8 @@ static int __init finish_previous_record(void)
 	int cpu;
 
 	for_each_online_cpu(cpu) {
-		struct ptlog_cpu *row = ptlog_previous_row(PTLOG_REC_CPUS, cpu, sizeof(*row));
+		struct ptlog_cpu *row = ptlog_previous_row(PTLOG_REC_CPUS, cpu,
+							   offsetofend(struct ptlog_cpu, recorder));
 
 		if (row)
 			finish_row(row, per_cpu_ptr(&old_output, cpu));
