@@ -7,6 +7,7 @@
 #ifdef CONFIG_EARLY_PT
 
 #include <linux/cacheflush.h>
+#include <linux/percpu.h>
 
 #include <asm/msr.h>
 #include <asm/setup.h>
@@ -14,10 +15,18 @@
 
 #define PTLOG_ARCH_BUG_TRAP	X86_TRAP_UD
 
-/* The clock that trace packets carry. */
+DECLARE_PER_CPU(u64, early_pt_clock_offset);
+
+/* What is to be added to a TSC packet that this CPU writes now. */
+static inline u64 ptlog_arch_clock_offset(void)
+{
+	return raw_cpu_read(early_pt_clock_offset);
+}
+
+/* The TSC, which trace packets carry, less the steps that it has taken. */
 static inline u64 ptlog_arch_clock(void)
 {
-	return rdtsc_ordered();
+	return rdtsc_ordered() + ptlog_arch_clock_offset();
 }
 
 static inline void ptlog_arch_flush(const void *addr, size_t size)

@@ -104,6 +104,14 @@ static void describe_bts(struct ptlog_buffer *buffer)
 	buffer->kind = PTLOG_BUFFER_PERF_BTS;
 }
 
+/* Whether perf has a PT or BTS event scheduled in on @cpu. Safe in an NMI, about any CPU. */
+bool intel_trace_in_use(int cpu)
+{
+	return READ_ONCE(per_cpu(pt_session.event, cpu)) ||
+	       (IS_ENABLED(CONFIG_INTEL_TRACE_BTS_PMU) &&
+		READ_ONCE(per_cpu(bts_session.event, cpu)));
+}
+
 /**
  * intel_trace_freeze_perf() - stop this CPU's PT and BTS for good
  * @msrs: gets the unit's registers, as from pt_unit_freeze()

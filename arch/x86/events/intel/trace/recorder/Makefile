@@ -5,5 +5,5 @@ ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT := n
 KCSAN_SANITIZE := n
 
-obj-y += arm.o boot.o cmdline.o cpu.o deadline.o describe.o freeze.o laps.o options.o
+obj-y += arm.o boot.o clock.o cmdline.o cpu.o deadline.o describe.o freeze.o laps.o options.o
 obj-y += packet.o reset.o ring.o sizes.o summary.o values.o write_text.o
