@@ -2,9 +2,11 @@
 /*
  * The owner of each CPU's trace unit.
  *
- * An NMI may do two things to it: take the recorder's claim away, and freeze
- * the unit. Both only ever stop a trace. So whoever sets TraceEn looks at the
- * claims again afterwards, and no lock is needed.
+ * At any point, an NMI may take the recorder's claim away or freeze the unit.
+ * Both only ever stop a trace. So whoever sets TraceEn looks at the claims
+ * again afterwards, and no lock is needed. An NMI may also look into the
+ * recorder's ring, which leaves the unit as it was. It may start the recorder
+ * only if it has interrupted no change: see pt_unit_is_changing().
  */
 
 #define pr_fmt(fmt) "intel_pt: " fmt
@@ -86,9 +88,12 @@ static void recorder_on(struct pt_unit *unit)
 /* Starts or stops the recorder, as the claims now have it. */
 void pt_unit_settle(struct pt_unit *unit)
 {
-	bool recording = READ_ONCE(unit->loaded) == PT_OWNER_RECORDER;
-	enum pt_owner owner = highest_claim(unit);
+	enum pt_owner owner;
+	bool recording;
 
+	pt_unit_begin_change();
+	recording = READ_ONCE(unit->loaded) == PT_OWNER_RECORDER;
+	owner = highest_claim(unit);
 	if (owner == PT_OWNER_RECORDER) {
 		if (!recording)
 			recorder_on(unit);
@@ -98,6 +103,7 @@ void pt_unit_settle(struct pt_unit *unit)
 		   owner != PT_OWNER_FROZEN) {
 		pt_recorder_waiting(owner);
 	}
+	pt_unit_end_change();
 }
 
 static void claim_changed(enum pt_owner who)
@@ -197,8 +203,55 @@ void pt_unit_stop_recorder(struct pt_msrs *msrs)
 {
 	struct pt_unit *unit = this_cpu_ptr(&pt_unit);
 
+	pt_unit_begin_change();
 	drop_recorder(unit);
 	*msrs = unit->recorder;
+	pt_unit_end_change();
+}
+
+static bool recorder_is_loaded(const struct pt_unit *unit)
+{
+	return READ_ONCE(unit->loaded) == PT_OWNER_RECORDER &&
+	       !pt_unit_claimed_from(unit, PT_OWNER_FROZEN);
+}
+
+/**
+ * pt_unit_peek() - look into the recorder's ring while it stands still
+ * @look: gets where the recorder is, or NULL if it has stopped and said where;
+ *	and whether it was writing until now
+ * @arg: for @look
+ *
+ * Safe in an NMI, at any point. The trace ends and goes on within this one
+ * call, so a decoder misses only @look and loses no frame.
+ */
+void pt_unit_peek(void (*look)(const struct topa_cursor *at, bool writing, void *arg), void *arg)
+{
+	struct pt_unit *unit = this_cpu_ptr(&pt_unit);
+	u64 off = unit->recorder.ctl & ~(u64)RTIT_CTL_TRACEEN;
+	bool loaded, writing = false;
+	struct topa_cursor at;
+
+	pt_unit_begin_change();
+	loaded = recorder_is_loaded(unit);
+	if (loaded) {
+		writing = __rdmsr(MSR_IA32_RTIT_CTL) & RTIT_CTL_TRACEEN;
+		native_wrmsrl(MSR_IA32_RTIT_CTL, off);
+		at.base = __rdmsr(MSR_IA32_RTIT_OUTPUT_BASE);
+		at.mask_ptrs = __rdmsr(MSR_IA32_RTIT_OUTPUT_MASK);
+	}
+
+	look(loaded ? &at : NULL, writing, arg);
+
+	if (writing && recorder_is_loaded(unit)) {
+		u64 ended = __rdmsr(MSR_IA32_RTIT_STATUS) & PT_STATUS_ENDED;
+
+		/* With a byte count of 0, the first packet is a PSB. */
+		native_wrmsrl(MSR_IA32_RTIT_STATUS, ended);
+		native_wrmsrl(MSR_IA32_RTIT_CTL, off | RTIT_CTL_TRACEEN);
+		if (!recorder_is_loaded(unit))
+			native_wrmsrl(MSR_IA32_RTIT_CTL, off);
+	}
+	pt_unit_end_change();
 }
 
 /* The accessors here have no tracepoints, which a dying kernel is better without. */
@@ -217,7 +270,7 @@ static void stop_and_read(const struct pt_unit *unit, struct pt_msrs *msrs)
 	msrs->status = __rdmsr(MSR_IA32_RTIT_STATUS);
 	msrs->output.base = __rdmsr(MSR_IA32_RTIT_OUTPUT_BASE);
 	msrs->output.mask_ptrs = __rdmsr(MSR_IA32_RTIT_OUTPUT_MASK);
-	for (n = 0; n < pt_caps_nr_ranges(&unit->caps); n++) {
+	for (n = 0; n < min(pt_caps_nr_ranges(&unit->caps), PT_MAX_RANGES); n++) {
 		msrs->ranges[n].first = __rdmsr(range_msr(n));
 		msrs->ranges[n].last = __rdmsr(range_msr(n) + 1);
 	}
@@ -246,7 +299,8 @@ void pt_unit_freeze(struct pt_msrs *msrs)
 		unit->frozen_ctl = msrs->ctl;
 	msrs->ctl = unit->frozen_ctl;
 
-	if (READ_ONCE(unit->loaded) == PT_OWNER_RECORDER) {
+	/* Once only: if the recorder faults, the way into kdump must not meet that again. */
+	if (first && READ_ONCE(unit->loaded) == PT_OWNER_RECORDER) {
 		unit->recorder.status = msrs->status;
 		unit->recorder.output = msrs->output;
 		recorder_has_stopped(unit, PT_OWNER_FROZEN);

@@ -90,6 +90,7 @@ struct pt_msrs {
  * @claims: a bit for each &enum pt_owner that wants the unit
  * @loaded: whose output pointers and status are in the registers, and newer
  *	there than in @recorder or @perf; or nobody's
+ * @changing: how many changes to the recorder's claim or trace are under way
  * @present: the CPU has been up, and has PT with ToPA
  * @has_common_caps: and can do all that pt_common_caps promises
  * @hw: what was last written to the registers, or read from them
@@ -101,6 +102,7 @@ struct pt_msrs {
 struct pt_unit {
 	unsigned long claims;
 	enum pt_owner loaded;
+	u8 changing;
 	bool present;
 	bool has_common_caps;
 	struct pt_msrs hw;
@@ -112,6 +114,24 @@ struct pt_unit {
 
 DECLARE_PER_CPU(struct pt_unit, pt_unit);
 
+static inline void pt_unit_begin_change(void)
+{
+	this_cpu_inc(pt_unit.changing);
+	barrier();
+}
+
+static inline void pt_unit_end_change(void)
+{
+	barrier();
+	this_cpu_dec(pt_unit.changing);
+}
+
+/* Whether the caller has interrupted such a change, and so must not start the recorder. */
+static inline bool pt_unit_is_changing(void)
+{
+	return this_cpu_read(pt_unit.changing);
+}
+
 bool pt_unit_cpu_up(void);
 const struct pt_caps *pt_unit_caps(int cpu);
 enum pt_owner pt_unit_owner(int cpu);
@@ -122,11 +142,12 @@ void pt_unit_reset(void);
 
 void pt_unit_start_recorder(const struct pt_msrs *msrs);
 void pt_unit_stop_recorder(struct pt_msrs *msrs);
+void pt_unit_peek(void (*look)(const struct topa_cursor *at, bool writing, void *arg), void *arg);
 
 void pt_unit_freeze(struct pt_msrs *msrs);
 
 /*
- * The recorder defines these three. They run on the CPU concerned, with
+ * The recorder defines these. They run on the CPU concerned, with
  * interrupts off, in the scheduler or in an NMI.
  *
  * pt_recorder_starting() comes just before TraceEn is set, and
@@ -138,15 +159,20 @@ void pt_unit_freeze(struct pt_msrs *msrs);
  *
  * A recorder that stops with PT_STATUS_ENDED has nothing to come back to, and
  * loses its claim.
+ *
+ * pt_recorder_interrupt() says that perf's handler has taken a ToPA PMI, which
+ * may have been the recorder's.
  */
 #ifdef CONFIG_EARLY_PT
 void pt_recorder_starting(const struct pt_msrs *msrs);
 void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to);
 void pt_recorder_waiting(enum pt_owner owner);
+void pt_recorder_interrupt(void);
 #else
 static inline void pt_recorder_starting(const struct pt_msrs *msrs) { }
 static inline void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to) { }
 static inline void pt_recorder_waiting(enum pt_owner owner) { }
+static inline void pt_recorder_interrupt(void) { }
 #endif
 
 #endif /* _INTEL_TRACE_UNIT_H */

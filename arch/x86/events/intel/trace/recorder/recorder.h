@@ -67,6 +67,7 @@ int early_pt_parse_seconds(const char *text, unsigned int *seconds);
 /* sizes.c */
 u64 early_pt_code_store_size(u64 ring);
 u64 early_pt_cpu_store_size(u64 ring);
+u64 early_pt_cpu_memory(u64 ring);
 u64 early_pt_fit_size(u64 asked, u64 limit);
 unsigned int early_pt_nr_cpus(const struct early_pt_settings *settings);
 

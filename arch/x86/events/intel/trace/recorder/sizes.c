@@ -5,6 +5,7 @@
 #include <linux/mm.h>
 #include <linux/printk.h>
 
+#include "layout.h"
 #include "recorder.h"
 
 /* A patch makes over twice as much trace as journal, and a task switch four times. */
@@ -16,6 +17,17 @@ u64 early_pt_code_store_size(u64 ring)
 u64 early_pt_cpu_store_size(u64 ring)
 {
 	return PAGE_ALIGN(min_t(u64, ring / 4, SZ_64M));
+}
+
+/* All that one CPU takes. */
+u64 early_pt_cpu_memory(u64 ring)
+{
+	u64 size = ring + sizeof(struct topa_table) + early_pt_cpu_store_size(ring);
+	unsigned int area;
+
+	for (area = 0; area < PT_NR_AREAS; area++)
+		size += pt_area_size(ring, area);
+	return size;
 }
 
 /* As pt_ring_fit_size(), with a warning if that is not what was asked for. */
