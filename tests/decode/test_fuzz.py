@@ -101,7 +101,25 @@ def packed_seeds(directory):
     assert all(tool.called(seed) for seed in directory.iterdir())
 
 
+def kernel_with_copies(rounds):
+    """It has a copy for each of two failures, and excerpts beside them and beside the rings."""
+    kernel = memory.Kernel()
+    calls = kernel.trace(["alpha+", "beta"] * rounds * 40, per_psb=20)
+    third, pid = len(calls) // 3, (7, b"sleeper")
+    for reason, flags in (memory.OOPS, memory.HELD), (memory.HUNG_TASK, 0), (memory.PANIC, None):
+        cpu = kernel.add_cpu(calls, size=memory.PAGE * (2 if flags is None else 1))
+        cpu.entries = [memory.switch(memory.START_TSC + 100, pid, (1, b"init"), 3)]
+        cpu.excerpts = [kernel.excerpt(kind, calls[start:start + 900], memory.START_TSC, 5, pid, 3)
+                        for kind, start in ((memory.SLEEP, 0), (memory.STALL, third))]
+        kernel.freeze(reason, memory.FATAL | memory.STOPPED if flags is None else 0)
+        if flags is not None:
+            kernel.keep_copy(flags)
+    return kernel
+
+
 def saved_seeds(directory):
+    core = formats.elf(directory.with_name("core"), kernel_with_copies(10).build())
+    tool.run("save", core, "-o", directory / "copies")
     core = formats.elf(directory.with_name("core"), crashed_kernel(10).build())
     tool.run("save", core, "-o", directory / "saved")
 
@@ -114,10 +132,10 @@ def write_part(directory, dump, places):
     (directory / "part").write_bytes(b"".join(data[at:at + size] for at, size in places))
 
 
-def structure_seeds(pages_of):
+def structure_seeds(pages_of, make=crashed_kernel):
     """For a structure that is in the pages which pages_of(kernel) lists."""
     def write(directory):
-        kernel = crashed_kernel(10)
+        kernel = make(10)
         image = kernel.build()
         dump = formats.elf(directory.with_name("dump"), image)
         # The last run of pages ends the file.
@@ -157,6 +175,9 @@ TARGETS = {
     "flattened": ("part dump", flattened_seeds),
     "directory": ("part dump", structure_seeds(lambda kernel: [
         kernel.directory, *(kernel.places[name] for name in ("status", "cpus", "modules"))])),
+    "copies": ("part dump", structure_seeds(lambda kernel: [
+        kernel.places[name] for name in ("copies", "copied_cpus", "excerpts", "cpus")],
+        kernel_with_copies)),
     "topa": ("part dump", structure_seeds(lambda kernel: [
         *kernel.cpus[1].tables, kernel.places["cpus"]])),
     # The first CPU's store is placed just after the table of the freezes.

@@ -93,7 +93,7 @@ def test_version_1_stays_readable(name):
 
 
 def test_later_version_is_refused(saved):
-    saved.write_bytes(b"PTLOGSAV\2" + saved.read_bytes()[9:])
+    saved.write_bytes(b"PTLOGSAV\3" + saved.read_bytes()[9:])
     assert tool.error("report", saved)["code"] == "version"
 
 

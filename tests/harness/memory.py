@@ -25,8 +25,11 @@ POISON = b"\xa5"
 PSB = b"\x02\x82" * 8
 START_TSC, CALL_TICKS = 1_000_000, 100
 
-USER, OOPS, PANIC, HARD_LOCKUP = 1, 3, 5, 10
+USER, OOPS, BUG, PANIC, NMI, HARD_LOCKUP, WARN, HUNG_TASK, LIST = 1, 3, 4, 5, 9, 10, 13, 18, 20
 FATAL, STOPPED, SURVIVED = 1, 2, 4
+HELD, ADOPTED = 2, 4
+STALL, LOOP, SLEEP = 1, 2, 3
+STOP_COPY, STOP_REPORT = 15, 16
 RECORDER, PERF_PT, PERF_BTS = 1, 2, 3
 CTL = 0x2504  # branches and time stamps, in the kernel, through ToPA
 TEXT_PATCH, TEXT_LOAD, TEXT_FREE, SYMBOL_ADD, SYMBOL_REMOVE = 2, 3, 4, 5, 6
@@ -55,8 +58,10 @@ def entry(kind: int, tsc: int, body: bytes, cpu: int = 0) -> bytes:
     return struct.pack("<IHHQ", 16 + len(body), kind, cpu, tsc) + body
 
 
-def switch(tsc: int, before: Task, after: Task) -> bytes:
-    return entry(SWITCH, tsc, _task(before) + _task(after))
+def switch(tsc: int, before: Task, after: Task, count: int = 0) -> bytes:
+    """count is how often the task before has left a CPU; version 1 does not tell."""
+    more = struct.pack("<16xII", 1, count) if count else b""
+    return entry(SWITCH, tsc, _task(before) + _task(after) + more)
 
 
 def owner(kind: int, tsc: int, cause: int, task: Task = (1, b"init")) -> bytes:
@@ -116,6 +121,9 @@ class Cpu:
     freeze_tsc: int = 0
     freeze_ip: int = TEXT
     msrs: bytes = bytes(48)
+    lost_tsc: int = 0
+    excerpts: list[bytes] = field(default_factory=list)
+    state: bytes = b""
 
 
 class Kernel:
@@ -131,6 +139,8 @@ class Kernel:
         self.text = b"\xff\xd0\xeb\xfc".ljust(SLOT, b"\xcc") + functions(len(names) - 1)
         self.cpus: list[Cpu] = []
         self.freezes: list[bytes] = []
+        self.copies: list[tuple[int, list[Cpu], list[bytes]]] = []
+        self.replaced = 0
         self.modules: list[bytes] = []
         self.journal: list[bytes] = []
         self.log: list[tuple[int, bytes]] = []
@@ -218,6 +228,18 @@ class Kernel:
                                         tsc or 100 * START_TSC, uptime_ns, TEXT, 0, 0, 0, 0,
                                         _task(self.cpus[cpu].task), text))
 
+    def keep_copy(self, flags: int = 0) -> None:
+        """The CPUs and freezes so far become a copy. Those that are added next are the rings'."""
+        self.copies.append((flags, self.cpus, self.freezes))
+        self.version, self.cpus, self.freezes = 2, [], []
+
+    def excerpt(self, kind: int, trace: bytes, tsc: int = 1, since: int = 0,
+                task: Task = (1, b"init"), switches: int = 0) -> bytes:
+        """A row for Cpu.excerpts."""
+        self.version = 2
+        return struct.pack("<2I3Q24sI4x", kind, len(trace), self.place(trace), tsc, since,
+                           _task(task), switches)
+
     def _store(self, entries: list[bytes], lost_tsc: int = 0) -> bytes:
         """The entries go round the end of the store, as they do once it has been full."""
         older, newer = b"".join(entries[:len(entries) // 2]), b"".join(entries[len(entries) // 2:])
@@ -233,9 +255,21 @@ class Kernel:
 
     def _cpu_row(self, cpu: Cpu) -> bytes:
         buffers = (cpu.buffer, b"") if cpu.kind == RECORDER else (b"", cpu.buffer)
-        return struct.pack("<4I32x2Q24s48s120s120s48s", 0x55435450, cpu.flags, 0x906a3,
-                           cpu.stop_cause, cpu.freeze_tsc, cpu.freeze_ip, _task(cpu.task),
-                           cpu.msrs, *buffers, self._store(cpu.entries))
+        row = struct.pack("<4I32x2Q24s48s120s120s48s", 0x55435450, cpu.flags, 0x906a3,
+                          cpu.stop_cause, cpu.freeze_tsc, cpu.freeze_ip, _task(cpu.task),
+                          cpu.msrs, *buffers, self._store(cpu.entries, cpu.lost_tsc))
+        if self.version == 1:
+            return row
+        excerpts = self.place(b"".join(cpu.excerpts))
+        if cpu.excerpts:
+            self.places["excerpts"] = excerpts
+        return row + struct.pack("<2Q2I16x", self.place(cpu.state), excerpts, len(cpu.excerpts),
+                                 len(cpu.excerpts[0]) if cpu.excerpts else 0)
+
+    def _copy_row(self, sequence: int, flags: int, cpus: list[Cpu], freezes: list[bytes]) -> bytes:
+        self.places["copied_cpus"] = self.place(b"".join(map(self._cpu_row, cpus)))
+        return struct.pack("<2IQ768s", 1 | flags, sequence, self.places["copied_cpus"],
+                           b"".join(freezes))
 
     def _kallsyms(self) -> bytes:
         names = [b"T" + name for name in [*self.names, b"_etext"]]
@@ -261,8 +295,9 @@ class Kernel:
 
     def _status(self) -> bytes:
         state = 0 if not self.cpus else 2 if self.freezes else 1
-        return struct.pack("<4IQII", 0x54535450, state, self.why_off, 2 | self.sealed, 1, 0,
-                           len(self.freezes)) + b"".join(self.freezes).ljust(8 * 384, b"\0")
+        more = struct.pack("<2I", len(self.copies), self.replaced) if self.version > 1 else b""
+        return struct.pack("<4IQII3072s", 0x54535450, state, self.why_off, 2 | self.sealed, 1, 0,
+                           len(self.freezes), b"".join(self.freezes)) + more
 
     def build(self) -> Memory:
         self.memory.write(TEXT_PHYS, self.text)
@@ -280,6 +315,9 @@ class Kernel:
             self._table(6, "cpus", [self._cpu_row(cpu) for cpu in self.cpus]),
             self._table(7, "modules", self.modules),
             self._table(8, "journal", [self._store([]), self._store(self.journal, self.lost_tsc)])]
+        if self.copies:
+            records.append(self._table(10, "copies", [
+                self._copy_row(index + 1, *copy) for index, copy in enumerate(self.copies)]))
         seal, pages = self.free, (self.free - self.directory) // PAGE
         if self.kept:
             records.append((9, struct.pack("<5Q", self.directory, 0x200000, self.previous, seal,

@@ -74,7 +74,9 @@ static void run(const struct use *use, struct input *in, const struct args *give
 /* Each input gets the report, the counts, and one of the other commands. */
 void examine(const u8 *data, size_t size)
 {
-	struct args args = { .input.path = as_file(data, size) };
+	struct args args = {
+		.input = { .path = as_file(data, size), .with_failures = true, .with_rings = true },
+	};
 	struct input *in = input_open(&args.input);
 	u64 lot = ptlog_checksum(data, size - size % sizeof(u64)) >> 32;
 

@@ -19,8 +19,7 @@ static const struct task_switch *upcoming(const struct track *track)
 							  NULL;
 }
 
-/* The journal may have lost the switches that the start of the trace went through. */
-static bool journal_covers(const struct track *track)
+bool journal_covers(const struct track *track)
 {
 	const struct input *in = track->timeline->in;
 	size_t cpu = track_cpu(track);

@@ -171,10 +171,28 @@ static void on_gap(struct track *track, const struct flow_event *event)
 		track->gap_tsc = max(track->tsc, event->gap.end_tsc);
 }
 
+/* The recorder stops its trace for a moment, within one function, to look at its ring. */
+static bool ends_look_at_ring(const struct track *track, u64 addr)
+{
+	static const char *const looks[] = { "pt_unit_peek*", NULL };
+	const struct frame *top = task_top(track->task);
+
+	if (track->stream->buffer.kind != PTLOG_BUFFER_RECORDER || track->gap || track->tracing ||
+	    !is_kernel_address(addr) || !top ||
+	    !same_function(top->call.fn, track_function(track, addr)))
+		return false;
+	/* Any other stop is a gap, if its entry is still there to say so. */
+	return journal_covers(track) || function_matches(top->call.fn, looks);
+}
+
 static void on_resume(struct track *track, const struct flow_event *event)
 {
+	bool went_on = ends_look_at_ring(track, event->to);
+
 	switch_locate(track, event->to);
-	if (event->to)
+	if (went_on)
+		track->task->paused_at = 0;
+	else if (event->to)
 		stack_resume(track, event->to);
 	track->tracing = true;
 	track->gap = GAP_NONE;

@@ -78,6 +78,8 @@ void stack_return_far(struct track *track, u64 to, bool to_user);
 void stack_resume(struct track *track, u64 addr);
 
 /* switch.c */
+/* Whether the CPU's store still has the entries of the time that @track has got to. */
+bool journal_covers(const struct track *track);
 void switch_locate(struct track *track, u64 ip);
 void switch_begin(struct track *track);
 void switch_finish(struct track *track);

@@ -87,6 +87,7 @@ static void choose_cpu(struct finding *finding, const struct input *in, bool sta
 
 void check_recorder(struct finding *finding)
 {
+	const struct input_spec spec = { .failure = FAILURE_RINGS, .state_only = true };
 	char *state = control_read("state");
 	bool off = state && !strcmp(state, "off");
 	struct input *in = NULL;
@@ -97,7 +98,7 @@ void check_recorder(struct finding *finding)
 			 "it is frozen, and is left so");
 	} else {
 		if (state && !(off && start_recorder()))
-			in = input_open(&(struct input_spec){ .state_only = true });
+			in = input_open(&spec);
 		if (in)
 			choose_cpu(finding, in, off);
 		else
@@ -112,6 +113,7 @@ void check_recorder(struct finding *finding)
 static struct input *read_trace(struct finding *finding, bool with_code)
 {
 	struct input *in = input_open(&(struct input_spec){ .cpus = chosen_cpu,
+							    .failure = FAILURE_RINGS,
 							    .state_only = !with_code });
 
 	if (in && in->nr_streams)

@@ -15,6 +15,7 @@ static struct {
 	struct strings streams;
 	struct strings elves;
 	const char *cpus;
+	const char *failure;
 	const char *model;
 	const char *config;
 	const char *colour;
@@ -27,6 +28,8 @@ static struct {
 
 static const struct command_option input_options[] = {
 	{ 0, "cpu", OPTION_LIST, &given.cpus, "LIST", "only these CPUs, as in 0,2-3" },
+	{ 0, "failure", OPTION_STRING, &given.failure, "N",
+	  "the Nth failure, oldest first; or '" FAILURE_RINGS "' for the rings as they are" },
 	{ 'e', "elf", OPTION_STRINGS, &given.elves, "ELF[:ADDRESS]",
 	  "a vmlinux, module, folder of modules, or program and its load bias" },
 	{ 0, "pt", OPTION_STRINGS, &given.streams, "FILE",
@@ -213,6 +216,18 @@ static int add_elf(struct input_spec *spec, const char *word)
 	return 0;
 }
 
+static int set_failure(struct input_spec *spec)
+{
+	u64 number;
+
+	spec->failure = given.failure;
+	if (!spec->failure || !strcmp(spec->failure, FAILURE_RINGS) ||
+	    (parse_number(spec->failure, 10, &number) && number))
+		return 0;
+	return fail_usage("--failure takes a number from 1 on, or '" FAILURE_RINGS "', not '%s'",
+			  spec->failure);
+}
+
 static int set_input(struct input_spec *spec)
 {
 	spec->streams = given.streams;
@@ -233,7 +248,7 @@ static int set_input(struct input_spec *spec)
 	if (spec->cpus && list_contains(spec->cpus, 0) < 0)
 		return fail_usage("--cpu takes a number or a list such as 0,2-3, not '%s'",
 				  spec->cpus);
-	return 0;
+	return set_failure(spec);
 }
 
 /* A pipe may be a script's, or never end, so only "-" reads one. */

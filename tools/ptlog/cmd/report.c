@@ -19,6 +19,12 @@ static void print_log(struct out *out, const struct input *in)
 		out_printf(out, "[%12.6f] %s\n", in->log[i].ns / 1e9, in->log[i].text);
 }
 
+static int prepare(struct args *args)
+{
+	args->input.with_failures = true;
+	return 0;
+}
+
 static int run(struct input *in, const struct args *args)
 {
 	struct report *report = report_new(in, &args->input, min_t(u64, lines, 1 << 20));
@@ -41,5 +47,6 @@ const struct command cmd_report = {
 	.example = "ptlog report /var/crash/vmcore",
 	.flags = CMD_INPUT | CMD_JSON | CMD_PAGER,
 	.options = options,
+	.prepare = prepare,
 	.run = run,
 };

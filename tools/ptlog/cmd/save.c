@@ -20,8 +20,10 @@ static const struct command_option options[] = {
 
 static int prepare(struct args *args)
 {
-	const struct input_spec *spec = &args->input;
+	struct input_spec *spec = &args->input;
 
+	spec->with_failures = true;
+	spec->with_rings = true;
 	if (!output)
 		return fail_usage("say where to save, with -o FILE");
 	if (is_stdout(output) && (args->json || isatty(STDOUT_FILENO)))
@@ -31,6 +33,15 @@ static int prepare(struct args *args)
 	if (check_output(output, spec))
 		return -1;
 	return wait_for_freeze ? control_await_freeze() : 0;
+}
+
+static size_t count_failures(const struct input *in)
+{
+	size_t nr = 0;
+
+	while (input_failure(in, nr + 1))
+		nr++;
+	return nr;
 }
 
 static void print_result(const struct input *in, const struct args *args)
@@ -46,27 +57,31 @@ static void print_result(const struct input *in, const struct args *args)
 		json_string(&json, "file", output);
 		json_uint(&json, "bytes", st.st_size);
 		json_uint(&json, "streams", in->nr_streams);
+		json_uint(&json, "failures", count_failures(in));
 		json_bool(&json, "rearmed", rearm);
 		json_finish(&json);
 		return;
 	}
 	out_text(args->out, output);
-	out_printf(args->out, ": %s%s\n", format_size(size, st.st_size),
-		   rearm ? "; the recorder is running again" : "");
+	out_printf(args->out, ": %s", format_size(size, st.st_size));
+	if (count_failures(in) > 1)
+		out_printf(args->out, ", with %zu failures", count_failures(in));
+	out_str(args->out, rearm ? "; the recorder is running again\n" : "\n");
 }
 
-/* The recorder goes on while its trace is written, and may since have frozen at a failure. */
-static int rearm_recorder(const struct input *in)
+/* The recorder goes on while its trace is written, and may since have met another failure. */
+static int rearm_recorder(struct input *in)
 {
-	char *state = control_read("state");
-	bool froze;
+	enum live_news news = live_news(in);
 
-	if (!state)
-		return -1;
-	froze = !strcmp(state, "frozen") && in->status.state != PTLOG_STATE_FROZEN;
-	free(state);
-	if (!froze)
+	if (!news)
 		return control_set_state("arm");
+	/* Whoever waits for failures will be back for this one, and nothing has stopped. */
+	if (news == NEWS_HELD && wait_for_freeze) {
+		notice("another failure came meanwhile, and stays held until the next save");
+		rearm = false;
+		return 0;
+	}
 	fail("busy", "the recorder froze meanwhile, and is left so");
 	return remedy("save again, to keep that trace too");
 }
@@ -90,8 +105,8 @@ const struct command cmd_save = {
 	.name = "save",
 	.summary = "write the trace to one small file that every command reads",
 	.usage = "[INPUT] -o FILE",
-	.description = "The file has the trace, the code that it ran through, the symbols and the\n"
-		       "oops text, and no other memory.",
+	.description = "The file has the trace of each failure, the code that it ran through, the\n"
+		       "symbols and the oops text, and no other memory.",
 	.example = "ptlog save /proc/vmcore -o crash.ptlog",
 	.flags = CMD_INPUT | CMD_JSON,
 	.options = options,

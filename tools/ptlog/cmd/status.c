@@ -5,6 +5,7 @@
 #include "calls/describe.h"
 #include "cmd/command.h"
 #include "input/elf_file.h"
+#include "report/failures.h"
 #include "stream/chunk.h"
 #include "stream/scan.h"
 #include "util/parse.h"
@@ -35,7 +36,10 @@ static const char *why_off_name(u32 why)
 /* Who keeps the recorder out, and the remedy. */
 static const struct { const char *text, *remedy; } stops[] = {
 	[PTLOG_STOP_NONE]	= { "recording", NULL },
-	[PTLOG_STOP_OFF]	= { "off", NULL },
+	[PTLOG_STOP_OFF] = {
+		"off: it has no ring",
+		"early_pt_cpus= leaves it out, or there was no memory; the kernel's log says which",
+	},
 	[PTLOG_STOP_PERF_PT] = {
 		"lent to perf (intel_pt)",
 		"the recorder resumes by itself when perf's intel_pt event ends",
@@ -61,6 +65,8 @@ static const struct { const char *text, *remedy; } stops[] = {
 	[PTLOG_STOP_ERROR]	= { "stopped by a hardware error", "'ptlog arm' starts again" },
 	[PTLOG_STOP_MOVE]	= { "moving to its ring", NULL },
 	[PTLOG_STOP_EARLY_FULL]	= { "its early buffer is full", NULL },
+	[PTLOG_STOP_COPY]	= { "being copied", NULL },
+	[PTLOG_STOP_REPORT]	= { "paused while it prints a warning", NULL },
 };
 
 static const char *remedy_for(u32 cause)
@@ -68,13 +74,13 @@ static const char *remedy_for(u32 cause)
 	return cause < ARRAY_SIZE(stops) ? stops[cause].remedy : NULL;
 }
 
-/* From the first sync point to the freeze, or else to the last packet. */
+/* From the buffer's own first sync point to the freeze, or else to the last packet. */
 static struct holding measure(struct input *in, struct input_stream *stream)
 {
 	const struct pt_stream *pt = input_stream_get(in, stream);
 	const struct ptlog_cpu *cpu = &in->cpus[pt->cpu];
-	struct holding holding = { pt->size, NAN, pt->wrapped };
-	u64 first = chunk_time(pt, 0), last = 0;
+	u64 begin = min_t(u64, stream->spliced, pt->size), first = chunk_time(pt, begin), last = 0;
+	struct holding holding = { pt->size - begin, NAN, pt->wrapped || begin };
 	struct scan_item item;
 	struct scan scan;
 
@@ -89,10 +95,11 @@ static struct holding measure(struct input *in, struct input_stream *stream)
 	return holding;
 }
 
-static void json_freeze(struct json *json, const struct input *in,
+static void json_freeze(struct json *json, const struct failure *failure,
 			const struct ptlog_freeze *freeze)
 {
 	json_object(json, NULL);
+	json_uint(json, "failure", failure->number);
 	json_string(json, "reason", freeze_reason_name(freeze->reason));
 	json_uint(json, "cpu", freeze->cpu);
 	json_uint(json, "uptime_ns", freeze->uptime_ns);
@@ -102,8 +109,45 @@ static void json_freeze(struct json *json, const struct input *in,
 	json_string(json, "message", freeze->message);
 	json_bool(json, "fatal", freeze->flags & PTLOG_FREEZE_F_FATAL);
 	json_bool(json, "survived", freeze->flags & PTLOG_FREEZE_F_SURVIVED);
-	json_bool(json, "ends_trace", freeze == in->cause);
+	json_bool(json, "ends_trace", freeze == failure->cause);
 	json_end(json);
+}
+
+/* The failures in order, then the rings if their freezes stopped no trace; then NULL. */
+static const struct failure *nth_listed(const struct input *in, u64 number)
+{
+	const struct failure *failure = input_failure(in, number), *rings = in->failures;
+
+	if (failure || rings->cause || rings->number)
+		return failure;
+	return number == 1 || input_failure(in, number - 1) ? rings : NULL;
+}
+
+/* A warning freezes nothing, so it is only among the failures. */
+static void json_freezes(struct json *json, const struct input *in)
+{
+	const struct failure *failure;
+
+	json_array(json, "freezes");
+	for (u64 number = 1; (failure = nth_listed(in, number)); number++) {
+		for (size_t i = 0; i < failure->nr_freezes && !failure_is_provisional(failure); i++)
+			json_freeze(json, failure, failure->freezes[i]);
+	}
+	json_end(json);
+}
+
+static void json_failures(struct json *json, const struct input *in)
+{
+	const struct failure *failure;
+
+	json_array(json, "failures");
+	for (u64 number = 1; (failure = input_failure(in, number)); number++) {
+		json_object(json, NULL);
+		json_failure(json, in, failure);
+		json_end(json);
+	}
+	json_end(json);
+	json_uint(json, "replaced_failures", in->status.nr_replaced);
 }
 
 static void json_buffer(struct json *json, struct input *in, struct input_stream *stream)
@@ -118,6 +162,7 @@ static void json_buffer(struct json *json, struct input *in, struct input_stream
 	json_bool(json, "wrapped", holding.wrapped);
 	json_bool(json, "full", stream->buffer.flags & PTLOG_BUFFER_F_FULL);
 	json_double(json, "span_ns", round(holding.ns));
+	json_double(json, "span_ms", round(holding.ns) / 1e6);
 	json_hex(json, "ctl", stream->buffer.ctl);
 	json_end(json);
 }
@@ -144,6 +189,7 @@ static void json_cpus(struct json *json, struct input *in, const struct args *ar
 		json_string(json, "state", stop_cause_name(in->cpus[cpu].stop_cause));
 		json_string(json, "remedy", remedy_for(in->cpus[cpu].stop_cause));
 		json_bool(json, "unanswered", did_not_answer(&in->cpus[cpu]));
+		json_uint(json, "interrupts", in->cpus[cpu].interrupts);
 		json_array(json, "buffers");
 		for (size_t i = 0; i < in->nr_streams; i++) {
 			if (in->streams[i].pt.cpu == (int)cpu)
@@ -163,7 +209,8 @@ static void print_json(struct input *in, const struct args *args)
 
 	json_document(&json, args->out);
 	json_string(&json, "format", in->format);
-	json_string(&json, "state", state_name(status->state));
+	json_string(&json, "state", state_name(input_state(in)));
+	json_bool(&json, "recording", status->state == PTLOG_STATE_RECORDING);
 	json_string(&json, "why_off", status->state ? NULL : why_off_name(status->why_off));
 	json_object(&json, "kernel");
 	json_string(&json, "release", in->kernel.release);
@@ -172,50 +219,69 @@ static void print_json(struct input *in, const struct args *args)
 	json_uint(&json, "paging_levels", in->kernel.paging_levels);
 	json_end(&json);
 	json_uint(&json, "earlier_freezes", status->earlier_freezes);
-	json_array(&json, "freezes");
-	for (size_t i = 0; i < status->nr_freezes; i++)
-		json_freeze(&json, in, &status->freezes[i]);
-	json_end(&json);
+	json_freezes(&json, in);
+	json_failures(&json, in);
 	json_cpus(&json, in, args);
 	json_notes(&json, in);
 	json_finish(&json);
+}
+
+static void print_failure(const struct input *in, const struct failure *failure, struct out *out)
+{
+	for (size_t i = 0; i < failure->nr_freezes; i++) {
+		const struct ptlog_freeze *freeze = failure->freezes[i];
+
+		if (in->nr_failures == 1 || !failure->number)
+			out_str(out, "Freeze    ");
+		else
+			out_printf(out, "Failure %u ", failure->number);
+		out_printf(out, "%s at %.6f s on CPU %u, in %s%s%s",
+			   freeze_reason_name(freeze->reason), freeze->uptime_ns / 1e9, freeze->cpu,
+			   freeze->task.comm, freeze->message[0] ? ": " : "", freeze->message);
+		if (freeze == failure->cause)
+			out_str(out, failure_is_provisional(failure) ? " (kept until the next)" :
+								       " (the trace ends here)");
+		out_char(out, '\n');
+	}
 }
 
 static void print_state(const struct input *in, struct out *out)
 {
 	const struct ptlog_status *status = &in->status;
 	const struct off_reason *off = off_reason(status->why_off);
+	bool goes_on = input_state(in) != status->state;
+	const struct failure *failure;
 
 	out_printf(out, "Kernel    %s%s\n", in->kernel.release,
 		   in->previous_boot ? ", the previous boot" : "");
 	if (status->state == PTLOG_STATE_OFF)
 		out_printf(out, "Recorder  off: %s\n          %s\n", off->why, off->remedy);
 	else
-		out_printf(out, "Recorder  %s\n", state_name(status->state));
+		out_printf(out, "Recorder  %s%s\n", state_name(input_state(in)),
+			   goes_on ? ": it holds a failure's trace, and recording goes on" : "");
 
-	for (size_t i = 0; i < status->nr_freezes; i++) {
-		const struct ptlog_freeze *freeze = &status->freezes[i];
-
-		out_printf(out, "Freeze    %s at %.6f s on CPU %u, in %s%s%s%s\n",
-			   freeze_reason_name(freeze->reason), freeze->uptime_ns / 1e9, freeze->cpu,
-			   freeze->task.comm, freeze->message[0] ? ": " : "", freeze->message,
-			   freeze == in->cause ? " (the trace ends here)" : "");
+	for (u64 number = 1; (failure = nth_listed(in, number)); number++)
+		print_failure(in, failure, out);
+	if (status->nr_replaced) {
+		out_spaces(out, 10);
+		say_replaced(out, in);
 	}
-	if (!in->name && !in->previous_boot && status->state == PTLOG_STATE_FROZEN)
-		out_str(out,
-			"          'ptlog report' reads it; 'ptlog save --rearm -o FILE' keeps it and records again\n");
+	if (!in->name && !in->previous_boot && input_state(in) == PTLOG_STATE_FROZEN)
+		out_printf(out,
+			   "          'ptlog report' reads it; 'ptlog save --rearm -o FILE' keeps it and %s\n",
+			   goes_on ? "makes room for the next" : "records again");
 }
 
 static void print_buffer(struct input *in, struct input_stream *stream, struct out *out)
 {
-	char bytes[FORMAT_MAX], size[FORMAT_MAX], span[FORMAT_MAX];
+	char bytes[FORMAT_MAX], size[FORMAT_MAX];
 	struct holding holding = measure(in, stream);
 
 	out_printf(out, "; %s%s of %s",
 		   stream->buffer.kind == PTLOG_BUFFER_RECORDER ? "" : "perf: ",
 		   format_size(bytes, holding.bytes), format_size(size, stream->buffer.size));
 	if (!isnan(holding.ns))
-		out_printf(out, ", holding %s", format_duration(span, holding.ns));
+		out_printf(out, ", holding %.*f ms", holding.ns < 1e7 ? 3 : 1, holding.ns / 1e6);
 	if (holding.wrapped)
 		out_str(out, ", wrapped");
 }
@@ -226,7 +292,7 @@ static void print_text(struct input *in, const struct args *args)
 	struct out *out = args->out;
 
 	print_state(in, out);
-	for (size_t cpu = 0; cpu < in->nr_cpus && in->nr_streams; cpu++) {
+	for (size_t cpu = 0; cpu < in->nr_cpus && (in->nr_streams || in->status.state); cpu++) {
 		u32 cause = in->cpus[cpu].stop_cause;
 
 		if (!is_shown(in, args, cpu))
@@ -249,6 +315,7 @@ static void print_text(struct input *in, const struct args *args)
 static int prepare(struct args *args)
 {
 	args->input.state_only = true;
+	args->input.with_rings = true;
 	return 0;
 }
 
@@ -258,6 +325,8 @@ static int run(struct input *in, const struct args *args)
 		fail("no_recorder", "%s does not come from the recorder", in->name);
 		return remedy("'ptlog stats' describes any trace");
 	}
+	if (!args->input.failure && failure_has_streams(in, in->failures))
+		input_select(in, in->failures);
 	(args->json ? print_json : print_text)(in, args);
 	return 0;
 }

@@ -135,8 +135,8 @@ void marks_of_crash(struct marks *marks, struct timeline *timeline)
 
 	*marks = (struct marks){ };
 	out_init(&text, -1);
-	for (size_t i = 0; i < in->status.nr_freezes; i++) {
-		const struct ptlog_freeze *freeze = &in->status.freezes[i];
+	for (size_t i = 0; i < in->failure->nr_freezes; i++) {
+		const struct ptlog_freeze *freeze = in->failure->freezes[i];
 
 		out_printf(&text, "%s on CPU %u in %s%s%s", freeze_reason_name(freeze->reason),
 			   freeze->cpu, task_label(label, &freeze->task),

@@ -19,6 +19,7 @@ static void parse_records(struct directory *dir, const u8 *page)
 		[PTLOG_REC_MODULES]	= { &dir->modules, sizeof(dir->modules) },
 		[PTLOG_REC_JOURNAL]	= { &dir->journal, sizeof(dir->journal) },
 		[PTLOG_REC_KEPT]	= { &dir->kept, sizeof(dir->kept) },
+		[PTLOG_REC_COPIES]	= { &dir->copies, sizeof(dir->copies) },
 	};
 	struct ptlog_record record;
 

@@ -17,6 +17,8 @@ struct input *input_new(const char *format)
 	struct input *in = xcalloc(1, sizeof(*in));
 
 	in->format = format;
+	in->nr_failures = 1;
+	in->failure = in->failures;
 	in->code.read = code_read;
 	in->code.ctx = in;
 	in->store = xcalloc(1, sizeof(*in->store));
@@ -36,12 +38,20 @@ void input_finish(struct input *in)
 	in->code.int3_entry = int3 ? int3->addr : 0;
 }
 
+static void free_failure(struct input *in, void *unused)
+{
+	for (size_t i = 0; i < in->nr_streams; i++)
+		stream_free(&in->streams[i]);
+	free(in->streams);
+	free(in->cpus);
+	free(in->log);
+}
+
 void input_close(struct input *in)
 {
 	struct input_store *store = in->store;
 
-	for (size_t i = 0; i < in->nr_streams; i++)
-		stream_free(&in->streams[i]);
+	failures_visit(in, free_failure, NULL);
 	sources_free(store->sources);
 	for (size_t i = 0; i < store->nr_files; i++)
 		elf_file_close(store->files[i]);
@@ -57,9 +67,6 @@ void input_close(struct input *in)
 	free(store);
 	symbols_free(&in->symbols);
 	arena_free(&in->arena);
-	free(in->streams);
-	free(in->cpus);
-	free(in->log);
 	free(in->notes);
 	free(in);
 }
@@ -93,52 +100,10 @@ void input_note_failure(struct input *in)
 		   error->remedy);
 }
 
-/* For these, a stored freeze may have the number of the task's previous trap. Its name is right. */
-static void correct_trap(struct ptlog_freeze *freeze)
+static void sanitize_cpus(struct input *in, void *unused)
 {
-	static const struct {
-		const char *name;
-		int trap;
-	} traps[] = {
-		{ "int3", 3 }, { "bounds", 5 }, { "unexpected #NM", 7 }, { "Split lock", 17 },
-		{ "invalid or fatal FRED", -1 },
-	};
-
-	for (size_t i = 0; freeze->reason == PTLOG_FREEZE_OOPS && i < ARRAY_SIZE(traps); i++) {
-		if (strncmp(freeze->message, traps[i].name, strlen(traps[i].name)))
-			continue;
-		if (traps[i].trap < 0)
-			freeze->flags &= ~PTLOG_FREEZE_F_TRAP;
-		else
-			freeze->trap = traps[i].trap;
-	}
-}
-
-static void adopt_freezes(struct input *in)
-{
-	struct ptlog_status *status = &in->status;
-	u32 taken = min_t(u32, status->nr_freezes, PTLOG_MAX_FREEZES);
-
-	status->nr_freezes = 0;
-	for (u32 i = 0; i < taken; i++) {
-		struct ptlog_freeze *freeze = &status->freezes[status->nr_freezes];
-
-		if (!status->freezes[i].reason)
-			continue;
-		memmove(freeze, &status->freezes[i], sizeof(*freeze));
-		status->nr_freezes++;
-		sanitize(freeze->message);
-		sanitize(freeze->task.comm);
-		correct_trap(freeze);
-		if (!in->cause && freeze->flags & PTLOG_FREEZE_F_STOPPED)
-			in->cause = freeze;
-		if (!in->fatal && freeze->flags & PTLOG_FREEZE_F_FATAL)
-			in->fatal = freeze;
-	}
-	/* With the recorder off, perf's buffers end at the fatal one. */
-	in->cause = in->cause ?: in->fatal;
-	in->stale = in->fatal && in->cause != in->fatal &&
-		    in->cause->flags & PTLOG_FREEZE_F_SURVIVED;
+	for (size_t i = 0; i < in->nr_cpus; i++)
+		sanitize(in->cpus[i].freeze_task.comm);
 }
 
 void input_adopt_kernel(struct input *in)
@@ -147,9 +112,8 @@ void input_adopt_kernel(struct input *in)
 	sanitize(in->kernel.release);
 	sanitize(in->kernel.version);
 	sanitize(in->kernel.machine);
-	for (size_t i = 0; i < in->nr_cpus; i++)
-		sanitize(in->cpus[i].freeze_task.comm);
-	adopt_freezes(in);
+	failures_gather(in);
+	failures_visit(in, sanitize_cpus, NULL);
 }
 
 struct input_stream *input_add_stream(struct input *in, const struct pt_stream *stream)
@@ -178,6 +142,27 @@ void stream_add_break(struct input_stream *stream, u64 offset, u64 size, enum ga
 	stream->pt.breaks = origin->breaks;
 }
 
+bool stream_is_in_dump(const struct input_stream *stream)
+{
+	return stream->origin->load == ring_load && !stream->origin->pinned;
+}
+
+void stream_unload(struct input_stream *stream)
+{
+	struct stream_origin *origin = stream->origin;
+
+	if (!stream_is_in_dump(stream))
+		return;
+	free(origin->memory);
+	free(origin->switches);
+	origin->memory = NULL;
+	origin->switches = NULL;
+	stream->pt.data = NULL;
+	stream->pt.nr_pauses = 0;
+	stream->switches = NULL;
+	stream->nr_switches = 0;
+}
+
 void stream_free(struct input_stream *stream)
 {
 	struct stream_origin *origin = stream->origin;
@@ -188,6 +173,7 @@ void stream_free(struct input_stream *stream)
 	free(origin->breaks);
 	free(origin->pauses);
 	free(origin->switches);
+	free(origin->excerpts);
 	free(origin->pieces);
 	free(origin);
 }
@@ -246,6 +232,19 @@ const char *freeze_reason_name(u32 reason)
 		[PTLOG_FREEZE_SYSRQ]		= "sysrq",
 		[PTLOG_FREEZE_DEADLINE]		= "deadline",
 		[PTLOG_FREEZE_KDUMP]		= "kdump",
+		[PTLOG_FREEZE_HUNG_TASK]	= "hung_task",
+		[PTLOG_FREEZE_SCHEDULE_BUG]	= "schedule_bug",
+		[PTLOG_FREEZE_LIST]		= "list",
+		[PTLOG_FREEZE_USERCOPY]		= "usercopy",
+		[PTLOG_FREEZE_SLAB]		= "slab",
+		[PTLOG_FREEZE_BAD_PAGE]		= "bad_page",
+		[PTLOG_FREEZE_KFENCE]		= "kfence",
+		[PTLOG_FREEZE_UBSAN]		= "ubsan",
+		[PTLOG_FREEZE_KCSAN]		= "kcsan",
+		[PTLOG_FREEZE_KMSAN]		= "kmsan",
+		[PTLOG_FREEZE_CFI]		= "cfi",
+		[PTLOG_FREEZE_HARDWARE_ERROR]	= "hardware_error",
+		[PTLOG_FREEZE_OUT_OF_MEMORY]	= "out_of_memory",
 	};
 
 	return name_of(names, ARRAY_SIZE(names), reason);
@@ -269,6 +268,8 @@ const char *stop_cause_name(u32 cause)
 		[PTLOG_STOP_ERROR]	= "error",
 		[PTLOG_STOP_MOVE]	= "move",
 		[PTLOG_STOP_EARLY_FULL]	= "early_full",
+		[PTLOG_STOP_COPY]	= "copy",
+		[PTLOG_STOP_REPORT]	= "report",
 	};
 
 	return name_of(names, ARRAY_SIZE(names), cause);

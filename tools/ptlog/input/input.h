@@ -10,6 +10,7 @@
 #include <linux/ptlog.h>
 
 #include "decode/code.h"
+#include "input/failure.h"
 #include "input/process.h"
 #include "input/symbols.h"
 #include "stream/stream.h"
@@ -55,6 +56,9 @@ struct elf_spec {
  * @config: for raw streams with nothing beside them; family and model override any input's
  * @tsc_khz: likewise
  * @cpus: a list such as "0,2-3" of the CPUs whose streams are wanted; NULL for all
+ * @failure: the number of the one to show, or FAILURE_RINGS; NULL for input_default_failure()
+ * @with_failures: the streams of the other failures are wanted too, for input_select()
+ * @with_rings: so are those of the rings, whether or not a failure has stopped them
  * @previous_boot: the record that the boot before left in kept memory
  * @state_only: read no code and no symbols, and take an input without any trace
  */
@@ -67,6 +71,9 @@ struct input_spec {
 	struct pt_config config;
 	u32 tsc_khz;
 	const char *cpus;
+	const char *failure;
+	bool with_failures;
+	bool with_rings;
 	bool previous_boot;
 	bool state_only;
 };
@@ -76,11 +83,13 @@ struct input_spec {
  * @tsc: within __switch_to(); or when the recorder started, and then @prev equals @next
  * @prev: by the name that it had when it left, which exec may have changed
  * @next: by the name that it had when it came
+ * @prev_switches: how often @prev had left a CPU, counting this time
  */
 struct task_switch {
 	u64 tsc;
 	struct ptlog_task prev;
 	struct ptlog_task next;
+	u32 prev_switches;
 };
 
 /**
@@ -90,6 +99,9 @@ struct task_switch {
  * @buffer: whose it is (kind) and how it ended (flags); kind is 0 for a raw stream
  * @switches: those of its CPU, oldest first
  * @nr_switches: how many
+ * @excerpts: those of its CPU; their trace is in @pt
+ * @nr_excerpts: how many
+ * @spliced: how many of the first bytes of @pt are older than @buffer; valid as @pt.size is
  * @users: private
  * @origin: private
  */
@@ -98,6 +110,9 @@ struct input_stream {
 	struct ptlog_buffer buffer;
 	const struct task_switch *switches;
 	size_t nr_switches;
+	const struct ptlog_excerpt *excerpts;
+	size_t nr_excerpts;
+	u64 spliced;
 	unsigned int users;
 	struct stream_origin *origin;
 };
@@ -127,10 +142,14 @@ struct input_note {
  * @name: the file that has the trace, for messages; NULL for the running kernel
  * @format: "elf", "kdump", "flattened", "raw", "live", "saved" or "streams"
  * @has_kernel: it comes from the recorder, so @kernel, @status and @cpus are valid
+ * @version: that of the recorder's format
  * @previous_boot: it is the record of the boot before
  * @kernel: release, version, machine, build id, KASLR offset, bounds of the text
  * @clock: the TSC's rate, and its relation to the log's time
- * @status: the recorder's state; nr_freezes counts the valid freezes
+ * @status: the recorder's state; its freezes are read through @failures
+ * @failures: the rings, then each copy
+ * @nr_failures: how many
+ * @failure: the one that is shown, to which @cause, @stale, @cpus, @streams and @log belong
  * @cause: the freeze at which the trace ends, or NULL
  * @fatal: the first freeze that the kernel died of, or NULL
  * @stale: the kernel survived @cause, so the trace is older than @fatal
@@ -152,10 +171,14 @@ struct input {
 	const char *name;
 	const char *format;
 	bool has_kernel;
+	u32 version;
 	bool previous_boot;
 	struct ptlog_rec_kernel kernel;
 	struct ptlog_rec_clock clock;
 	struct ptlog_status status;
+	struct failure failures[1 + MAX_COPIES];
+	size_t nr_failures;
+	const struct failure *failure;
 	const struct ptlog_freeze *cause;
 	const struct ptlog_freeze *fatal;
 	bool stale;
@@ -267,7 +290,7 @@ struct input_stream *input_add_stream(struct input *in, const struct pt_stream *
 int input_add_elf(struct input *in, const struct elf_spec *spec);
 void input_finish(struct input *in);
 
-/* Write the selected streams and all that goes with them, whole or not at all. */
+/* Write the selected streams of each failure and all that goes with them, whole or not at all. */
 int input_save(struct input *in, const char *path);
 
 #endif

@@ -81,10 +81,8 @@ static void rebuild(struct input *in, struct module_list *modules, const struct 
 /* The image has what was patched before any trace begins, which can be most of the journal. */
 static u64 needless_before(struct input *in)
 {
-	u64 tsc = in->code.initial ? 0 : UINT64_MAX;
+	u64 tsc = in->code.initial ? 0 : input_first_time(in);
 
-	for (size_t i = 0; i < in->nr_streams && tsc; i++)
-		tsc = min(tsc, ring_first_time(in, &in->streams[i]));
 	return tsc - min(tsc, PATCH_MARGIN);
 }
 

@@ -180,20 +180,39 @@ struct image *live_open(struct input *in, const struct input_spec *spec)
 	return image;
 }
 
-void live_copy_rings(struct input *in)
+static void pin_streams(struct input *in, void *unused)
 {
+	tasks_load(in);
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		in->streams[i].origin->pinned = true;
 		ring_load(in, &in->streams[i]);
 	}
-	close(in->store->hold);
-	in->store->hold = -1;
-
-	/* The pause was ours. */
-	for (size_t i = 0; i < in->nr_cpus; i++) {
+	/* The pause is ours. */
+	for (size_t i = 0; !failure_is_copy(in->failure) && i < in->nr_cpus; i++) {
 		if (in->cpus[i].stop_cause == PTLOG_STOP_HOLD)
 			in->cpus[i].stop_cause = PTLOG_STOP_NONE;
 	}
+}
+
+int live_copy_rings(struct input *in)
+{
+	failures_visit(in, pin_streams, NULL);
+	close(in->store->hold);
+	in->store->hold = -1;
+	if (copies_are_intact(in))
+		return 0;
+	fail("replaced", "a new failure took the place of the one that was being read");
+	return remedy("try again");
+}
+
+enum live_news live_news(struct input *in)
+{
+	struct ptlog_status now;
+
+	if (table_row(in, &in->store->directory.status, 0, &now, sizeof(now)) &&
+	    now.state == PTLOG_STATE_FROZEN && in->status.state != PTLOG_STATE_FROZEN)
+		return NEWS_FROZEN;
+	return copies_have_news(in) ? NEWS_HELD : NEWS_NONE;
 }
 
 struct code_copy {

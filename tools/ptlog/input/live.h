@@ -20,4 +20,14 @@ int control_hold(void);
 /* @value is "freeze", "off", or "arm" and any words of NAME=VALUE. */
 int control_set_state(const char *value);
 
+/* What has happened to the recorder since the running kernel was opened as @in. */
+enum live_news {
+	NEWS_NONE,
+	NEWS_HELD,	/* it holds a new failure, and records on */
+	NEWS_FROZEN,	/* its rings have stopped */
+};
+
+struct input;
+enum live_news live_news(struct input *in);
+
 #endif

@@ -18,21 +18,25 @@ static void read_status(struct input *in)
 	in->status = (struct ptlog_status){ .state = PTLOG_STATE_FROZEN };
 }
 
-/* Returns -1 if none can be read. */
+/* Of the failure that is shown. Returns -1 if none can be read. */
 static int read_cpus(struct input *in)
 {
-	const struct ptlog_rec_table *table = &in->store->directory.cpus;
+	struct ptlog_rec_table table = in->store->directory.cpus;
+	bool copied = failure_is_copy(in->failure);
 	size_t unread = 0;
 
-	in->nr_cpus = min_t(u32, table->count, MAX_CPUS);
+	if (copied)
+		table.rows_phys = in->failure->copy.cpus_phys;
+	in->nr_cpus = min_t(u32, table.count, MAX_CPUS);
 	in->cpus = xcalloc(in->nr_cpus, sizeof(*in->cpus));
 	for (size_t i = 0; i < in->nr_cpus; i++) {
 		struct ptlog_cpu *cpu = &in->cpus[i];
 
-		if (!table_row(in, table, i, cpu, sizeof(*cpu)))
+		if (!table_row(in, &table, i, cpu, sizeof(*cpu)))
 			image_fail(in->store->image, "the record of a CPU");
 		else if (cpu->magic != PTLOG_CPU_MAGIC)
-			fail("damaged", "the record of CPU %zu was overwritten", i);
+			fail("damaged", "the record of CPU %zu%s was overwritten", i,
+			     copied ? " at an earlier failure" : "");
 		else
 			continue;
 		*cpu = (struct ptlog_cpu){ };
@@ -40,6 +44,12 @@ static int read_cpus(struct input *in)
 		input_note_failure(in);
 	}
 	return unread && unread == in->nr_cpus ? -1 : 0;
+}
+
+static void read_copy_cpus(struct input *in, void *unused)
+{
+	if (failure_is_copy(in->failure))
+		read_cpus(in);
 }
 
 void config_set_cpu(struct pt_config *config, u32 signature)
@@ -69,17 +79,25 @@ static struct pt_config config_of(const struct input *in, const struct ptlog_cpu
 }
 
 /* @room is the memory that no buffer has claimed yet. */
-static void add_buffer(struct input *in, size_t cpu, const struct ptlog_buffer *buffer, u64 *room)
+static bool claim_buffer(struct input *in, size_t cpu, const struct ptlog_buffer *buffer, u64 *room)
+{
+	if (!buffer->kind || buffer->kind > PTLOG_BUFFER_PERF_BTS || !buffer->size)
+		return false;
+	if (buffer->size > min_t(u64, *room, MAX_STREAM_BYTES) || buffer->head > buffer->size) {
+		input_note(in, "damaged", "the record of CPU %zu has an impossible buffer", cpu);
+		return false;
+	}
+	*room -= buffer->size;
+	return true;
+}
+
+static struct input_stream *add_buffer(struct input *in, size_t cpu,
+				       const struct ptlog_buffer *buffer, u64 *room)
 {
 	struct input_stream *stream;
 
-	if (!buffer->kind || buffer->kind > PTLOG_BUFFER_PERF_BTS || !buffer->size)
-		return;
-	if (buffer->size > min_t(u64, *room, MAX_STREAM_BYTES) || buffer->head > buffer->size) {
-		input_note(in, "damaged", "the record of CPU %zu has an impossible buffer", cpu);
-		return;
-	}
-	*room -= buffer->size;
+	if (!claim_buffer(in, cpu, buffer, room))
+		return NULL;
 	stream = input_add_stream(in, &(struct pt_stream){
 		.format = buffer->kind == PTLOG_BUFFER_PERF_BTS ? STREAM_BTS : STREAM_PT,
 		.cpu = cpu,
@@ -87,17 +105,68 @@ static void add_buffer(struct input *in, size_t cpu, const struct ptlog_buffer *
 	});
 	stream->buffer = *buffer;
 	stream->origin->load = ring_load;
+	return stream;
+}
+
+static void add_ring(struct input *in, size_t cpu, u64 *room)
+{
+	struct input_stream *stream = add_buffer(in, cpu, &in->cpus[cpu].recorder, room);
+
+	if (stream && stream->buffer.kind == PTLOG_BUFFER_RECORDER)
+		excerpts_read(in, stream, &in->cpus[cpu], UINT64_MAX, room);
+}
+
+/* The ring may still reach further back than its copy, or be all that there is of that time. */
+static void add_copy(struct input *in, size_t cpu, u64 *room)
+{
+	const struct ptlog_cpu *live = &in->failures->parked.cpus[cpu];
+	u64 tsc = in->cause ? in->cause->tsc : 0;
+	struct ptlog_cpu *row = &in->cpus[cpu];
+	bool copied = row->recorder.kind;
+	struct input_stream *stream;
+
+	if (!copied && (!tsc || !row->signature))
+		return;
+	stream = add_buffer(in, cpu, copied ? &row->recorder : &live->recorder, room);
+	if (!stream || stream->buffer.kind != PTLOG_BUFFER_RECORDER)
+		return;
+	if (!copied) {
+		stream->origin->until = tsc;
+		row->store = live->store;
+	} else if (live->recorder.kind == PTLOG_BUFFER_RECORDER &&
+		   claim_buffer(in, cpu, &live->recorder, room)) {
+		stream->origin->ring = live->recorder;
+	}
+	excerpts_read(in, stream, row, UINT64_MAX, room);
+	excerpts_read(in, stream, live, tsc, room);
 }
 
 static void add_buffers(struct input *in)
 {
+	/* perf's buffers are described at the fatal freeze, which goes with an adopted copy. */
+	const struct ptlog_cpu *perf = failure_is_adopted(in->failure) ? in->failures->parked.cpus :
+									 in->cpus;
 	u64 room = in->store->image->end;
 
 	for (size_t i = 0; i < in->nr_cpus; i++) {
-		add_buffer(in, i, &in->cpus[i].recorder, &room);
+		(failure_is_copy(in->failure) ? add_copy : add_ring)(in, i, &room);
 		if (!in->previous_boot)
-			add_buffer(in, i, &in->cpus[i].perf, &room);
+			add_buffer(in, i, &perf[i].perf, &room);
 	}
+}
+
+static void add_wanted_buffers(struct input *in, const struct input_spec *spec)
+{
+	const struct failure *shown = in->failure, *failure;
+
+	for_each_failure(failure, in) {
+		if (failure != shown && !(spec->with_failures && failure->number) &&
+		    !(spec->with_rings && !failure_is_copy(failure)))
+			continue;
+		failure_enter(in, failure);
+		add_buffers(in);
+	}
+	failure_enter(in, shown);
 }
 
 const struct off_reason *off_reason(u32 why)
@@ -165,6 +234,29 @@ static int require_trace(struct input *in)
 	return missing ? -1 : fail_no_trace(in);
 }
 
+/* One failure's trace may be lost, and another's still be worth a report or a saved file. */
+static int require_any_trace(struct input *in)
+{
+	const struct failure *shown = in->failure, *failure;
+	int err = require_trace(in);
+	struct error why = *error_last();
+
+	for_each_failure(failure, in) {
+		if (!err || failure == shown || !failure_has_streams(in, failure))
+			continue;
+		failure_enter(in, failure);
+		err = require_trace(in);
+	}
+	failure_enter(in, shown);
+	*error_last() = why;
+	return err;
+}
+
+static void load_log(struct input *in, void *unused)
+{
+	printk_load(in);
+}
+
 static int read_code(struct input *in, const struct input_spec *spec, bool live)
 {
 	struct input_store *store = in->store;
@@ -178,7 +270,7 @@ static int read_code(struct input *in, const struct input_spec *spec, bool live)
 		if (live)
 			live_copy_code(in);
 		kallsyms_load(in);
-		printk_load(in);
+		failures_visit(in, load_log, NULL);
 	}
 	if (add_elves(in, spec))
 		return -1;
@@ -193,23 +285,28 @@ int memory_load(struct input *in, struct image *image, const struct input_spec *
 
 	if (directory_find(in, image, spec->previous_boot))
 		return -1;
+	in->version = store->directory.header.version;
 	in->kernel = store->directory.kernel;
 	in->clock = store->directory.clock;
 	read_status(in);
 	if (read_cpus(in))
 		return -1;
+	copies_read(in);
+	failures_visit(in, read_copy_cpus, NULL);
 	input_adopt_kernel(in);
-	add_buffers(in);
+	if (failure_choose(in, spec->failure))
+		return -1;
+	add_wanted_buffers(in, spec);
 	if (select_cpus(in, spec))
 		return -1;
-	for (size_t i = 0; i < in->nr_streams; i++)
-		tasks_load(in, &in->streams[i]);
-	if (live && !in->previous_boot)
-		live_copy_rings(in);
+	if (!live || in->previous_boot)
+		tasks_load(in);
+	else if (live_copy_rings(in))
+		return -1;
 
 	if (image->truncated)
 		input_note(in, "truncated", "the dump is cut off; this is what it still holds");
 	if (spec->state_only)
 		return 0;
-	return require_trace(in) ?: read_code(in, spec, live);
+	return require_any_trace(in) ?: read_code(in, spec, live);
 }

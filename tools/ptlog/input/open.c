@@ -7,6 +7,8 @@
 #include "input/saved.h"
 #include "util/parse.h"
 
+#define LIVE_TRIES	3
+
 static int by_cpu(const void *left, const void *right)
 {
 	const struct input_stream *a = left, *b = right;
@@ -58,12 +60,17 @@ static void note_absent_cpus(struct input *in, const char *list)
 	}
 }
 
+static void keep_listed(struct input *in, void *list)
+{
+	keep_streams(in, is_listed, list);
+}
+
 int select_cpus(struct input *in, const struct input_spec *spec)
 {
 	int first = in->nr_streams ? in->streams[0].pt.cpu : -1;
 	int last = in->nr_streams ? in->streams[in->nr_streams - 1].pt.cpu : -1;
 
-	keep_streams(in, is_listed, spec->cpus);
+	failures_visit(in, keep_listed, (void *)spec->cpus);
 	if (in->nr_streams && spec->cpus)
 		note_absent_cpus(in, spec->cpus);
 	if (in->nr_streams || first < 0)
@@ -116,8 +123,10 @@ static struct image *open_image(struct file_set *set, struct set_file **files, s
 /* For a trace that is already in @set->in. */
 static int add_code(struct file_set *set, struct input_spec *spec)
 {
+	struct input *in = set->in;
+
 	choose_code(set, spec);
-	return select_cpus(set->in, spec) ?: add_elves(set->in, spec);
+	return failure_choose(in, spec->failure) ?: select_cpus(in, spec) ?: add_elves(in, spec);
 }
 
 static int open_dump(struct file_set *set, struct set_file **files, size_t nr,
@@ -158,15 +167,23 @@ static int open_live(struct input *in, const struct input_spec *spec)
 	return image ? memory_load(in, image, spec) : -1;
 }
 
-static void finish(struct input *in, const struct input_spec *spec)
+static void set_model(struct input *in, void *ctx)
 {
-	for (size_t i = 0; i < in->nr_streams && spec->config.family; i++) {
-		in->streams[i].pt.config.family = spec->config.family;
-		in->streams[i].pt.config.model = spec->config.model;
+	const struct pt_config *config = ctx;
+
+	for (size_t i = 0; i < in->nr_streams && config->family; i++) {
+		in->streams[i].pt.config.family = config->family;
+		in->streams[i].pt.config.model = config->model;
 	}
+}
+
+static void finish(struct input *in, struct input_spec *spec)
+{
+	failures_visit(in, set_model, &spec->config);
 	input_finish(in);
 	note_unused_elves(in, spec);
-	if (!spec->state_only)
+	in->store->has_code = !spec->state_only;
+	if (in->store->has_code)
 		tails_settle(in);
 }
 
@@ -188,7 +205,7 @@ static int open_any(struct file_set *set, struct input_spec *spec)
 	return err;
 }
 
-struct input *input_open(const struct input_spec *given)
+static struct input *open_once(const struct input_spec *given)
 {
 	struct input *in = input_new(NULL);
 	struct file_set set = { .in = in }, piped_code = { .in = in };
@@ -209,4 +226,15 @@ struct input *input_open(const struct input_spec *given)
 	if (err)
 		input_close(in);
 	return err ? NULL : in;
+}
+
+struct input *input_open(const struct input_spec *spec)
+{
+	struct input *in;
+	int tries = LIVE_TRIES;
+
+	do {
+		in = open_once(spec);
+	} while (!in && --tries && !strcmp(error_last()->code, "replaced"));
+	return in;
 }

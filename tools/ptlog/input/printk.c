@@ -30,6 +30,7 @@ struct log {
 	const struct ptlog_rec_printk *ring;
 	u64 oldest;
 	u64 count;
+	u64 end;
 };
 
 /* Of the record that is @nth from the oldest. */
@@ -93,7 +94,7 @@ static u64 first_since(const struct log *log, u64 ns)
 /* Returns where it stopped. */
 static u64 add_records(const struct log *log, u64 nth, u64 limit)
 {
-	for (; nth < log->count && limit--; nth++)
+	for (; nth < log->end && limit--; nth++)
 		add_record(log, nth);
 	return nth;
 }
@@ -101,6 +102,18 @@ static u64 add_records(const struct log *log, u64 nth, u64 limit)
 static bool is_failure(const struct ptlog_freeze *freeze)
 {
 	return freeze && freeze->reason != PTLOG_FREEZE_USER && freeze->reason != PTLOG_FREEZE_CALL;
+}
+
+/* What is printed from the next failure on belongs to that one. */
+static u64 end_of_failure(const struct log *log)
+{
+	const struct input *in = log->in;
+	const struct failure *next = input_failure(in, in->failure->number + 1);
+
+	if (!in->cause || !in->failure->number || failure_is_fatal(in, in->failure) || !next ||
+	    !next->cause || next->cause->uptime_ns <= in->cause->uptime_ns)
+		return log->count;
+	return first_since(log, next->cause->uptime_ns);
 }
 
 void printk_load(struct input *in)
@@ -115,10 +128,11 @@ void printk_load(struct input *in)
 	    !image_get(log.image, log.ring->tail_id_phys, &log.oldest, sizeof(log.oldest)))
 		return;
 	log.count = min_t(u64, DESC_ID(newest - log.oldest) + 1, 1ULL << log.ring->count_bits);
+	log.end = end_of_failure(&log);
 
 	if (is_failure(in->cause))
 		done = add_records(&log, first_since(&log, in->cause->uptime_ns), LINES_PER_FREEZE);
-	if (in->fatal)
+	if (in->fatal && (!failure_is_copy(in->failure) || failure_is_adopted(in->failure)))
 		add_records(&log, max(done, first_since(&log, in->fatal->uptime_ns)),
 			    LINES_PER_FREEZE);
 	if (!in->nr_log && !is_failure(in->cause) && in->name)

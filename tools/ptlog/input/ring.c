@@ -195,7 +195,7 @@ static void read_stopped(struct ring *ring)
 		stream->pt.wrapped = false;
 }
 
-void ring_load(struct input *in, struct input_stream *stream)
+void ring_read(struct input *in, struct input_stream *stream)
 {
 	struct ring ring = { .in = in, .stream = stream };
 
@@ -206,6 +206,12 @@ void ring_load(struct input *in, struct input_stream *stream)
 	else
 		read_running(&ring);
 	free(ring.regions);
+}
+
+void ring_load(struct input *in, struct input_stream *stream)
+{
+	ring_read(in, stream);
+	splice_older(in, stream);
 }
 
 u64 ring_first_time(struct input *in, const struct input_stream *stream)
@@ -227,5 +233,29 @@ u64 ring_first_time(struct input *in, const struct input_stream *stream)
 	free(ring.regions);
 	free(origin.memory);
 	free(origin.breaks);
+	return tsc;
+}
+
+static void lower_first_time(struct input *in, void *ctx)
+{
+	u64 *tsc = ctx;
+
+	for (size_t i = 0; i < in->nr_streams && *tsc; i++) {
+		struct input_stream *stream = &in->streams[i];
+
+		if (stream->nr_excerpts || stream->origin->ring.kind) {
+			*tsc = min(*tsc, chunk_time(input_stream_get(in, stream), 0));
+			input_stream_put(in, stream);
+		} else {
+			*tsc = min(*tsc, ring_first_time(in, stream));
+		}
+	}
+}
+
+u64 input_first_time(struct input *in)
+{
+	u64 tsc = UINT64_MAX;
+
+	failures_visit(in, lower_first_time, &tsc);
 	return tsc;
 }

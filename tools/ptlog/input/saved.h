@@ -7,7 +7,8 @@
 #include "util/file.h"
 
 #define SAVED_MAGIC		"PTLOGSAV"
-#define SAVED_VERSION		1
+#define SAVED_VERSION		2
+#define SAVED_OLDEST_VERSION	1
 #define SAVED_BLOCK_MAX		(1U << 20)
 #define COMPANION_SUFFIX	".meta"
 
@@ -65,6 +66,9 @@ enum saved_record_type {
 	RECORD_SWITCH	= 13,
 	RECORD_MAPPING	= 14,
 	RECORD_DEATH	= 15,
+	RECORD_COPY	= 16,
+	RECORD_FAILURE	= 17,
+	RECORD_EXCERPT	= 18,
 };
 
 /* Tells a stream's file from that of another dump, without reading all of it. */

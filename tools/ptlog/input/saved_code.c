@@ -35,26 +35,34 @@ static size_t watch_read(void *ctx, u64 cr3, u64 addr, void *buf, size_t size)
 	return size;
 }
 
+static void decode_stream(struct decoder *decoder, struct input *in, struct input_stream *stream)
+{
+	struct flow_options options = { .level = FLOW_GAPS, .progress = "saving" };
+	struct flow *flow = flow_open(decoder, input_stream_get(in, stream), &options);
+	const struct flow_event *events;
+
+	while (flow_read(flow, &events))
+		;
+	flow_close(flow);
+	input_stream_put(in, stream);
+}
+
 static void collect_decoded(struct collector *collector)
 {
 	struct input *in = collector->in;
+	const struct failure *shown = in->failure, *failure;
 	struct code_source code = in->code;
-	const struct flow_event *events;
 	struct decoder *decoder;
 
 	code.read = watch_read;
 	code.ctx = collector;
 	decoder = decoder_new(&code, NULL, NULL);
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		struct flow *flow = flow_open(decoder, input_stream_get(in, &in->streams[i]),
-					      &(struct flow_options){ .level = FLOW_GAPS,
-								      .progress = "saving" });
-
-		while (flow_read(flow, &events))
-			;
-		flow_close(flow);
-		input_stream_put(in, &in->streams[i]);
+	for_each_failure(failure, in) {
+		input_select(in, failure);
+		for (size_t i = 0; i < in->nr_streams; i++)
+			decode_stream(decoder, in, &in->streams[i]);
 	}
+	input_select(in, shown);
 	decoder_free(decoder);
 }
 
@@ -68,6 +76,14 @@ static void collect_fault(struct collector *collector, u64 ip)
 		       (ip >= in->kernel.text && ip < in->kernel.text_end) ||
 		       (ip >= in->kernel.init_text && ip < in->kernel.init_text_end)))
 		collect(collector, 0, ip - AROUND_FAULT, 2 * AROUND_FAULT);
+}
+
+static void collect_faults(struct input *in, void *collector)
+{
+	for (size_t i = 0; i < in->failure->nr_freezes; i++)
+		collect_fault(collector, in->failure->freezes[i]->ip);
+	for (size_t i = 0; i < in->nr_cpus; i++)
+		collect_fault(collector, in->cpus[i].freeze_ip);
 }
 
 static int by_place(const void *left, const void *right)
@@ -104,10 +120,7 @@ size_t code_to_save(struct input *in, bool whole, struct code_range **ranges)
 		code_walk_ranges(in, collect_kernel, &collector);
 	if (!whole || in->store->traces_user)
 		collect_decoded(&collector);
-	for (size_t i = 0; i < in->status.nr_freezes; i++)
-		collect_fault(&collector, in->status.freezes[i].ip);
-	for (size_t i = 0; i < in->nr_cpus; i++)
-		collect_fault(&collector, in->cpus[i].freeze_ip);
+	failures_visit(in, collect_faults, &collector);
 	if (in->process.death)
 		collect_fault(&collector, in->process.death->signal.ip);
 

@@ -108,7 +108,7 @@ static bool read_blocks(struct saved_reader *reader)
 }
 
 /* What a stream claims beyond its blocks is all lost, and one byte of that says as much. */
-static void bound_streams(struct input *in)
+static void bound_streams(struct input *in, void *unused)
 {
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		struct pt_stream *pt = &in->streams[i].pt;
@@ -121,10 +121,32 @@ static void bound_streams(struct input *in)
 	}
 }
 
+/* A command may look up any stream's CPU, if the trace is the recorder's. */
+static void settle_cpus(struct input *in, void *unused)
+{
+	if (!in->has_kernel)
+		in->nr_cpus = 0;
+	for (size_t i = 0; in->has_kernel && i < in->nr_streams; i++) {
+		while (in->nr_cpus <= (size_t)in->streams[i].pt.cpu)
+			array_add(in->cpus, in->nr_cpus);
+	}
+}
+
+static bool has_streams(const struct input *in)
+{
+	const struct failure *failure;
+
+	for_each_failure(failure, in) {
+		if (failure_has_streams(in, failure))
+			return true;
+	}
+	return false;
+}
+
 static void settle_kernel(struct input *in)
 {
+	failures_visit(in, settle_cpus, NULL);
 	if (!in->has_kernel) {
-		in->nr_cpus = 0;
 		in->status = (struct ptlog_status){ };
 		in->kernel.release[0] = '\0';
 		in->kernel.version[0] = '\0';
@@ -132,11 +154,6 @@ static void settle_kernel(struct input *in)
 		return;
 	}
 	in->process = (struct process){ };
-	/* A command may look up any stream's CPU. */
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		while (in->nr_cpus <= (size_t)in->streams[i].pt.cpu)
-			array_add(in->cpus, in->nr_cpus);
-	}
 	input_adopt_kernel(in);
 }
 
@@ -156,9 +173,9 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 
 	in->store->saved = fd;
 	file_read_at(fd, &header, sizeof(header), 0);
-	if (header.version != SAVED_VERSION) {
-		fail("version", "%s is a saved trace of version %u, and this ptlog reads %u", path,
-		     header.version, SAVED_VERSION);
+	if (header.version < SAVED_OLDEST_VERSION || header.version > SAVED_VERSION) {
+		fail("version", "%s is a saved trace of version %u, and this ptlog reads up to %u",
+		     path, header.version, SAVED_VERSION);
 		return remedy("use a newer ptlog");
 	}
 	*flags = header.flags;
@@ -166,7 +183,7 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 
 	complete = read_blocks(&reader);
 	saved_finish_records(&reader);
-	if (!in->nr_streams) {
+	if (!has_streams(in)) {
 		fail("truncated", "%s is cut off or damaged before its trace", path);
 		return remedy("copy the file again");
 	}
@@ -174,7 +191,8 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 		input_note(in, "truncated", "%s is cut off or damaged; this is what it still holds",
 			   path);
 	if (!(header.flags & SAVED_F_COMPANION))
-		bound_streams(in);
+		failures_visit(in, bound_streams, NULL);
 	settle_kernel(in);
+	failure_enter(in, input_default_failure(in));
 	return 0;
 }

@@ -85,7 +85,9 @@ static void read_kernel(struct saved_reader *reader, struct fields *fields)
 
 	structure(fields, &in->kernel, sizeof(in->kernel));
 	structure(fields, &in->clock, sizeof(in->clock));
-	in->has_kernel = structure(fields, &in->status, sizeof(in->status));
+	if (structure(fields, &in->status, sizeof(in->status)))
+		in->has_kernel = true;
+	in->version = number(fields) ?: 1;
 }
 
 static void read_cpu(struct saved_reader *reader, struct fields *fields)
@@ -94,6 +96,27 @@ static void read_cpu(struct saved_reader *reader, struct fields *fields)
 
 	if (in->nr_cpus < MAX_CPUS)
 		structure(fields, array_add(in->cpus, in->nr_cpus), sizeof(*in->cpus));
+}
+
+static void read_copy(struct saved_reader *reader, struct fields *fields)
+{
+	struct input *in = reader->in;
+	struct failure *failure = &in->failures[in->nr_failures];
+
+	if (!in->has_kernel || in->nr_failures == ARRAY_SIZE(in->failures))
+		return;
+	structure(fields, &failure->copy, sizeof(failure->copy));
+	failure->copy.flags |= PTLOG_COPY_F_VALID;
+	in->nr_failures++;
+}
+
+static void read_failure(struct saved_reader *reader, struct fields *fields)
+{
+	struct input *in = reader->in;
+
+	failure_enter(in, &in->failures[number(fields) % in->nr_failures]);
+	if (number(fields))
+		in->store->saved_choice = in->failure;
 }
 
 static void read_code(struct saved_reader *reader, struct fields *fields)
@@ -216,6 +239,7 @@ static void read_stream(struct saved_reader *reader, struct fields *fields)
 
 	stream = input_add_stream(reader->in, &pt);
 	stream->buffer = buffer;
+	stream->spliced = number(fields);
 	stream->origin->fingerprint = fingerprint;
 	stream->origin->load = saved_load_stream;
 }
@@ -246,10 +270,21 @@ static void read_switch(struct input_stream *stream, struct fields *fields)
 	size_t nr = stream->nr_switches;
 	u64 tsc = delta(fields, nr ? stream->switches[nr - 1].tsc : 0);
 	struct ptlog_task prev, next;
+	struct task_switch *added;
 
 	structure(fields, &prev, sizeof(prev));
 	structure(fields, &next, sizeof(next));
-	stream_add_switch(stream, tsc, &prev, &next);
+	added = stream_add_switch(stream, tsc, &prev, &next);
+	if (added)
+		added->prev_switches = number(fields);
+}
+
+static void read_excerpt(struct input_stream *stream, struct fields *fields)
+{
+	struct ptlog_excerpt excerpt;
+
+	structure(fields, &excerpt, sizeof(excerpt));
+	stream_add_excerpt(stream, &excerpt);
 }
 
 static void read_mapping(struct saved_reader *reader, struct fields *fields)
@@ -306,6 +341,7 @@ static void read_record(struct saved_reader *reader, u64 type, struct fields *fi
 		[RECORD_SYMBOL] = read_symbol, [RECORD_CHANGE] = read_change,
 		[RECORD_BYTES] = read_bytes, [RECORD_STREAM] = read_stream,
 		[RECORD_MAPPING] = read_mapping, [RECORD_DEATH] = read_death,
+		[RECORD_COPY] = read_copy, [RECORD_FAILURE] = read_failure,
 	};
 	struct input *in = reader->in;
 	struct input_stream *stream = in->nr_streams ? &in->streams[in->nr_streams - 1] : NULL;
@@ -318,6 +354,8 @@ static void read_record(struct saved_reader *reader, u64 type, struct fields *fi
 		read_pause(stream, fields);
 	else if (stream && type == RECORD_SWITCH)
 		read_switch(stream, fields);
+	else if (stream && type == RECORD_EXCERPT)
+		read_excerpt(stream, fields);
 }
 
 bool saved_read_records(struct saved_reader *reader, const u8 *data, size_t size)

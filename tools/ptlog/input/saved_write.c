@@ -109,7 +109,22 @@ static void write_kernel(struct writer *writer)
 	bytes(writer, &in->kernel, sizeof(in->kernel));
 	bytes(writer, &in->clock, sizeof(in->clock));
 	bytes(writer, in->has_kernel ? &in->status : NULL, sizeof(in->status));
+	number(writer, in->version);
 	end_record(writer, RECORD_KERNEL);
+	for (size_t i = 1; i < in->nr_failures; i++) {
+		bytes(writer, &in->failures[i].copy, sizeof(in->failures[i].copy));
+		end_record(writer, RECORD_COPY);
+	}
+}
+
+/* The failure that is shown. The streams that follow are its own. */
+static void describe_failure(struct writer *writer, bool chosen)
+{
+	const struct input *in = writer->in;
+
+	number(writer, in->failure - in->failures);
+	number(writer, chosen);
+	end_record(writer, RECORD_FAILURE);
 	for (size_t i = 0; i < in->nr_cpus; i++) {
 		bytes(writer, &in->cpus[i], sizeof(in->cpus[i]));
 		end_record(writer, RECORD_CPU);
@@ -282,6 +297,7 @@ static void describe_stream(struct writer *writer, const struct input_stream *st
 	number(writer, pt->config.tsc_ctc_den);
 	number(writer, pt->config.nonturbo_ratio);
 	number(writer, pt->config.tsc_near);
+	number(writer, stream->spliced);
 	end_record(writer, RECORD_STREAM);
 }
 
@@ -305,7 +321,12 @@ static void describe_timeline(struct writer *writer, const struct input_stream *
 		delta(writer, stream->switches[i].tsc, i ? stream->switches[i - 1].tsc : 0);
 		bytes(writer, &stream->switches[i].prev, sizeof(struct ptlog_task));
 		bytes(writer, &stream->switches[i].next, sizeof(struct ptlog_task));
+		number(writer, stream->switches[i].prev_switches);
 		end_record(writer, RECORD_SWITCH);
+	}
+	for (size_t i = 0; i < stream->nr_excerpts; i++) {
+		bytes(writer, &stream->excerpts[i], sizeof(stream->excerpts[i]));
+		end_record(writer, RECORD_EXCERPT);
 	}
 }
 
@@ -323,6 +344,26 @@ static void write_stream(struct writer *writer, u32 index, bool with_bytes)
 		write_block(writer, block, pt->data + block.offset);
 	}
 	input_stream_put(writer->in, stream);
+}
+
+/* The one that is shown comes first. A companion has only that one's streams. */
+static void write_failures(struct writer *writer, bool companion)
+{
+	struct input *in = writer->in;
+	const struct failure *shown = in->failure, *failure;
+
+	describe_failure(writer, shown != input_default_failure(in) || in->store->saved_choice);
+	for (size_t i = 0; i < in->nr_streams && !writer->out->error; i++)
+		write_stream(writer, i, !companion);
+	for_each_failure(failure, in) {
+		if (failure == shown)
+			continue;
+		input_select(in, failure);
+		describe_failure(writer, false);
+		for (size_t i = 0; !companion && i < in->nr_streams && !writer->out->error; i++)
+			write_stream(writer, i, true);
+	}
+	input_select(in, shown);
 }
 
 /* The streams come last, so that a file that was cut short still decodes as far as it goes. */
@@ -347,8 +388,7 @@ static int write_all(struct input *in, struct out *out, u32 flags)
 	write_symbols(&writer);
 	write_changes(&writer);
 	write_code(&writer, companion);
-	for (size_t i = 0; i < in->nr_streams && !out->error; i++)
-		write_stream(&writer, i, !companion);
+	write_failures(&writer, companion);
 	write_notes(&writer);
 	flush_records(&writer);
 	write_block(&writer, (struct saved_block){ .type = BLOCK_END }, "");

@@ -15,6 +15,7 @@
 #define MAX_STORE_BYTES		(1ULL << 30)
 #define MAX_SYMBOLS		(4U << 20)
 #define MAX_MODULES		16384U
+#define MAX_EXCERPTS		256U
 #define MAX_NOTES		32
 
 /* Longer stretches of code are cut into changes of this size. */
@@ -30,6 +31,10 @@
  * @pinned: they cannot be loaded again
  * @unsure: in a ring that never stopped, how many of the last bytes may be old
  * @overrun: how many of those have been found to be, and are left out
+ * @settled: @overrun is known
+ * @ring: for a copy, the ring that it was taken from; else all zeros
+ * @until: for a ring that stands in for a copy, the TSC of the failure; else 0
+ * @excerpts: the stream's
  * @breaks: the stream's
  * @pauses: the stream's
  * @switches: the stream's
@@ -44,6 +49,10 @@ struct stream_origin {
 	bool pinned;
 	u64 unsure;
 	u64 overrun;
+	bool settled;
+	struct ptlog_buffer ring;
+	u64 until;
+	struct ptlog_excerpt *excerpts;
 	struct stream_break *breaks;
 	struct stream_pause *pauses;
 	struct task_switch *switches;
@@ -77,7 +86,7 @@ struct directory {
 	struct ptlog_rec_kallsyms kallsyms;
 	struct ptlog_rec_printk printk;
 	struct ptlog_rec_clock clock;
-	struct ptlog_rec_table status, cpus, modules, journal;
+	struct ptlog_rec_table status, cpus, copies, modules, journal;
 	struct ptlog_rec_kept kept;
 };
 
@@ -90,6 +99,8 @@ struct directory {
  * @space: the kernel's page tables
  * @hold: the running kernel's hold file while it is open, or -1
  * @saved: a saved trace's file, or -1
+ * @saved_choice: the failure that was selected when that file was written, or NULL
+ * @has_code: the input is complete with its code, so streams can be decoded
  * @mappings: by address, after input_finish()
  * @nr_mappings: how many
  * @changes: &input.code.changes
@@ -112,6 +123,8 @@ struct input_store {
 	struct address_space space;
 	int hold;
 	int saved;
+	const struct failure *saved_choice;
+	bool has_code;
 	struct mapping *mappings;
 	size_t nr_mappings;
 	struct code_change *changes;
@@ -131,12 +144,36 @@ struct input_store {
 void input_note(struct input *in, const char *code, const char *fmt, ...) __printf(3, 4);
 /* Turn the latest failure into a note. */
 void input_note_failure(struct input *in);
-/* Make the uapi structures of @in safe to use, and find @in->cause and the like. */
+/* Make the uapi structures of @in safe to use, and number its failures. */
 void input_adopt_kernel(struct input *in);
 void stream_add_break(struct input_stream *stream, u64 offset, u64 size, enum gap_cause cause);
-void stream_add_switch(struct input_stream *stream, u64 tsc, const struct ptlog_task *prev,
-		       const struct ptlog_task *next);
+/* NULL if it is out of order, and so left out. */
+struct task_switch *stream_add_switch(struct input_stream *stream, u64 tsc,
+				      const struct ptlog_task *prev, const struct ptlog_task *next);
+/* Whether its bytes and its switches can be read from the image at any time. */
+bool stream_is_in_dump(const struct input_stream *stream);
+/* If so, let go of them. */
+void stream_unload(struct input_stream *stream);
 void stream_free(struct input_stream *stream);
+
+/* failure.c: give each failure its freezes and its number. */
+void failures_gather(struct input *in);
+/* Show @failure, as it was left; unlike input_select(), this reads nothing. */
+void failure_enter(struct input *in, const struct failure *failure);
+/* Enter each in turn, and then the one that was shown. */
+void failures_visit(struct input *in, void (*visit)(struct input *, void *), void *ctx);
+/* Enter the one that &input_spec.failure names. */
+int failure_choose(struct input *in, const char *word);
+
+/* copies.c: add a failure for each copy that the kernel has taken. */
+void copies_read(struct input *in);
+/* Of a running kernel: whether the copies that were read remain, and whether a new one is held. */
+bool copies_are_intact(struct input *in);
+bool copies_have_news(struct input *in);
+/* Add the excerpts of @cpu from before the TSC @before. @room is as for a buffer. */
+void excerpts_read(struct input *in, struct input_stream *stream, const struct ptlog_cpu *cpu,
+		   u64 before, u64 *room);
+void stream_add_excerpt(struct input_stream *stream, const struct ptlog_excerpt *excerpt);
 
 /* open.c: keep the streams of the CPUs that @spec asks for. */
 int select_cpus(struct input *in, const struct input_spec *spec);
@@ -168,13 +205,19 @@ int fail_no_trace(const struct input *in);
 /* live.c */
 struct image *live_open(struct input *in, const struct input_spec *spec);
 /* Copy what a running kernel would change, and let its recorder go on. */
-void live_copy_rings(struct input *in);
+int live_copy_rings(struct input *in);
 void live_copy_code(struct input *in);
 
-/* ring.c */
+/* ring.c: the bytes of the stream's buffer; and those with all that splice_older() adds. */
+void ring_read(struct input *in, struct input_stream *stream);
 void ring_load(struct input *in, struct input_stream *stream);
 /* When the trace begins, from its first few pages; 0 if they do not tell. */
 u64 ring_first_time(struct input *in, const struct input_stream *stream);
+/* When the oldest stream of any failure begins, or 0. */
+u64 input_first_time(struct input *in);
+
+/* splice.c */
+void splice_older(struct input *in, struct input_stream *stream);
 
 /* order.c: where a ring that was never stopped begins and ends. @valid includes @unsure. */
 struct ring_order {
@@ -192,7 +235,7 @@ void tails_settle(struct input *in);
 /* kallsyms.c, printk.c, tasks.c, journal.c: each notes what it cannot read. */
 void kallsyms_load(struct input *in);
 void printk_load(struct input *in);
-void tasks_load(struct input *in, struct input_stream *stream);
+void tasks_load(struct input *in);
 void journal_load(struct input *in);
 
 /* source.c */

@@ -41,6 +41,7 @@ static void settle(struct input *in, struct decoder *decoder, struct input_strea
 			   "CPU %d was never stopped, so the end of its trace is inferred: the last branches, within its last %s, may not have run",
 			   pt->cpu, format_size(size, pt->size - sure));
 	}
+	origin->settled = true;
 	input_stream_put(in, stream);
 }
 
@@ -51,7 +52,7 @@ void tails_settle(struct input *in)
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		struct input_stream *stream = &in->streams[i];
 
-		if (stream->origin->load != ring_load ||
+		if (stream->origin->load != ring_load || stream->origin->settled ||
 		    stream->buffer.flags & PTLOG_BUFFER_F_STOPPED)
 			continue;
 		decoder = decoder ?: decoder_new(&in->code, NULL, NULL);

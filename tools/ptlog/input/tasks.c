@@ -4,18 +4,22 @@
 
 #include "input/entries.h"
 
-void stream_add_switch(struct input_stream *stream, u64 tsc, const struct ptlog_task *prev,
-		       const struct ptlog_task *next)
+/* From the first sign of a warning to the pause of its CPU takes less than this. */
+#define PAUSE_MS	1
+
+struct task_switch *stream_add_switch(struct input_stream *stream, u64 tsc,
+				      const struct ptlog_task *prev, const struct ptlog_task *next)
 {
 	struct task_switch *added;
 
 	if (stream->nr_switches && tsc < stream->switches[stream->nr_switches - 1].tsc)
-		return;
+		return NULL;
 	added = array_add(stream->origin->switches, stream->nr_switches);
-	*added = (struct task_switch){ tsc, *prev, *next };
+	*added = (struct task_switch){ .tsc = tsc, .prev = *prev, .next = *next };
 	sanitize(added->prev.comm);
 	sanitize(added->next.comm);
 	stream->switches = stream->origin->switches;
+	return added;
 }
 
 static enum gap_cause gap_of(u32 cause)
@@ -28,6 +32,8 @@ static enum gap_cause gap_of(u32 cause)
 		return GAP_LBR_BTS;
 	case PTLOG_STOP_VMX:
 		return GAP_VMX;
+	case PTLOG_STOP_REPORT:
+		return GAP_REPORT;
 	default:
 		return GAP_STOPPED;
 	}
@@ -40,7 +46,25 @@ static struct stream_pause *open_pause(const struct input_stream *stream)
 	return nr && !stream->origin->pauses[nr - 1].end ? &stream->origin->pauses[nr - 1] : NULL;
 }
 
-static void add_owner(struct input_stream *stream, const struct ptlog_entry_owner *owner)
+/* Whether trace is missing from the stop @owner on, other than because it ends there. */
+static bool begins_pause(const struct input *in, const struct input_stream *stream,
+			 const struct ptlog_entry_owner *owner)
+{
+	const struct ptlog_freeze *cause = in->cause;
+	u64 tsc = owner->header.tsc;
+
+	if (stream->origin->until && tsc > stream->origin->until)
+		return false;
+	/* A warning that got no copy and turned fatal has frozen its own CPU in this way. */
+	if (owner->cause == PTLOG_STOP_REPORT)
+		return !cause || cause->cpu != (u32)stream->pt.cpu ||
+		       tsc + (u64)in->clock.tsc_khz * PAUSE_MS < cause->tsc;
+	return owner->cause != PTLOG_STOP_MOVE && owner->cause != PTLOG_STOP_COPY &&
+	       owner->cause != PTLOG_STOP_FROZEN;
+}
+
+static void add_owner(const struct input *in, struct input_stream *stream,
+		      const struct ptlog_entry_owner *owner)
 {
 	struct stream_pause *pause = open_pause(stream);
 	u64 tsc = owner->header.tsc;
@@ -49,44 +73,90 @@ static void add_owner(struct input_stream *stream, const struct ptlog_entry_owne
 		if (pause)
 			pause->end = max(tsc, pause->begin);
 		stream_add_switch(stream, tsc, &owner->task, &owner->task);
-	} else if (!pause && owner->cause != PTLOG_STOP_MOVE && owner->cause != PTLOG_STOP_FROZEN) {
+	} else if (!pause && begins_pause(in, stream, owner)) {
 		*array_add(stream->origin->pauses, stream->pt.nr_pauses) =
 			(struct stream_pause){ .begin = tsc, .cause = gap_of(owner->cause) };
 		stream->pt.pauses = stream->origin->pauses;
 	}
 }
 
-void tasks_load(struct input *in, struct input_stream *stream)
+static void add_switch(struct input_stream *stream, const struct ptlog_entry_switch *change)
+{
+	struct task_switch *added =
+		stream_add_switch(stream, change->header.tsc, &change->prev, &change->next);
+
+	if (added && change->header.size >= sizeof(*change))
+		added->prev_switches = change->prev_switches;
+}
+
+/* Those that are older than the TSC @before. */
+static void add_entries(const struct input *in, struct input_stream *stream,
+			const struct entries *entries, u64 before)
 {
 	const struct ptlog_entry *entry;
-	struct entries entries;
-	char what[48];
 
-	/* No switch is logged while perf has the unit. */
-	if (stream->buffer.kind != PTLOG_BUFFER_RECORDER)
-		return;
-	snprintf(what, sizeof(what), "the task switches of CPU %d", stream->pt.cpu);
-	entries_read(&entries, in, &in->cpus[stream->pt.cpu].store, 0, what);
-
-	for (size_t at = 0; (entry = entries_next(&entries, &at));) {
+	for (size_t at = 0; (entry = entries_next(entries, &at)) && entry->tsc < before;) {
 		const struct ptlog_entry_switch *change =
 			entry_of_size(entry, offsetof(struct ptlog_entry_switch, prev_sp));
 		const struct ptlog_entry_owner *owner = entry_as(entry, ptlog_entry_owner);
 
 		if (entry->type == PTLOG_ENTRY_SWITCH && change)
-			stream_add_switch(stream, entry->tsc, &change->prev, &change->next);
+			add_switch(stream, change);
 		else if (owner &&
 			 (entry->type == PTLOG_ENTRY_STOP || entry->type == PTLOG_ENTRY_START))
-			add_owner(stream, owner);
+			add_owner(in, stream, owner);
 	}
+}
+
+/* A copy has only the newest entries. The CPU's own store may still have those before them. */
+static void add_older_entries(struct input *in, struct input_stream *stream,
+			      const struct entries *copied, const char *what)
+{
+	struct ptlog_store *live = &in->failures->parked.cpus[stream->pt.cpu].store;
+	struct ptlog_store *store = &in->cpus[stream->pt.cpu].store;
+	const struct ptlog_entry *first = entries_next(copied, &(size_t){ 0 });
+	struct entries entries;
+
+	if (!first || !first->tsc || (live->lost && live->lost_tsc > store->lost_tsc))
+		return;
+	entries_read(&entries, in, live, 0, what);
+	if (entries.size && !entries.damaged) {
+		add_entries(in, stream, &entries, first->tsc);
+		store->lost = live->lost;
+		store->lost_tsc = live->lost_tsc;
+	}
+	free(entries.data);
+}
+
+static void load_stream(struct input *in, struct input_stream *stream)
+{
+	struct entries entries;
+	char what[48];
+
+	snprintf(what, sizeof(what), "the task switches of CPU %d", stream->pt.cpu);
+	entries_read(&entries, in, &in->cpus[stream->pt.cpu].store, 0, what);
+	if (stream->origin->ring.kind)
+		add_older_entries(in, stream, &entries, what);
+	add_entries(in, stream, &entries, UINT64_MAX);
 	if (entries.damaged)
 		stream->nr_switches = 0;
 	free(entries.data);
 }
 
+void tasks_load(struct input *in)
+{
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		struct input_stream *stream = &in->streams[i];
+
+		/* No switch is logged while perf has the unit. */
+		if (stream_is_in_dump(stream) && stream->buffer.kind == PTLOG_BUFFER_RECORDER)
+			load_stream(in, stream);
+	}
+}
+
 bool input_is_frozen(const struct input *in)
 {
-	return in->cause || in->status.state == PTLOG_STATE_FROZEN;
+	return in->cause || failure_is_copy(in->failure) || in->status.state == PTLOG_STATE_FROZEN;
 }
 
 /* A freeze asks each CPU that is online. */
@@ -111,7 +181,7 @@ enum ptlog_stop_cause input_early_stop(const struct input *in, const struct inpu
 		return PTLOG_STOP_OFFLINE;
 	if (stream->buffer.flags & PTLOG_BUFFER_F_FULL)
 		return PTLOG_STOP_FULL;
-	if (last == PTLOG_STOP_ERROR || gap_of(last) != GAP_STOPPED)
+	if (last == PTLOG_STOP_ERROR || (gap_of(last) != GAP_STOPPED && last != PTLOG_STOP_REPORT))
 		return last;
 
 	/* A freeze overwrites the cause in the CPU's record, so only its store still has it. */
@@ -122,6 +192,8 @@ enum ptlog_stop_cause input_early_stop(const struct input *in, const struct inpu
 		return PTLOG_STOP_LBR;
 	case GAP_VMX:
 		return PTLOG_STOP_VMX;
+	case GAP_REPORT:
+		return PTLOG_STOP_REPORT;
 	case GAP_STOPPED:
 		/* With no freeze, it is a reader or a shutdown that has stopped all CPUs alike. */
 		return input_is_frozen(in) ? PTLOG_STOP_HOLD : PTLOG_STOP_NONE;

@@ -8,13 +8,10 @@
 static void json_words(struct json *json, const char *key, const struct report *report,
 		       void (*say)(struct out *, const struct report *))
 {
-	struct out words;
+	char *words = words_of(report, say);
 
-	out_init(&words, -1);
-	say(&words, report);
-	out_char(&words, '\0');
-	json_string(json, key, words.start);
-	out_free(&words);
+	json_string(json, key, words);
+	free(words);
 }
 
 static void json_span(struct json *json, const char *key, const struct input *in, u64 ticks)
@@ -54,6 +51,16 @@ static void json_freeze(struct json *json, const char *key, const struct ptlog_f
 		json_uint(json, "trap", freeze->trap);
 		json_hex(json, "error_code", freeze->error_code);
 		json_hex(json, "address", freeze->address);
+	}
+	json_end(json);
+}
+
+static void json_sequels(struct json *json, const struct failure *failure)
+{
+	json_array(json, "then");
+	for (size_t i = 0; i < failure->nr_freezes; i++) {
+		if (failure->freezes[i] != failure->cause)
+			json_freeze(json, NULL, failure->freezes[i]);
 	}
 	json_end(json);
 }
@@ -206,6 +213,8 @@ void report_print_json(struct out *out, const struct report *report)
 	json_bool(&json, "previous_boot", in->previous_boot);
 	json_freeze(&json, "cause", in->cause);
 	json_freeze(&json, "fatal", in->fatal);
+	json_sequels(&json, in->failure);
+	json_other_failures(&json, report);
 	json_kernel(&json, in);
 	if (in->process.death) {
 		json_object(&json, "death");

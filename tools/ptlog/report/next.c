@@ -31,6 +31,10 @@ static void print_input(struct out *out, const struct report *report)
 		print_file(out, spec->path);
 	for (size_t i = 0; i < spec->parts.nr; i++)
 		print_file(out, spec->parts.items[i]);
+	for (size_t i = 0; i < spec->streams.nr; i++) {
+		print_word(out, "--pt");
+		print_file(out, spec->streams.items[i]);
+	}
 	if (spec->previous_boot)
 		print_word(out, "--previous-boot");
 	/* The previous boot has no code without them. */
@@ -40,6 +44,24 @@ static void print_input(struct out *out, const struct report *report)
 	}
 }
 
+void say_failure_command(struct out *out, const struct report *report,
+			 const struct failure *failure)
+{
+	out_str(out, "ptlog report");
+	print_input(out, report);
+	out_printf(out, " --failure %u", failure->number);
+}
+
+static void print_selection(struct out *out, const struct input *in)
+{
+	if (in->failure == input_default_failure(in))
+		return;
+	if (in->failure->number)
+		out_printf(out, " --failure %u", in->failure->number);
+	else
+		out_str(out, " --failure " FAILURE_RINGS);
+}
+
 static void print_command(struct out *out, const struct report *report, const char *command,
 			  char *options, const char *purpose)
 {
@@ -47,6 +69,7 @@ static void print_command(struct out *out, const struct report *report, const ch
 
 	out_printf(out, "  ptlog %s", command);
 	print_input(out, report);
+	print_selection(out, report->in);
 	start = out_offset(out) - strlen(command);
 	out_printf(out, " %s", options);
 	pad_to(out, start + COMMAND_WIDTH);

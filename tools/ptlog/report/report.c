@@ -52,7 +52,7 @@ static void investigate(struct report *report, size_t lines)
 		path_choose(report, lines);
 }
 
-struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines)
+static struct report *report_one(struct input *in, const struct input_spec *spec, size_t lines)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 
@@ -72,8 +72,45 @@ struct report *report_new(struct input *in, const struct input_spec *spec, size_
 	return report;
 }
 
+static void describe_other(struct other_failure *other, struct input *in,
+			   const struct input_spec *spec)
+{
+	struct report *report;
+
+	input_select(in, other->failure);
+	report = report_one(in, spec, 1);
+	other->headline = words_of(report, say_headline);
+	other->signature = words_of(report, say_signature);
+	report_free(report);
+}
+
+struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines)
+{
+	const struct failure *shown = in->failure, *failure;
+	struct other_failure *others = NULL;
+	struct report *report;
+	size_t nr = 0;
+
+	for (u64 number = 1; (failure = input_failure(in, number)); number++) {
+		if (failure != shown)
+			array_add(others, nr)->failure = failure;
+	}
+	for (size_t i = 0; i < nr; i++)
+		describe_other(&others[i], in, spec);
+	input_select(in, shown);
+	report = report_one(in, spec, lines);
+	report->others = others;
+	report->nr_others = nr;
+	return report;
+}
+
 void report_free(struct report *report)
 {
+	for (size_t i = 0; i < report->nr_others; i++) {
+		free(report->others[i].headline);
+		free(report->others[i].signature);
+	}
+	free(report->others);
 	scenes_free(report);
 	tree_free(&report->tree);
 	timeline_free(report->timeline);

@@ -9,6 +9,7 @@
 
 #include "calls/describe.h"
 #include "decode/disasm.h"
+#include "report/failures.h"
 #include "report/tree.h"
 
 /* How far the trace of a CPU goes. reach.c decides it, and all else follows from that. */
@@ -170,9 +171,23 @@ struct shown_insn {
 };
 
 /**
+ * struct other_failure - one that the report only mentions
+ * @failure: which
+ * @headline: that of its own report
+ * @signature: likewise
+ */
+struct other_failure {
+	const struct failure *failure;
+	char *headline;
+	char *signature;
+};
+
+/**
  * struct report - all the findings
  * @in: the input
  * @spec: how the user named it. One who has chosen CPUs wants to see one of them.
+ * @others: its other failures, oldest first
+ * @nr_others: how many
  * @timeline: its calls
  * @pass: how much of them is read
  * @origin: the TSC that times count back from
@@ -198,6 +213,8 @@ struct shown_insn {
 struct report {
 	struct input *in;
 	const struct input_spec *spec;
+	struct other_failure *others;
+	size_t nr_others;
 	struct timeline *timeline;
 	struct timeline_options pass;
 	u64 origin;
@@ -277,6 +294,8 @@ bool is_doubtful(const struct report *report, const struct node *node);
 /* words.c */
 void say_headline(struct out *out, const struct report *report);
 void say_signature(struct out *out, const struct report *report);
+/* What one of those two says, to be freed. */
+char *words_of(const struct report *report, void (*say)(struct out *, const struct report *));
 /* A word for JSON, such as "wild_call". */
 const char *fault_name(const struct report *report);
 /* "CPU 3", or for a program's stream "thread NAME/TID". */
@@ -285,6 +304,8 @@ void say_cpu(struct out *out, const struct input *in, int cpu);
 const char *reach_name(const struct scene *scene);
 /* Why the trace of @scene ends early: for REACH_STOPPED, REACH_GAP and REACH_OFFLINE. */
 const char *early_end_text(const struct scene *scene);
+/* Such as "Hard lockup". */
+const char *reason_title(u32 reason);
 
 /* As an oops has them, such as "OE". Returns @to. */
 char *taint_letters(char to[TAINT_MAX], u64 mask);
@@ -294,11 +315,19 @@ void report_print(struct out *out, const struct report *report);
 void print_path(struct out *out, const struct report *report);
 void print_other_cpus(struct out *out, const struct report *report);
 void print_next(struct out *out, const struct report *report);
+/* The command that reports on @failure, with no newline. */
+void say_failure_command(struct out *out, const struct report *report,
+			 const struct failure *failure);
 void print_title(struct out *out, const char *title);
 /* Blanks up to the out_offset() @offset; at least one. */
 void pad_to(struct out *out, u64 offset);
 /* The source of @addr, in its column of the line that began at the offset @line_start. */
 void print_source(struct out *out, const struct report *report, u64 line_start, u64 addr, u64 tsc);
+
+/* failures.c: the freezes that followed the cause, and the other failures. */
+void print_sequels(struct out *out, const struct report *report);
+void print_other_failures(struct out *out, const struct report *report);
+void json_other_failures(struct json *json, const struct report *report);
 
 /* json.c */
 /* Members of the open object: "path" and "omitted_last". */

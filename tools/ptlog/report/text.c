@@ -292,7 +292,7 @@ void report_print(struct out *out, const struct report *report)
 {
 	const struct input *in = report->in;
 
-	if (in->stale)
+	if (in->stale && !failure_is_copy(in->failure))
 		print_stale(out, in);
 	out_colour(out, COLOUR_BOLD);
 	say_headline(out, report);
@@ -303,10 +303,12 @@ void report_print(struct out *out, const struct report *report)
 	out_str(out, "Signature  ");
 	say_signature(out, report);
 	out_char(out, '\n');
+	print_sequels(out, report);
 	if (in->has_kernel)
 		print_kernel(out, in);
 	if (!report->focus) {
 		out_str(out, "Trace      nothing in it could be decoded; ptlog stats tells why\n");
+		print_other_failures(out, report);
 		return;
 	}
 	print_coverage(out, report);
@@ -320,6 +322,7 @@ void report_print(struct out *out, const struct report *report)
 		print_other_cpus(out, report);
 	if (report->nr_gaps)
 		print_gaps(out, report);
+	print_other_failures(out, report);
 	if (strcmp(in->format, "streams"))
 		print_next(out, report);
 }

@@ -3,7 +3,7 @@
 #include "report/death.h"
 #include "report/report.h"
 
-static const char *title_of(const struct report *report)
+const char *reason_title(u32 reason)
 {
 	static const char *const titles[] = {
 		[PTLOG_FREEZE_USER]		= "Frozen on request",
@@ -23,12 +23,31 @@ static const char *title_of(const struct report *report)
 		[PTLOG_FREEZE_SYSRQ]		= "Crash by SysRq",
 		[PTLOG_FREEZE_DEADLINE]		= "The boot missed its deadline",
 		[PTLOG_FREEZE_KDUMP]		= "Kdump",
+		[PTLOG_FREEZE_HUNG_TASK]	= "Hung task",
+		[PTLOG_FREEZE_SCHEDULE_BUG]	= "Scheduling while atomic",
+		[PTLOG_FREEZE_LIST]		= "Corrupt list",
+		[PTLOG_FREEZE_USERCOPY]		= "Bad copy to or from user memory",
+		[PTLOG_FREEZE_SLAB]		= "Corrupt slab",
+		[PTLOG_FREEZE_BAD_PAGE]		= "Bad page",
+		[PTLOG_FREEZE_KFENCE]		= "KFENCE report",
+		[PTLOG_FREEZE_UBSAN]		= "UBSAN report",
+		[PTLOG_FREEZE_KCSAN]		= "KCSAN report",
+		[PTLOG_FREEZE_KMSAN]		= "KMSAN report",
+		[PTLOG_FREEZE_CFI]		= "CFI failure",
+		[PTLOG_FREEZE_HARDWARE_ERROR]	= "Hardware error",
+		[PTLOG_FREEZE_OUT_OF_MEMORY]	= "Out of memory",
 	};
+
+	return reason && reason < ARRAY_SIZE(titles) ? titles[reason] : "Frozen";
+}
+
+static const char *title_of(const struct report *report)
+{
 	const struct input *in = report->in;
 	u32 reason = report->fault.reason;
 
 	if (reason)
-		return reason < ARRAY_SIZE(titles) ? titles[reason] : "Frozen";
+		return reason_title(reason);
 	if (!in->has_kernel)
 		return "The trace ends";
 	if (input_is_frozen(in))
@@ -153,6 +172,19 @@ void say_signature(struct out *out, const struct report *report)
 	out_printf(out, "%s:%.*s", fault_name(report), (int)strcspn(name, "."), name);
 }
 
+char *words_of(const struct report *report, void (*say)(struct out *, const struct report *))
+{
+	struct out words;
+	char *text;
+
+	out_init(&words, -1);
+	say(&words, report);
+	out_char(&words, '\0');
+	text = xstrdup(words.start);
+	out_free(&words);
+	return text;
+}
+
 void say_cpu(struct out *out, const struct input *in, int cpu)
 {
 	char label[TASK_LABEL_MAX];
@@ -196,6 +228,8 @@ const char *early_end_text(const struct scene *scene)
 		return gap_cause_text(GAP_LBR_BTS);
 	case PTLOG_STOP_VMX:
 		return gap_cause_text(GAP_VMX);
+	case PTLOG_STOP_REPORT:
+		return gap_cause_text(GAP_REPORT);
 	default:
 		return "the recorder was paused";
 	}

@@ -22,6 +22,8 @@ static const struct {
 	[GAP_VMX]	   = { "vmx", "this CPU cannot trace in VMX operation" },
 	[GAP_LBR_BTS]	   = { "lbr_bts", "the trace unit yielded to LBR or BTS" },
 	[GAP_STOPPED]	   = { "stopped", "tracing was stopped" },
+	[GAP_OVERWRITTEN]  = { "overwritten", "the trace after this excerpt was overwritten" },
+	[GAP_REPORT]	   = { "report", "the recorder paused while a warning was printed" },
 };
 
 const char *gap_cause_name(enum gap_cause cause)

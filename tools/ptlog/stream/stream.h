@@ -24,6 +24,8 @@ enum gap_cause {
 	GAP_VMX,		/* ... or was unusable in VMX operation */
 	GAP_LBR_BTS,		/* ... or had to yield to LBR or BTS */
 	GAP_STOPPED,		/* the recorder was paused, frozen, suspended or offline */
+	GAP_OVERWRITTEN,	/* between an excerpt of a ring and the trace that follows it */
+	GAP_REPORT,		/* the CPU was printing a warning */
 	NR_GAP_CAUSES
 };
 
@@ -47,7 +49,7 @@ struct stream_break {
  * struct stream_pause - a time during which this stream did not have the trace unit
  * @begin: the TSC when it lost the unit
  * @end: the TSC when it got it back, or 0
- * @cause: GAP_PERF, GAP_VMX, GAP_LBR_BTS or GAP_STOPPED
+ * @cause: GAP_PERF, GAP_VMX, GAP_LBR_BTS, GAP_REPORT or GAP_STOPPED
  */
 struct stream_pause {
 	u64 begin;
