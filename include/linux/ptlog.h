@@ -25,6 +25,7 @@ void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_reg
 		unsigned int trap, unsigned long error_code, unsigned long address);
 void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool warning);
 void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culprit, bool fatal);
+void ptlog_hung_task(const struct task_struct *task);
 void ptlog_panic(unsigned long ip);
 void ptlog_panic_message(const char *message);
 void ptlog_survived(void);
@@ -61,6 +62,7 @@ static inline void ptlog_bug(struct pt_regs *regs, const char *file, unsigned in
 			     bool warning) { }
 static inline void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culprit,
 			       bool fatal) { }
+static inline void ptlog_hung_task(const struct task_struct *task) { }
 static inline void ptlog_panic(unsigned long ip) { }
 static inline void ptlog_panic_message(const char *message) { }
 static inline void ptlog_survived(void) { }
@@ -90,4 +92,8 @@ static inline void ptlog_module_free(const struct module *mod) { }
 static inline void ptlog_switch(const struct task_struct *prev, const struct task_struct *next) { }
 
 #endif /* CONFIG_PTLOG */
+
+/* For a check of the current CPU's own work, which cannot know how its report will end. */
+#define ptlog_warn(reason)	ptlog_alarm(reason, NULL, PTLOG_THIS_CPU, false)
+
 #endif /* _LINUX_PTLOG_H */

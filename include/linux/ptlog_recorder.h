@@ -4,27 +4,45 @@
 #define _LINUX_PTLOG_RECORDER_H
 
 #include <linux/ptlog.h>
+#include <linux/sched.h>
 
 struct kobject;
 
 /**
  * struct ptlog_policy - what the user has chosen; read at the moment of use
- * @alarms: a bit for each &enum ptlog_freeze_reason that freezes though the
- *	kernel means to carry on
- * @rearm_seconds: how long such a freeze lasts; 0 is for ever
+ * @stops: a bit for each &enum ptlog_freeze_reason that stops the rings though
+ *	the kernel means to carry on
+ * @rearm_seconds: how long the trace of a survived failure stays; 0 is for ever
  */
 struct ptlog_policy {
-	unsigned long alarms;
+	unsigned long stops;
 	unsigned int rearm_seconds;
 };
 
 extern struct ptlog_policy ptlog_policy;
+
+/**
+ * struct ptlog_place - where a CPU is when its trace is stopped or copied
+ * @ip: as the report is to show it
+ * @regs: its registers there or a few calls on; NULL if its trace has ended before
+ */
+struct ptlog_place {
+	unsigned long ip;
+	struct pt_regs *regs;
+};
+
+/* Tells one sleep of a task from the next. */
+static inline u32 ptlog_task_switches(const struct task_struct *task)
+{
+	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
 
 /* memory.c: whole pages, not cleared, from whichever allocator is up. */
 phys_addr_t ptlog_alloc(u64 size, u64 align, int node);
 void ptlog_free(phys_addr_t phys, u64 size);
 void *ptlog_virt(phys_addr_t phys);
 void ptlog_memory_ready(void);
+bool ptlog_memory_is_ready(void);
 bool ptlog_memory_allows(u64 size);
 
 /* kept.c: memory that outlives a reset. */
@@ -38,6 +56,7 @@ void *ptlog_previous_row(enum ptlog_record_type table, unsigned int row, size_t 
 /* directory.c. The tables move while there is only the boot CPU. */
 extern struct ptlog_status *ptlog_status;
 extern struct ptlog_cpu *ptlog_cpus;
+struct ptlog_cpu *ptlog_copy_cpus(unsigned int index);
 void ptlog_directory_init(void);
 void ptlog_directory_update(void);
 void ptlog_directory_add_tables(void);
@@ -56,11 +75,27 @@ int ptlog_cpu_provide(int cpu, u64 size, int node);
 int ptlog_cpu_extend(u64 size, int node);
 void ptlog_cpu_release(int cpu);
 void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_stop_cause cause);
+bool ptlog_cpu_is_writing(void);
+u64 ptlog_cpu_arrival(void);
+const struct ptlog_entry *ptlog_cpu_entry(u64 *position);
+void ptlog_cpu_copy_store(struct ptlog_store *to);
+bool ptlog_task_is_blocked(pid_t pid, u32 switches);
+const char *ptlog_stop_name(enum ptlog_stop_cause cause);
 void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task);
 
 /* freeze.c */
 extern bool ptlog_dying;
 const struct ptlog_freeze *ptlog_find_freeze(u32 flags);
+
+/* copy.c */
+bool ptlog_holds_failure(void);
+const struct ptlog_copy *ptlog_adopted_copy(void);
+
+/* pause.c: whether this CPU is to stand still while it prints a warning. */
+bool ptlog_is_paused(void);
+
+/* announce.c */
+void ptlog_announce_here(void);
 
 /* control.c */
 extern struct kobject *ptlog_kobj;
@@ -88,11 +123,27 @@ void ptlog_arch_provide(void);
 /* Under ptlog_lock(), while no CPU records: take the rings away. */
 void ptlog_arch_release(void);
 
-/* With interrupts off: start or stop this CPU, as the state and the holds say. */
+/* With interrupts off, or in an NMI: start or stop this CPU, as the state and the holds say. */
 void ptlog_arch_sync(void);
 
-/* In any context: stop this CPU, which is at @ip, and ask the others; wait for them. */
-void ptlog_arch_freeze(unsigned long ip);
-void ptlog_arch_wait(unsigned long ip);
+/* Under ptlog_lock(): have each CPU do so. Returns false if one takes not even an NMI. */
+bool ptlog_arch_sync_all(void);
+
+/*
+ * In any context: call @fn with interrupts off and the registers at the call. A
+ * fault in it makes it return. The second says that no such call will return.
+ */
+typedef void ptlog_guarded_fn(void *arg, struct pt_regs *here);
+void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg);
+void ptlog_arch_forget_guards(void);
+
+/* In such a call: stop this CPU's trace, or copy it, and ask the others to; wait for them. */
+void ptlog_arch_freeze(const struct ptlog_place *at);
+void ptlog_arch_wait_freeze(const struct ptlog_place *at);
+void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning);
+void ptlog_arch_wait_copy(unsigned int index, const struct ptlog_place *at);
+
+/* Has each other CPU call ptlog_announce_here(). */
+void ptlog_arch_announce_elsewhere(void);
 
 #endif /* _LINUX_PTLOG_RECORDER_H */

@@ -303,7 +303,7 @@ enum ptlog_freeze_reason {
 	PTLOG_FREEZE_SYSRQ		= 15,	/* sysrq-c */
 	PTLOG_FREEZE_DEADLINE		= 16,	/* early_pt_deadline= */
 	PTLOG_FREEZE_KDUMP		= 17,	/* nothing fatal came before kdump */
-	PTLOG_FREEZE_HUNG_TASK		= 18,	/* address is its pid, and message its name */
+	PTLOG_FREEZE_HUNG_TASK		= 18,	/* see &struct ptlog_freeze */
 	PTLOG_FREEZE_SCHEDULE_BUG	= 19,	/* scheduling while atomic */
 	PTLOG_FREEZE_LIST		= 20,	/* a corrupt list */
 	PTLOG_FREEZE_USERCOPY		= 21,
@@ -342,6 +342,9 @@ enum ptlog_freeze_reason {
  * @task: what @cpu was running
  * @regs: at the fault
  * @message: the text of a panic, or the name of an exception
+ *
+ * For a hung task, @address is its pid, @message its name, and @error_code how
+ * often it has left a CPU.
  *
  * An oops that ends in a panic makes two. The rings are older than the crash
  * if the one with F_STOPPED has F_SURVIVED and a later one has F_FATAL.
@@ -544,6 +547,8 @@ enum ptlog_excerpt_kind {
  * @tsc: when @task blocked; for the other kinds, when it was copied
  * @since_tsc: when @task had come onto the CPU, or 0
  * @task: the task whose way into a stall, loop or sleep this is
+ * @switches: for a sleep, &ptlog_entry_switch.prev_switches at its start
+ * @reserved: 0
  *
  * The first two kinds last for as long as the CPU stays in the kernel and in
  * @task, without idling. The last may outlast the sleep.
@@ -555,6 +560,8 @@ struct ptlog_excerpt {
 	__u64 tsc;
 	__u64 since_tsc;
 	struct ptlog_task task;
+	__u32 switches;
+	__u32 reserved;
 };
 
 #define PTLOG_STACK_SIZE	7984

@@ -8,17 +8,16 @@
  *	 +------ off ------+-------------------------------+
  *
  * All but the freeze happen under ptlog_lock(). A hold pauses the CPUs without
- * changing the state, so that a reader sees rings that stand still.
+ * changing the state, so that a reader sees rings that stand still. None of this
+ * waits for a CPU that is stuck with interrupts off, which is when it is needed.
  */
 #define pr_fmt(fmt) "ptlog: " fmt
 
 #include <linux/cpu.h>
-#include <linux/irq_work.h>
+#include <linux/delay.h>
 #include <linux/kobject.h>
 #include <linux/mutex.h>
 #include <linux/security.h>
-#include <linux/smp.h>
-#include <linux/workqueue.h>
 
 #include "internal.h"
 
@@ -43,14 +42,26 @@ bool ptlog_is_held(void)
 	return READ_ONCE(holds);
 }
 
-static void sync_cpu(void *unused)
+/* No memory may be freed or reused while a CPU could still be writing to it. */
+static void stop_cpus(enum ptlog_why_off why)
 {
-	ptlog_arch_sync();
+	ptlog_set_state(PTLOG_STATE_OFF, why);
+	while (!ptlog_arch_sync_all())
+		msleep(MSEC_PER_SEC);
 }
 
-static void sync_cpus(void)
+static void forget_failures(void)
 {
-	on_each_cpu(sync_cpu, NULL, true);
+	ptlog_forget_freezes();
+	ptlog_forget_copies(true);
+}
+
+/* Whether the rings may be taken away. A CPU that takes not even an NMI cannot stop. */
+static int check_idle(void)
+{
+	if (holds)
+		return -EBUSY;
+	return ptlog_arch_sync_all() ? 0 : -ETIMEDOUT;
 }
 
 /* The CPUs follow at their next ptlog_arch_sync(). */
@@ -67,8 +78,8 @@ void ptlog_set_state(enum ptlog_state state, enum ptlog_why_off why)
 /* Stops all CPUs, and frees all that can be. */
 void ptlog_release(enum ptlog_why_off why)
 {
-	ptlog_set_state(PTLOG_STATE_OFF, why);
-	sync_cpus();
+	stop_cpus(why);
+	forget_failures();
 	ptlog_arch_release();
 	ptlog_journal_stop();
 }
@@ -88,32 +99,29 @@ static int reserve(char *options)
 
 static int arm_locked(char *options)
 {
-	int err = holds ? -EBUSY : reserve(options);
+	int err = check_idle() ?: reserve(options);
 
 	if (err)
 		return err;
 
-	ptlog_set_state(PTLOG_STATE_OFF, PTLOG_OFF_NOT_ASKED);
-	sync_cpus();
-	ptlog_forget_freezes();
+	stop_cpus(PTLOG_OFF_NOT_ASKED);
+	forget_failures();
 
 	ptlog_arch_provide();
 	ptlog_directory_update();
 	ptlog_set_state(PTLOG_STATE_RECORDING, PTLOG_OFF_NOT_ASKED);
-	sync_cpus();
+	ptlog_arch_sync_all();
 	return 0;
 }
 
 int ptlog_turn_off(enum ptlog_why_off why)
 {
-	int err = -EBUSY;
+	int err;
 
 	ptlog_lock();
-	if (!holds) {
+	err = check_idle();
+	if (!err)
 		ptlog_release(why);
-		ptlog_forget_freezes();
-		err = 0;
-	}
 	ptlog_unlock();
 	sysfs_notify(ptlog_kobj, NULL, "state");
 	return err;
@@ -149,20 +157,23 @@ int ptlog_arm(char *options)
 	return err;
 }
 
-void ptlog_hold(void)
+static void change_holds(int by)
 {
 	ptlog_lock();
-	WRITE_ONCE(holds, holds + 1);
-	sync_cpus();
+	WRITE_ONCE(holds, holds + by);
+	if (READ_ONCE(ptlog_status->state) == PTLOG_STATE_RECORDING)
+		ptlog_arch_sync_all();
 	ptlog_unlock();
+}
+
+void ptlog_hold(void)
+{
+	change_holds(1);
 }
 
 void ptlog_unhold(void)
 {
-	ptlog_lock();
-	WRITE_ONCE(holds, holds - 1);
-	sync_cpus();
-	ptlog_unlock();
+	change_holds(-1);
 }
 
 /* What somebody asked for stays until somebody has looked. */
@@ -174,44 +185,24 @@ static bool frozen_by_failure(void)
 	return freeze && freeze->reason != PTLOG_FREEZE_USER && freeze->reason != PTLOG_FREEZE_CALL;
 }
 
-static void rearm(struct work_struct *work)
+/* Gives up the trace of a survived failure. Rings that have gone on are left alone. */
+int ptlog_let_go(void)
 {
-	int err;
+	int err = 0;
 
-	if (!frozen_by_failure())
-		return;
-	err = ptlog_arm(NULL);
-	if (err == -EBUSY)
-		schedule_delayed_work(to_delayed_work(work), HZ);
-	else if (!err)
-		pr_info("recording again\n");
-}
+	if (frozen_by_failure()) {
+		err = ptlog_arm(NULL);
+		if (!err)
+			pr_info("recording again\n");
+		return err;
+	}
 
-static DECLARE_DELAYED_WORK(rearm_work, rearm);
-
-static void announce(struct work_struct *work)
-{
-	unsigned int seconds = READ_ONCE(ptlog_policy.rearm_seconds);
-	char *env[2] = { "PTLOG_STATE=frozen" };
-
+	ptlog_lock();
+	if (holds)
+		err = -EBUSY;
+	else if (ptlog_status->state == PTLOG_STATE_RECORDING)
+		ptlog_forget_copies(false);
+	ptlog_unlock();
 	sysfs_notify(ptlog_kobj, NULL, "state");
-	kobject_uevent_env(ptlog_kobj, KOBJ_CHANGE, env);
-	if (seconds)
-		mod_delayed_work(system_wq, &rearm_work, (unsigned long)seconds * HZ);
-}
-
-static DECLARE_WORK(announce_work, announce);
-
-static void announce_from_irq(struct irq_work *work)
-{
-	schedule_work(&announce_work);
-}
-
-static DEFINE_IRQ_WORK(announce_irq_work, announce_from_irq);
-
-/* Tells user space of a freeze that the kernel has survived. Safe in any context. */
-void ptlog_announce_freeze(void)
-{
-	if (READ_ONCE(ptlog_kobj))
-		irq_work_queue(&announce_irq_work);
+	return err;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each CPU's store: its task switches, and the gaps in its trace. */
 #include <linux/percpu.h>
+#include <linux/pid_namespace.h>
+#include <linux/rcupdate.h>
 #include <linux/sched.h>
 #include <linux/string.h>
 
@@ -8,9 +10,12 @@
 
 /*
  * Writers have interrupts off, so only an NMI can find this set. It is there
- * to freeze, and the CPU's row tells of that as well as an entry would.
+ * to freeze or to copy, and a row tells of that as well as an entry would.
  */
 static DEFINE_PER_CPU(bool, writing);
+
+/* When the current task came, or when the recorder first saw it; 0 if it has not. */
+static DEFINE_PER_CPU(u64, arrival);
 
 static DEFINE_PER_CPU(struct ptlog_store, spare_store);
 
@@ -19,6 +24,55 @@ void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task)
 	to->pid = task->pid;
 	to->tgid = task->tgid;
 	memcpy(to->comm, task->comm, sizeof(to->comm));
+}
+
+bool ptlog_cpu_is_writing(void)
+{
+	return raw_cpu_read(writing);
+}
+
+u64 ptlog_cpu_arrival(void)
+{
+	return raw_cpu_read(arrival);
+}
+
+static bool is_blocked(const struct task_struct *task)
+{
+	unsigned int state = READ_ONCE(task->__state);
+
+	return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+}
+
+/* Whether a task is still in the sleep that it began with that many switches. Safe in an NMI. */
+bool ptlog_task_is_blocked(pid_t pid, u32 switches)
+{
+	const struct task_struct *task;
+
+	guard(rcu)();
+	task = find_task_by_pid_ns(pid, &init_pid_ns);
+	return task && ptlog_task_switches(task) == switches && is_blocked(task);
+}
+
+const char *ptlog_stop_name(enum ptlog_stop_cause cause)
+{
+	static const char * const names[] = {
+		[PTLOG_STOP_OFF]	= "off",
+		[PTLOG_STOP_PERF_PT]	= "perf_pt",
+		[PTLOG_STOP_PERF_BTS]	= "perf_bts",
+		[PTLOG_STOP_LBR]	= "lbr",
+		[PTLOG_STOP_VMX]	= "vmx",
+		[PTLOG_STOP_HOLD]	= "hold",
+		[PTLOG_STOP_FROZEN]	= "frozen",
+		[PTLOG_STOP_OFFLINE]	= "offline",
+		[PTLOG_STOP_SUSPEND]	= "suspend",
+		[PTLOG_STOP_SHUTDOWN]	= "shutdown",
+		[PTLOG_STOP_FULL]	= "full",
+		[PTLOG_STOP_ERROR]	= "error",
+		[PTLOG_STOP_EARLY_FULL]	= "early_full",
+		[PTLOG_STOP_REPORT]	= "report",
+	};
+
+	return cause < ARRAY_SIZE(names) && names[cause] ? names[cause] : "unknown";
 }
 
 static void *begin(struct ptlog_store *store, enum ptlog_entry_type type, size_t size)
@@ -50,13 +104,23 @@ void __ptlog_switch(const struct task_struct *prev, const struct task_struct *ne
 	struct ptlog_cpu *row = &ptlog_cpus[raw_smp_processor_id()];
 	struct ptlog_entry_switch *entry;
 
-	if (row->stop_cause != PTLOG_STOP_NONE)
-		return;
+	if (unlikely(row->stop_cause != PTLOG_STOP_NONE)) {
+		if (ptlog_is_paused())
+			ptlog_pause_end();
+		raw_cpu_write(arrival, 0);
+		if (row->stop_cause != PTLOG_STOP_NONE)
+			return;
+	}
 	entry = begin(&row->store, PTLOG_ENTRY_SWITCH, sizeof(*entry));
 	if (!entry)
 		return;
 	ptlog_describe_task(&entry->prev, prev);
 	ptlog_describe_task(&entry->next, next);
+	entry->prev_sp = ptlog_arch_task_sp(prev);
+	entry->next_sp = ptlog_arch_task_sp(next);
+	entry->flags = is_blocked(prev) ? PTLOG_SWITCH_F_BLOCKED : 0;
+	entry->prev_switches = ptlog_task_switches(prev);
+	raw_cpu_write(arrival, entry->header.tsc);
 	end(&row->store, &entry->header);
 }
 
@@ -72,7 +136,50 @@ void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_sto
 	entry->cause = cause;
 	entry->reserved = 0;
 	ptlog_describe_task(&entry->task, current);
+	if (!raw_cpu_read(arrival))
+		raw_cpu_write(arrival, entry->header.tsc);
 	end(&row->store, &entry->header);
+}
+
+/**
+ * ptlog_cpu_entry() - go through this CPU's store, with interrupts off or in an NMI
+ * @position: of an entry; it is moved up to the tail if that has passed it
+ *
+ * Return: the entry, padding included, or NULL at the head or at damage.
+ */
+const struct ptlog_entry *ptlog_cpu_entry(u64 *position)
+{
+	const struct ptlog_store *store = &ptlog_cpus[raw_smp_processor_id()].store;
+	const struct ptlog_entry *entry;
+	u64 offset;
+
+	*position = clamp(*position, store->tail, store->head);
+	if (*position == store->head || store->head - store->tail > store->size)
+		return NULL;
+	offset = *position % store->size;
+	entry = ptlog_virt(store->data_phys + offset);
+	return entry->size && entry->size <= store->size - offset ? entry : NULL;
+}
+
+/* Gives @to, which has memory and no entries, the newest of this CPU's that fit. */
+void ptlog_cpu_copy_store(struct ptlog_store *to)
+{
+	const struct ptlog_store *store = &ptlog_cpus[raw_smp_processor_id()].store;
+	void *data = ptlog_virt(to->data_phys);
+	const struct ptlog_entry *entry;
+	u64 from = 0, offset, first;
+
+	while ((entry = ptlog_cpu_entry(&from)) && store->head - from > to->size)
+		from += entry->size;
+	if (!entry)
+		return;
+
+	to->head = store->head - from;
+	offset = from % store->size;
+	first = min(to->head, store->size - offset);
+	memcpy(data, entry, first);
+	memcpy(data + first, ptlog_virt(store->data_phys), to->head - first);
+	ptlog_kept_flush(data, to->head);
 }
 
 /* The CPU does not record, so it does not write. */

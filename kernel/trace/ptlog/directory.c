@@ -39,6 +39,7 @@ static unsigned int nr_cpus __ro_after_init = 1;
 struct ptlog_root *ptlog_root __ro_after_init = &first_root;
 struct ptlog_status *ptlog_status __ro_after_init = &first_root.status;
 struct ptlog_cpu *ptlog_cpus __ro_after_init = &boot_cpu;
+static struct ptlog_cpu *copy_cpus __ro_after_init;
 struct ptlog_module *ptlog_modules __ro_after_init;
 
 #define HEADER(record, kind)	{ .type = (kind), .size = sizeof(record) }
@@ -147,6 +148,8 @@ void ptlog_directory_update(void)
 		       sizeof(*ptlog_modules));
 	describe_table(&new.journal, PTLOG_REC_JOURNAL, ptlog_root->journal, PTLOG_NR_STORES,
 		       sizeof(struct ptlog_store));
+	describe_table(&new.copies, PTLOG_REC_COPIES, ptlog_root->copies, PTLOG_NR_COPIES,
+		       sizeof(struct ptlog_copy));
 	new.kept.header = (struct ptlog_record)HEADER(new.kept, PTLOG_REC_KEPT);
 	new.head.checksum = ptlog_directory_checksum(&new.head);
 
@@ -206,6 +209,26 @@ void __init ptlog_directory_move(phys_addr_t phys, u64 generation,
 	first_root.directory.head.magic = 0;
 }
 
+/* Before the tables are there, a failure can only stop the boot CPU's ring. */
+bool ptlog_can_copy(void)
+{
+	return copy_cpus;
+}
+
+struct ptlog_cpu *ptlog_copy_cpus(unsigned int index)
+{
+	return copy_cpus + index * nr_cpu_ids;
+}
+
+static void __init add_copy_tables(void)
+{
+	unsigned int i;
+
+	copy_cpus = alloc_table(PTLOG_NR_COPIES * nr_cpu_ids * sizeof(*copy_cpus));
+	for (i = 0; i < PTLOG_NR_COPIES; i++)
+		ptlog_root->copies[i].cpus_phys = virt_to_phys(ptlog_copy_cpus(i));
+}
+
 /* Called once the possible CPUs are known, and before a second one runs. */
 void __init ptlog_directory_add_tables(void)
 {
@@ -213,6 +236,7 @@ void __init ptlog_directory_add_tables(void)
 		ptlog_modules = alloc_table(PTLOG_NR_MODULES * sizeof(*ptlog_modules));
 		ptlog_kept_flush(ptlog_modules, PTLOG_NR_MODULES * sizeof(*ptlog_modules));
 	}
+	add_copy_tables();
 	move_cpus(nr_cpu_ids);
 }
 

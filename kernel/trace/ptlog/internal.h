@@ -22,6 +22,7 @@ struct ptlog_records {
 	struct ptlog_rec_table modules;
 	struct ptlog_rec_table journal;
 	struct ptlog_rec_kept kept;
+	struct ptlog_rec_table copies;
 };
 
 /* What exists from the first instruction on, whether or not anything records. */
@@ -29,12 +30,14 @@ struct ptlog_root {
 	struct ptlog_records directory;
 	struct ptlog_status status __aligned(PAGE_SIZE);
 	struct ptlog_store journal[PTLOG_NR_STORES];
+	struct ptlog_copy copies[PTLOG_NR_COPIES];
 };
 
 /* directory.c */
 extern struct ptlog_root *ptlog_root;
 extern struct ptlog_module *ptlog_modules;
 void ptlog_directory_move(phys_addr_t phys, u64 generation, const struct ptlog_rec_kept *kept);
+bool ptlog_can_copy(void);
 u64 ptlog_directory_checksum(const struct ptlog_directory *directory);
 
 /* memory.c */
@@ -62,9 +65,21 @@ void ptlog_journal_symbol(enum ptlog_entry_type type, const char *name, const ch
 			  unsigned long addr, size_t len);
 void ptlog_journal_module(enum ptlog_entry_type type, const struct ptlog_module *module);
 
-/* freeze.c */
+/* hooks.c */
 void ptlog_freeze_for_user(void);
+
+/* freeze.c */
 void ptlog_forget_freezes(void);
+
+/* copy.c */
+void ptlog_forget_copies(bool all);
+
+/* pause.c */
+void ptlog_pause_end(void);
+
+/* announce.c */
+void ptlog_announce_init(void);
+void ptlog_announce(void);
 
 /* control.c */
 int ptlog_check_lockdown(void);
@@ -72,6 +87,6 @@ int ptlog_arm(char *options);
 int ptlog_turn_off(enum ptlog_why_off why);
 void ptlog_hold(void);
 void ptlog_unhold(void);
-void ptlog_announce_freeze(void);
+int ptlog_let_go(void);
 
 #endif /* _PTLOG_INTERNAL_H */

@@ -28,6 +28,11 @@ void __init ptlog_memory_ready(void)
 	half_of_memory = memblock_phys_mem_size() / 2;
 }
 
+bool ptlog_memory_is_ready(void)
+{
+	return have_direct_map;
+}
+
 /* Whether the rings and stores may take @size bytes in all. */
 bool ptlog_memory_allows(u64 size)
 {
@@ -41,13 +46,19 @@ void *ptlog_virt(phys_addr_t phys)
 
 static phys_addr_t alloc_from_pages(u64 size, int node)
 {
+	unsigned int order = get_order(size);
 	struct page *page;
 
-	if (get_order(size) > MAX_PAGE_ORDER)
+	if (order > MAX_PAGE_ORDER)
 		return 0;
-	page = alloc_pages_node(node, GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL,
-				get_order(size));
-	return page ? page_to_phys(page) : 0;
+	page = alloc_pages_node(node, GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL, order);
+	if (!page)
+		return 0;
+
+	/* As alloc_pages_exact_nid(), which is gone after boot. */
+	split_page(page, order);
+	free_pages_exact(page_address(page) + size, (PAGE_SIZE << order) - size);
+	return page_to_phys(page);
 }
 
 /* The __init allocators are called only while there is no other. */
@@ -88,5 +99,5 @@ void __ref ptlog_free(phys_addr_t phys, u64 size)
 	else if (PageReserved(pfn_to_page(PHYS_PFN(phys))))
 		free_reserved_area(phys_to_virt(phys), phys_to_virt(phys + size), -1, NULL);
 	else
-		free_pages((unsigned long)phys_to_virt(phys), get_order(size));
+		free_pages_exact(phys_to_virt(phys), size);
 }

@@ -14,6 +14,12 @@
 
 struct kobject *ptlog_kobj;
 
+/* The trace of a survived failure is frozen too, though the rings go on. */
+static enum ptlog_state shown_state(void)
+{
+	return ptlog_holds_failure() ? PTLOG_STATE_FROZEN : READ_ONCE(ptlog_status->state);
+}
+
 static ssize_t state_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	static const char * const names[] = {
@@ -22,7 +28,7 @@ static ssize_t state_show(struct kobject *kobj, struct kobj_attribute *attr, cha
 		[PTLOG_STATE_FROZEN]	= "frozen",
 	};
 
-	return sysfs_emit(buf, "%s\n", names[READ_ONCE(ptlog_status->state)]);
+	return sysfs_emit(buf, "%s\n", names[shown_state()]);
 }
 
 static int freeze(void)
@@ -40,7 +46,7 @@ static int freeze(void)
 
 static int change_state(char *line)
 {
-	bool recording = READ_ONCE(ptlog_status->state) == PTLOG_STATE_RECORDING;
+	enum ptlog_state state = shown_state();
 	const char *word = strsep(&line, " \t\n");
 
 	if (!strcasecmp(word, "arm"))
@@ -49,8 +55,10 @@ static int change_state(char *line)
 		return -EINVAL;
 	/* Writing back what was read must not cost the trace. */
 	if (!strcasecmp(word, "recording"))
-		return recording ? 0 : ptlog_arm(NULL);
-	if (!strcasecmp(word, "freeze") || !strcasecmp(word, "frozen"))
+		return state == PTLOG_STATE_RECORDING ? 0 : ptlog_arm(NULL);
+	if (!strcasecmp(word, "frozen"))
+		return state == PTLOG_STATE_FROZEN ? 0 : freeze();
+	if (!strcasecmp(word, "freeze"))
 		return freeze();
 	if (!strcasecmp(word, "off"))
 		return ptlog_turn_off(PTLOG_OFF_NOT_ASKED);
@@ -83,6 +91,21 @@ static ssize_t why_off_show(struct kobject *kobj, struct kobj_attribute *attr, c
 	return sysfs_emit(buf, "%s\n", names[READ_ONCE(ptlog_status->why_off)]);
 }
 
+static ssize_t why_stopped_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	unsigned long causes = 0;
+	unsigned int cause;
+	int cpu, len = 0;
+
+	for_each_online_cpu(cpu)
+		__set_bit(READ_ONCE(ptlog_cpus[cpu].stop_cause) % BITS_PER_LONG, &causes);
+	__clear_bit(PTLOG_STOP_NONE, &causes);
+
+	for_each_set_bit(cause, &causes, BITS_PER_LONG)
+		len += sysfs_emit_at(buf, len, "%s%s", len ? " " : "", ptlog_stop_name(cause));
+	return len + sysfs_emit_at(buf, len, "%s\n", len ? "" : "none");
+}
+
 static ssize_t directory_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	return sysfs_emit(buf, "%#llx\n", ptlog_root->directory.head.self_phys);
@@ -90,11 +113,13 @@ static ssize_t directory_show(struct kobject *kobj, struct kobj_attribute *attr,
 
 static struct kobj_attribute state_attr = __ATTR_RW(state);
 static struct kobj_attribute why_off_attr = __ATTR_RO(why_off);
+static struct kobj_attribute why_stopped_attr = __ATTR_RO(why_stopped);
 static struct kobj_attribute directory_attr = __ATTR_RO_MODE(directory, 0400);
 
 static struct attribute *ptlog_attrs[] = {
 	&state_attr.attr,
 	&why_off_attr.attr,
+	&why_stopped_attr.attr,
 	&directory_attr.attr,
 	NULL
 };
@@ -145,8 +170,7 @@ static int __init ptlog_sysfs_init(void)
 	/* The security modules were not there to be asked when the recorder started. */
 	if (ptlog_status->state != PTLOG_STATE_OFF)
 		ptlog_check_lockdown();
-	if (ptlog_status->state == PTLOG_STATE_FROZEN)
-		ptlog_announce_freeze();
+	ptlog_announce_init();
 	return create_files(ptlog_kobj);
 }
 postcore_initcall(ptlog_sysfs_init);

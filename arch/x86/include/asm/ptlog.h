@@ -29,6 +29,9 @@ static inline u64 ptlog_arch_clock(void)
 	return rdtsc_ordered() + ptlog_arch_clock_offset();
 }
 
+/* Of a task that is off its CPU, or in the middle of a switch. */
+#define ptlog_arch_task_sp(task)	((task)->thread.sp)
+
 static inline void ptlog_arch_flush(const void *addr, size_t size)
 {
 	clflush_cache_range((void *)addr, size);
@@ -57,6 +60,8 @@ void early_pt_start_secondary(void);
 void early_pt_end_boot(void);
 
 int early_pt_nmi(struct pt_regs *regs);
+int early_pt_nmi_end(struct pt_regs *regs, int handled);
+bool early_pt_recover(struct pt_regs *regs);
 void early_pt_crash_cpu(struct pt_regs *regs);
 void early_pt_crash(struct pt_regs *regs);
 
@@ -70,6 +75,8 @@ static inline void early_pt_start_secondary(void) { }
 static inline void early_pt_end_boot(void) { }
 
 static inline int early_pt_nmi(struct pt_regs *regs) { return 0; }
+static inline int early_pt_nmi_end(struct pt_regs *regs, int handled) { return 0; }
+static inline bool early_pt_recover(struct pt_regs *regs) { return false; }
 static inline void early_pt_crash_cpu(struct pt_regs *regs) { }
 static inline void early_pt_crash(struct pt_regs *regs) { }
 

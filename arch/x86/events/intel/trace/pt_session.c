@@ -237,6 +237,7 @@ void intel_pt_interrupt(void)
 	struct pt_session *session = this_cpu_ptr(&pt_session);
 	struct pt_unit *unit = this_cpu_ptr(&pt_unit);
 
+	pt_recorder_interrupt();
 	if (unlikely(!session_enter(session, PT_SESSION_OPEN))) {
 		WRITE_ONCE(session->missed_pmi, true);
 		return;

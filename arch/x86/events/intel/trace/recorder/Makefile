@@ -7,3 +7,9 @@ KCSAN_SANITIZE := n
 
 obj-y += arm.o boot.o clock.o cmdline.o cpu.o deadline.o describe.o freeze.o laps.o options.o
 obj-y += packet.o reset.o ring.o sizes.o summary.o values.o write_text.o
+
+# Keeping the trace of a failure
+obj-y += copy.o gaps.o guard.o guard_64.o request.o state.o sync.o
+
+# Keeping the way into a lockup or a sleep
+obj-y += excerpt.o pmi.o sleep.o stall.o

@@ -31,7 +31,7 @@ static void choose_sizes(const struct early_pt_settings *settings)
 
 static int reserve(const struct early_pt_settings *settings)
 {
-	u64 each = ring_size + cpu_store_size;
+	u64 each = early_pt_cpu_memory(ring_size);
 	int cpu;
 
 	if (!ptlog_memory_allows(code_store_size + each * early_pt_nr_cpus(settings)))

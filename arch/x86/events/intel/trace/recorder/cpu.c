@@ -6,10 +6,12 @@
 #define pr_fmt(fmt) "early_pt: " fmt
 
 #include <linux/cpuhotplug.h>
+#include <linux/irq_work.h>
 #include <linux/percpu.h>
 #include <linux/printk.h>
 #include <linux/processor.h>
 #include <linux/string.h>
+#include <linux/tick.h>
 
 #include "../config.h"
 #include "recorder.h"
@@ -49,6 +51,7 @@ const struct pt_ring *pt_recorder_ring(int cpu)
 void pt_recorder_use_settings(void)
 {
 	armed = early_pt_settings;
+	pt_log_anew();
 }
 
 /* Why the recorder does not want to run here. */
@@ -67,7 +70,9 @@ static enum ptlog_stop_cause own_cause(void)
 		return PTLOG_STOP_FROZEN;
 	if (moving_to)
 		return PTLOG_STOP_MOVE;
-	return ptlog_is_held() ? PTLOG_STOP_HOLD : PTLOG_STOP_NONE;
+	if (ptlog_is_held())
+		return PTLOG_STOP_HOLD;
+	return ptlog_is_paused() ? PTLOG_STOP_REPORT : PTLOG_STOP_NONE;
 }
 
 static const u8 cause_of_owner[] = {
@@ -85,6 +90,7 @@ static void set_cause(struct ptlog_cpu *row, enum ptlog_stop_cause cause)
 {
 	WRITE_ONCE(row->stop_cause, cause);
 	ptlog_kept_flush(row, sizeof(*row));
+	pt_log_cause(cause);
 }
 
 void pt_recorder_starting(const struct pt_msrs *msrs)
@@ -99,21 +105,19 @@ void pt_recorder_starting(const struct pt_msrs *msrs)
 void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to)
 {
 	struct pt_recorder *rec = this_cpu_ptr(&recorder);
-	s64 head = topa_tell(&rec->ring.topa, &msrs->output);
 	struct ptlog_cpu *row = this_row();
 	enum ptlog_stop_cause cause;
-	u64 len, end = rec->ring.topa.size - PT_RING_END_SIZE;
 
 	/* With a position that makes no sense, a reader is left to order the ring itself. */
-	if (head >= 0)
-		pt_ring_note_stop(&row->recorder, head, pt_ring_at(&rec->ring, end, &len));
-	if (head < 0 || msrs->status & RTIT_STATUS_ERROR)
+	if (!pt_ring_note_cursor(&rec->ring, &row->recorder, &msrs->output) ||
+	    msrs->status & RTIT_STATUS_ERROR)
 		rec->failed = true;
 	if (msrs->status & RTIT_STATUS_STOPPED)
 		row->recorder.flags |= PTLOG_BUFFER_F_FULL;
 
 	cause = own_cause() ?: cause_of_owner[to];
 	ptlog_cpu_note_owner(PTLOG_ENTRY_STOP, row->recorder.head, cause);
+	pt_note_stop(cause);
 	set_cause(row, cause);
 	if (to == PT_OWNER_SHUTDOWN)
 		ptlog_kept_seal();
@@ -143,12 +147,35 @@ static bool has_ranges(const struct pt_caps *caps)
 	return armed.nr_ranges <= pt_caps_nr_ranges(caps);
 }
 
+/*
+ * MTC packets are written in user mode too, and would bring the ring's
+ * interrupts to a CPU that has been promised none there.
+ */
+static u64 config_of(int cpu, const struct pt_caps *caps)
+{
+	u64 unwanted = tick_nohz_full_cpu(cpu) ? RTIT_CTL_MTC_EN | RTIT_CTL_MTC_RANGE : 0;
+
+	return fit_config(armed.config & ~(armed.user ? 0 : unwanted), caps);
+}
+
+/* For the same reason, if its user mode is traced. */
+static void describe_ring(int cpu)
+{
+	pt_ring_describe(per_cpu_ptr(&recorder.ring, cpu), &ptlog_cpus[cpu], armed.once,
+			 armed.user && tick_nohz_full_cpu(cpu));
+}
+
 static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 {
 	struct ptlog_buffer *buffer = &this_row()->recorder;
-	struct pt_msrs msrs = { .ctl = pt_config_to_ctl(fit_config(armed.config, caps)) };
+	struct pt_msrs msrs;
 	unsigned int n;
 
+	pt_unit_begin_change();
+	/* An NMI in the last start may have left it running, and only a stop tells the head. */
+	pt_unit_stop_recorder(&msrs);
+
+	msrs = (struct pt_msrs) { .ctl = pt_config_to_ctl(config_of(raw_smp_processor_id(), caps)) };
 	msrs.ctl |= RTIT_CTL_TRACEEN | RTIT_CTL_OS | (armed.user ? RTIT_CTL_USR : 0);
 	for (n = 0; has_ranges(caps) && n < armed.nr_ranges; n++) {
 		msrs.ctl |= pt_range_ctl(n, PT_RANGE_FILTER);
@@ -159,8 +186,10 @@ static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 	buffer->ctl = msrs.ctl;
 	topa_seek(&rec->ring.topa, buffer->head, &msrs.output);
 
+	pt_pmi_start(&rec->ring, buffer->head);
 	rec->claimed = true;
 	pt_unit_start_recorder(&msrs);
+	pt_unit_end_change();
 }
 
 /* Gives the unit up, and returns where the recorder last stopped. Safe in an NMI. */
@@ -178,14 +207,31 @@ void pt_recorder_stop(struct pt_msrs *msrs)
 		set_cause(row, cause);
 }
 
+/* Whether the caller has interrupted work that a start would upset. */
+bool pt_recorder_is_busy(void)
+{
+	return pt_unit_is_changing() || ptlog_cpu_is_writing();
+}
+
+static void sync_from_irq(struct irq_work *work)
+{
+	ptlog_arch_sync();
+}
+
+static DEFINE_PER_CPU(struct irq_work, late_sync) = IRQ_WORK_INIT_HARD(sync_from_irq);
+
 void ptlog_arch_sync(void)
 {
 	const struct pt_caps *caps = pt_unit_caps(raw_smp_processor_id());
 	struct pt_recorder *rec = this_cpu_ptr(&recorder);
 	struct pt_msrs msrs;
 
-	if (caps && !rec->claimed && !own_cause())
-		start(rec, caps);
+	if (caps && !rec->claimed && !own_cause()) {
+		if (pt_recorder_is_busy())
+			irq_work_queue(this_cpu_ptr(&late_sync));
+		else
+			start(rec, caps);
+	}
 	/* Asked again, since a freeze may have passed during the start. */
 	if (own_cause())
 		pt_recorder_stop(&msrs);
@@ -210,8 +256,13 @@ void pt_recorder_cpu_up(void)
 
 static void release(int cpu)
 {
-	ptlog_cpus[cpu].recorder = (struct ptlog_buffer) { };
-	set_cause(&ptlog_cpus[cpu], PTLOG_STOP_OFF);
+	struct ptlog_cpu *row = &ptlog_cpus[cpu];
+
+	row->recorder = (struct ptlog_buffer) { };
+	row->state_phys = 0;
+	row->excerpts_phys = 0;
+	row->nr_excerpts = 0;
+	set_cause(row, PTLOG_STOP_OFF);
 	pt_ring_free(per_cpu_ptr(&recorder.ring, cpu));
 	ptlog_cpu_release(cpu);
 }
@@ -285,21 +336,10 @@ int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
 		return -ENOMEM;
 
 	rec->failed = false;
-	pt_ring_describe(&rec->ring, &row->recorder, armed.once);
+	describe_ring(cpu);
 	pt_ring_poison(&rec->ring);
 	set_cause(row, cpu_online(cpu) || !row->signature ? PTLOG_STOP_OFF : PTLOG_STOP_OFFLINE);
 	return 0;
-}
-
-/* Copies the trace, oldest byte first, to the start of @to. */
-static void __init unroll(const struct pt_ring *from, const struct ptlog_buffer *buffer, void *to)
-{
-	const void *base = ptlog_virt(from->base);
-	u64 older = buffer->valid - buffer->head;
-
-	memcpy(to, base + buffer->size - older, older);
-	memcpy(to + older, base, buffer->head);
-	ptlog_kept_flush(to, buffer->valid);
 }
 
 /* Moves the boot CPU to a ring that is no smaller, and loses nothing. */
@@ -316,10 +356,11 @@ int __init pt_recorder_move(u64 size, int node)
 	moving_to = size;
 	ptlog_arch_sync();
 	was = *buffer;
-	unroll(&rec->ring, &was, ptlog_virt(ring.base));
+	pt_ring_read(&rec->ring, was.head, was.valid, ptlog_virt(ring.base));
+	ptlog_kept_flush(ptlog_virt(ring.base), was.valid);
 	swap(rec->ring, ring);
 
-	pt_ring_describe(&rec->ring, buffer, armed.once);
+	describe_ring(0);
 	buffer->flags |= was.flags & (PTLOG_BUFFER_F_WRAPPED |
 				      (size == was.size ? PTLOG_BUFFER_F_FULL : 0));
 	buffer->head = was.valid;
@@ -349,13 +390,17 @@ static int pt_recorder_online(unsigned int cpu)
 	const struct pt_caps *caps = pt_unit_caps(cpu);
 	char terms[128];
 
-	scoped_guard(irqsave)
+	scoped_guard(irqsave) {
 		ptlog_arch_sync();
+		pt_pmi_unmask();
+	}
 	if (!caps || !pt_recorder_ring(cpu)->topa.size)
 		return 0;
 
 	if (pt_config_print(terms, sizeof(terms), armed.config & ~fit_config(armed.config, caps)))
 		pr_warn("CPU %u records without %s, which it lacks\n", cpu, terms);
+	if (config_of(cpu, caps) != fit_config(armed.config, caps))
+		pr_info_once("the nohz_full CPUs record without mtc\n");
 	if (!has_ranges(caps))
 		pr_warn("CPU %u records all code: it has too few address ranges\n", cpu);
 	return 0;
@@ -363,7 +408,8 @@ static int pt_recorder_online(unsigned int cpu)
 
 static int __init pt_recorder_init(void)
 {
+	pt_pmi_init();
 	return min(0, cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "x86/early_pt:online",
 					pt_recorder_online, NULL));
 }
-core_initcall(pt_recorder_init);
+early_initcall(pt_recorder_init);

@@ -233,21 +233,24 @@ static int parse_config(struct parser *p, char *text)
 static int parse_freeze(struct parser *p, char *text)
 {
 	static const char * const names[] = {
-		"warn", "kasan", "softlockup", "soft_lockup", "rcu_stall",
+		"warn", "kasan", "softlockup", "soft_lockup", "rcu_stall", "oops", "hardlockup",
+		"hard_lockup", "hung_task",
 	};
-	static const u8 reasons[] = {
-		PTLOG_FREEZE_WARN, PTLOG_FREEZE_KASAN, PTLOG_FREEZE_SOFT_LOCKUP,
-		PTLOG_FREEZE_SOFT_LOCKUP, PTLOG_FREEZE_RCU_STALL,
+	static const u32 reasons[] = {
+		BIT(PTLOG_FREEZE_WARN), BIT(PTLOG_FREEZE_KASAN), BIT(PTLOG_FREEZE_SOFT_LOCKUP),
+		BIT(PTLOG_FREEZE_SOFT_LOCKUP), BIT(PTLOG_FREEZE_RCU_STALL),
+		BIT(PTLOG_FREEZE_OOPS) | BIT(PTLOG_FREEZE_BUG) | BIT(PTLOG_FREEZE_STACK_OVERFLOW),
+		BIT(PTLOG_FREEZE_HARD_LOCKUP), BIT(PTLOG_FREEZE_HARD_LOCKUP),
+		BIT(PTLOG_FREEZE_HUNG_TASK),
 	};
 	char *name;
 
-	p->settings.policy.alarms = BIT(PTLOG_FREEZE_HARD_LOCKUP) | BIT(PTLOG_FREEZE_DEADLINE);
 	while ((name = next_item(&text))) {
 		int i = match_string(names, ARRAY_SIZE(names), name);
 
 		if (i < 0)
-			return refuse(p, "the causes are warn, kasan, softlockup and rcu_stall");
-		p->settings.policy.alarms |= BIT(reasons[i]);
+			return refuse(p, "the causes are warn, kasan, softlockup, rcu_stall, oops, hardlockup and hung_task");
+		p->settings.policy.stops |= reasons[i];
 	}
 	return 0;
 }

@@ -1,11 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each step consumes a byte or more, so whatever a ring holds, reading it ends. */
 #include <linux/bitops.h>
+#include <linux/unaligned.h>
 
 #include "packet.h"
 
 #define PSB_HALF	0x8202820282028202ULL
 #define PSB_SIZE	16
+/* With the runs of PAD that a CPU may put between the others. */
+#define MAX_PSB_PACKETS	256
+
+static void find_piece(struct pt_packet_reader *reader)
+{
+	if (reader->piece)
+		return;
+	reader->offset %= reader->ring->topa.size;
+	reader->next = pt_ring_at(reader->ring, reader->offset, &reader->piece);
+}
+
+/* Within the piece. */
+static void skip(struct pt_packet_reader *reader, u64 bytes)
+{
+	reader->next += bytes;
+	reader->piece -= bytes;
+	reader->offset += bytes;
+	reader->left -= bytes;
+}
 
 /* A little-endian number, of which the first 8 bytes count. Past the end they are 0. */
 static u64 take(struct pt_packet_reader *reader, unsigned int bytes)
@@ -14,16 +34,10 @@ static u64 take(struct pt_packet_reader *reader, unsigned int bytes)
 	u64 value = 0;
 
 	for (i = 0; i < bytes && reader->left; i++) {
-		if (!reader->piece) {
-			reader->offset %= reader->ring->topa.size;
-			reader->next = pt_ring_at(reader->ring, reader->offset, &reader->piece);
-		}
+		find_piece(reader);
 		if (i < sizeof(value))
 			value |= (u64)*reader->next << (8 * i);
-		reader->next++;
-		reader->piece--;
-		reader->offset++;
-		reader->left--;
+		skip(reader, 1);
 	}
 	return value;
 }
@@ -34,19 +48,45 @@ static void begin_status(struct pt_packet_reader *reader)
 	reader->in_status = true;
 }
 
+/* How many of the @size bytes at @from begin no PSB, as far as those bytes can tell. */
+static u64 before_psb(const u8 *from, u64 size)
+{
+	u64 at = 0;
+
+	while (at + PSB_SIZE <= size) {
+		/* A PSB that begins in the first half covers the second. */
+		u64 second = get_unaligned_le64(from + at + PSB_SIZE / 2);
+
+		if (second != PSB_HALF && second != ror64(PSB_HALF, 8))
+			at += PSB_SIZE / 2;
+		else if (second != PSB_HALF || get_unaligned_le64(from + at) != PSB_HALF)
+			at++;
+		else
+			break;
+	}
+	return at;
+}
+
 /* Goes on to just after the next PSB. */
 bool pt_packet_sync(struct pt_packet_reader *reader)
 {
-	u64 older = 0, newer = 0;
+	while (reader->left >= PSB_SIZE) {
+		struct pt_packet_reader psb;
 
-	while (older != PSB_HALF || newer != PSB_HALF) {
-		if (!reader->left)
-			return false;
-		older = older >> 8 | newer << 56;
-		newer = newer >> 8 | take(reader, 1) << 56;
+		find_piece(reader);
+		skip(reader, before_psb(reader->next, min(reader->piece, reader->left)));
+
+		/* It may straddle two pieces. */
+		psb = *reader;
+		if (take(&psb, PSB_SIZE / 2) == PSB_HALF && take(&psb, PSB_SIZE / 2) == PSB_HALF) {
+			*reader = psb;
+			begin_status(reader);
+			return true;
+		}
+		take(reader, 1);
 	}
-	begin_status(reader);
-	return true;
+	reader->left = 0;
+	return false;
 }
 
 /* The bytes after 0x02 and @opcode, or -1 for an unknown packet. */
@@ -164,4 +204,22 @@ bool pt_packet_next(struct pt_packet_reader *reader, struct pt_packet *packet)
 {
 	*packet = (struct pt_packet) { PT_PACKET_OTHER };
 	return reader->left && (take_packet(reader, packet) || pt_packet_sync(reader));
+}
+
+/* Reads the PSB+ that pt_packet_sync() has found. Returns false unless it is whole and dated. */
+bool pt_packet_read_psb(struct pt_packet_reader *reader, struct pt_psb *psb)
+{
+	struct pt_packet packet;
+	unsigned int packets;
+
+	*psb = (struct pt_psb) { };
+	for (packets = 0; reader->in_status && reader->left && packets < MAX_PSB_PACKETS; packets++) {
+		packet.type = PT_PACKET_OTHER;
+		if (!take_packet(reader, &packet))
+			return false;
+		if (packet.type == PT_PACKET_TSC)
+			psb->tsc = packet.value;
+	}
+	psb->ip = reader->last_ip;
+	return psb->tsc && !reader->in_status;
 }

@@ -3,6 +3,8 @@
 #ifndef _INTEL_TRACE_RECORDER_PACKET_H
 #define _INTEL_TRACE_RECORDER_PACKET_H
 
+#include <linux/bitfield.h>
+
 #include "recorder.h"
 
 enum pt_packet_type {
@@ -21,7 +23,7 @@ struct pt_packet {
 
 /**
  * struct pt_packet_reader - goes through a ring, and round its end
- * @ring: the ring
+ * @ring: the ring; not needed if @piece has all that is left
  * @offset: of the next byte
  * @left: how many bytes may still be read; the rest starts as 0
  * @next: the next byte, if @piece is not 0
@@ -39,6 +41,26 @@ struct pt_packet_reader {
 	bool in_status;
 };
 
+/**
+ * struct pt_psb - what a PSB+ says
+ * @tsc: the time
+ * @ip: where the CPU was, or 0 if in code that is not traced
+ */
+struct pt_psb {
+	u64 tsc;
+	u64 ip;
+};
+
+/* Just short of the way from one PSB to the next, at the default period. */
+#define PT_PSB_HOP	(SZ_4K - 64ULL)
+
+/* About how far apart PSBs are under the control register @ctl, at most. */
+static inline u64 pt_psb_distance(u64 ctl)
+{
+	return max_t(u64, SZ_2K << FIELD_GET(RTIT_CTL_PSB_FREQ, ctl), SZ_4K);
+}
+
+bool pt_packet_read_psb(struct pt_packet_reader *reader, struct pt_psb *psb);
 bool pt_packet_sync(struct pt_packet_reader *reader);
 bool pt_packet_next(struct pt_packet_reader *reader, struct pt_packet *packet);
 

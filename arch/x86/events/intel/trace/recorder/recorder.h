@@ -9,6 +9,7 @@
 #include <asm/ptlog.h>
 
 #include "../unit.h"
+#include "layout.h"
 
 #define EARLY_PT_NR_RANGES	2
 
@@ -94,27 +95,38 @@ void early_pt_read_cmdline(struct early_pt_cmdline *cmdline);
  * struct pt_ring - a CPU's buffer; all zero is none
  * @topa: one table
  * @base: the first byte, if the buffer is in one piece; else 0
+ * @areas: for its excerpts and its copies; the early ring has none
+ * @interrupts: each step ends in one
  */
 struct pt_ring {
 	struct topa topa;
 	phys_addr_t base;
+	phys_addr_t areas[PT_NR_AREAS];
+	bool interrupts;
 };
 
 /* ring.c */
 #define PT_RING_END_SIZE	16
 
+bool pt_ring_is_one_region(void);
+u64 pt_ring_region_size(u64 entry);
 u64 pt_ring_fit_size(u64 size, u64 limit);
 int pt_ring_alloc(struct pt_ring *ring, u64 size, int node);
 void pt_ring_free(struct pt_ring *ring);
 u8 *pt_ring_at(const struct pt_ring *ring, u64 offset, u64 *len);
+void pt_ring_read(const struct pt_ring *ring, u64 end, u64 size, void *to);
+struct ptlog_excerpt *pt_ring_excerpts(const struct pt_ring *ring);
 void pt_ring_poison(const struct pt_ring *ring);
-void pt_ring_describe(struct pt_ring *ring, struct ptlog_buffer *buffer, bool once);
+void pt_ring_describe(struct pt_ring *ring, struct ptlog_cpu *row, bool once, bool quiet);
 void pt_ring_note_stop(struct ptlog_buffer *buffer, u64 head, const u8 *end);
+bool pt_ring_note_cursor(const struct pt_ring *ring, struct ptlog_buffer *buffer,
+			 const struct topa_cursor *cursor);
 
 /* cpu.c */
 const struct pt_ring *pt_recorder_ring(int cpu);
 void pt_recorder_use_settings(void);
 void pt_recorder_cpu_up(void);
+bool pt_recorder_is_busy(void);
 void pt_recorder_stop(struct pt_msrs *msrs);
 int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size,
 			u64 store_size);
@@ -139,7 +151,64 @@ void early_pt_cancel_deadline(void);
 /* summary.c */
 void early_pt_print_summary(void);
 
+/**
+ * struct pt_stop - the last time that the recorder stopped on a CPU
+ * @cause: why
+ * @tsc: when
+ */
+struct pt_stop {
+	enum ptlog_stop_cause cause;
+	u64 tsc;
+};
+
+/* gaps.c */
+const char *pt_stop_text(enum ptlog_stop_cause cause);
+void pt_log_cause(enum ptlog_stop_cause cause);
+void pt_log_anew(void);
+void pt_note_stop(enum ptlog_stop_cause cause);
+const struct pt_stop *pt_last_stop(int cpu);
+
+/* What one CPU asks of another. */
+enum pt_request {
+	PT_REQUEST_FREEZE,
+	PT_REQUEST_SYNC,
+	PT_REQUEST_ANNOUNCE,
+	PT_REQUEST_COPY,	/* and one more for each further copy */
+};
+
+/* How long a CPU may take to answer, if it is in an NMI handler or in the firmware. */
+#define PT_PATIENCE_US	(250 * USEC_PER_MSEC)
+
+/* request.c */
+void pt_request(int cpu, enum pt_request request);
+bool pt_request_wait(bool (*done)(unsigned int arg), unsigned int arg, unsigned int us,
+		     const struct ptlog_place *at);
+
+/* sync.c */
+void pt_sync_answer(void);
+
+/* copy.c */
+void pt_copy_answer(unsigned int index, const struct ptlog_place *at);
+
+/* guard.c */
+bool early_pt_is_guarded(void);
+
+/* state.c */
+void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs);
+
+/* pmi.c */
+bool pt_pmi_is_possible(void);
+void pt_pmi_init(void);
+void pt_pmi_unmask(void);
+void pt_pmi_start(const struct pt_ring *ring, u64 head);
+int pt_pmi_acknowledge(void);
+void pt_pmi_work(struct pt_regs *regs);
+
+/* stall.c */
+void pt_stall_check(struct pt_regs *regs);
+
 /* freeze.c */
+void pt_freeze_answer(const struct ptlog_place *at);
 void early_pt_watch_panics(void);
 
 #endif /* _INTEL_TRACE_RECORDER_H */

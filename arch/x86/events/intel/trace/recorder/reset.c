@@ -85,11 +85,24 @@ static bool __init is_kept(u64 phys, u64 size)
 	return size <= range_size && phys - range_start <= range_size - size;
 }
 
+/* The previous boot's table may hold anything. It counts if it maps just the ring, in order. */
+static bool __init table_maps(const struct topa_table *table, const struct ptlog_buffer *buffer)
+{
+	u64 offset = 0, i;
+
+	for (i = 0; i < table->nr_regions; i++) {
+		if (i == TOPA_TABLE_REGIONS ||
+		    (table->entries[i] & TOPA_ADDRESS) != buffer->base_phys + offset)
+			return false;
+		offset += pt_ring_region_size(table->entries[i]);
+	}
+	return offset == buffer->size && !table->start;
+}
+
 static void __init finish_row(struct ptlog_cpu *row, const struct topa_cursor *cursor)
 {
-	static struct topa_table table __initdata;
+	struct topa_table *table = phys_to_virt(cursor->base);
 	struct ptlog_buffer *buffer = &row->recorder;
-	struct topa topa = { };
 	s64 head;
 
 	if (row->magic != PTLOG_CPU_MAGIC || row->stop_cause != PTLOG_STOP_NONE ||
@@ -98,10 +111,9 @@ static void __init finish_row(struct ptlog_cpu *row, const struct topa_cursor *c
 	    !is_kept(buffer->base_phys, buffer->size) || !is_kept(cursor->base, PAGE_SIZE))
 		return;
 
-	/* The same memory gives the same table, and this one can be trusted. */
-	topa_add_table(&topa, &table, cursor->base);
-	topa_add_memory(&topa, buffer->base_phys, buffer->size);
-	head = topa_tell(&topa, cursor);
+	if (!PAGE_ALIGNED(cursor->base) || !table_maps(table, buffer))
+		return;
+	head = topa_tell(&(struct topa) { table, table, buffer->size }, cursor);
 	if (head < 0)
 		return;
 

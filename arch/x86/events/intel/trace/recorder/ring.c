@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The recorder's buffers. They raise no interrupts, so a ring is just memory and one table. */
+/* The recorder's buffers: a ring, its one table, and the areas that go with it. */
 
 #include <linux/log2.h>
 #include <linux/mm.h>
@@ -8,7 +8,7 @@
 
 #include "recorder.h"
 
-static bool one_region_only(void)
+bool pt_ring_is_one_region(void)
 {
 	return !pt_cap(pt_unit_caps(0), PT_CAP_topa_multiple_entries);
 }
@@ -16,18 +16,35 @@ static bool one_region_only(void)
 /* The size to use for @size, if a single region can be no larger than @limit. */
 u64 pt_ring_fit_size(u64 size, u64 limit)
 {
-	return one_region_only() ? rounddown_pow_of_two(min(size, limit)) : size;
+	return pt_ring_is_one_region() ? rounddown_pow_of_two(min(size, limit)) : size;
 }
 
-static u64 region_size(u64 entry)
+u64 pt_ring_region_size(u64 entry)
 {
 	return (u64)TOPA_MIN_REGION << ((entry & TOPA_SIZE) >> __ffs64(TOPA_SIZE));
 }
 
-/* Each piece is a power of two, and so takes one entry. */
+/* The early ring raises no interrupts, and has no room to spare for alignment. */
+static u64 granule(u64 size)
+{
+	if (pt_ring_is_one_region())
+		return size;
+	return ptlog_memory_is_ready() ? pt_step_size(size) : PAGE_SIZE;
+}
+
+/* Each step has to end with a region. */
+static void add_whole(struct pt_ring *ring, u64 size)
+{
+	u64 step = ptlog_memory_is_ready() ? granule(size) : size, offset;
+
+	for (offset = 0; offset < size; offset += step)
+		topa_add_memory(&ring->topa, ring->base + offset, min(step, size - offset));
+}
+
+/* Each piece is a power of two, and no larger than those before it. */
 static void add_pieces(struct pt_ring *ring, u64 size, int node)
 {
-	u64 piece = PAGE_SIZE << MAX_PAGE_ORDER;
+	u64 piece = min_t(u64, PAGE_SIZE << MAX_PAGE_ORDER, granule(size));
 
 	while (ring->topa.size < size && piece >= PAGE_SIZE &&
 	       ring->topa.first->nr_regions < TOPA_TABLE_REGIONS) {
@@ -42,6 +59,18 @@ static void add_pieces(struct pt_ring *ring, u64 size, int node)
 	}
 }
 
+static int alloc_areas(struct pt_ring *ring, int node)
+{
+	unsigned int i;
+
+	for (i = 0; i < PT_NR_AREAS; i++) {
+		ring->areas[i] = ptlog_alloc(pt_area_size(ring->topa.size, i), PAGE_SIZE, node);
+		if (!ring->areas[i])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 /* @size has been through pt_ring_fit_size(). */
 int pt_ring_alloc(struct pt_ring *ring, u64 size, int node)
 {
@@ -52,13 +81,13 @@ int pt_ring_alloc(struct pt_ring *ring, u64 size, int node)
 		return -ENOMEM;
 	topa_add_table(&ring->topa, ptlog_virt(table), table);
 
-	ring->base = ptlog_alloc(size, one_region_only() ? size : PAGE_SIZE, node);
+	ring->base = ptlog_alloc(size, granule(size), node);
 	if (ring->base)
-		topa_add_memory(&ring->topa, ring->base, size);
-	else if (slab_is_available() && !one_region_only())
+		add_whole(ring, size);
+	else if (slab_is_available() && !pt_ring_is_one_region())
 		add_pieces(ring, size, node);
 
-	if (ring->topa.size == size)
+	if (ring->topa.size == size && (!ptlog_memory_is_ready() || !alloc_areas(ring, node)))
 		return 0;
 	pt_ring_free(ring);
 	return -ENOMEM;
@@ -72,9 +101,12 @@ void pt_ring_free(struct pt_ring *ring)
 	if (!table)
 		return;
 
+	for (i = 0; i < PT_NR_AREAS && ring->areas[i]; i++)
+		ptlog_free(ring->areas[i], pt_area_size(ring->topa.size, i));
 	ptlog_free(ring->base, ring->topa.size);
 	for (i = 0; !ring->base && i < table->nr_regions; i++)
-		ptlog_free(table->entries[i] & TOPA_ADDRESS, region_size(table->entries[i]));
+		ptlog_free(table->entries[i] & TOPA_ADDRESS,
+			   pt_ring_region_size(table->entries[i]));
 	ptlog_free(table->phys, sizeof(*table));
 	*ring = (struct pt_ring) { };
 }
@@ -87,8 +119,26 @@ u8 *pt_ring_at(const struct pt_ring *ring, u64 offset, u64 *len)
 
 	topa_seek(&ring->topa, offset, &cursor);
 	entry = ring->topa.first->entries[topa_cursor_index(&cursor)];
-	*len = region_size(entry) - topa_cursor_byte(&cursor);
+	*len = pt_ring_region_size(entry) - topa_cursor_byte(&cursor);
 	return ptlog_virt((entry & TOPA_ADDRESS) + topa_cursor_byte(&cursor));
+}
+
+/* Copies the @size bytes before the offset @end, going round. */
+void pt_ring_read(const struct pt_ring *ring, u64 end, u64 size, void *to)
+{
+	u64 offset = end + ring->topa.size - size, len;
+
+	for (; size; size -= len, offset += len, to += len) {
+		const u8 *piece = pt_ring_at(ring, offset % ring->topa.size, &len);
+
+		len = min(len, size);
+		memcpy(to, piece, len);
+	}
+}
+
+struct ptlog_excerpt *pt_ring_excerpts(const struct pt_ring *ring)
+{
+	return ((struct pt_area_header *)ptlog_virt(ring->areas[PT_AREA_EXCERPTS]))->excerpts;
 }
 
 /*
@@ -109,13 +159,52 @@ void pt_ring_poison(const struct pt_ring *ring)
 	}
 }
 
-/* Makes @ring stop or wrap at its end, and puts it in @buffer as empty. */
-void pt_ring_describe(struct pt_ring *ring, struct ptlog_buffer *buffer, bool once)
+static void set_interrupts(struct pt_ring *ring)
 {
+	struct topa_table *table = ring->topa.first;
+	u64 size = ring->topa.size, step = granule(size), end = 0;
+	unsigned int i;
+
+	for (i = 0; i < table->nr_regions; i++) {
+		end += pt_ring_region_size(table->entries[i]);
+		table->entries[i] &= ~TOPA_INT;
+		if (ring->interrupts && (end == size || (!(end % step) && size - end >= step)))
+			table->entries[i] |= TOPA_INT;
+	}
+}
+
+static void describe_areas(const struct pt_ring *ring, struct ptlog_cpu *row)
+{
+	phys_addr_t area = ring->areas[PT_AREA_EXCERPTS];
+
+	if (!area)
+		return;
+	memset(ptlog_virt(area), 0, sizeof(struct pt_area_header));
+	ptlog_kept_flush(ptlog_virt(area), sizeof(struct pt_area_header));
+	row->state_phys = area + offsetof(struct pt_area_header, state);
+	row->excerpts_phys = area + offsetof(struct pt_area_header, excerpts);
+	row->nr_excerpts = pt_nr_rows(ring->topa.size);
+	row->excerpt_size = sizeof(struct ptlog_excerpt);
+}
+
+/**
+ * pt_ring_describe() - set a ring up, and put it in its CPU's row as empty
+ * @ring: the ring
+ * @row: the row
+ * @once: it is to stop at its end, instead of wrapping
+ * @quiet: it is to raise no interrupts
+ */
+void pt_ring_describe(struct pt_ring *ring, struct ptlog_cpu *row, bool once, bool quiet)
+{
+	ring->interrupts = ring->areas[PT_AREA_EXCERPTS] && !once && !quiet && pt_pmi_is_possible();
+	set_interrupts(ring);
 	topa_set_stop(&ring->topa, once);
 	ptlog_kept_flush(ring->topa.first, sizeof(*ring->topa.first));
 
-	*buffer = (struct ptlog_buffer) {
+	describe_areas(ring, row);
+	row->interrupts = 0;
+	row->longest_interrupt = 0;
+	row->recorder = (struct ptlog_buffer) {
 		.kind = PTLOG_BUFFER_RECORDER,
 		.layout = ring->base ? PTLOG_LAYOUT_CONTIGUOUS : PTLOG_LAYOUT_TOPA,
 		.flags = PTLOG_BUFFER_F_STOPPED | (once ? PTLOG_BUFFER_F_ONCE : 0),
@@ -134,4 +223,17 @@ void pt_ring_note_stop(struct ptlog_buffer *buffer, u64 head, const u8 *end)
 	buffer->head = head;
 	buffer->valid = lapped ? buffer->size : head;
 	buffer->flags |= PTLOG_BUFFER_F_STOPPED | (lapped ? PTLOG_BUFFER_F_WRAPPED : 0);
+}
+
+/* Likewise, at @cursor. Returns false if that makes no sense, and leaves @buffer as it is. */
+bool pt_ring_note_cursor(const struct pt_ring *ring, struct ptlog_buffer *buffer,
+			 const struct topa_cursor *cursor)
+{
+	s64 head = topa_tell(&ring->topa, cursor);
+	u64 len;
+
+	if (head >= 0)
+		pt_ring_note_stop(buffer, head,
+				  pt_ring_at(ring, ring->topa.size - PT_RING_END_SIZE, &len));
+	return head >= 0;
 }

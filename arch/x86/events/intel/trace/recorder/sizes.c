@@ -5,7 +5,6 @@
 #include <linux/mm.h>
 #include <linux/printk.h>
 
-#include "layout.h"
 #include "recorder.h"
 
 /* A patch makes over twice as much trace as journal, and a task switch four times. */

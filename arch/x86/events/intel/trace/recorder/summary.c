@@ -9,9 +9,11 @@
 
 #include <linux/printk.h>
 
+#include <asm/tsc.h>
+
 #include "packet.h"
 
-/* With the heading and a remark, 30 lines. */
+/* With the heading, under 30 lines. */
 #define NR_STEPS	28
 
 /* Twice the longest distance between two PSBs. */
@@ -33,24 +35,38 @@ struct step {
 static struct step steps[NR_STEPS];
 static unsigned int nr_steps;
 
-static struct pt_packet_reader read_window(int cpu)
+/**
+ * struct source - the trace that ends at the failure
+ * @ring: the CPU's, or NULL for a copy
+ * @buffer: where in that it is
+ */
+struct source {
+	const struct pt_ring *ring;
+	const struct ptlog_buffer *buffer;
+};
+
+static struct pt_packet_reader read_window(const struct source *source)
 {
-	const struct ptlog_buffer *buffer = &ptlog_cpus[cpu].recorder;
+	const struct ptlog_buffer *buffer = source->buffer;
 	u64 size = min_t(u64, buffer->valid, WINDOW_SIZE);
 	struct pt_packet_reader reader = {
-		.ring = pt_recorder_ring(cpu),
+		.ring = source->ring,
 		.offset = buffer->head + buffer->size - size,
 		.left = size,
 	};
 
+	if (!source->ring) {
+		reader.next = ptlog_virt(buffer->base_phys + buffer->head - size);
+		reader.piece = size;
+	}
 	pt_packet_sync(&reader);
 	return reader;
 }
 
 /* How many bytes follow the last event at @ip, which is the fault: those of its handler. */
-static u64 bytes_after_fault(int cpu, unsigned long ip)
+static u64 bytes_after_fault(const struct source *source, unsigned long ip)
 {
-	struct pt_packet_reader reader = read_window(cpu);
+	struct pt_packet_reader reader = read_window(source);
 	struct pt_packet packet;
 	u64 left = 0;
 
@@ -70,9 +86,9 @@ static void add_step(unsigned long from, unsigned long to)
 		steps[nr_steps++ % NR_STEPS] = (struct step) { from, to, 1 };
 }
 
-static void collect_steps(int cpu, u64 unread)
+static void collect_steps(const struct source *source, u64 unread)
 {
-	struct pt_packet_reader reader = read_window(cpu);
+	struct pt_packet_reader reader = read_window(source);
 	struct pt_packet packet;
 	unsigned long from = 0;
 
@@ -108,29 +124,52 @@ static void print_step(const struct step *step)
 		pr_emerg("  %pS%s\n", (void *)step->to, times);
 }
 
+/* Old trace must not pass for the way to the panic. Returns true if it has said why there is none. */
+static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptlog_cpu *row,
+			     bool is_copy)
+{
+	const struct pt_stop *stop = pt_last_stop(freeze->culprit_cpu);
+	enum ptlog_stop_cause cause = is_copy ? row->stop_cause : stop->cause;
+	char age[32] = "";
+
+	/* A pause for this very report ends at its first sign. */
+	if (!(freeze->flags & PTLOG_FREEZE_F_SURVIVED) &&
+	    (cause == PTLOG_STOP_FROZEN || (cause == PTLOG_STOP_REPORT && stop->tsc >= freeze->tsc)))
+		return false;
+
+	if (tsc_khz && stop->cause == cause && (!is_copy || stop->tsc < freeze->tsc))
+		snprintf(age, sizeof(age), " %llu ms ago", (ptlog_arch_clock() - stop->tsc) / tsc_khz);
+	pr_emerg("the trace of CPU %u does not lead to this panic: it stopped%s (%s)\n",
+		 freeze->culprit_cpu, age, pt_stop_text(cause) ?: ptlog_stop_name(cause));
+	return true;
+}
+
 void early_pt_print_summary(void)
 {
-	const struct ptlog_freeze *freeze = ptlog_find_freeze(PTLOG_FREEZE_F_STOPPED);
+	const struct ptlog_copy *copy = ptlog_adopted_copy();
+	const struct ptlog_freeze *freeze;
 	const struct ptlog_cpu *row;
+	struct source source;
 	unsigned int i;
 	bool is_int3;
 	int cpu;
 
-	if (!freeze)
+	freeze = copy ? copy->freezes : ptlog_find_freeze(PTLOG_FREEZE_F_STOPPED);
+	if (!freeze || freeze->culprit_cpu >= nr_cpu_ids)
 		return;
 	cpu = freeze->culprit_cpu;
-	row = &ptlog_cpus[cpu];
-	if (!(row->recorder.flags & PTLOG_BUFFER_F_STOPPED))
+	row = copy ? ptlog_virt(copy->cpus_phys) : ptlog_cpus;
+	row += cpu;
+	if (!(row->recorder.flags & PTLOG_BUFFER_F_STOPPED) || print_early_stop(freeze, row, copy))
 		return;
 
 	/* The registers point past an INT3, and its packet at it. */
 	is_int3 = freeze->flags & PTLOG_FREEZE_F_TRAP && freeze->trap == X86_TRAP_BP;
-	collect_steps(cpu, bytes_after_fault(cpu, row->freeze_ip - is_int3));
+	source = (struct source) { copy ? NULL : pt_recorder_ring(cpu), &row->recorder };
+	collect_steps(&source, bytes_after_fault(&source, row->freeze_ip - is_int3));
 	if (!nr_steps)
 		return;
 
-	if (freeze->flags & PTLOG_FREEZE_F_SURVIVED || row->recorder.flags & PTLOG_BUFFER_F_FULL)
-		pr_emerg("the trace had stopped before, so this is not the way to the panic\n");
 	pr_emerg("where CPU %d went by indirect branches, returns and interrupts, up to %pS:\n",
 		 cpu, (void *)row->freeze_ip);
 	for (i = nr_steps - min(nr_steps, NR_STEPS); i < nr_steps; i++)

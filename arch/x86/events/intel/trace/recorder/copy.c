@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each CPU's part of a copy: its newest trace, and the row that a freeze would have left. */
+#include <linux/context_tracking_state.h>
+#include <linux/sched.h>
+#include <linux/string.h>
+#include <linux/tick.h>
+
+#include "recorder.h"
+
+/* The kernel means to go on, so it does not wait long. A CPU that comes later still copies. */
+#define PATIENCE_US	(20 * USEC_PER_MSEC)
+
+/**
+ * struct job - one CPU's copy in the making
+ * @index: which copy
+ * @at: where the CPU is
+ * @ring: the CPU's
+ * @row: its row in the copy
+ * @header: the start of its area
+ * @data: where the next trace goes
+ * @room: how much more fits
+ */
+struct job {
+	unsigned int index;
+	const struct ptlog_place *at;
+	const struct pt_ring *ring;
+	struct ptlog_cpu *row;
+	struct pt_area_header *header;
+	phys_addr_t data;
+	u64 room;
+};
+
+/* The ring of a stuck CPU has little but the loop, so the way in comes first. */
+static void copy_way_in(struct job *job)
+{
+	const struct ptlog_excerpt *from = pt_ring_excerpts(job->ring);
+	u64 least = job->room / 4;
+	unsigned int i;
+
+	for (i = 0; i < PT_ROW_SLEEP; i++, from++) {
+		struct ptlog_excerpt *to = &job->header->excerpts[i];
+
+		to->kind = PTLOG_EXCERPT_NONE;
+		if (!from->kind || from->size > job->room - least)
+			continue;
+		*to = *from;
+		to->data_phys = job->data;
+		memcpy(ptlog_virt(to->data_phys), ptlog_virt(from->data_phys), to->size);
+		job->data += to->size;
+		job->room -= to->size;
+	}
+	job->row->nr_excerpts = PT_ROW_SLEEP;
+}
+
+static void copy_trace(struct job *job, const struct topa_cursor *cursor)
+{
+	struct ptlog_buffer *buffer = &job->row->recorder;
+	u64 size;
+
+	if (cursor)
+		pt_ring_note_cursor(job->ring, buffer, cursor);
+	size = min(buffer->valid, job->room);
+	if (!size || !(buffer->flags & PTLOG_BUFFER_F_STOPPED)) {
+		*buffer = (struct ptlog_buffer) { };
+		return;
+	}
+
+	pt_ring_read(job->ring, buffer->head, size, ptlog_virt(job->data));
+	if (size < buffer->valid)
+		buffer->flags |= PTLOG_BUFFER_F_WRAPPED;
+	buffer->layout = PTLOG_LAYOUT_CONTIGUOUS;
+	buffer->base_phys = job->data;
+	buffer->size = size;
+	buffer->head = size;
+	buffer->valid = size;
+	job->data += size;
+}
+
+static void fill_area(struct job *job, const struct topa_cursor *cursor, bool writing)
+{
+	phys_addr_t area = job->ring->areas[PT_AREA_COPY + job->index];
+	struct ptlog_cpu *row = job->row;
+	u64 ring = job->ring->topa.size;
+
+	job->header = ptlog_virt(area);
+	row->state_phys = area + offsetof(struct pt_area_header, state);
+	row->excerpts_phys = area + offsetof(struct pt_area_header, excerpts);
+	row->store.data_phys = area + sizeof(*job->header);
+	row->store.size = pt_copy_store_size(ring);
+	job->data = row->store.data_phys + row->store.size;
+	job->room = pt_copy_trace_size(ring);
+
+	early_pt_save_state(&job->header->state, writing ? job->at->regs : NULL);
+	ptlog_cpu_copy_store(&row->store);
+	pt_stall_check(job->at->regs);
+	copy_way_in(job);
+	copy_trace(job, cursor);
+	ptlog_kept_flush(job->header, job->data - area);
+}
+
+static void copy_cpu(const struct topa_cursor *cursor, bool writing, void *arg)
+{
+	struct job *job = arg;
+	struct ptlog_cpu *row = job->row;
+	u64 head;
+
+	*row = ptlog_cpus[raw_smp_processor_id()];
+	row->flags = PTLOG_CPU_F_ASKED;
+	row->store = (struct ptlog_store) { };
+	row->stop_cause = row->stop_cause ?: PTLOG_STOP_FROZEN;
+	row->freeze_tsc = ptlog_arch_clock();
+	row->freeze_ip = job->at->ip;
+	ptlog_describe_task(&row->freeze_task, current);
+
+	if (job->ring->areas[PT_AREA_COPY + job->index])
+		fill_area(job, cursor, writing);
+	else
+		row->recorder = (struct ptlog_buffer) { };
+	/* Whoever sees the answer also sees the copy. */
+	smp_store_release(&row->flags, PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED);
+	ptlog_kept_flush(row, sizeof(*row));
+
+	if (!writing)
+		return;
+	head = max(topa_tell(&job->ring->topa, cursor), 0);
+	ptlog_cpu_note_owner(PTLOG_ENTRY_STOP, head, PTLOG_STOP_COPY);
+	ptlog_cpu_note_owner(PTLOG_ENTRY_START, head, PTLOG_STOP_COPY);
+}
+
+static void answer(void *job, struct pt_regs *here)
+{
+	pt_unit_peek(copy_cpu, job);
+}
+
+void pt_copy_answer(unsigned int index, const struct ptlog_place *at)
+{
+	int cpu = raw_smp_processor_id();
+	struct job job = {
+		.index = index,
+		.at = at,
+		.ring = pt_recorder_ring(cpu),
+		.row = &ptlog_copy_cpus(index)[cpu],
+	};
+
+	/* The recorder may have been turned off since, and its memory is about to go. */
+	if (READ_ONCE(ptlog_status->state) != PTLOG_STATE_OFF)
+		ptlog_arch_guard(answer, &job);
+}
+
+/* Its ring stands still for as long as it stays out of the kernel. */
+static bool wants_peace(int cpu)
+{
+#ifdef CONFIG_NO_HZ_FULL
+	return tick_nohz_full_cpu(cpu) && !(ct_rcu_watching_cpu(cpu) & CT_RCU_WATCHING);
+#else
+	return false;
+#endif
+}
+
+void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning)
+{
+	struct ptlog_cpu *rows = ptlog_copy_cpus(index);
+	int cpu;
+
+	pt_copy_answer(index, at);
+	for_each_possible_cpu(cpu) {
+		bool ask = cpu_online(cpu) && !(for_warning && wants_peace(cpu));
+
+		if (cpu == raw_smp_processor_id())
+			continue;
+		rows[cpu] = (struct ptlog_cpu) {
+			.magic = PTLOG_CPU_MAGIC,
+			.flags = ask ? PTLOG_CPU_F_ASKED : 0,
+			.signature = ptlog_cpus[cpu].signature,
+			.stop_cause = ptlog_cpus[cpu].stop_cause,
+		};
+		ptlog_kept_flush(&rows[cpu], sizeof(*rows));
+		if (ask)
+			pt_request(cpu, PT_REQUEST_COPY + index);
+	}
+}
+
+static bool all_have_copied(unsigned int index)
+{
+	const struct ptlog_cpu *rows = ptlog_copy_cpus(index);
+	int cpu;
+
+	for_each_online_cpu(cpu)
+		if (READ_ONCE(rows[cpu].flags) == PTLOG_CPU_F_ASKED)
+			return false;
+	return true;
+}
+
+void ptlog_arch_wait_copy(unsigned int index, const struct ptlog_place *at)
+{
+	pt_request_wait(all_have_copied, index, PATIENCE_US, at);
+}

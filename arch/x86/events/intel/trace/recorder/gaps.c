@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Says why a recorder that is armed is not recording. */
+#define pr_fmt(fmt) "early_pt: " fmt
+
+#include <linux/percpu.h>
+#include <linux/printk.h>
+#include <linux/smp.h>
+
+#include "recorder.h"
+
+static DEFINE_PER_CPU(struct pt_stop, last_stop);
+
+/* A bit for each cause that the log has had since the recorder was armed. */
+static unsigned long logged;
+
+const char *pt_stop_text(enum ptlog_stop_cause cause)
+{
+	switch (cause) {
+	case PTLOG_STOP_PERF_PT:
+		return "perf has the trace unit";
+	case PTLOG_STOP_PERF_BTS:
+		return "perf uses BTS, which this CPU cannot run beside PT";
+	case PTLOG_STOP_LBR:
+		return "perf uses LBR, which this CPU cannot run beside PT";
+	case PTLOG_STOP_VMX:
+		return "this CPU cannot trace in VMX operation; kvm.enable_virt_at_load=0 leaves that off until a guest runs";
+	case PTLOG_STOP_FULL:
+		return "its buffer is full, and the mode is once";
+	case PTLOG_STOP_ERROR:
+		return "the trace unit has reported an error";
+	default:
+		return NULL;
+	}
+}
+
+/* The other causes are the user's own doing, or end with the CPU's work. Safe in any context. */
+void pt_log_cause(enum ptlog_stop_cause cause)
+{
+	if (!pt_stop_text(cause) || READ_ONCE(ptlog_dying) || test_bit(cause, &logged) ||
+	    test_and_set_bit(cause, &logged))
+		return;
+	printk_deferred(KERN_NOTICE pr_fmt("not recording on CPU %d: %s\n"), raw_smp_processor_id(),
+			pt_stop_text(cause));
+}
+
+void pt_log_anew(void)
+{
+	WRITE_ONCE(logged, 0);
+}
+
+void pt_note_stop(enum ptlog_stop_cause cause)
+{
+	*raw_cpu_ptr(&last_stop) = (struct pt_stop) { cause, ptlog_arch_clock() };
+}
+
+const struct pt_stop *pt_last_stop(int cpu)
+{
+	return per_cpu_ptr(&last_stop, cpu);
+}

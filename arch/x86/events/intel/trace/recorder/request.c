@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * No CPU can stop or copy another's trace, so it has to ask. That takes an NMI:
+ * one of our own, since that of the shoot-down works once and halts its target.
+ */
+#include <linux/delay.h>
+#include <linux/percpu.h>
+#include <linux/ptrace.h>
+
+#include <asm/apic.h>
+#include <asm/tsc.h>
+
+#include "recorder.h"
+
+/**
+ * struct mailbox - what one CPU has been asked
+ * @requests: a bit for each &enum pt_request
+ * @sent: NMIs that it has not yet heard of
+ * @owed: NMIs that it has heard of, which may still come
+ * @heard: when it last heard of one
+ *
+ * Any NMI serves the requests, so the one that was sent for them can come with
+ * nothing left to do. It can also merge with another and never come, and must
+ * not then be owed for ever, or it would swallow a press of the NMI button.
+ */
+struct mailbox {
+	unsigned long requests;
+	atomic_t sent;
+	unsigned int owed;
+	u64 heard;
+};
+
+static DEFINE_PER_CPU(struct mailbox, mailbox);
+
+void pt_request(int cpu, enum pt_request request)
+{
+	struct mailbox *box = per_cpu_ptr(&mailbox, cpu);
+
+	set_bit(request, &box->requests);
+	smp_mb__before_atomic();
+	atomic_inc(&box->sent);
+	__apic_send_IPI(cpu, NMI_VECTOR);
+}
+
+static bool take(enum pt_request request)
+{
+	return test_and_clear_bit(request, raw_cpu_ptr(&mailbox.requests));
+}
+
+/* Does what this CPU has been asked to do with its trace. */
+static void serve(const struct ptlog_place *at)
+{
+	unsigned int index;
+
+	if (!raw_cpu_read(mailbox.requests))
+		return;
+	for (index = 0; index < PTLOG_NR_COPIES; index++)
+		if (take(PT_REQUEST_COPY + index))
+			pt_copy_answer(index, at);
+	if (take(PT_REQUEST_FREEZE))
+		pt_freeze_answer(at);
+}
+
+/**
+ * pt_request_wait() - wait for other CPUs, with interrupts off
+ * @done: says whether they have all answered
+ * @arg: for @done
+ * @us: for how long at most
+ * @at: where this CPU is. In an NMI it would not hear of their requests, so it looks.
+ *
+ * Return: false if the time is up.
+ */
+bool pt_request_wait(bool (*done)(unsigned int arg), unsigned int arg, unsigned int us,
+		     const struct ptlog_place *at)
+{
+	while (!done(arg)) {
+		if (!us--)
+			return false;
+		serve(at);
+		udelay(1);
+	}
+	return true;
+}
+
+void ptlog_arch_announce_elsewhere(void)
+{
+	int cpu;
+
+	for_each_online_cpu(cpu)
+		if (cpu != raw_smp_processor_id())
+			pt_request(cpu, PT_REQUEST_ANNOUNCE);
+}
+
+static bool is_owed(const struct mailbox *box)
+{
+	return box->owed && rdtsc() - box->heard < (u64)tsc_khz * PT_PATIENCE_US / USEC_PER_MSEC;
+}
+
+/* Comes before the registered NMI handlers, which would use up the ring. Returns its events. */
+int early_pt_nmi(struct pt_regs *regs)
+{
+	struct mailbox *box = raw_cpu_ptr(&mailbox);
+
+	if (atomic_read(&box->sent)) {
+		box->owed = (is_owed(box) ? box->owed : 0) + atomic_xchg(&box->sent, 0);
+		box->heard = rdtsc();
+
+		serve(&(struct ptlog_place) { regs->ip, regs });
+		if (take(PT_REQUEST_SYNC))
+			pt_sync_answer();
+		if (take(PT_REQUEST_ANNOUNCE))
+			ptlog_announce_here();
+	}
+	return pt_pmi_acknowledge();
+}
+
+/* Comes after them, and gets the sum of all events. Returns 1 if the NMI is ours after all. */
+int early_pt_nmi_end(struct pt_regs *regs, int handled)
+{
+	struct mailbox *box = raw_cpu_ptr(&mailbox);
+
+	pt_pmi_work(regs);
+	if (handled || !is_owed(box))
+		return 0;
+	box->owed--;
+	return 1;
+}

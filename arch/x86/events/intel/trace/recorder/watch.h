@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A watchdog fires thousands of laps after the trouble began. So at the end of
+ * each step of its ring a CPU looks at what is about to be overwritten, and
+ * keeps excerpts of the way into a stall, a loop or a sleep. All of this runs in
+ * an NMI, on the ring's own CPU, while the trace goes on.
+ */
+#ifndef _INTEL_TRACE_RECORDER_WATCH_H
+#define _INTEL_TRACE_RECORDER_WATCH_H
+
+#include "packet.h"
+
+/**
+ * struct pt_view - the trace up to the end of a step; places in it count back from there
+ * @ring: the CPU's
+ * @end: the offset at which the step ends
+ * @reach: how far back the trace will stand while it is looked at
+ */
+struct pt_view {
+	const struct pt_ring *ring;
+	u64 end;
+	u64 reach;
+};
+
+/* excerpt.c */
+u64 pt_view_psb(const struct pt_view *view, u64 back, struct pt_psb *psb);
+void pt_excerpt_take(const struct pt_view *view, unsigned int row, u64 back,
+		     const struct ptlog_excerpt *about);
+void pt_excerpt_drop(const struct pt_ring *ring, unsigned int row);
+
+/* stall.c: @written is how much trace has come since the last call. */
+void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs);
+void pt_stall_forget(void);
+
+/* sleep.c: sees to the sleeps that began up to @tsc, and within @back bytes. */
+void pt_sleep_watch(const struct pt_view *view, u64 tsc, u64 back);
+void pt_sleep_forget(void);
+
+#endif /* _INTEL_TRACE_RECORDER_WATCH_H */

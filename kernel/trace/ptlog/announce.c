@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells user space that a trace waits to be looked at, and lets it go after early_pt_rearm=. */
+#define pr_fmt(fmt) "ptlog: " fmt
+
+#include <linux/irq_work.h>
+#include <linux/kobject.h>
+#include <linux/percpu.h>
+#include <linux/workqueue.h>
+
+#include "internal.h"
+
+/* The CPU that has failed may be stuck, so each has its own way to a worker. */
+struct messenger {
+	struct irq_work irq;
+	struct work_struct work;
+};
+
+static DEFINE_PER_CPU(struct messenger, messenger);
+static bool ready __ro_after_init;
+static bool pending;
+
+static void rearm(struct work_struct *work)
+{
+	if (ptlog_let_go() == -EBUSY)
+		schedule_delayed_work(to_delayed_work(work), HZ);
+}
+
+static DECLARE_DELAYED_WORK(rearm_work, rearm);
+
+static void announce(struct work_struct *work)
+{
+	unsigned int seconds = READ_ONCE(ptlog_policy.rearm_seconds);
+	bool stopped = READ_ONCE(ptlog_status->state) == PTLOG_STATE_FROZEN;
+	char *env[2] = { "PTLOG_STATE=frozen" };
+
+	if (!xchg(&pending, false) || !(stopped || ptlog_holds_failure()))
+		return;
+
+	pr_warn("%s; 'ptlog report' shows it, 'ptlog arm' starts anew\n",
+		stopped ? "the trace is frozen" :
+			  "a copy of the trace is frozen, and recording goes on");
+	sysfs_notify(ptlog_kobj, NULL, "state");
+	kobject_uevent_env(ptlog_kobj, KOBJ_CHANGE, env);
+	if (seconds)
+		mod_delayed_work(system_wq, &rearm_work, (unsigned long)seconds * HZ);
+}
+
+static void announce_from_irq(struct irq_work *work)
+{
+	schedule_work_on(smp_processor_id(), &container_of(work, struct messenger, irq)->work);
+}
+
+/* With interrupts off, or in an NMI. */
+void ptlog_announce_here(void)
+{
+	if (ready && READ_ONCE(pending))
+		irq_work_queue(raw_cpu_ptr(&messenger.irq));
+}
+
+/* Likewise. The kernel has survived a failure or a freeze. */
+void ptlog_announce(void)
+{
+	WRITE_ONCE(pending, true);
+	ptlog_announce_here();
+	/* The code that a watchdog's NMI has interrupted may never take another interrupt. */
+	if (ready && in_nmi())
+		ptlog_arch_announce_elsewhere();
+}
+
+/* Once the control files are there. */
+void __init ptlog_announce_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		init_irq_work(per_cpu_ptr(&messenger.irq, cpu), announce_from_irq);
+		INIT_WORK(per_cpu_ptr(&messenger.work, cpu), announce);
+	}
+	/* Another CPU may be failing right now. */
+	smp_store_mb(ready, true);
+	guard(irqsave)();
+	ptlog_announce_here();
+}
