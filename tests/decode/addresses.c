@@ -37,7 +37,7 @@ static const u8 *parse_bytes(struct input *in, const char *text)
 static void read_journal(struct input *in, const char *path)
 {
 	struct pt_config *config = &in->streams->pt.config;
-	struct code_change *changes = NULL, change;
+	struct code_change *changes = NULL, change = { };
 	char line[256], old[64], new[64];
 	FILE *file = fopen(path, "r");
 

@@ -183,6 +183,8 @@ static void build(struct block *block, struct history *history, u64 context, u64
 		block->first = max(block->first, code.first[i]);
 		block->last = min(block->last, code.last[i]);
 	}
+	if (block->class == OP_UNKNOWN && code.lost)
+		block->kind = FLOW_GAP;
 	block->quiet = quiet_ways(block, history);
 	if (bits != 64)
 		block->flags |= bits == 32 ? FLOW_CODE32 : FLOW_CODE16;

@@ -23,7 +23,7 @@
  * @first: the first version of the code that has this block
  * @last: the last
  * @class: the &enum op_class of the last instruction
- * @kind: its &enum flow_kind
+ * @kind: its &enum flow_kind; see also block_is_lost()
  * @size: its length
  * @insns: how many instructions; 0 for OP_INVALID and OP_UNKNOWN, which stand alone
  * @flags: for its events
@@ -123,6 +123,12 @@ static inline size_t hash_ip(u64 ip, unsigned int bits)
 static inline bool block_in_versions(const struct block *block, u32 oldest, u32 newest)
 {
 	return block->first <= oldest && block->last >= newest;
+}
+
+/* Whether it stands for code that is unknown because the journal has lost changes to it. */
+static inline bool block_is_lost(const struct block *block)
+{
+	return block->class == OP_UNKNOWN && block->kind == FLOW_GAP;
 }
 
 static inline u64 block_start(const struct block *block)

@@ -73,6 +73,8 @@ static enum gap_cause check_way(struct walk *walk, u64 ip)
 
 		if (block_has(block, ip))
 			return GAP_NONE;
+		if (block_is_lost(block))
+			return GAP_JOURNAL;
 		if (!falls_through(block))
 			return block->class == OP_UNKNOWN ? GAP_NO_CODE : GAP_MISMATCH;
 		straight = block->kind == FLOW_RUN ? straight + 1 : 0;

@@ -19,6 +19,9 @@
  * @ip: an instruction that @cpu runs once for each change, after reading
  *	@tsc_before and directly before the store; 0 if there is none. It must not
  *	be a branch. It dates the change in that CPU's own trace exactly.
+ * @loss: 1 if changes to these bytes are missing from here on, and -1 where that
+ *	ends; such stretches can nest. With neither @old nor @new, this is all
+ *	that the change says.
  */
 struct code_change {
 	u64 addr;
@@ -29,7 +32,14 @@ struct code_change {
 	u64 tsc_before;
 	u64 tsc_after;
 	u64 ip;
+	int loss;
 };
+
+/* Whether @change only says that other changes are missing. */
+static inline bool change_is_bare_loss(const struct code_change *change)
+{
+	return change->loss && !change->old && !change->new;
+}
 
 /**
  * struct code_source - where the decoder gets code

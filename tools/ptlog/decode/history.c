@@ -6,6 +6,18 @@
 #define SITES_MAX	16	/* the kernel has one */
 #define AUTHORS_MAX	8192	/* NR_CPUS at its largest */
 
+/**
+ * struct neighbours - for each byte of an excerpt, the changes around one version
+ * @before: the latest that supplies it, plus 1; or 0
+ * @after: the next that does, or VERSION_LAST
+ * @losses: how many stretches of lost changes the version lies in
+ */
+struct neighbours {
+	u32 before[EXCERPT_SIZE];
+	u32 after[EXCERPT_SIZE];
+	int losses[EXCERPT_SIZE];
+};
+
 static u64 end_of(const struct code_change *change)
 {
 	return change->addr + change->len < change->addr ? UINT64_MAX : change->addr + change->len;
@@ -129,9 +141,24 @@ u32 history_newest(const struct history *history, u64 tsc)
 	return count_until(history->begun, history->source.nr_changes, tsc);
 }
 
+static void meet(const struct code_change *change, u32 index, u32 version, size_t i,
+		 struct excerpt *code, struct neighbours *near)
+{
+	bool supplies = !change_is_bare_loss(change);
+
+	if (index < version) {
+		code->first[i] = max(code->first[i], index + 1);
+		near->before[i] = max(near->before[i], supplies ? index + 1 : 0);
+		near->losses[i] += change->loss;
+	} else {
+		code->last[i] = min(code->last[i], index);
+		near->after[i] = min(near->after[i], supplies ? index : VERSION_LAST);
+	}
+}
+
 /* Narrow the versions of each byte at @addr by the changes to it, on either side of @version. */
 static bool bracket(const struct history *history, const struct places *places, u64 addr,
-		    u32 version, struct excerpt *code)
+		    u32 version, struct excerpt *code, struct neighbours *near)
 {
 	size_t low = 0, high = places->nr;
 	u64 end = addr + EXCERPT_SIZE;
@@ -150,10 +177,7 @@ static bool bracket(const struct history *history, const struct places *places, 
 		const struct code_change *change = &history->source.changes[index];
 
 		for (u64 at = max(addr, change->addr); at < min(end, end_of(change)); at++) {
-			if (index < version)
-				code->first[at - addr] = max(code->first[at - addr], index + 1);
-			else
-				code->last[at - addr] = min(code->last[at - addr], index);
+			meet(change, index, version, at - addr, code, near);
 			found = true;
 		}
 	}
@@ -169,37 +193,41 @@ static size_t read_image(const struct history *history, u64 cr3, u64 addr, u8 *b
 }
 
 /* Byte @i as the changes next to it have it, or NULL. */
-static const u8 *journalled(const struct history *history, const struct excerpt *code, u64 addr,
+static const u8 *journalled(const struct history *history, const struct neighbours *near, u64 addr,
 			    size_t i)
 {
 	const struct code_change *change;
 
-	if (code->last[i] != VERSION_LAST) {
-		change = &history->source.changes[code->last[i]];
+	if (near->after[i] != VERSION_LAST) {
+		change = &history->source.changes[near->after[i]];
 		if (change->old)
 			return change->old + (addr + i - change->addr);
 	}
-	if (code->first[i]) {
-		change = &history->source.changes[code->first[i] - 1];
+	if (near->before[i]) {
+		change = &history->source.changes[near->before[i] - 1];
 		if (change->new)
 			return change->new + (addr + i - change->addr);
 	}
 	return NULL;
 }
 
-static void apply_changes(const struct history *history, u64 cr3, u64 addr, struct excerpt *code)
+static void apply_changes(const struct history *history, u64 cr3, u64 addr, struct excerpt *code,
+			  const struct neighbours *near)
 {
 	size_t in_image = code->size, i;
 
 	for (i = 0; i < EXCERPT_SIZE; i++) {
-		const u8 *byte = journalled(history, code, addr, i);
+		const u8 *byte = journalled(history, near, addr, i);
 
+		code->lost = near->losses[i] > 0;
+		if (code->lost)
+			break;
 		if (byte) {
 			code->bytes[i] = *byte;
 			continue;
 		}
 		/* A dump says nothing of what was there before code appeared. */
-		if (!history->source.initial && code->last[i] != VERSION_LAST)
+		if (!history->source.initial && near->after[i] != VERSION_LAST)
 			break;
 		if (i > in_image)
 			in_image = i + read_image(history, cr3, addr + i, code->bytes + i,
@@ -213,21 +241,26 @@ static void apply_changes(const struct history *history, u64 cr3, u64 addr, stru
 void history_read(const struct history *history, u64 cr3, u64 addr, u32 version,
 		  struct excerpt *code)
 {
+	struct neighbours near;
 	bool changed;
 
+	code->lost = false;
 	for (size_t i = 0; i < EXCERPT_SIZE; i++) {
 		code->first[i] = 0;
 		code->last[i] = VERSION_LAST;
+		near.before[i] = 0;
+		near.after[i] = VERSION_LAST;
+		near.losses[i] = 0;
 	}
 	if (addr + EXCERPT_SIZE < addr) {
 		code->size = 0;
 		return;
 	}
 	code->size = read_image(history, cr3, addr, code->bytes, EXCERPT_SIZE);
-	changed = bracket(history, &history->patches, addr, version, code);
-	changed |= bracket(history, &history->regions, addr, version, code);
+	changed = bracket(history, &history->patches, addr, version, code, &near);
+	changed |= bracket(history, &history->regions, addr, version, code, &near);
 	if (changed)
-		apply_changes(history, cr3, addr, code);
+		apply_changes(history, cr3, addr, code, &near);
 }
 
 bool history_leaves(const struct history *history, u64 from, u64 to)

@@ -67,12 +67,14 @@ struct history {
  * struct excerpt - some code, in one version
  * @bytes: the code
  * @size: how many of them are known
+ * @lost: the next one is unknown because the journal has lost changes to it
  * @first: for each byte, known or not, the first version in which it is so
  * @last: and the last
  */
 struct excerpt {
 	u8 bytes[EXCERPT_SIZE];
 	size_t size;
+	bool lost;
 	u32 first[EXCERPT_SIZE];
 	u32 last[EXCERPT_SIZE];
 };

@@ -8,7 +8,8 @@
  *  3. The timing packets on either side lie wholly before or after the change.
  *  4. Only one version fits the packets that follow.
  *
- * Failing all four, the clock's favourite is taken, and marked FLOW_UNSURE.
+ * Failing all four, the clock's favourite is taken, and marked FLOW_UNSURE. If
+ * one of the versions that remain is lost, the block is a gap.
  */
 #include "decode/walk.h"
 #include "util/util.h"
@@ -46,11 +47,12 @@ struct trial {
 	u64 path;
 };
 
-/* The versions of a block that may have run, oldest first, and the likeliest of them. */
+/* The versions of a block that may have run, oldest first, the likeliest, and any that is lost. */
 struct candidates {
 	struct block *blocks[VERSIONS_MAX];
 	unsigned int nr;
 	unsigned int best;
+	struct block *lost;
 };
 
 static u64 earlier(u64 tsc, u64 ticks)
@@ -121,12 +123,16 @@ void version_anchor(struct walk *walk, u64 earliest, u64 latest)
 void version_pass_site(struct walk *walk)
 {
 	struct dating *dating = &walk->dating;
+	u32 begun;
 
 	if (!counts_changes(walk))
 		return;
+	begun = made_by(walk, later(latest_time(walk), TSC_SKEW), false);
+	/* The change at hand was folded or lost, and so has no rank. */
+	if (begun <= dating->made_min && dating->made_min == dating->made_max)
+		return;
 	if (dating->made_min < dating->made_max) {
 		/* The change at hand has begun and is not finished, which may tell which it is. */
-		u32 begun = made_by(walk, later(latest_time(walk), TSC_SKEW), false);
 		u32 finished = made_by(walk, earlier(min(walk->since, walk->clock.floor), TSC_SKEW),
 				       true);
 
@@ -188,17 +194,23 @@ static void list_candidates(struct walk *walk, u64 ip, struct candidates *list)
 	struct block *block = block_find(walk->cache->store, context, ip, walk->dating.oldest);
 
 	*list = (struct candidates){ .blocks[0] = block, .nr = 1 };
+	if (block_is_lost(block))
+		list->lost = block;
 	while (block->last < newest) {
 		enum seen verdict = seen(walk, block->last);
 
 		if (verdict == SEEN_NO || (verdict == SEEN_UNLIKELY && list->nr == VERSIONS_MAX))
 			break;
+		if (verdict == SEEN_YES)
+			list->lost = NULL;
 		if (verdict == SEEN_YES || list->nr == VERSIONS_MAX)
 			list->nr = 0;
 		if (verdict >= SEEN_LIKELY)
 			list->best = list->nr;
 		block = block_find(walk->cache->store, context, ip, block->last + 1);
 		list->blocks[list->nr++] = block;
+		if (block_is_lost(block))
+			list->lost = block;
 	}
 }
 
@@ -222,6 +234,8 @@ struct block *version_guess(struct walk *walk, u64 ip, bool trap)
 	struct candidates list;
 
 	list_candidates(walk, ip, &list);
+	if (list.lost)
+		return list.lost;
 	rank_candidates(&list);
 	for (unsigned int i = 0; i < list.nr; i++)
 		if (trap ? list.blocks[i]->class == OP_TRAP : list.blocks[i]->class != OP_UNKNOWN)
@@ -255,7 +269,10 @@ static void attempt(const struct walk *from, struct block *block, struct trial *
 		for (const struct flow_event *event = events; event < walk.out; event++)
 			walk.path = (walk.path ^ event->from ^ event->insns) * 0x100000001b3;
 
-		if (walk.state == WALK_LOST && walk.gap.gap.cause != GAP_FILTERED)
+		/* Code that the journal has lost says nothing against a path. */
+		if (walk.state == WALK_LOST && walk.gap.gap.cause == GAP_JOURNAL)
+			score = FITS;
+		else if (walk.state == WALK_LOST && walk.gap.gap.cause != GAP_FILTERED)
 			score = walk_offset(&walk);
 		else if (walk.state == WALK_DONE || walk.totals.insns >= trial->goal)
 			score = FITS;
@@ -337,6 +354,10 @@ struct block *version_choose(struct walk *walk)
 	}
 
 	list_candidates(walk, walk->ip, &list);
+	if (list.lost) {
+		walk_lose(walk, GAP_JOURNAL);
+		return NULL;
+	}
 	if (list.nr == 1) {
 		link_set(walk->link, list.blocks[0]);
 		return list.blocks[0];

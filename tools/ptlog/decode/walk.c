@@ -188,13 +188,18 @@ void walk_lose(struct walk *walk, enum gap_cause cause)
 /* What keeps the walk from going on at @ip. */
 static enum gap_cause obstacle(struct walk *walk, u64 ip)
 {
+	const struct block *block;
+
 	if (walk->guest)
 		return GAP_GUEST;
 	if (walk->state != WALK_LOST || walk->blind)
 		return GAP_NONE;
 	if (version_is_lost(walk))
 		return GAP_JOURNAL;
-	return version_guess(walk, ip, false)->class == OP_UNKNOWN ? GAP_NO_CODE : GAP_NONE;
+	block = version_guess(walk, ip, false);
+	if (block_is_lost(block))
+		return GAP_JOURNAL;
+	return block->class == OP_UNKNOWN ? GAP_NO_CODE : GAP_NONE;
 }
 
 void walk_resume(struct walk *walk, u64 ip, enum flow_kind kind)

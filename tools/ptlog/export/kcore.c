@@ -64,7 +64,8 @@ static struct spans find_code(const struct input *in)
 		if (in->symbols.all[i].module)
 			add_span(&spans, in->symbols.all[i].addr, in->symbols.all[i].size);
 	for (size_t i = 0; i < in->code.nr_changes; i++)
-		add_span(&spans, in->code.changes[i].addr, in->code.changes[i].len);
+		if (!change_is_bare_loss(&in->code.changes[i]))
+			add_span(&spans, in->code.changes[i].addr, in->code.changes[i].len);
 	merge_spans(&spans);
 	return spans;
 }

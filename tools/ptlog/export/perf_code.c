@@ -152,7 +152,8 @@ static void put_kernel(const struct perf_export *export)
 	for (size_t i = 0; i < in->code.nr_changes; i++) {
 		const struct code_change *change = &in->code.changes[i];
 
-		if (change->tsc_after >= export->start && (change->new || !change->old))
+		if (change->tsc_after >= export->start && (change->new || !change->old) &&
+		    !change_is_bare_loss(change))
 			put_poke(export, change, change->tsc_after + 1);
 	}
 }
