@@ -14,6 +14,7 @@ class Request:
     kernel: str = "ours"
     package: Path | None = None
     cpu: str | None = None
+    firmware: str | None = None
     smp: int = 2
     mem: int = 512
     append: str = ""
@@ -43,3 +44,5 @@ class Machine:
     # Whether the guest can run the host's programs, and which of them go on its PATH.
     host_root: bool = False
     programs: list[Path] = field(default_factory=list)
+    # The firmware's variables as they leave the factory. Each run gets a copy to change.
+    variables: Path | None = None

@@ -64,6 +64,8 @@ class Session:
         (control / "command").write_text(request.command)
         visible = [cache.CHECKOUT, cache.ROOT] if self.machine.host_root else []
         (control / "visible").write_text("".join(f"{path}\n" for path in visible))
+        if self.machine.variables:
+            shutil.copyfile(self.machine.variables, control / "variables")
         if request.share:
             (control / "share").write_text(str(request.share))
         if request.kdump:
@@ -86,7 +88,7 @@ class Session:
                 "-smp", str(request.smp), "-m", str(request.mem),
                 "-action", "reboot=shutdown,shutdown=pause",
                 "-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor,mode=control",
-                "-chardev", f"file,id=console,path={_escaped(self.out / 'console.log')}",
+                "-chardev", f"file,id=console,append=on,path={_escaped(self.out / 'console.log')}",
                 "-serial", "chardev:console", "-kernel", str(self.kernel / "image"),
                 "-initrd", str(self.control / "initramfs"),
                 "-append", " ".join(filter(None, append)),
@@ -95,6 +97,8 @@ class Session:
         argv += ["-accel", "tcg,thread=multi"] if request.parallel else ["-icount", "shift=3"]
         if self.machine.host_root:
             argv += _folder("host", Path("/"), ",readonly=on")
+        if self.machine.variables:
+            argv += ["-drive", f"if=pflash,format=raw,file={_escaped(self.control / 'variables')}"]
         if request.share:
             argv += _folder("share", request.share)
         if request.ram:

@@ -43,6 +43,8 @@ def _parser() -> argparse.ArgumentParser:
         help="instead, the kernel of a linux-image package, as from make kernel-deb")
     add("--cpu", help="; ".join(f"{arch}: {', '.join(cpus)}" for arch, (_, cpus)
                                 in MACHINES.items()) + "; the first is the default")
+    add("--firmware", choices=x86_machine.FIRMWARES,
+        help="x86_64: SeaBIOS, the default, or OVMF")
     add("--smp", type=_positive, metavar="N", help=f"CPUs (default: {Request.smp})")
     add("--mem", type=_positive, metavar="MIB", help=f"memory (default: {Request.mem})")
     add("--append", metavar="ARGS", help="boot options")
@@ -80,8 +82,8 @@ def _request() -> Request:
         parser.error(f"--share: {request.share} is not a folder")
     if request.package and not request.package.is_file():
         parser.error(f"--package: {request.package} is not a file")
-    if (request.kdump or request.package) and request.arch != "x86_64":
-        parser.error("--kdump and --package are for x86_64 only")
+    if (request.kdump or request.package or request.firmware) and request.arch != "x86_64":
+        parser.error("--kdump, --package and --firmware are for x86_64 only")
     if request.capture and not request.kdump:
         parser.error("--capture needs --kdump")
     return request

@@ -66,7 +66,7 @@ def test_previous_boot_names_the_function_that_ended_it(tmp_path, failure, optio
 def test_previous_boot_shows_an_early_exception_once_reset_is_pressed(tmp_path):
     run = boot(tmp_path, "true", then="true", smp=1,
                on=[("PANIC: early exception", "system_reset")],
-               append=f"{KEPT} earlyprintk=ttyS0 ptlog_test_boot=exception")
+               append=f"{KEPT} earlyprintk=ttyS0,115200 ptlog_test_boot=exception")
     assert run.status == 0, run
     report = story.report(tmp_path / "ram", "--previous-boot", "-e", tmp_path / "vmlinux")
     assert report["signature"].endswith(":ptlog_test_exception") and report["fault"]["in_trace"]

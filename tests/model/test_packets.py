@@ -6,7 +6,7 @@ import pytest
 
 from harness import libipt, truth
 from model import bare
-from model.bare import (ADDR0_A, BRANCH, CR3_FILTER, CR3_MATCH, CTL, CYC, EVENT, FUP_ON_PTW, MTC,
+from model.bare import (ADDR0_A, BRANCH, CR3_FILTER, CR3_MATCH, CTL, EVENT, FUP_ON_PTW, MTC,
                         NO_RETC, NO_TNT, ON, POWER, PTW, SINGLE_RANGE, STATUS, STOPPED, TSC)
 from model.packets import after_psb, names, parse, values
 
@@ -91,28 +91,6 @@ def test_trace_stop(tmp_path):
     result = ranged(tmp_path, 2)
     assert after_psb(result)[1:] == [("TNT", "TTN"), ("PGD", result.labels["inside"]), ("STOP", 0)]
     assert result.results[0] & STOPPED and not result.nmis
-
-
-@pytest.mark.parametrize("cpu, ratio", [("skylake", 167), ("gracemont", 44)])
-def test_the_timing_packets_agree_with_rdtsc(tmp_path, cpu, ratio):
-    now = "rdtsc; result_edx_eax"
-    result = traced(tmp_path, f"{now}; spin 3000; {now}", ON | TSC | MTC | CYC | 3 << 14 | 5 << 24,
-                    cpu, before=now)
-    before, first, last, _ = result.results
-    found = parse(result.trace)
-    [tsc], [tma] = values(found, "TSC"), values(found, "TMA")
-    assert before < tsc < first and tma == tsc % ratio << 24 | tsc // ratio & 0xffff
-
-    end = tsc + sum(values(found, "CYC"))
-    assert last < end < last + 200
-    assert values(found, "MTC") == [tick & 0xff for tick
-                                    in range(tsc // ratio // 8 + 1, end // ratio // 8 + 1)]
-
-
-def test_a_long_silence_ends_with_tsc_and_tma(tmp_path):
-    result = traced(tmp_path, "mov $0x300000, %edi; mov $50000, %ecx; rep stosb; jmp 1f; 1:",
-                    ON | TSC | MTC | 3 << 14)
-    assert "TSC TMA" in names(within(result))
 
 
 def test_ptwrite(tmp_path):

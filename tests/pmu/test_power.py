@@ -14,7 +14,7 @@ WORKLOAD = "pages=256 rounds=10 cpus=2"
 OFF_AND_ON = "/sys/devices/system/cpu/cpu1/online:0,/sys/devices/system/cpu/cpu1/online:1"
 KERNEL = 0x4
 TRACE_LINE = re.compile(r"\] trace: (\S+)")
-NEXT_KERNEL = "console=ttyS0 tsc=reliable no_timer_check panic=-1 the_next_kernel=1"
+NEXT_KERNEL = "console=ttyS0,115200 tsc=reliable no_timer_check panic=-1 the_next_kernel=1"
 ENDLESS = "on=1 kernel=1 snapshot=1 pages=4 read=0 rounds=1000000000"
 # The shared folders do not wake up, so the trace leaves through the log.
 SUSPEND_THEN_KEXEC = f"""{model.mark("suspend")}; cd /tmp; {{

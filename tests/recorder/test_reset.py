@@ -101,8 +101,8 @@ def test_a_range_that_cannot_be_had_is_refused_and_the_recorder_runs(tmp_path, v
 
 def test_r2_no_cpu_traces_into_the_kernel_that_kexec_starts(tmp_path):
     image = vm.build("kernel", "ours") / "image"
-    script = (f"kexec -l {image} --append='console=ttyS0 tsc=reliable no_timer_check next_kernel' "
-              f"&& {model.mark('kexec')} && kexec -e")
+    options = "console=ttyS0,115200 tsc=reliable no_timer_check next_kernel"
+    script = f"kexec -l {image} --append='{options}' && {model.mark('kexec')} && kexec -e"
     run = vm.boot(tmp_path, script, append="early_pt early_pt_buf_len=64K",
                   mem=256, on=[("next_kernel", "info status"), ("smp: Brought up", "end")],
                   qemu=model.options(log=tmp_path / "model.log"))

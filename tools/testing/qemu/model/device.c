@@ -17,6 +17,7 @@ struct X86TraceDevice {
 	char *cpu;
 	char *log;
 	struct trace_options options;
+	uint32_t tsc_khz;
 	bool has_power;
 };
 
@@ -56,6 +57,8 @@ static void equip(CPUState *cs, X86TraceDevice *device, const struct trace_part 
 	t->log_fd = log_fd;
 	t->random = g_rand_new_with_seed_array(seed, ARRAY_SIZE(seed));
 	t->pt.caps = part->pt_odd && cs->cpu_index % 2 ? part->pt_odd : part->pt;
+	trace_clock_create(t, device->tsc_khz);
+	pt_create_timer(t);
 	pmu_create(t);
 
 	t->env->cpuid_version = part->signature;
@@ -93,6 +96,7 @@ static void x86_trace_realize(DeviceState *dev, Error **errp)
 			return;
 	}
 
+	device->tsc_khz = trace_find_tsc_khz();
 	CPU_FOREACH(cs)
 		equip(cs, device, part, log_fd);
 	qemu_register_resettable(OBJECT(dev));
@@ -102,6 +106,7 @@ static void x86_trace_realize(DeviceState *dev, Error **errp)
 static void x86_trace_reset(Object *object, ResetType type)
 {
 	X86TraceDevice *device = X86_TRACE(object);
+	uint64_t now = trace_ticks(cpu_env(first_cpu)->trace);
 	bool wakeup = type == RESET_TYPE_WAKEUP;
 	CPUState *cs;
 
@@ -113,6 +118,9 @@ static void x86_trace_reset(Object *object, ResetType type)
 		pt_reset(&t->pt, wakeup || !device->has_power);
 		bts_reset(t);
 		pmu_reset(t);
+		t->vmx = (struct vmx){};
+		t->clock.start = now;
+		t->clock.adjust = t->options.tsc_adjust;
 	}
 	device->has_power = true;
 }
@@ -128,6 +136,8 @@ static const Property x86_trace_properties[] = {
 	DEFINE_PROP_UINT32("skid", X86TraceDevice, options.skid, 0),
 	/* One conditional branch in so many is traced the wrong way. */
 	DEFINE_PROP_UINT32("corrupt", X86TraceDevice, options.corrupt, 0),
+	/* What IA32_TSC_ADJUST holds after a reset, as if firmware had set it. */
+	DEFINE_PROP_INT64("tsc-adjust", X86TraceDevice, options.tsc_adjust, 0),
 	/* TIPs wait behind a partial TNT. */
 	DEFINE_PROP_BOOL("defer", X86TraceDevice, options.defer, false),
 	/* Other legal encodings: long TNTs, longer IPs, fewer compressed RETs, PAD, MNT. */

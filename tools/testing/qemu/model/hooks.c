@@ -3,6 +3,7 @@
 
 #include "qemu/osdep.h"
 #include "model.h"
+#include "exec/cpu-common.h"
 #include "tcg/helper-tcg.h"
 
 #define HELPER_H "tcg/trace/helpers.h.inc"
@@ -47,7 +48,7 @@ void helper_trace_near(CPUX86State *env, uint32_t kind, target_ulong from, targe
 	if (likely(t->pt.trigger_en && t->pt.context_en)) {
 		uint64_t base = unlikely(t->cs_base) ? pt_ip(t, 0) : 0;
 
-		pt_near(&t->pt, kind, base + next, base + to);
+		pt_near(&t->pt, kind, base + from, base + next, base + to);
 	}
 }
 
@@ -84,6 +85,17 @@ void helper_trace_iret(CPUX86State *env, target_ulong from, target_ulong next)
 	far_instruction(env->trace, from, PT_FAR_IRET);
 }
 
+/* An interrupt or NMI is about to be delivered, and it is the host that gets it. */
+void x86_trace_external(CPUX86State *env, int vector)
+{
+	struct x86_trace *t = env->trace;
+
+	if (t->vmx.non_root)
+		vmx_exit(t, env->eip, vector == EXCP02_NMI ? VMX_EXIT_NMI : VMX_EXIT_INTERRUPT);
+	if (vector == EXCP02_NMI)
+		trace_log(t, "nmi", "ip", (uint64_t)env->eip, NULL);
+}
+
 void x86_trace_interrupt(CPUX86State *env, target_ulong from, int vector, bool is_exception)
 {
 	struct pt_far far = {
@@ -104,6 +116,7 @@ void x86_trace_init(CPUX86State *env, target_ulong from)
 
 	trace_log(t, "init", "ctl", t->pt.ctl, NULL);
 	bts_reset(t);
+	t->vmx = (struct vmx){};
 	t->awaits_sipi = env_cpu(env)->halted;
 	far_transfer(t, from, (struct pt_far){ .type = PT_FAR_INIT });
 }
@@ -149,7 +162,7 @@ void helper_trace_cr3(CPUX86State *env, target_ulong from, target_ulong next)
 	struct x86_trace *t = env->trace;
 
 	if (t->pt.trigger_en) {
-		pt_write_cr3(&t->pt, pt_ip(t, next));
+		pt_write_cr3(&t->pt, pt_ip(t, from), pt_ip(t, next));
 		choose_translation(t);
 	}
 }
@@ -159,7 +172,7 @@ void helper_trace_if(CPUX86State *env, target_ulong from, target_ulong next)
 	struct x86_trace *t = env->trace;
 
 	if (t->pt.trigger_en && (t->pt.ctl & PT_CTL_EVENT))
-		pt_write_if(&t->pt, pt_ip(t, next));
+		pt_write_if(&t->pt, pt_ip(t, from), pt_ip(t, next));
 }
 
 static void fall_asleep(struct x86_trace *t, target_ulong from, bool mwait)
@@ -196,22 +209,45 @@ enum x86_trace_access x86_trace_rdmsr(CPUX86State *env, uint32_t msr, uint64_t *
 	enum x86_trace_access access;
 
 	access = pt_rdmsr(&t->pt, msr, value) ?: bts_rdmsr(t, msr, value) ?:
-		 pmu_rdmsr(t, msr, value) ?: trace_part_rdmsr(t, msr, value);
+		 pmu_rdmsr(t, msr, value) ?: vmx_rdmsr(t, msr, value) ?:
+		 trace_clock_rdmsr(t, msr, value) ?: trace_part_rdmsr(t, msr, value);
 	if (access == X86_TRACE_FAULT)
 		trace_log(t, "gp", "msr", (uint64_t)msr, NULL);
+	return access;
+}
+
+enum x86_trace_access trace_write_msr(struct x86_trace *t, uint32_t msr, uint64_t value,
+				      uint64_t ip)
+{
+	enum x86_trace_access access;
+
+	access = pt_wrmsr(&t->pt, msr, value, ip) ?: bts_wrmsr(t, msr, value) ?:
+		 pmu_wrmsr(t, msr, value) ?: trace_clock_wrmsr(t, msr, value);
+	if (access == X86_TRACE_FAULT)
+		trace_log(t, "gp", "msr", (uint64_t)msr, "value", value, NULL);
 	return access;
 }
 
 enum x86_trace_access x86_trace_wrmsr(CPUX86State *env, uint32_t msr, uint64_t value)
 {
 	struct x86_trace *t = env->trace;
-	enum x86_trace_access access;
+	uint64_t ip = pt_ip(t, env->eip);
 
-	access = pt_wrmsr(&t->pt, msr, value, pt_ip(t, env->eip)) ?: bts_wrmsr(t, msr, value) ?:
-		 pmu_wrmsr(t, msr, value);
-	if (access == X86_TRACE_FAULT)
-		trace_log(t, "gp", "msr", (uint64_t)msr, "value", value, NULL);
-	return access;
+	/* A guest's WRMSR does nothing but exit. */
+	if (t->vmx.non_root)
+		return X86_TRACE_DONE;
+	return vmx_wrmsr(t, msr, value, ip) ?: trace_write_msr(t, msr, value, ip);
+}
+
+static G_NORETURN void enter_or_exit(struct x86_trace *t, target_ulong from, target_ulong next)
+{
+	if (t->vmx.entering)
+		vmx_enter(t, from, next);
+	else
+		vmx_exit(t, from, VMX_EXIT_WRMSR);
+	choose_translation(t);
+	/* The block would go on to the next instruction. */
+	cpu_loop_exit_noexc(env_cpu(t->env));
 }
 
 /* The WRMSR has completed, and only now is the next instruction known. */
@@ -219,6 +255,8 @@ void helper_trace_wrmsr(CPUX86State *env, target_ulong from, target_ulong next)
 {
 	struct x86_trace *t = env->trace;
 
+	if (t->vmx.entering || t->vmx.non_root)
+		enter_or_exit(t, from, next);
 	if ((t->pt.ctl & PT_CTL_TRACE) && !t->pt.started)
 		pt_start(&t->pt, pt_ip(t, from), pt_ip(t, next));
 	choose_translation(t);

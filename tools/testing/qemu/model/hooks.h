@@ -38,6 +38,7 @@ enum x86_trace_near {
 void x86_trace_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf);
 enum x86_trace_access x86_trace_rdmsr(CPUX86State *env, uint32_t msr, uint64_t *value);
 enum x86_trace_access x86_trace_wrmsr(CPUX86State *env, uint32_t msr, uint64_t value);
+uint64_t x86_trace_rdtsc(CPUX86State *env);
 /* Sets EDX:EAX, or returns false if ECX names no counter. */
 bool x86_trace_rdpmc(CPUX86State *env);
 
@@ -47,6 +48,7 @@ void x86_trace_init(CPUX86State *env, target_ulong from);
 void x86_trace_sipi(CPUX86State *env);
 
 /* These precede it. */
+void x86_trace_external(CPUX86State *env, int vector);
 void x86_trace_smi(CPUX86State *env);
 void x86_trace_mwait(CPUX86State *env, target_ulong from);
 void x86_trace_shutdown(CPUX86State *env);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 i386_system_ss.add(when: ['CONFIG_TCG', 'CONFIG_SYSTEM_ONLY'], if_true: files(
   'bts.c',
+  'clock.c',
   'device.c',
   'hooks.c',
   'parts.c',
@@ -13,4 +14,6 @@ i386_system_ss.add(when: ['CONFIG_TCG', 'CONFIG_SYSTEM_ONLY'], if_true: files(
   'pt_output.c',
   'pt_packet.c',
   'pt_time.c',
+  'pt_timer.c',
+  'vmx.c',
 ))

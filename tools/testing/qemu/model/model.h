@@ -21,10 +21,11 @@ struct trace_part {
 	uint32_t max_leaf;
 	const struct pt_caps *pt;	/* NULL: no PT, and no debug store */
 	const struct pt_caps *pt_odd;	/* if odd CPUs differ */
-	uint32_t tsc_per_art;
+	uint32_t crystal_khz;		/* 0: CPUID does not tell of it */
 	uint8_t bus_ratio;
 	uint64_t arch_capabilities;
 	bool pt_suspends_bts;
+	bool vmx_stops_pt;
 	bool fup_before_enable;		/* erratum BDM70 */
 	bool needs_branch_en;		/* erratum BDM106 */
 };
@@ -35,6 +36,7 @@ struct trace_options {
 	uint32_t overflow;
 	uint32_t skid;
 	uint32_t corrupt;
+	int64_t tsc_adjust;
 	bool defer;
 	bool vary;
 	bool hold;
@@ -85,6 +87,29 @@ struct bts {
 	bool signalled;			/* since the index reached the threshold */
 };
 
+struct trace_clock {
+	uint64_t start;			/* trace_ticks() when the TSC was 0 */
+	uint64_t adjust;		/* IA32_TSC_ADJUST */
+	uint32_t tsc_khz;
+	uint32_t numerator, denominator;	/* of the TSC's rate to the crystal's */
+};
+
+enum vmx_exit_reason {
+	VMX_EXIT_NMI = 0,
+	VMX_EXIT_INTERRUPT = 1,
+	VMX_EXIT_WRMSR = 32,
+};
+
+struct vmx {
+	uint64_t vmcs;			/* 0 outside VMX operation */
+	uint64_t tsc_offset, guest_cr3, entry_load, exit_load;
+	uint64_t guest_ip, host_ip;
+	target_ulong host_regs[CPU_NB_REGS];
+	enum vmx_exit_reason exit_reason;
+	bool entering;			/* once this WRMSR has completed */
+	bool non_root;
+};
+
 struct x86_trace {
 	CPUX86State *env;
 	const struct trace_part *part;
@@ -94,10 +119,13 @@ struct x86_trace {
 	/* The base of CS as of the last far transfer, so the next one knows its source. */
 	uint64_t cs_base;
 	bool awaits_sipi;
+	struct trace_clock clock;
+	QEMUTimer *mtc_timer;
 
 	struct pt pt;
 	struct bts bts;
 	struct pmu pmu;
+	struct vmx vmx;
 };
 
 static inline struct x86_trace *pt_cpu(struct pt *pt)
@@ -117,7 +145,7 @@ static inline uint32_t trace_random(struct x86_trace *t, uint32_t limit)
 }
 
 /* As cpu_get_tsc(), without the locks that would cost more than the rest of a branch. */
-static inline uint64_t trace_tsc(struct x86_trace *t)
+static inline uint64_t trace_ticks(struct x86_trace *t)
 {
 	CPUState *cs = env_cpu(t->env);
 	int64_t executed;
@@ -130,6 +158,41 @@ static inline uint64_t trace_tsc(struct x86_trace *t)
 	return timers_state.qemu_icount_bias +
 	       ((timers_state.qemu_icount + executed) << timers_state.icount_time_shift);
 }
+
+/* The TSC without what software has added, so it keeps step with the crystal. */
+static inline uint64_t trace_tsc(struct x86_trace *t)
+{
+	return trace_ticks(t) - t->clock.start;
+}
+
+/* What RDTSC and TSC packets add to that. */
+static inline uint64_t trace_tsc_offset(struct x86_trace *t)
+{
+	return t->clock.adjust + (t->vmx.non_root ? t->vmx.tsc_offset : 0);
+}
+
+/* CR3 as PT sees it. */
+static inline uint64_t trace_cr3(struct x86_trace *t)
+{
+	return t->vmx.non_root ? t->vmx.guest_cr3 : t->env->cr[3];
+}
+
+/* hooks.c */
+enum x86_trace_access trace_write_msr(struct x86_trace *t, uint32_t msr, uint64_t value,
+				      uint64_t ip);
+
+/* clock.c */
+uint32_t trace_find_tsc_khz(void);
+void trace_clock_create(struct x86_trace *t, uint32_t tsc_khz);
+enum x86_trace_access trace_clock_rdmsr(struct x86_trace *t, uint32_t msr, uint64_t *value);
+enum x86_trace_access trace_clock_wrmsr(struct x86_trace *t, uint32_t msr, uint64_t value);
+void trace_set_timer(struct x86_trace *t, QEMUTimer *timer, uint64_t ticks);
+
+/* vmx.c */
+enum x86_trace_access vmx_rdmsr(struct x86_trace *t, uint32_t msr, uint64_t *value);
+enum x86_trace_access vmx_wrmsr(struct x86_trace *t, uint32_t msr, uint64_t value, uint64_t ip);
+void vmx_enter(struct x86_trace *t, uint64_t from, uint64_t next);
+void vmx_exit(struct x86_trace *t, uint64_t from, enum vmx_exit_reason reason);
 
 /* device.c. The arguments after @event are names, each with a uint64_t, then NULL. */
 void G_GNUC_NULL_TERMINATED trace_log(struct x86_trace *t, const char *event, ...);

@@ -18,17 +18,18 @@ static const struct pt_caps skylake = { 1, 0xf, 0x7, 0x02490002, 0x003f3fff };
 static const struct pt_caps icelake = { 1, 0xf, 0x7, 0x02490002, 0x003f1fff };
 static const struct pt_caps gracemont = { 1, 0x1ff, 0x80000007, 0x02490002, 0x003fffff };
 
-#define SKYLAKE		.signature = 0x506e3, .max_leaf = 0x16, .tsc_per_art = 167, \
+#define SKYLAKE		.signature = 0x506e3, .max_leaf = 0x16, .crystal_khz = 24000, \
 			.bus_ratio = 0x28
-#define GRACEMONT	.signature = 0xb06e0, .max_leaf = 0x20, .tsc_per_art = 44, \
+#define GRACEMONT	.signature = 0xb06e0, .max_leaf = 0x20, .crystal_khz = 38400, \
 			.bus_ratio = 0x11, .arch_capabilities = 0x180fd6b, .pt = &gracemont
 
 static const struct trace_part parts[] = {
 	{ "broadwell", .signature = 0x306d4, .max_leaf = 0x14, .bus_ratio = 0x10, .pt = &broadwell,
-	  .pt_suspends_bts = true, .fup_before_enable = true, .needs_branch_en = true },
+	  .pt_suspends_bts = true, .fup_before_enable = true, .needs_branch_en = true,
+	  .vmx_stops_pt = true },
 	{ "skylake", SKYLAKE, .pt = &skylake, .pt_suspends_bts = true, .fup_before_enable = true },
-	{ "icelake", .signature = 0x706e5, .max_leaf = 0x1b, .tsc_per_art = 39, .bus_ratio = 0x0f,
-	  .arch_capabilities = 0x2b, .pt = &icelake, .fup_before_enable = true },
+	{ "icelake", .signature = 0x706e5, .max_leaf = 0x1b, .crystal_khz = 38400,
+	  .bus_ratio = 0x0f, .arch_capabilities = 0x2b, .pt = &icelake, .fup_before_enable = true },
 	{ "gracemont", GRACEMONT },
 	/* The boot CPU has more, which catches software that asks only that one. */
 	{ "mixed", GRACEMONT, .pt_odd = &icelake },
@@ -70,6 +71,7 @@ static void set_pt_leaf(CPUX86State *env, const struct pt_caps *caps, uint32_t s
 
 void x86_trace_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 {
+	const struct trace_clock *clock = &env->trace->clock;
 	const struct trace_part *part = env->trace->part;
 
 	switch (leaf) {
@@ -81,6 +83,8 @@ void x86_trace_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 		}
 		break;
 	case 7:
+		if (!subleaf)
+			env->regs[R_EBX] |= CPUID_7_0_EBX_TSC_ADJUST;
 		if (!subleaf && part->pt)
 			env->regs[R_EBX] |= CPUID_7_0_EBX_INTEL_PT;
 		if (!subleaf && part->arch_capabilities)
@@ -95,8 +99,8 @@ void x86_trace_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 		break;
 	case 0x15:
 		/* Given the crystal's rate, Linux would derive rates that QEMU's timers lack. */
-		if (part->tsc_per_art)
-			set_leaf(env, 2, 2 * part->tsc_per_art, 0, 0);
+		if (part->crystal_khz)
+			set_leaf(env, clock->denominator, clock->numerator, 0, 0);
 		break;
 	}
 }

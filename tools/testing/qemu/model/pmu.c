@@ -103,7 +103,6 @@ static void expect_overflow(struct x86_trace *t)
 {
 	struct pmu *pmu = &t->pmu;
 	uint64_t tsc = pmu->seen[PMU_CYCLES], cycles = UINT64_MAX;
-	int64_t ns;
 
 	for (int n = 0; n < COUNTERS; n++) {
 		const struct pmu_counter *counter = &pmu->counters[n];
@@ -115,10 +114,8 @@ static void expect_overflow(struct x86_trace *t)
 	if (cycles == UINT64_MAX || tsc + cycles >= pmu->overflow_tsc)
 		return;
 
-	/* The two clocks started together, which gives the rate of the host's TSC. */
-	ns = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
 	pmu->overflow_tsc = tsc + cycles;
-	timer_mod(pmu->overflow_timer, ns + 1 + (int64_t)((double)cycles * ns / MAX(tsc, 1)));
+	trace_set_timer(t, pmu->overflow_timer, cycles);
 }
 
 static void check_overflow(CPUState *cs, run_on_cpu_data unused)

@@ -5,6 +5,7 @@
  *	pt_msr.c	the registers and their #GP rules
  *	pt_enable.c, pt_near.c, pt_far.c
  *			which packets each operation yields
+ *	pt_timer.c	MTCs while the CPU reports nothing
  *	pt_flow.c	the enables, and the steps that operations share
  *	pt_time.c	timing packets
  *	pt_packet.c	encodings, compression, overflow
@@ -12,6 +13,8 @@
  */
 #ifndef X86_TRACE_PT_H
 #define X86_TRACE_PT_H
+
+struct x86_trace;
 
 /* CPUID leaf 0x14 */
 struct pt_caps {
@@ -86,6 +89,8 @@ enum pt_far_type {
 	PT_FAR_RSM = 4,
 	PT_FAR_SIPI = 5,
 	PT_FAR_INIT = 6,
+	PT_FAR_VM_ENTRY = 7,
+	PT_FAR_VM_EXIT = 8,
 	PT_FAR_SHUTDOWN = 10,
 };
 
@@ -140,9 +145,12 @@ struct pt {
 	bool parked;			/* INIT has sent its FUP, and SIPI will send the TIP */
 	bool resume_after_smm;
 	int mode;			/* the last MODE.Exec payload, or -1 */
-	uint64_t cr3;
+	uint64_t cr3;			/* as of the last operation */
 
-	uint64_t now, next_mtc, last_mtc, last_cyc;
+	uint64_t now, next_mtc, last_cyc;
+	uint64_t mtc_period;		/* the crystal's count, shifted by MTCFreq */
+	uint64_t told_period;		/* the last that was not lost in an overflow */
+	uint64_t timer_tsc;		/* when the timer of pt_timer.c fires, or 0 */
 
 	struct pt_encoder encoder;
 	struct pt_output output;
@@ -160,15 +168,23 @@ void pt_smi(struct pt *pt, uint64_t ip);
 void pt_rsm(struct pt *pt, uint64_t to);
 
 /* pt_near.c and pt_far.c. These need TriggerEn. */
-void pt_near(struct pt *pt, enum x86_trace_near kind, uint64_t next, uint64_t to);
+void pt_near(struct pt *pt, enum x86_trace_near kind, uint64_t from, uint64_t next, uint64_t to);
 void pt_far(struct pt *pt, const struct pt_far *far);
 void pt_shutdown(struct pt *pt, uint64_t ip);
-void pt_write_cr3(struct pt *pt, uint64_t next);
-void pt_write_if(struct pt *pt, uint64_t next);
+void pt_write_cr3(struct pt *pt, uint64_t from, uint64_t next);
+void pt_write_if(struct pt *pt, uint64_t from, uint64_t next);
+void pt_load_vmcs(struct pt *pt, uint64_t vmcs, uint64_t ip);
+void pt_leave_side(struct pt *pt, uint64_t ip);
 void pt_ptwrite(struct pt *pt, uint64_t ip, uint64_t payload, unsigned int size);
 void pt_sleep(struct pt *pt, uint64_t ip, bool mwait);
 
+/* pt_timer.c */
+void pt_create_timer(struct x86_trace *t);
+void pt_set_timer(struct pt *pt);
+
 /* pt_time.c */
+uint64_t pt_mtc_time(struct pt *pt, uint64_t period);
+void pt_skip_mtcs(struct pt *pt);
 void pt_time_start(struct pt *pt);
 void pt_send_mtc(struct pt *pt);
 void pt_send_cyc(struct pt *pt);
@@ -190,6 +206,7 @@ void pt_flush_tnt(struct pt *pt);
 void pt_output_start(struct pt *pt);
 void pt_output_stop(struct pt *pt);
 void pt_output_update_msrs(struct pt *pt);
+uint64_t pt_output_room(struct pt *pt);
 void pt_output_slowly(struct pt *pt, const uint8_t *bytes, unsigned int size);
 void pt_halt(struct pt *pt, uint64_t status);
 

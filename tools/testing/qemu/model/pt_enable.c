@@ -23,7 +23,7 @@ static bool prepare(struct pt *pt)
 	pt->asleep = false;
 	pt->parked = false;
 	pt->mode = MODE_UNKNOWN;
-	pt->cr3 = pt_cpu(pt)->env->cr[3];
+	pt->cr3 = trace_cr3(pt_cpu(pt));
 	pt_encoder_start(pt);
 	pt_time_start(pt);
 	pt_output_start(pt);
@@ -54,6 +54,7 @@ static void start(struct pt *pt, const struct pt_far *far)
 	pt_arrive(pt, far->to, false);
 	if (stop)
 		pt_trace_stop(pt);
+	pt_set_timer(pt);
 }
 
 /* The WRMSR at @from has set TraceEn. */
@@ -83,7 +84,7 @@ void pt_stop(struct pt *pt, uint64_t ip)
 		return;
 
 	if (pt->trigger_en) {
-		pt_pass_time(pt);
+		pt_pass_time(pt, ip);
 		if (pt_packet_en(pt)) {
 			pt_send_whole_ip(pt, PT_FUP, ip);
 			pt_send_pgd_without_ip(pt);
@@ -99,7 +100,7 @@ void pt_smi(struct pt *pt, uint64_t ip)
 		return;
 
 	if (pt->trigger_en) {
-		pt_wake_or_pass_time(pt);
+		pt_wake_or_pass_time(pt, ip);
 		if (pt_is_traced(pt))
 			pt_depart(pt, &(struct pt_far){ .type = PT_FAR_SMI, .from = ip }, true);
 		if (pt_packet_en(pt))

@@ -10,6 +10,7 @@ static void conclude(struct pt *pt, uint64_t ip, bool stop)
 		pt_trace_stop(pt);
 	else
 		pt_settle(pt, ip);
+	pt_set_timer(pt);
 }
 
 void pt_far(struct pt *pt, const struct pt_far *far)
@@ -19,8 +20,10 @@ void pt_far(struct pt *pt, const struct pt_far *far)
 
 	if (pt->parked && t->awaits_sipi)
 		return;
-	if (!pt->parked)
-		pt_wake_or_pass_time(pt);
+	if (far->type == PT_FAR_SIPI)
+		pt_skip_mtcs(pt);
+	else if (!pt->parked && !pt_crosses_vmx(far))
+		pt_wake_or_pass_time(pt, far->from);
 
 	pt->context_en = pt_in_context(pt);
 	pt->parked = t->awaits_sipi && pt->context_en;
@@ -31,13 +34,25 @@ void pt_far(struct pt *pt, const struct pt_far *far)
 
 	if (was_traced || pt_is_traced(pt))
 		pt_depart(pt, far, was_traced);
-	if (pt->cr3 != t->env->cr[3])
+	if (pt_crosses_vmx(far) || pt->cr3 != trace_cr3(t))
 		pt_send_pip(pt);
 	if (pt->parked)
 		return;
 
 	pt_arrive(pt, far->to, was_on);
 	conclude(pt, far->to, stop);
+}
+
+/* Precedes pt_far() for a VM entry or exit: the time up to it belongs to the side that is left. */
+void pt_leave_side(struct pt *pt, uint64_t ip)
+{
+	pt_wake_or_pass_time(pt, ip);
+}
+
+void pt_load_vmcs(struct pt *pt, uint64_t vmcs, uint64_t ip)
+{
+	pt_pass_time(pt, ip);
+	pt_send_vmcs(pt, vmcs);
 }
 
 void pt_shutdown(struct pt *pt, uint64_t ip)
@@ -49,11 +64,11 @@ void pt_shutdown(struct pt *pt, uint64_t ip)
 	pt_flush_tnt(pt);
 }
 
-void pt_write_cr3(struct pt *pt, uint64_t next)
+void pt_write_cr3(struct pt *pt, uint64_t from, uint64_t next)
 {
 	bool was_on = pt_packet_en(pt), stop;
 
-	pt_pass_time(pt);
+	pt_pass_time(pt, from);
 	pt->context_en = pt_in_context(pt);
 	stop = pt_apply_ranges(pt, next);
 	pt_send_pip(pt);
@@ -64,12 +79,12 @@ void pt_write_cr3(struct pt *pt, uint64_t next)
 	conclude(pt, next, stop);
 }
 
-void pt_write_if(struct pt *pt, uint64_t next)
+void pt_write_if(struct pt *pt, uint64_t from, uint64_t next)
 {
 	if (!pt_is_traced(pt) || pt->mode == pt_current_mode(pt))
 		return;
 
-	pt_pass_time(pt);
+	pt_pass_time(pt, from);
 	pt_send_mode(pt);
 	pt_send_ip(pt, PT_FUP, next);
 }
@@ -81,7 +96,7 @@ void pt_ptwrite(struct pt *pt, uint64_t ip, uint64_t payload, unsigned int size)
 	if (!pt_is_traced(pt) || !(pt->ctl & PT_CTL_PTW))
 		return;
 
-	pt_pass_time(pt);
+	pt_pass_time(pt, ip);
 	pt_send_cyc(pt);
 	pt_send(pt, 0x02 | ((size == 8 ? 0x32 : 0x12) | (with_fup ? WITH_FUP : 0)) << 8, 2,
 		payload, size);
@@ -95,7 +110,7 @@ void pt_sleep(struct pt *pt, uint64_t ip, bool mwait)
 	CPUX86State *env = pt_cpu(pt)->env;
 	bool with_fup = pt_packet_en(pt);
 
-	pt_pass_time(pt);
+	pt_pass_time(pt, ip);
 	pt->asleep = true;
 	pt_flush_tnt(pt);
 	if (!(pt->ctl & PT_CTL_POWER))

@@ -24,7 +24,7 @@ bool pt_in_context(struct pt *pt)
 
 	if (!(pt->ctl & (trace_in_user(t) ? PT_CTL_USER : PT_CTL_OS)))
 		return false;
-	return !(pt->ctl & PT_CTL_CR3) || table_bits(pt, t->env->cr[3]) == pt->cr3_match;
+	return !(pt->ctl & PT_CTL_CR3) || table_bits(pt, trace_cr3(t)) == pt->cr3_match;
 }
 
 /* Whether a range of this @use holds @ip; @otherwise if no range has that use. */
@@ -62,11 +62,16 @@ int pt_current_mode(struct pt *pt)
 	return env->hflags & HF_CS32_MASK ? mode | MODE_32 : mode;
 }
 
-void pt_send_mode(struct pt *pt)
+static void send_mode(struct pt *pt, int mode)
 {
 	pt_send_cyc(pt);
-	pt_send(pt, 0x99, 1, pt_current_mode(pt), 1);
-	pt->mode = pt->encoder.overflow_left ? MODE_UNKNOWN : pt_current_mode(pt);
+	pt_send(pt, 0x99, 1, mode, 1);
+	pt->mode = pt->encoder.overflow_left ? MODE_UNKNOWN : mode;
+}
+
+void pt_send_mode(struct pt *pt)
+{
+	send_mode(pt, pt_current_mode(pt));
 }
 
 static void send_changed_mode(struct pt *pt)
@@ -75,12 +80,27 @@ static void send_changed_mode(struct pt *pt)
 		pt_send_mode(pt);
 }
 
-void pt_send_pip(struct pt *pt)
+static void send_known_pip(struct pt *pt)
 {
-	pt->cr3 = pt_cpu(pt)->env->cr[3];
+	bool non_root = pt_cpu(pt)->vmx.non_root;
+
 	if (pt->context_en && (pt->ctl & PT_CTL_OS)) {
 		pt_send_cyc(pt);
-		pt_send(pt, 0x4302, 2, table_bits(pt, pt->cr3) >> 5 << 1, 6);
+		pt_send(pt, 0x4302, 2, table_bits(pt, pt->cr3) >> 5 << 1 | non_root, 6);
+	}
+}
+
+void pt_send_pip(struct pt *pt)
+{
+	pt->cr3 = trace_cr3(pt_cpu(pt));
+	send_known_pip(pt);
+}
+
+void pt_send_vmcs(struct pt *pt, uint64_t vmcs)
+{
+	if (vmcs && pt->context_en) {
+		pt_send_cyc(pt);
+		pt_send(pt, 0xc802, 2, vmcs >> 12, 5);
 	}
 }
 
@@ -117,19 +137,26 @@ void pt_trace_stop(struct pt *pt)
 }
 
 /* In the order of Skylake. */
-void pt_send_psb_plus(struct pt *pt, bool with_fup, uint64_t ip)
+static void send_psb_plus(struct pt *pt, bool with_fup, uint64_t ip, int mode)
 {
 	pt_send_psb(pt);
 	pt->mode = MODE_UNKNOWN;
 	if (pt->context_en && (pt->ctl & PT_CTL_BRANCH))
 		pt_send(pt, 0x99, 1, MODE_TSX, 1);
 	if (with_fup) {
-		pt_send_mode(pt);
+		send_mode(pt, mode);
 		pt_send_ip(pt, PT_FUP, ip);
 	}
-	pt_send_pip(pt);
+	send_known_pip(pt);
+	pt_send_vmcs(pt, pt_cpu(pt)->vmx.vmcs);
 	pt_send_clocks(pt);
 	pt_send(pt, 0x2302, 2, 0, 0);
+}
+
+void pt_send_psb_plus(struct pt *pt, bool with_fup, uint64_t ip)
+{
+	pt->cr3 = trace_cr3(pt_cpu(pt));
+	send_psb_plus(pt, with_fup, ip, pt_current_mode(pt));
 }
 
 void pt_end_overflow(struct pt *pt, uint64_t ip)
@@ -139,10 +166,32 @@ void pt_end_overflow(struct pt *pt, uint64_t ip)
 		pt_send_ip(pt, PT_FUP, ip);
 }
 
-void pt_wake_or_pass_time(struct pt *pt)
+/*
+ * Sends each MTC up to pt->now, and the PSBs that fall due among them. The
+ * operation at @ip may have changed the mode or CR3 already, so these PSBs have
+ * what the trace last told. An MTC shortens an overflow, as an operation does.
+ */
+void pt_send_due_mtcs(struct pt *pt, uint64_t ip)
+{
+	uint64_t now = pt->now;
+
+	while (pt->trigger_en && now >= pt->next_mtc) {
+		pt_send_mtc(pt);
+		if (unlikely(pt->encoder.overflow_left)) {
+			if (!--pt->encoder.overflow_left)
+				pt_end_overflow(pt, ip);
+		} else if (unlikely(pt->byte_count >= pt->psb_period)) {
+			send_psb_plus(pt, pt_packet_en(pt), ip,
+				      pt->mode == MODE_UNKNOWN ? pt_current_mode(pt) : pt->mode);
+		}
+	}
+	pt->now = now;
+}
+
+void pt_wake_or_pass_time(struct pt *pt, uint64_t ip)
 {
 	if (!pt->asleep) {
-		pt_pass_time(pt);
+		pt_pass_time(pt, ip);
 		return;
 	}
 
@@ -158,7 +207,7 @@ void pt_wake_or_pass_time(struct pt *pt)
 void pt_depart(struct pt *pt, const struct pt_far *far, bool was_traced)
 {
 	bool async = far->type == PT_FAR_INTERRUPT || far->type == PT_FAR_INIT ||
-		     far->type == PT_FAR_SMI;
+		     far->type == PT_FAR_SMI || pt_crosses_vmx(far);
 	bool flow_fup = was_traced && async && (pt->ctl & PT_CTL_BRANCH), own_fup = false;
 
 	if ((pt->ctl & PT_CTL_EVENT) && far->type != PT_FAR_PLAIN) {

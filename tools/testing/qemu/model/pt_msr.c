@@ -69,6 +69,8 @@ static bool ctl_is_legal(struct pt *pt, uint64_t ctl)
 		return true;
 	if (pt->ctl & PT_CTL_TRACE)
 		return ctl == pt->ctl;
+	if (pt_cpu(pt)->vmx.vmcs && pt_cpu(pt)->part->vmx_stops_pt)
+		return false;
 	if (!(ctl & PT_CTL_TOPA) && !(pt->caps->ecx & PT_ECX_SINGLE_RANGE))
 		return false;
 	return (ctl & PT_CTL_BRANCH) || !pt_cpu(pt)->part->needs_branch_en;
@@ -214,6 +216,7 @@ void pt_reset(struct pt *pt, bool cold)
 	pt->context_en = false;
 	pt->filter_en = false;
 	pt->resume_after_smm = false;
+	pt->timer_tsc = 0;
 
 	if (cold || !(pt->caps->ebx & PT_EBX_RANGES))
 		*pt = (struct pt){ .caps = pt->caps, .output.mask_ptrs_msr = MASK_PTRS_ONES };

@@ -104,11 +104,11 @@ static bool crosses_range(struct pt *pt, enum x86_trace_near kind, uint64_t to)
 }
 
 /* Needs ContextEn, which no near branch changes. */
-void pt_near(struct pt *pt, enum x86_trace_near kind, uint64_t next, uint64_t to)
+void pt_near(struct pt *pt, enum x86_trace_near kind, uint64_t from, uint64_t next, uint64_t to)
 {
 	bool crossed;
 
-	pt_pass_time(pt);
+	pt_pass_time(pt, from);
 	crossed = unlikely(pt->has_ranges) && kind != X86_TRACE_NOT_TAKEN &&
 		  crosses_range(pt, kind, to);
 	if (likely(!crossed && pt_packet_en(pt)))

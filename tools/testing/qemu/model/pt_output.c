@@ -90,6 +90,15 @@ static uint64_t pmi_offset(struct pt *pt)
 	return out->size - (is_single_entry(pt) ? EARLY_PMI_MARGIN : 0);
 }
 
+/* How many more bytes it takes to reach the region's PMI or its end. */
+uint64_t pt_output_room(struct pt *pt)
+{
+	struct pt_output *out = &pt->output;
+	uint64_t end = MIN(out->size, pmi_offset(pt));
+
+	return end - MIN(end, out->offset);
+}
+
 static void set_plain_end(struct pt *pt)
 {
 	struct pt_output *out = &pt->output;

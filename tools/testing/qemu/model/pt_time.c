@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Timing packets. A core cycle is a tick of the TSC. Time is looked at when
- * the CPU reports an operation, and is in pt->now for all its packets; of the
- * MTCs that have come due by then, the last is sent and the others are dropped.
+ * the CPU reports an operation, and is in pt->now for all its packets.
  */
 
 #include "qemu/osdep.h"
@@ -14,73 +13,99 @@
  */
 #define LONGEST_MTC_GAP	128
 
-static uint64_t mtc_period(struct pt *pt)
+static uint64_t crystal_at(struct pt *pt, uint64_t tsc)
 {
-	return (uint64_t)pt_cpu(pt)->part->tsc_per_art << pt_field(pt->ctl, PT_CTL_MTC_FREQ);
+	const struct trace_clock *clock = &pt_cpu(pt)->clock;
+
+	return tsc * clock->denominator / clock->numerator;
 }
 
-/* Notes that the decoder knows which MTC period this is. */
-static void expect_mtc(struct pt *pt)
+/* The first value of the TSC at which the crystal has this @count. */
+static uint64_t tsc_at(struct pt *pt, uint64_t count)
 {
-	pt->last_mtc = pt->now / mtc_period(pt);
-	pt->next_mtc = (pt->last_mtc + 1) * mtc_period(pt);
+	const struct trace_clock *clock = &pt_cpu(pt)->clock;
+
+	return DIV_ROUND_UP(count * clock->numerator, clock->denominator);
+}
+
+/* The TSC at the start of an MTC period. */
+uint64_t pt_mtc_time(struct pt *pt, uint64_t period)
+{
+	return tsc_at(pt, period << pt_field(pt->ctl, PT_CTL_MTC_FREQ));
+}
+
+static void enter_period(struct pt *pt, uint64_t period)
+{
+	pt->mtc_period = period;
+	pt->next_mtc = pt_mtc_time(pt, period + 1);
+}
+
+/* The clocks were stopped, so no MTC is due for the time up to now. */
+void pt_skip_mtcs(struct pt *pt)
+{
+	pt->now = trace_tsc(pt_cpu(pt));
+	pt->next_mtc = UINT64_MAX;
+	if (pt->ctl & PT_CTL_MTC)
+		enter_period(pt, crystal_at(pt, pt->now) >> pt_field(pt->ctl, PT_CTL_MTC_FREQ));
 }
 
 void pt_time_start(struct pt *pt)
 {
-	pt->now = trace_tsc(pt_cpu(pt));
+	pt_skip_mtcs(pt);
 	pt->last_cyc = pt->now;
-	pt->next_mtc = UINT64_MAX;
-	if (pt->ctl & PT_CTL_MTC)
-		expect_mtc(pt);
-}
-
-static void send_cyc_at(struct pt *pt, uint64_t tsc)
-{
-	unsigned int threshold = pt_field(pt->ctl, PT_CTL_CYC_THRESH), size = 0;
-	uint64_t cycles = tsc - pt->last_cyc, more = 0, rest;
-
-	if (!(pt->ctl & PT_CTL_CYC) || tsc <= pt->last_cyc || cycles < BIT(threshold) / 2)
-		return;
-
-	for (rest = cycles >> 5; rest && size < sizeof(more); rest >>= 7)
-		more |= ((rest & 0x7f) << 1 | (rest > 0x7f)) << 8 * size++;
-	pt_send(pt, (cycles & 0x1f) << 3 | !!size << 2 | 3, 1, more, size);
-	pt->last_cyc = tsc;
+	pt->told_period = pt->mtc_period;
 }
 
 /* Goes before each packet that can have a CYC. */
 void pt_send_cyc(struct pt *pt)
 {
-	send_cyc_at(pt, pt->now);
+	unsigned int threshold = pt_field(pt->ctl, PT_CTL_CYC_THRESH), size = 0;
+	uint64_t cycles = pt->now - pt->last_cyc, more = 0, rest;
+
+	if (!(pt->ctl & PT_CTL_CYC) || pt->now <= pt->last_cyc || cycles < BIT(threshold) / 2)
+		return;
+
+	for (rest = cycles >> 5; rest && size < sizeof(more); rest >>= 7)
+		more |= ((rest & 0x7f) << 1 | (rest > 0x7f)) << 8 * size++;
+	pt_send(pt, (cycles & 0x1f) << 3 | !!size << 2 | 3, 1, more, size);
+	pt->last_cyc = pt->now;
+}
+
+/* The decoder knows which MTC period this is, unless the packet was dropped. */
+static void note_told(struct pt *pt)
+{
+	if (!pt->encoder.overflow_left)
+		pt->told_period = pt->mtc_period;
 }
 
 static void send_tsc(struct pt *pt)
 {
-	uint32_t ratio = pt_cpu(pt)->part->tsc_per_art;
+	uint64_t count;
 
 	pt_send_cyc(pt);
-	pt_send(pt, 0x19, 1, pt->now, 7);
-	if (pt->ctl & PT_CTL_MTC) {
-		pt_send(pt, 0x7302, 2, (pt->now / ratio & 0xffff) | (pt->now % ratio) << 24, 5);
-		if (!pt->encoder.overflow_left)
-			expect_mtc(pt);
-	}
+	pt_send(pt, 0x19, 1, pt->now + trace_tsc_offset(pt_cpu(pt)), 7);
+	if (!(pt->ctl & PT_CTL_MTC))
+		return;
+
+	count = crystal_at(pt, pt->now);
+	pt_send(pt, 0x7302, 2, (count & 0xffff) | (pt->now - tsc_at(pt, count)) << 24, 5);
+	note_told(pt);
 }
 
+/* Sends the next MTC, and sets pt->now to the time at which it was due. */
 void pt_send_mtc(struct pt *pt)
 {
-	uint64_t period = mtc_period(pt), count = pt->now / period;
+	pt->now = pt->next_mtc;
+	enter_period(pt, pt->mtc_period + 1);
 
-	if (count - pt->last_mtc >= LONGEST_MTC_GAP && (pt->ctl & PT_CTL_TSC)) {
+	if (pt->mtc_period - pt->told_period >= LONGEST_MTC_GAP && (pt->ctl & PT_CTL_TSC)) {
 		send_tsc(pt);
 		return;
 	}
 
-	send_cyc_at(pt, count * period);
-	pt_send(pt, 0x59, 1, count, 1);
-	if (!pt->encoder.overflow_left)
-		expect_mtc(pt);
+	pt_send_cyc(pt);
+	pt_send(pt, 0x59, 1, pt->mtc_period, 1);
+	note_told(pt);
 }
 
 /* [TSC] [TMA] CBR */
