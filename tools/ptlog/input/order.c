@@ -8,22 +8,28 @@
  *
  * Old packets can pass for new ones. The head lies after the last timing packet
  * that continues those before it, and before the first that does not.
+ *
+ * The TSC packets are still bare here. A guest's, and those on the far side of a
+ * mark, cannot be compared with the others.
  */
+#include "input/steps.h"
 #include "input/store.h"
 #include "stream/chunk.h"
-#include "stream/packet.h"
+#include "stream/psb.h"
 
 #define POISON_RUN	16
 #define LOOK_BEYOND	4096ULL
 #define TSC_STEP_MAX	(1ULL << 38)
 
-/* The TSC in the PSB+ at @psb; 0 if it has none, or is not whole. */
+/* The TSC in the PSB+ at @psb; 0 if it has none, is not whole, or is a guest's. */
 static u64 time_of(const u8 *psb, const u8 *end)
 {
 	struct packet_reader reader = { .pos = psb + PSB_SIZE, .end = end };
 	struct packet packet;
 	u64 tsc = 0;
 
+	if (psb_is_of_guest(reader))
+		return 0;
 	while (packet_next(&reader, &packet) && packet.type != PACKET_PSB &&
 	       (packet.type < PACKET_TNT8 || packet.type > PACKET_TIP_PGD)) {
 		if (packet.type == PACKET_PSBEND)
@@ -56,6 +62,8 @@ static u64 written_end(const u8 *ring, u64 size)
  * @old: the first offset that is known to be old, or 0
  * @timed: @sure, going by TSC packets alone
  * @tsc: the last TSC that went forward
+ * @step_max: a TSC that is so much further on is an old one
+ * @guest: a virtual machine runs
  * @mtc_period: how many low bits of the crystal clock an MTC leaves out
  * @mtc: the last MTC, or what the last TMA implies for it
  * @mtc_mask: the bits of @mtc that are known
@@ -65,6 +73,8 @@ struct witness {
 	u64 old;
 	u64 timed;
 	u64 tsc;
+	u64 step_max;
+	bool guest;
 	unsigned int mtc_period;
 	u8 mtc;
 	u8 mtc_mask;
@@ -75,9 +85,15 @@ static bool hear(struct witness *witness, const struct packet *packet, u64 end, 
 {
 	u64 start = end - packet->size;
 
+	if (packet->type == PACKET_PIP)
+		witness->guest = packet->payload & PIP_NON_ROOT;
+	if (witness->guest && packet->type != PACKET_MTC)
+		return true;
+
 	if (packet->type == PACKET_TSC && end <= limit &&
-	    (!witness->tsc || packet->payload - witness->tsc < TSC_STEP_MAX)) {
+	    (!witness->tsc || packet->payload - witness->tsc < witness->step_max)) {
 		*witness = (struct witness){ .sure = start, .timed = start, .tsc = packet->payload,
+					     .step_max = witness->step_max,
 					     .mtc_period = witness->mtc_period };
 	} else if (packet->type == PACKET_TSC && end <= limit) {
 		witness->old = witness->old ?: start;
@@ -99,11 +115,11 @@ static bool hear(struct witness *witness, const struct packet *packet, u64 end, 
 	return true;
 }
 
-static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 newest, u64 ctl)
+static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 newest,
+		      struct witness witness)
 {
 	u64 limit = (order->oldest + size - newest - 1) % size + 1;
 	u64 length = min_t(u64, limit + LOOK_BEYOND, size), first = min(length, size - newest);
-	struct witness witness = { .mtc_period = PT_CTL_MTC_FREQ(ctl) };
 	struct packet_reader reader;
 	struct packet packet;
 	u8 *copy = xmalloc(length);
@@ -120,18 +136,10 @@ static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 ne
 	free(copy);
 }
 
-void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl)
+static const u8 *find_latest(const u8 *ring, const u8 *end)
 {
-	const u8 *end = ring + size, *newest = NULL, *oldest;
-	u64 poison = 0, latest = 0;
-
-	while (poison < min_t(u64, size, POISON_RUN) && *(end - 1 - poison) == PTLOG_POISON)
-		poison++;
-	*order = (struct ring_order){ .valid = size, .wrapped = poison < POISON_RUN };
-	if (!order->wrapped) {
-		order->valid = written_end(ring, size);
-		return;
-	}
+	const u8 *newest = NULL;
+	u64 latest = 0;
 
 	for (const u8 *psb = psb_find(ring, end); psb < end; psb = psb_find(psb + PSB_SIZE, end)) {
 		u64 tsc = time_of(psb, end);
@@ -141,15 +149,109 @@ void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl)
 			newest = psb;
 		}
 	}
+	return newest;
+}
+
+/**
+ * struct leap - the largest break in a series of times
+ * @psb: the latest of the series, or NULL
+ * @tsc: its time
+ * @before: the PSB before the break, or NULL
+ * @ticks: how far the time leaps forward there; UINT64_MAX if it goes back
+ */
+struct leap {
+	const u8 *psb;
+	u64 tsc;
+	const u8 *before;
+	u64 ticks;
+};
+
+static void leap_to(struct leap *leap, const u8 *psb, u64 tsc)
+{
+	u64 ticks = tsc < leap->tsc ? UINT64_MAX : tsc - leap->tsc;
+
+	if (!tsc)
+		return;
+	if (leap->psb && (!leap->before || ticks > leap->ticks)) {
+		leap->before = leap->psb;
+		leap->ticks = ticks;
+	}
+	leap->psb = psb;
+	leap->tsc = tsc;
+}
+
+static void leap_through(struct leap *leap, const u8 *from, const u8 *to)
+{
+	for (const u8 *psb = psb_find(from, to); psb < to; psb = psb_find(psb + PSB_SIZE, to))
+		leap_to(leap, psb, time_of(psb, to));
+}
+
+/*
+ * The head lies between the newest mark and the next, going round. The times
+ * rise from the one up to the head, and from the head up to the other's end.
+ * If they do not step back at the head, they leap by most of an uptime.
+ */
+static struct leap find_leap(const u8 *ring, const u8 *end, const u8 *mark)
+{
+	const u8 *next = mark_find(mark + 1, end);
+	struct leap leap = { };
+
+	leap_through(&leap, mark, next);
+	if (next == end) {
+		next = mark_find(ring, end);
+		leap_through(&leap, ring, next);
+	}
+	leap_to(&leap, NULL, mark_end(next));
+	return leap;
+}
+
+static const u8 *find_timed(const u8 *from, const u8 *end)
+{
+	const u8 *psb = psb_find(from, end);
+
+	while (psb < end && !time_of(psb, end))
+		psb = psb_find(psb + PSB_SIZE, end);
+	return psb;
+}
+
+/*
+ * One that is cut off, by the head or the end of the ring, may be newer still,
+ * and so may any number of a guest's.
+ */
+static const u8 *find_oldest(const u8 *ring, const u8 *end, const u8 *newest)
+{
+	const u8 *psb = find_timed(newest + PSB_SIZE, end);
+
+	if (psb == end)
+		psb = find_timed(ring, end);
+	return psb < end ? psb : newest;
+}
+
+void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl)
+{
+	struct witness witness = { .step_max = TSC_STEP_MAX, .mtc_period = PT_CTL_MTC_FREQ(ctl) };
+	const u8 *end = ring + size, *newest, *mark;
+	u64 poison = 0;
+
+	while (poison < min_t(u64, size, POISON_RUN) && *(end - 1 - poison) == PTLOG_POISON)
+		poison++;
+	*order = (struct ring_order){ .valid = size, .wrapped = poison < POISON_RUN };
+	if (!order->wrapped) {
+		order->valid = written_end(ring, size);
+		return;
+	}
+
+	mark = mark_find_newest(ring, end);
+	if (mark) {
+		struct leap leap = find_leap(ring, end, mark);
+
+		newest = leap.before;
+		witness.step_max = min(witness.step_max, leap.ticks / 2);
+	} else {
+		newest = find_latest(ring, end);
+	}
 	if (!newest)
 		return;
-
-	/* One that is cut off, by the head or the end of the ring, may be newer still. */
-	oldest = psb_find(newest + PSB_SIZE, end);
-	if (oldest == end || !time_of(oldest, end))
-		oldest = psb_find(oldest == end ? ring : oldest + PSB_SIZE, end);
-	if (oldest == end)
-		oldest = psb_find(ring, end);
-	order->oldest = oldest - ring;
-	find_head(order, ring, size, newest - ring, ctl);
+	order->oldest = find_oldest(ring, end, newest) - ring;
+	find_head(order, ring, size, newest - ring, witness);
 }

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A chunk of PT starts at the first PSB of each CHUNK_SIZE bytes that have one. */
+/*
+ * A chunk of PT starts at the first PSB of each CHUNK_SIZE bytes that have one.
+ * A guest's does not count, since it does not tell the time.
+ */
 #include "stream/chunk.h"
+#include "stream/errata.h"
 #include "stream/psb.h"
 #include "stream/zeros.h"
 #include "util/util.h"
@@ -79,6 +83,21 @@ bool stream_stops_at_zeros(const struct pt_stream *stream, u64 stop, u64 breaks_
 	return stop < stream_piece_end(stream, breaks_from) && !stream->data[stop];
 }
 
+static u64 find_start(const struct pt_stream *stream, u64 from, u64 to)
+{
+	for (; (from = stream_find_psb(stream, from, to)) < to; from += PSB_SIZE) {
+		const struct packet_reader after = {
+			.pos = stream->data + from + PSB_SIZE,
+			.end = stream->data + stream_piece_end(stream, from + PSB_SIZE),
+			.errata = errata_of(&stream->config),
+		};
+
+		if (!psb_is_of_guest(after))
+			return from;
+	}
+	return to;
+}
+
 u64 chunk_after(const struct pt_stream *stream, u64 offset)
 {
 	u64 window = offset - offset % CHUNK_SIZE, first;
@@ -88,10 +107,10 @@ u64 chunk_after(const struct pt_stream *stream, u64 offset)
 	if (stream->format == STREAM_BTS)
 		return min_t(u64, offset - offset % BTS_CHUNK + BTS_CHUNK, stream->size);
 
-	first = stream_find_psb(stream, window, stream->size);
+	first = find_start(stream, window, stream->size);
 	if (first > offset)
 		return first;
-	return stream_find_psb(stream, window + CHUNK_SIZE, stream->size);
+	return find_start(stream, window + CHUNK_SIZE, stream->size);
 }
 
 u64 chunk_before(const struct pt_stream *stream, u64 offset)
@@ -102,7 +121,7 @@ u64 chunk_before(const struct pt_stream *stream, u64 offset)
 
 	while (offset) {
 		u64 window = (offset - 1) / CHUNK_SIZE * CHUNK_SIZE;
-		u64 first = stream_find_psb(stream, window, offset);
+		u64 first = find_start(stream, window, offset);
 
 		if (first < offset)
 			return first;

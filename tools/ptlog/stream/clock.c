@@ -51,7 +51,14 @@ static void clock_cbr(struct clock *clock, unsigned int ratio)
 
 void clock_update(struct clock *clock, const struct packet *packet)
 {
+	/* MTC packets do not have the guest's offset, and carry the time on. */
+	if (clock->guest && (packet->type == PACKET_TSC || packet->type == PACKET_TMA))
+		return;
+
 	switch (packet->type) {
+	case PACKET_PIP:
+		clock->guest = packet->payload & PIP_NON_ROOT;
+		break;
 	case PACKET_TSC:
 		clock->floor = extend_tsc(packet->payload, clock->config->tsc_near);
 		clock->now = clock->floor;

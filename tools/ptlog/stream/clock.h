@@ -24,6 +24,7 @@
  * @per_cycle: TSC ticks in a core cycle, from CBR or else as measured; 0 if unknown
  * @mtc_shift: log2 of the crystal ticks between MTC packets
  * @ratio: of the core's clock to the bus's; 0 until a CBR packet has come
+ * @guest: a virtual machine runs, whose TSC has an offset that is not known
  * @config: the stream's
  */
 struct clock {
@@ -41,6 +42,7 @@ struct clock {
 	u64 per_cycle;
 	unsigned int mtc_shift;
 	unsigned int ratio;
+	bool guest;
 	const struct pt_config *config;
 };
 

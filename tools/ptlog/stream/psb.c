@@ -71,13 +71,28 @@ bool enable_follows(struct packet_reader reader, bool past_psb)
 	return false;
 }
 
+bool psb_is_of_guest(struct packet_reader reader)
+{
+	struct packet packet;
+
+	while (packet_next(&reader, &packet)) {
+		bool is_status = packet.type >= PACKET_FUP && packet.type <= PACKET_VMCS;
+
+		if (packet.type == PACKET_PIP)
+			return packet.payload & PIP_NON_ROOT;
+		if (!is_status && !packet_is_filler(&packet))
+			break;
+	}
+	return false;
+}
+
 /* False for a packet that has no place in a PSB+. */
 static bool note(struct psb *psb, const struct packet *packet, struct clock *clock)
 {
 	clock_update(clock, packet);
 	switch (packet->type) {
 	case PACKET_TSC:
-		psb->tsc = clock->now;
+		psb->tsc = clock->floor;
 		return true;
 	case PACKET_FUP:
 		psb->ip = packet->payload;
@@ -116,6 +131,7 @@ enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 o
 		.errata = errata_of(&stream->config),
 	} };
 
+	clock->guest = psb_is_of_guest(psb->after);
 	while (packet_peek(&psb->after, &packet)) {
 		if (packet.type == PACKET_OVF)
 			return PSB_OVERFLOWED;

@@ -15,7 +15,7 @@ enum psb_verdict {
 /**
  * struct psb - what a PSB+ says
  * @after: a reader at the packet that follows; its end is the next break
- * @tsc: the time, or 0
+ * @tsc: the time, or 0. A guest's PSB+ tells none, and has what the clock knew before.
  * @ip: the next instruction, if @has_ip
  * @pip: the payload of PIP, if @has_pip
  * @mode: the payload of MODE.Exec, if @has_mode
@@ -37,6 +37,9 @@ struct psb {
 /* Read the PSB+ at @offset, and pass its timing packets to @clock. */
 enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 offset,
 			  struct clock *clock);
+
+/* Whether a virtual machine was running at the PSB that @reader has just passed. */
+bool psb_is_of_guest(struct packet_reader reader);
 
 /* Whether TIP.PGE is the next packet but for time and status, so that tracing is off at @reader. */
 bool enable_follows(struct packet_reader reader, bool past_psb);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stream/chunk.h"
 #include "stream/errata.h"
+#include "stream/psb.h"
 #include "stream/scan.h"
 #include "stream/zeros.h"
 #include "util/util.h"
@@ -98,7 +99,9 @@ bool scan_next(struct scan *scan, struct scan_item *item)
 		return give_gap(scan, item, GAP_CORRUPT, scan->in.end - stream->data);
 	}
 
-	if (item->packet.type == PACKET_PSB) {
+	if (item->packet.type == PACKET_PSB && psb_is_of_guest(scan->in)) {
+		scan->clock.guest = true;
+	} else if (item->packet.type == PACKET_PSB) {
 		/* So that a packet has the same time wherever the pass began. */
 		clock_init(&scan->clock, &stream->config);
 		scan->clock.floor = chunk_time(stream, item->offset);
