@@ -59,6 +59,7 @@ extern struct ptlog_cpu *ptlog_cpus;
 struct ptlog_cpu *ptlog_copy_cpus(unsigned int index);
 void ptlog_directory_init(void);
 void ptlog_directory_update(void);
+void ptlog_directory_retire(void);
 void ptlog_directory_add_tables(void);
 
 /* journal.c */

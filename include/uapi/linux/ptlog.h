@@ -5,7 +5,7 @@
  * See Documentation/trace/ptlog/format.rst.
  *
  *   directory -+- KERNEL, KALLSYMS, PRINTK, CLOCK   facts, in the directory
- *              +- STATUS  --> struct ptlog_status   state and freezes
+ *              +- STATUS  --> struct ptlog_status   state, freezes, perf's buffers
  *              +- CPUS    --> struct ptlog_cpu[]    MSRs, buffers, CPU stores
  *              +- COPIES  --> struct ptlog_copy[]   the CPUs at earlier failures
  *              +- MODULES --> struct ptlog_module[] those loaded now
@@ -14,8 +14,9 @@
  *
  * Numbers are little-endian. A field named *_phys is a physical address and
  * what it points to is physically contiguous; 0 means none. Any other address
- * is virtual, as the kernel ran (after KASLR). Times are TSC values. Strings
- * are padded with NULs. Nothing described here lives in slab memory.
+ * is virtual, as the kernel ran (after KASLR). Times are TSC values plus an
+ * offset that keeps them in order where the TSC steps: see ptlog_clock_mark.
+ * Strings are padded with NULs. Nothing described here lives in slab memory.
  *
  * Within a version, records, entries and table rows only grow at their end,
  * and enumerations only gain values. A reader skips what it does not know.
@@ -35,6 +36,8 @@
 #define PTLOG_MAGIC		0x524944474f4c5450ULL	/* "PTLOGDIR" */
 #define PTLOG_STATUS_MAGIC	0x54535450U		/* "PTST" */
 #define PTLOG_CPU_MAGIC		0x55435450U		/* "PTCU" */
+#define PTLOG_AUX_MAGIC		0x58415450U		/* "PTAX" */
+#define PTLOG_MARK_MAGIC	0x4b4d5450U		/* "PTMK" */
 
 /* In VMCOREINFO: "PTLOG_DIRECTORY=" and the physical address, in bare hex. */
 #define PTLOG_VMCOREINFO_KEY	"PTLOG_DIRECTORY"
@@ -399,6 +402,8 @@ enum ptlog_why_off {
  *	that the recorder outlasts is not among them, but in a &struct ptlog_copy.
  * @nr_copies: how many copies have been taken since the boot
  * @nr_replaced: how many held ones have given way to a newer failure since arming
+ * @aux_phys: the first &struct ptlog_aux
+ * @clock_offset: what is added to the TSC now, modulo 2^64
  */
 struct ptlog_status {
 	__u32 magic;
@@ -411,6 +416,8 @@ struct ptlog_status {
 	struct ptlog_freeze freezes[PTLOG_MAX_FREEZES];
 	__u32 nr_copies;
 	__u32 nr_replaced;
+	__u64 aux_phys;
+	__u64 clock_offset;
 };
 
 #define PTLOG_NR_COPIES		2
@@ -461,6 +468,7 @@ enum ptlog_buffer_layout {
 #define PTLOG_BUFFER_F_WRAPPED	0x2	/* older trace was overwritten */
 #define PTLOG_BUFFER_F_ONCE	0x4	/* stops when full instead of wrapping */
 #define PTLOG_BUFFER_F_FULL	0x8	/* and did: newer trace is missing */
+#define PTLOG_BUFFER_F_IDLE	0x10	/* set by a reader: its perf event was scheduled out */
 
 #define PTLOG_MAX_RANGES	4
 
@@ -493,6 +501,65 @@ struct ptlog_buffer {
 	__u64 valid;
 	__u64 ctl;
 	__u64 ranges[PTLOG_MAX_RANGES][2];
+};
+
+#define PTLOG_MNT_HEADER	{ 0x02, 0xc3, 0x88 }
+
+/**
+ * struct ptlog_mnt - a maintenance packet, which decoders of PT pass over
+ * @header: PTLOG_MNT_HEADER
+ * @payload: its value
+ */
+struct ptlog_mnt {
+	__u8 header[3];
+	__u64 payload;
+} __attribute__((packed));
+
+/**
+ * struct ptlog_clock_mark - in a recorder's trace: the TSC may have stepped here
+ * @id: PTLOG_MARK_MAGIC, and in the upper half &ptlog_cpu.clock_marks, counting this one
+ * @offset: what is to be added to the TSC packets before it, back to the previous mark
+ * @end: the TSC itself, with no offset, when those packets ended
+ *
+ * The kernel writes it between a stop and a start. It does not cross the end of the ring.
+ */
+struct ptlog_clock_mark {
+	struct ptlog_mnt id;
+	struct ptlog_mnt offset;
+	struct ptlog_mnt end;
+};
+
+#define PTLOG_AUX_NO_CPU	0xffffffffU
+
+/**
+ * struct ptlog_aux - an AUX area of perf, from its allocation on
+ * @magic: PTLOG_AUX_MAGIC
+ * @cpu: where its event was last started, or PTLOG_AUX_NO_CPU
+ * @next_phys: the next one
+ * @head_phys: a __u64. Modulo @lap, it is the offset after the newest byte, as of
+ *	the event's last start or stop.
+ * @room_phys: a __u64 that is 0 unless the hardware may have written since
+ * @lap: the area's size; for BTS, @buffer leaves out the last few bytes
+ * @step_head: the head when the TSC last stepped back, as it does in a sleep
+ * @step_offset: what is to be added to the TSC packets up to there
+ * @clock_steps: 0 if those two are not set
+ * @reserved: 0
+ * @owner: the task that owns the event; all 0 if none does
+ * @buffer: its flags, head and valid are 0 unless a fatal freeze stopped the event
+ */
+struct ptlog_aux {
+	__u32 magic;
+	__u32 cpu;
+	__u64 next_phys;
+	__u64 head_phys;
+	__u64 room_phys;
+	__u64 lap;
+	__u64 step_head;
+	__u64 step_offset;
+	__u32 clock_steps;
+	__u32 reserved;
+	struct ptlog_task owner;
+	struct ptlog_buffer buffer;
 };
 
 /* The trace unit's MSRs. ctl is from before TraceEn was cleared, the rest after. */
@@ -528,7 +595,15 @@ enum ptlog_stop_cause {
 	PTLOG_STOP_EARLY_FULL	= 14,	/* once: the early buffer filled before the move */
 	PTLOG_STOP_COPY		= 15,	/* only the copy itself is not traced: no gap either */
 	PTLOG_STOP_REPORT	= 16,	/* the CPU is printing a warning that got no copy */
+	PTLOG_STOP_GUEST	= 17,	/* it was to start or stop while KVM ran a guest */
 };
+
+/* Whether a perf event is behind this &enum ptlog_stop_cause. */
+static inline int ptlog_stop_is_loan(__u32 cause)
+{
+	return cause == PTLOG_STOP_PERF_PT || cause == PTLOG_STOP_PERF_BTS ||
+	       cause == PTLOG_STOP_LBR;
+}
 
 enum ptlog_excerpt_kind {
 	PTLOG_EXCERPT_NONE	= 0,	/* the row is free, or is being filled */
@@ -549,6 +624,7 @@ enum ptlog_excerpt_kind {
  * @task: the task whose way into a stall, loop or sleep this is
  * @switches: for a sleep, &ptlog_entry_switch.prev_switches at its start
  * @reserved: 0
+ * @clock_offset: as &ptlog_cpu.clock_offset, for these bytes
  *
  * The first two kinds last for as long as the CPU stays in the kernel and in
  * @task, without idling. The last may outlast the sleep.
@@ -562,6 +638,7 @@ struct ptlog_excerpt {
 	struct ptlog_task task;
 	__u32 switches;
 	__u32 reserved;
+	__u64 clock_offset;
 };
 
 #define PTLOG_STACK_SIZE	7984
@@ -615,6 +692,11 @@ struct ptlog_cpu_state {
  * @excerpt_size: see @excerpts_phys
  * @interrupts: how many the ring has raised since it was armed
  * @longest_interrupt: the TSC ticks that the recorder has spent in one, at most
+ * @clock_offset: what is to be added to the TSC packets of @recorder, after its
+ *	last &struct ptlog_clock_mark
+ * @clock_marks: how many of those have been written since the boot
+ * @unused: 0
+ * @borrower: while @stop_cause is a perf event, the task that owns it, if any
  */
 struct ptlog_cpu {
 	__u32 magic;
@@ -635,6 +717,10 @@ struct ptlog_cpu {
 	__u32 excerpt_size;
 	__u64 interrupts;
 	__u64 longest_interrupt;
+	__u64 clock_offset;
+	__u32 clock_marks;
+	__u32 unused;
+	struct ptlog_task borrower;
 };
 
 #define PTLOG_SWITCH_F_BLOCKED	0x1	/* prev is in an uninterruptible sleep */
@@ -674,6 +760,16 @@ struct ptlog_entry_owner {
 	__u32 cause;
 	__u32 reserved;
 	struct ptlog_task task;
+};
+
+/**
+ * struct ptlog_entry_loan - the longer form of a stop for the sake of a perf event
+ * @stop: PTLOG_ENTRY_STOP
+ * @borrower: the task that owns the event; all 0 if none does
+ */
+struct ptlog_entry_loan {
+	struct ptlog_entry_owner stop;
+	struct ptlog_task borrower;
 };
 
 #endif /* _UAPI_LINUX_PTLOG_H */

@@ -70,6 +70,7 @@ const char *ptlog_stop_name(enum ptlog_stop_cause cause)
 		[PTLOG_STOP_ERROR]	= "error",
 		[PTLOG_STOP_EARLY_FULL]	= "early_full",
 		[PTLOG_STOP_REPORT]	= "report",
+		[PTLOG_STOP_GUEST]	= "guest",
 	};
 
 	return cause < ARRAY_SIZE(names) && names[cause] ? names[cause] : "unknown";
@@ -128,10 +129,14 @@ void __ptlog_switch(const struct task_struct *prev, const struct task_struct *ne
 void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_stop_cause cause)
 {
 	struct ptlog_cpu *row = &ptlog_cpus[raw_smp_processor_id()];
-	struct ptlog_entry_owner *entry = begin(&row->store, type, sizeof(*entry));
+	bool lent = type == PTLOG_ENTRY_STOP && ptlog_stop_is_loan(cause);
+	struct ptlog_entry_owner *entry;
 
+	entry = begin(&row->store, type, lent ? sizeof(struct ptlog_entry_loan) : sizeof(*entry));
 	if (!entry)
 		return;
+	if (lent)
+		container_of(entry, struct ptlog_entry_loan, stop)->borrower = row->borrower;
 	entry->offset = offset;
 	entry->cause = cause;
 	entry->reserved = 0;

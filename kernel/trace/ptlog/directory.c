@@ -21,7 +21,7 @@
 static_assert(sizeof(struct ptlog_directory) == 48);
 static_assert(sizeof(struct ptlog_rec_kernel) == 384);
 static_assert(sizeof(struct ptlog_freeze) == 384);
-static_assert(sizeof(struct ptlog_cpu) == 464);
+static_assert(sizeof(struct ptlog_cpu) == 504);
 static_assert(sizeof(struct ptlog_cpu_state) == 2 * PTLOG_PAGE_SIZE);
 static_assert(sizeof(struct ptlog_module) == 136);
 static_assert(offsetof(struct ptlog_entry_text, bytes) == 38);
@@ -155,6 +155,13 @@ void ptlog_directory_update(void)
 
 	/* Built aside, since a crash during the copy leaves no valid directory. */
 	ptlog_root->directory = new;
+	ptlog_kept_flush(ptlog_root, sizeof(*ptlog_root));
+}
+
+/* Another kernel takes over, and a search must not find this one in its free pages. */
+void ptlog_directory_retire(void)
+{
+	ptlog_root->directory.head.magic = 0;
 	ptlog_kept_flush(ptlog_root, sizeof(*ptlog_root));
 }
 

@@ -7,7 +7,6 @@
 #ifdef CONFIG_EARLY_PT
 
 #include <linux/cacheflush.h>
-#include <linux/percpu.h>
 
 #include <asm/msr.h>
 #include <asm/setup.h>
@@ -15,18 +14,12 @@
 
 #define PTLOG_ARCH_BUG_TRAP	X86_TRAP_UD
 
-DECLARE_PER_CPU(u64, early_pt_clock_offset);
-
-/* What is to be added to a TSC packet that this CPU writes now. */
-static inline u64 ptlog_arch_clock_offset(void)
-{
-	return raw_cpu_read(early_pt_clock_offset);
-}
+extern u64 early_pt_clock_offset;
 
 /* The TSC, which trace packets carry, less the steps that it has taken. */
 static inline u64 ptlog_arch_clock(void)
 {
-	return rdtsc_ordered() + ptlog_arch_clock_offset();
+	return rdtsc_ordered() + early_pt_clock_offset;
 }
 
 /* Of a task that is off its CPU, or in the middle of a switch. */
@@ -59,6 +52,12 @@ void early_pt_prepare_cpus(void);
 void early_pt_start_secondary(void);
 void early_pt_end_boot(void);
 
+/* Where the TSC may step. */
+void early_pt_adjust_tsc(s64 value);
+void early_pt_suspend(void);
+void early_pt_resume(void);
+void early_pt_give_way(void);
+
 int early_pt_nmi(struct pt_regs *regs);
 int early_pt_nmi_end(struct pt_regs *regs, int handled);
 bool early_pt_recover(struct pt_regs *regs);
@@ -73,6 +72,11 @@ static inline void early_pt_extend(void) { }
 static inline void early_pt_prepare_cpus(void) { }
 static inline void early_pt_start_secondary(void) { }
 static inline void early_pt_end_boot(void) { }
+
+#define early_pt_adjust_tsc(value)	wrmsrl(MSR_IA32_TSC_ADJUST, value)
+static inline void early_pt_suspend(void) { }
+static inline void early_pt_resume(void) { }
+static inline void early_pt_give_way(void) { }
 
 static inline int early_pt_nmi(struct pt_regs *regs) { return 0; }
 static inline int early_pt_nmi_end(struct pt_regs *regs, int handled) { return 0; }

@@ -9,14 +9,28 @@
 #include <linux/topology.h>
 
 #include "aux_ring.h"
+#include "pmu.h"
+
+/* The sign bit refuses new ones. */
+static atomic_t nr_rings;
+
+bool aux_rings_exist(void)
+{
+	return atomic_read(&nr_rings) & INT_MAX;
+}
+
+void aux_rings_refuse_new(void)
+{
+	atomic_or(INT_MIN, &nr_rings);
+}
 
 int aux_ring_node(const struct perf_event *event)
 {
 	return event->cpu < 0 ? NUMA_NO_NODE : cpu_to_node(event->cpu);
 }
 
-/* A whole page, since makedumpfile may leave slab memory out of a dump. */
-struct topa_table *aux_ring_alloc_table(const struct perf_event *event)
+/* A whole page of zeros, since makedumpfile may leave slab memory out of a dump. */
+void *aux_ring_alloc_page(const struct perf_event *event)
 {
 	struct page *page = alloc_pages_node(aux_ring_node(event), GFP_KERNEL | __GFP_ZERO, 0);
 
@@ -43,13 +57,13 @@ static unsigned int aux_ring_nr_tables(const struct aux_ring *ring)
 	return DIV_ROUND_UP(ring->size >> ring->region_shift, TOPA_TABLE_REGIONS);
 }
 
-static int aux_ring_build_tables(struct aux_ring *ring)
+static int aux_ring_build_tables(struct aux_ring *ring, const struct perf_event *event)
 {
 	unsigned long offset = 0;
 	unsigned int i;
 
 	for (i = 0; i < aux_ring_nr_tables(ring); i++) {
-		ring->tables[i] = aux_ring_alloc_table(ring->event);
+		ring->tables[i] = aux_ring_alloc_page(event);
 		if (!ring->tables[i])
 			return -ENOMEM;
 
@@ -71,14 +85,16 @@ static int aux_ring_build_tables(struct aux_ring *ring)
  * @snapshot: likewise
  * @min_regions: make at least so many, if there are enough pages; a power of two
  *
- * Return: 0 or -ENOMEM.
+ * Return: 0, -ENOMEM or -ESHUTDOWN.
  */
 int aux_ring_init(struct aux_ring *ring, const struct perf_event *event, void **pages,
 		  int nr_pages, bool snapshot, unsigned int min_regions)
 {
 	unsigned long largest;
 
-	ring->event = event;
+	if (atomic_inc_return(&nr_rings) < 0)
+		return -ESHUTDOWN;
+
 	ring->pages = pages;
 	ring->snapshot = snapshot;
 	ring->size = (unsigned long)nr_pages << PAGE_SHIFT;
@@ -89,7 +105,7 @@ int aux_ring_init(struct aux_ring *ring, const struct perf_event *event, void **
 
 	ring->tables = kcalloc_node(aux_ring_nr_tables(ring), sizeof(*ring->tables), GFP_KERNEL,
 				    aux_ring_node(event));
-	return ring->tables ? aux_ring_build_tables(ring) : -ENOMEM;
+	return ring->tables ? aux_ring_build_tables(ring, event) : -ENOMEM;
 }
 
 void aux_ring_destroy(struct aux_ring *ring)
@@ -99,4 +115,5 @@ void aux_ring_destroy(struct aux_ring *ring)
 	for (i = 0; ring->tables && i < aux_ring_nr_tables(ring); i++)
 		free_page((unsigned long)ring->tables[i]);
 	kfree(ring->tables);
+	atomic_dec(&nr_rings);
 }

@@ -12,24 +12,29 @@
 #ifndef _INTEL_TRACE_AUX_RING_H
 #define _INTEL_TRACE_AUX_RING_H
 
+#include <linux/list.h>
 #include <linux/mm.h>
+#include <linux/percpu.h>
 #include <linux/types.h>
+#include <uapi/linux/ptlog.h>
 
 #include "topa.h"
 
 struct perf_event;
 
 /**
- * struct aux_ring - an AUX area
+ * struct aux_ring - an AUX area; it starts a page, since a crash must not depend on slab
  * @size: in bytes; a power of two
  * @region_size: likewise
  * @region_shift: its logarithm
  * @snapshot: the trace overwrites itself, and there is no reader to wait for
  * @head: the core's aux_head, as of the last start or stop
+ * @room: the bytes that the hardware may write from @head on; 0 when closed
  * @tables: those of @topa, in order
  * @topa: names the regions, for PT and for whoever reads a crash dump
  * @pages: the core's array of the pages' addresses
- * @event: the event that mapped the area; only for comparing
+ * @node: in the list of all areas, under its lock
+ * @row: what the reader of a crash dump knows of it
  */
 struct aux_ring {
 	unsigned long size;
@@ -37,17 +42,49 @@ struct aux_ring {
 	unsigned int region_shift;
 	bool snapshot;
 	unsigned long head;
+	unsigned long room;
 	struct topa_table **tables;
 	struct topa topa;
 	void **pages;
-	const struct perf_event *event;
+	struct list_head node;
+	struct ptlog_aux row;
 };
+
+/* The areas that a CPU's two drivers have started last, until those are freed. */
+struct aux_started {
+	struct aux_ring *pt;
+	struct aux_ring *bts;
+};
+
+DECLARE_PER_CPU(struct aux_started, aux_started);
 
 int aux_ring_init(struct aux_ring *ring, const struct perf_event *event, void **pages,
 		  int nr_pages, bool snapshot, unsigned int min_regions);
 void aux_ring_destroy(struct aux_ring *ring);
 int aux_ring_node(const struct perf_event *event);
-struct topa_table *aux_ring_alloc_table(const struct perf_event *event);
+void *aux_ring_alloc_page(const struct perf_event *event);
+
+#ifdef CONFIG_EARLY_PT
+void aux_list_add(struct aux_ring *ring, const struct perf_event *event,
+		  enum ptlog_buffer_kind kind, u64 size);
+void aux_list_remove(struct aux_ring *ring);
+
+/* @ctl is as &ptlog_buffer.ctl. */
+static __always_inline void aux_ring_note_start(struct aux_ring *ring, bool bts, u64 ctl)
+{
+	ring->row.cpu = raw_smp_processor_id();
+	ring->row.buffer.ctl = ctl;
+	if (bts)
+		this_cpu_write(aux_started.bts, ring);
+	else
+		this_cpu_write(aux_started.pt, ring);
+}
+#else
+static inline void aux_list_add(struct aux_ring *ring, const struct perf_event *event,
+				enum ptlog_buffer_kind kind, u64 size) { }
+static inline void aux_list_remove(struct aux_ring *ring) { }
+static inline void aux_ring_note_start(struct aux_ring *ring, bool bts, u64 ctl) { }
+#endif
 
 /* A position counts bytes for ever, as aux_head does. An offset is within the ring. */
 static inline unsigned long aux_ring_offset(const struct aux_ring *ring, unsigned long position)

@@ -72,6 +72,7 @@ bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 
 	if (ring->snapshot) {
 		ring->head = handle->head;
+		ring->room = ring->size;
 		bts_buffer_open_snapshot(ring, ds);
 		return true;
 	}
@@ -85,6 +86,7 @@ bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 	room = whole_records(min(left, handle->size));
 	if (unlikely(!room))
 		return false;
+	ring->room = room;
 
 	until_pmi = room - skid_within(room);
 	until_wakeup = handle->wakeup - handle->head;
@@ -99,8 +101,8 @@ bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 	return true;
 }
 
-/* Returns the offset of the next record in an open buffer. */
-unsigned long bts_buffer_tell(const struct aux_ring *ring, const struct debug_store *ds)
+/* Returns the offset of the next record in an open buffer. A freeze asks too. */
+notrace unsigned long bts_buffer_tell(const struct aux_ring *ring, const struct debug_store *ds)
 {
 	unsigned long written = ds->bts_index - ds->bts_buffer_base;
 
@@ -120,6 +122,7 @@ unsigned long bts_buffer_close(struct aux_ring *ring, struct perf_output_handle 
 {
 	unsigned long written = ds->bts_index - ds->bts_buffer_base;
 
+	ring->room = 0;
 	if (ring->snapshot) {
 		handle->head = written;
 		ring->head = written;

@@ -3,9 +3,9 @@
 
 #define pr_fmt(fmt) "intel_bts: " fmt
 
+#include <linux/gfp.h>
 #include <linux/perf_event.h>
 #include <linux/printk.h>
-#include <linux/slab.h>
 
 #include "../../perf_event.h"
 #include "bts_session.h"
@@ -56,15 +56,21 @@ static void bts_event_read(struct perf_event *event)
 {
 }
 
-static void bts_free_aux(void *ring)
+static void bts_destroy_ring(struct aux_ring *ring)
 {
 	aux_ring_destroy(ring);
-	kfree(ring);
+	free_page((unsigned long)ring);
+}
+
+static void bts_free_aux(void *ring)
+{
+	aux_list_remove(ring);
+	bts_destroy_ring(ring);
 }
 
 static void *bts_setup_aux(struct perf_event *event, void **pages, int nr_pages, bool snapshot)
 {
-	struct aux_ring *ring = kzalloc_node(sizeof(*ring), GFP_KERNEL, aux_ring_node(event));
+	struct aux_ring *ring = aux_ring_alloc_page(event);
 
 	if (!ring)
 		return NULL;
@@ -72,9 +78,11 @@ static void *bts_setup_aux(struct perf_event *event, void **pages, int nr_pages,
 	/* A snapshot has no PMI that could move BTS on to another region. */
 	if (aux_ring_init(ring, event, pages, nr_pages, snapshot, 1) ||
 	    (snapshot && ring->region_size != ring->size)) {
-		bts_free_aux(ring);
+		bts_destroy_ring(ring);
 		return NULL;
 	}
+	/* Less the bytes after the last slot, so that a lap is whole records. */
+	aux_list_add(ring, event, PTLOG_BUFFER_PERF_BTS, rounddown(ring->size, BTS_RECORD_BYTES));
 	return ring;
 }
 

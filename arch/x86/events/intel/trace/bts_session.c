@@ -104,6 +104,10 @@ static __always_inline bool session_start(struct bts_session *session, struct pe
 	session->debugctl = event->hw.aux_config;
 	if (!session->ring->snapshot)
 		session->debugctl |= DEBUGCTLMSR_BTINT;
+	aux_ring_note_start(session->ring, true, session->debugctl);
+	/* Up to Skylake, TraceEn silently suspends BTS. */
+	if (!x86_pmu.lbr_pt_coexist)
+		pt_unit_perf_claim(this_cpu_ptr(&pt_unit), PT_OWNER_BTS);
 	session_run(session);
 	return true;
 }
@@ -158,6 +162,8 @@ void bts_event_del(struct perf_event *event, int flags)
 	struct bts_session *session = this_cpu_ptr(&bts_session);
 
 	session_stop(session);
+	if (!x86_pmu.lbr_pt_coexist)
+		pt_unit_perf_release(this_cpu_ptr(&pt_unit), PT_OWNER_BTS);
 	session->event = NULL;
 }
 
@@ -208,7 +214,7 @@ void bts_session_owner_changed(void)
 }
 
 /* Follows pt_unit_freeze(), which keeps BTS from starting again. Safe in an NMI. */
-void bts_session_freeze(void)
+notrace void bts_session_freeze(void)
 {
 	u64 off;
 

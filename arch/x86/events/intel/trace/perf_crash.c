@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Stops perf's traces at a crash, and says where they are.
+ * Stops perf's traces at a crash, and says where they end.
  *
  * The crash may be in the middle of a driver's own start, stop or PMI, and the
- * perf core may be what broke. So nothing here calls the core or changes a
- * session: it only reads, and checks what the hardware says before using it.
+ * perf core or the slab may be what broke. So nothing here calls the core,
+ * changes a session or follows its pointers. It reads per-CPU data, the page of
+ * a listed AUX area and its tables, and checks what the hardware says.
  */
 
-#include <linux/perf_event.h>
-#include <linux/sched.h>
+#include <linux/io.h>
 #include <linux/string.h>
-#include <uapi/linux/ptlog.h>
 
 #include "../../perf_event.h"
 #include "bts_session.h"
@@ -21,25 +20,25 @@
 /* A snapshot counts no laps, but the area started out as zeros. */
 static bool ring_has_wrapped(const struct aux_ring *ring, unsigned long head)
 {
-	unsigned long from = max(head, ring->size - PAGE_SIZE);
+	const struct topa_table *last = ring->topa.last;
+	u64 end = (last->entries[last->nr_regions - 1] & TOPA_ADDRESS) + ring->region_size;
+	unsigned long ahead = min(ring->size - head, PAGE_SIZE);
 
 	return ring->head >= ring->size || head < ring->head ||
-	       memchr_inv(aux_ring_address(ring, from), 0, ring->size - from);
+	       memchr_inv(phys_to_virt(end - ahead), 0, ahead);
 }
 
-static void describe_ring(struct ptlog_buffer *buffer, const struct perf_event *event,
-			  const struct aux_ring *ring, unsigned long head)
+/* Completes the area's row, and gives a copy to @copy if that is still empty. */
+static void note_end(struct aux_ring *ring, unsigned long head, struct ptlog_buffer *copy)
 {
+	struct ptlog_buffer *buffer = &ring->row.buffer;
 	bool wrapped = ring_has_wrapped(ring, head);
 
-	buffer->layout = PTLOG_LAYOUT_TOPA;
+	buffer->head = min_t(u64, head, buffer->size);
+	buffer->valid = wrapped ? buffer->size : buffer->head;
 	buffer->flags = PTLOG_BUFFER_F_STOPPED | (wrapped ? PTLOG_BUFFER_F_WRAPPED : 0);
-	/* An event that is bound to a CPU as well shares its ring with its children. */
-	buffer->pid = event->hw.target && event->cpu < 0 ? event->hw.target->pid : 0;
-	buffer->base_phys = ring->topa.first->phys;
-	buffer->size = ring->size;
-	buffer->head = head;
-	buffer->valid = wrapped ? ring->size : head;
+	if (!copy->kind)
+		*copy = *buffer;
 }
 
 /* The offset after the newest byte, including those that the core has not been told of. */
@@ -51,57 +50,25 @@ static unsigned long pt_head(const struct pt_buffer *aux, const struct pt_msrs *
 	bool ours = aux->window ? cursor->base == aux->window->phys :
 				  topa_tell(&aux->ring.topa, cursor) >= 0;
 
-	if (aux->room && ours)
+	if (aux->ring.room && ours)
 		return pt_buffer_tell(aux, cursor);
 	return aux_ring_offset(&aux->ring, aux->ring.head);
 }
 
-static bool describe_pt(struct ptlog_buffer *buffer, const struct pt_msrs *msrs)
+static void end_pt(const struct pt_msrs *msrs, struct ptlog_buffer *copy)
 {
-	const struct pt_msrs *wanted = this_cpu_ptr(&pt_unit.perf);
-	const struct perf_event *event = this_cpu_read(pt_session.event);
-	const struct pt_buffer *aux = this_cpu_read(pt_session.buffer);
-	unsigned int n;
+	struct aux_ring *ring = this_cpu_read(aux_started.pt);
 
-	if (!event || !aux)
-		return false;
-	/* Early in a start, the session still has the buffer that it used last. */
-	if (!this_cpu_read(pt_session.handle.event) && aux->ring.event != (event->parent ?: event))
-		return false;
-
-	describe_ring(buffer, event, &aux->ring, pt_head(aux, msrs));
-	buffer->ctl = wanted->ctl | RTIT_CTL_TRACEEN;
-	for (n = 0; n < PT_MAX_RANGES; n++) {
-		if (!(wanted->ctl & pt_range_ctl(n, PT_RANGE_FILTER | PT_RANGE_STOP)))
-			continue;
-		buffer->ranges[n][0] = wanted->ranges[n].first;
-		buffer->ranges[n][1] = wanted->ranges[n].last;
-	}
-	buffer->kind = PTLOG_BUFFER_PERF_PT;
-	return true;
+	if ((this_cpu_read(pt_unit.claims) & BIT(PT_OWNER_PERF)) && aux_ring_is_listed(ring))
+		note_end(ring, pt_head(container_of(ring, struct pt_buffer, ring), msrs), copy);
 }
 
-static void describe_bts(struct ptlog_buffer *buffer)
+static void end_bts(struct ptlog_buffer *copy)
 {
-	const struct bts_session *session = this_cpu_ptr(&bts_session);
-	const struct aux_ring *ring = session->ring;
-	unsigned long head;
+	struct aux_ring *ring = this_cpu_read(aux_started.bts);
 
-	if (!session->event || !ring)
-		return;
-
-	if (session->state == BTS_SESSION_CLOSED)
-		head = aux_ring_offset(ring, ring->head);
-	else
-		head = bts_buffer_tell(ring, this_cpu_read(cpu_hw_events.ds));
-
-	describe_ring(buffer, session->event, ring, head);
-	/* Leave out the bytes after the last slot, so that a lap is whole records. */
-	buffer->size = rounddown(ring->size, BTS_RECORD_BYTES);
-	buffer->head = min(buffer->head, buffer->size);
-	buffer->valid = min(buffer->valid, buffer->size);
-	buffer->ctl = session->debugctl;
-	buffer->kind = PTLOG_BUFFER_PERF_BTS;
+	if (this_cpu_read(bts_session.state) != BTS_SESSION_CLOSED && aux_ring_is_listed(ring))
+		note_end(ring, bts_buffer_tell(ring, this_cpu_read(cpu_hw_events.ds)), copy);
 }
 
 /* Whether perf has a PT or BTS event scheduled in on @cpu. Safe in an NMI, about any CPU. */
@@ -128,6 +95,7 @@ void intel_trace_freeze_perf(struct pt_msrs *msrs, u64 *debugctl, struct ptlog_b
 	bts_session_freeze();
 
 	*buffer = (struct ptlog_buffer){};
-	if (!describe_pt(buffer, msrs) && IS_ENABLED(CONFIG_INTEL_TRACE_BTS_PMU))
-		describe_bts(buffer);
+	end_pt(msrs, buffer);
+	if (IS_ENABLED(CONFIG_INTEL_TRACE_BTS_PMU))
+		end_bts(buffer);
 }

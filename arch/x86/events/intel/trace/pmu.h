@@ -7,12 +7,22 @@
 #include <linux/types.h>
 
 struct attribute_group;
+struct perf_event;
 struct pmu;
 
 extern struct pmu pt_pmu;
 
 int __init pt_pmu_register(void);
 const struct attribute_group **__init pt_sysfs_groups(void);
+
+bool aux_rings_exist(void);
+void aux_rings_refuse_new(void);
+
+#ifdef CONFIG_EARLY_PT
+void intel_trace_note_borrower(const struct perf_event *event);
+#else
+static inline void intel_trace_note_borrower(const struct perf_event *event) { }
+#endif
 
 #ifdef CONFIG_INTEL_TRACE_BTS_PMU
 void bts_session_freeze(void);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where in an AUX area PT may write, and what it wrote. */
 
+#include <linux/gfp.h>
 #include <linux/io.h>
 #include <linux/perf_event.h>
-#include <linux/slab.h>
 
 #include "pt_buffer.h"
 
@@ -13,9 +13,9 @@
  */
 #define PT_MIN_REGIONS	8
 
-static int pt_buffer_add_window(struct pt_buffer *buffer)
+static int pt_buffer_add_window(struct pt_buffer *buffer, const struct perf_event *event)
 {
-	struct topa_table *window = aux_ring_alloc_table(buffer->ring.event);
+	struct topa_table *window = aux_ring_alloc_page(event);
 
 	if (!window)
 		return -ENOMEM;
@@ -30,7 +30,7 @@ static int pt_buffer_add_window(struct pt_buffer *buffer)
 struct pt_buffer *pt_buffer_create(const struct perf_event *event, void **pages, int nr_pages,
 				   bool snapshot, bool single_entry)
 {
-	struct pt_buffer *buffer = kzalloc_node(sizeof(*buffer), GFP_KERNEL, aux_ring_node(event));
+	struct pt_buffer *buffer = aux_ring_alloc_page(event);
 	int err;
 
 	if (!buffer)
@@ -39,7 +39,7 @@ struct pt_buffer *pt_buffer_create(const struct perf_event *event, void **pages,
 	err = aux_ring_init(&buffer->ring, event, pages, nr_pages, snapshot,
 			    snapshot || single_entry ? 1 : PT_MIN_REGIONS);
 	if (!err && single_entry && !snapshot)
-		err = pt_buffer_add_window(buffer);
+		err = pt_buffer_add_window(buffer, event);
 	if (err) {
 		pt_buffer_destroy(buffer);
 		return NULL;
@@ -56,7 +56,7 @@ void pt_buffer_destroy(struct pt_buffer *buffer)
 {
 	free_page((unsigned long)buffer->window);
 	aux_ring_destroy(&buffer->ring);
-	kfree(buffer);
+	free_page((unsigned long)buffer);
 }
 
 static u64 *entry_ending_at(const struct aux_ring *ring, unsigned long position)
@@ -100,10 +100,10 @@ static noinline void pt_buffer_move_marks(struct pt_buffer *buffer, unsigned lon
 static void pt_buffer_mark(struct pt_buffer *buffer, unsigned long wakeup)
 {
 	const struct aux_ring *ring = &buffer->ring;
-	unsigned long stop_at = ring->head + buffer->room;
+	unsigned long stop_at = ring->head + ring->room;
 	unsigned long interrupt_at = stop_at;
 
-	if (buffer->room > ring->region_size) {
+	if (ring->room > ring->region_size) {
 		interrupt_at -= ring->region_size;
 		if (wakeup - ring->head < interrupt_at - ring->head)
 			interrupt_at = round_up(wakeup, ring->region_size);
@@ -179,7 +179,7 @@ bool pt_buffer_open(struct pt_buffer *buffer, struct perf_output_handle *handle,
 	cursor->mask_ptrs = topa_mask_ptrs(index, ring->head & (ring->region_size - 1));
 	/* A crash believes @cursor once there is room. */
 	barrier();
-	buffer->room = room;
+	ring->room = room;
 
 	if (!ring->snapshot && !buffer->window)
 		pt_buffer_mark(buffer, handle->wakeup);
@@ -201,8 +201,9 @@ static __always_inline unsigned long cursor_offset(const struct pt_buffer *buffe
 	return offset;
 }
 
-/* Returns the offset of @cursor in an open buffer. */
-unsigned long pt_buffer_tell(const struct pt_buffer *buffer, const struct topa_cursor *cursor)
+/* Returns the offset of @cursor in an open buffer. A freeze asks too. */
+notrace unsigned long pt_buffer_tell(const struct pt_buffer *buffer,
+				     const struct topa_cursor *cursor)
 {
 	return aux_ring_offset(&buffer->ring, cursor_offset(buffer, cursor));
 }
@@ -237,10 +238,10 @@ unsigned long pt_buffer_close(struct pt_buffer *buffer, struct perf_output_handl
 	} else {
 		if (unlikely(pt_buffer_hit_stop(buffer, msrs))) {
 			perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
-			size = buffer->room;
+			size = ring->room;
 		}
 		ring->head += size;
 	}
-	buffer->room = 0;
+	ring->room = 0;
 	return size;
 }

@@ -14,7 +14,6 @@ struct perf_output_handle;
 /**
  * struct pt_buffer - an AUX area of an intel_pt event
  * @ring: the area
- * @room: the bytes that the hardware may write from @ring.head on; 0 when closed
  * @window: on a CPU with single-entry ToPA, the table that the hardware sees.
  *	It has one region of the ring at a time. NULL if the ring itself will do.
  * @several_tables: the hardware may move from one table to another
@@ -23,7 +22,6 @@ struct perf_output_handle;
  */
 struct pt_buffer {
 	struct aux_ring ring;
-	unsigned long room;
 	struct topa_table *window;
 	bool several_tables;
 	unsigned long stop_at;

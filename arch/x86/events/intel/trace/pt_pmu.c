@@ -59,12 +59,19 @@ static void pt_event_read(struct perf_event *event)
 
 static void *pt_setup_aux(struct perf_event *event, void **pages, int nr_pages, bool snapshot)
 {
-	return pt_buffer_create(event, pages, nr_pages, snapshot, single_entry_topa());
+	struct pt_buffer *buffer = pt_buffer_create(event, pages, nr_pages, snapshot,
+						    single_entry_topa());
+
+	if (buffer)
+		aux_list_add(&buffer->ring, event, PTLOG_BUFFER_PERF_PT, buffer->ring.size);
+	return buffer;
 }
 
-static void pt_free_aux(void *buffer)
+static void pt_free_aux(void *data)
 {
-	pt_sessions_forget(buffer);
+	struct pt_buffer *buffer = data;
+
+	aux_list_remove(&buffer->ring);
 	pt_buffer_destroy(buffer);
 }
 

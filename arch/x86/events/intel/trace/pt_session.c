@@ -144,6 +144,21 @@ static __always_inline bool session_configure(struct perf_event *event, struct p
 	       cpu_can_trace(unit, event->attr.config, msrs->ctl & PT_CTL_RANGES);
 }
 
+static noinline void session_note_ranges(struct ptlog_buffer *buffer, const struct pt_msrs *msrs)
+{
+	static_assert(sizeof(buffer->ranges) == sizeof(msrs->ranges));
+
+	memcpy(buffer->ranges, msrs->ranges, sizeof(buffer->ranges));
+}
+
+/* A crash must not have to ask the event how its trace was made. */
+static __always_inline void session_note_start(struct aux_ring *ring, const struct pt_msrs *msrs)
+{
+	aux_ring_note_start(ring, false, msrs->ctl | RTIT_CTL_TRACEEN);
+	if (unlikely(msrs->ctl & PT_CTL_RANGES))
+		session_note_ranges(&ring->row.buffer, msrs);
+}
+
 static __always_inline bool session_start(struct pt_session *session, struct perf_event *event)
 {
 	struct pt_unit *unit = this_cpu_ptr(&pt_unit);
@@ -164,7 +179,8 @@ static __always_inline bool session_start(struct pt_session *session, struct per
 		unit->perf.status = 0;
 	}
 	event->hw.state = 0;
-	pt_unit_perf_claim(unit);
+	session_note_start(&session->buffer->ring, &unit->perf);
+	pt_unit_perf_claim(unit, PT_OWNER_PERF);
 	session_run(session, unit);
 	return true;
 }
@@ -227,7 +243,7 @@ void pt_event_del(struct perf_event *event, int flags)
 	struct pt_unit *unit = this_cpu_ptr(&pt_unit);
 
 	session_stop(session, unit);
-	pt_unit_perf_release(unit);
+	pt_unit_perf_release(unit, PT_OWNER_PERF);
 	session->event = NULL;
 }
 
@@ -288,13 +304,4 @@ long pt_event_snapshot_aux(struct perf_event *event, struct perf_output_handle *
 	copied = perf_output_copy_aux(&session->handle, sample, end - size, end);
 	session_run(session, unit);
 	return copied;
-}
-
-/* Called before @buffer is freed, when no transaction uses it. */
-void pt_sessions_forget(struct pt_buffer *buffer)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		cmpxchg(&per_cpu(pt_session, cpu).buffer, buffer, NULL);
 }

@@ -30,8 +30,7 @@ enum pt_session_state {
  * @state: changes by single instructions, which NMIs cannot split
  * @missed_pmi: a PMI found the session busy, and left its work to be done
  * @event: from &pmu.add to &pmu.del
- * @buffer: that of the transaction. It stays afterwards, for a crash to find,
- *	until it is freed.
+ * @buffer: that of the transaction
  * @handle: the transaction
  */
 struct pt_session {
@@ -50,6 +49,5 @@ void pt_event_start(struct perf_event *event, int flags);
 void pt_event_stop(struct perf_event *event, int flags);
 long pt_event_snapshot_aux(struct perf_event *event, struct perf_output_handle *sample,
 			   unsigned long size);
-void pt_sessions_forget(struct pt_buffer *buffer);
 
 #endif /* _INTEL_TRACE_PT_SESSION_H */

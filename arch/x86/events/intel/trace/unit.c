@@ -11,9 +11,12 @@
 
 #define pr_fmt(fmt) "intel_pt: " fmt
 
+#include <linux/export.h>
 #include <linux/printk.h>
 #include <linux/smp.h>
 #include <linux/string.h>
+
+#include <asm/intel_pt.h>
 
 #include "unit_perf.h"
 
@@ -253,6 +256,42 @@ void pt_unit_peek(void (*look)(const struct topa_cursor *at, bool writing, void 
 	}
 	pt_unit_end_change();
 }
+
+/*
+ * KVM calls these two around each stay in a guest, with interrupts off. They
+ * only clear and set TraceEn: an entry in the journal for each exit would
+ * evict the task switches. A decoder knows the gap by the function in which
+ * the trace ends, so the writes must stay inline.
+ *
+ * The VMCS's lists of MSRs could do the writes too, but an exit would then
+ * restart a trace that an NMI has stopped since the lists were filled.
+ */
+void intel_pt_guest_enter(void)
+{
+	struct pt_unit *unit = this_cpu_ptr(&pt_unit);
+
+	this_cpu_or(pt_unit.claims, BIT(PT_OWNER_GUEST));
+	if (READ_ONCE(unit->loaded) == PT_OWNER_RECORDER)
+		native_wrmsrl(MSR_IA32_RTIT_CTL, unit->recorder.ctl & ~(u64)RTIT_CTL_TRACEEN);
+}
+EXPORT_SYMBOL_GPL(intel_pt_guest_enter);
+
+void intel_pt_guest_exit(void)
+{
+	struct pt_unit *unit = this_cpu_ptr(&pt_unit);
+
+	pt_unit_begin_change();
+	this_cpu_and(pt_unit.claims, ~BIT(PT_OWNER_GUEST));
+	if (recorder_is_loaded(unit)) {
+		native_wrmsrl(MSR_IA32_RTIT_CTL, unit->recorder.ctl | RTIT_CTL_TRACEEN);
+		if (highest_claim(unit) != PT_OWNER_RECORDER)
+			recorder_off(unit);
+	} else if (highest_claim(unit) == PT_OWNER_RECORDER) {
+		recorder_on(unit);
+	}
+	pt_unit_end_change();
+}
+EXPORT_SYMBOL_GPL(intel_pt_guest_exit);
 
 /* The accessors here have no tracepoints, which a dying kernel is better without. */
 static void stop_and_read(const struct pt_unit *unit, struct pt_msrs *msrs)

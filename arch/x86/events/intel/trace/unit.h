@@ -25,7 +25,8 @@
  * enum pt_owner - the parties, in rising order of precedence
  * @PT_OWNER_NOBODY: no claim stands
  * @PT_OWNER_RECORDER: the flight recorder
- * @PT_OWNER_LBR: an LBR or BTS-sampling event exists, and PT would suspend it
+ * @PT_OWNER_GUEST: KVM runs a guest, whose flow is not the recorder's to keep
+ * @PT_OWNER_LBR: an LBR or BTS-sampling event is scheduled in, and PT would suspend it
  * @PT_OWNER_BTS: likewise, an intel_bts event
  * @PT_OWNER_PERF: an intel_pt event is scheduled in
  * @PT_OWNER_VMX: VMX operation, on a CPU that cannot trace there
@@ -39,6 +40,7 @@
 enum pt_owner {
 	PT_OWNER_NOBODY,
 	PT_OWNER_RECORDER,
+	PT_OWNER_GUEST,
 	PT_OWNER_LBR,
 	PT_OWNER_BTS,
 	PT_OWNER_PERF,

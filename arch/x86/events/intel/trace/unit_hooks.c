@@ -6,7 +6,6 @@
 #include <linux/export.h>
 #include <linux/init.h>
 #include <linux/irqflags.h>
-#include <linux/mutex.h>
 #include <linux/perf_event.h>
 #include <linux/smp.h>
 
@@ -14,45 +13,27 @@
 #include "pmu.h"
 #include "unit_perf.h"
 
-/* The claims that hold for all CPUs, including those that come up later. */
-static const enum pt_owner machine_parties[] = { PT_OWNER_LBR, PT_OWNER_BTS, PT_OWNER_SHUTDOWN };
-static unsigned long machine_claims;
-static DEFINE_MUTEX(machine_claims_lock);
-
-static void follow_machine_claims(void *unused)
-{
-	unsigned long claims = READ_ONCE(machine_claims);
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(machine_parties); i++) {
-		if (claims & BIT(machine_parties[i]))
-			pt_unit_claim(machine_parties[i]);
-		else
-			pt_unit_release(machine_parties[i]);
-	}
-}
-
-static void set_machine_claim(enum pt_owner who, bool stands)
-{
-	if (test_bit(who, &machine_claims) == stands)
-		return;
-	assign_bit(who, &machine_claims, stands);
-	on_each_cpu(follow_machine_claims, NULL, true);
-}
+static DEFINE_PER_CPU(unsigned int, lbr_events);
+static bool shutting_down;
 
 /*
- * Called when an event that excludes others has come or gone. Up to Skylake,
- * TraceEn silently suspends LBR and BTS. perf keeps its own PT events away from
- * them, but does not know of the recorder.
+ * An LBR or BTS-sampling event is being scheduled in. Up to Skylake, TraceEn
+ * silently suspends those. perf keeps its own PT events away from them, but
+ * does not know of the recorder.
  */
-void intel_pt_exclusion_changed(void)
+void intel_pt_lbr_add(struct perf_event *event)
 {
-	if (x86_pmu.lbr_pt_coexist)
+	if (x86_pmu.lbr_pt_coexist || this_cpu_inc_return(lbr_events) > 1)
 		return;
 
-	guard(mutex)(&machine_claims_lock);
-	set_machine_claim(PT_OWNER_LBR, atomic_read(&x86_pmu.lbr_exclusive[x86_lbr_exclusive_lbr]));
-	set_machine_claim(PT_OWNER_BTS, atomic_read(&x86_pmu.lbr_exclusive[x86_lbr_exclusive_bts]));
+	intel_trace_note_borrower(event);
+	pt_unit_claim(PT_OWNER_LBR);
+}
+
+void intel_pt_lbr_del(void)
+{
+	if (!x86_pmu.lbr_pt_coexist && !this_cpu_dec_return(lbr_events))
+		pt_unit_release(PT_OWNER_LBR);
 }
 
 /* KVM calls this before VMXON and after VMXOFF. */
@@ -83,7 +64,8 @@ static int pt_unit_online(unsigned int cpu)
 {
 	guard(irqsave)();
 
-	follow_machine_claims(NULL);
+	if (READ_ONCE(shutting_down))
+		pt_unit_claim(PT_OWNER_SHUTDOWN);
 	pt_unit_cpu_up();
 	return 0;
 }
@@ -108,10 +90,24 @@ void intel_pt_resume(void)
 	pt_unit_release(PT_OWNER_SUSPEND);
 }
 
+/* A task that has a buffer may come to any CPU before that is stopped. */
+static bool may_trace(int cpu, void *unused)
+{
+	return (READ_ONCE(per_cpu(pt_unit.claims, cpu)) & BIT(PT_OWNER_RECORDER)) ||
+	       aux_rings_exist();
+}
+
+static void claim_for_shutdown(void *unused)
+{
+	pt_unit_claim(PT_OWNER_SHUTDOWN);
+}
+
 /* INIT leaves TraceEn set, so a trace would run on into the next kernel's memory. */
 void intel_pt_shutdown(void)
 {
-	set_machine_claim(PT_OWNER_SHUTDOWN, true);
+	WRITE_ONCE(shutting_down, true);
+	aux_rings_refuse_new();
+	on_each_cpu_cond(may_trace, claim_for_shutdown, NULL, true);
 }
 
 /*

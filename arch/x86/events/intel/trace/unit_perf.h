@@ -80,16 +80,17 @@ static __always_inline void pt_unit_read_back(struct pt_unit *unit, struct pt_ms
 	unit->hw.status = msrs->status;
 }
 
-static __always_inline void pt_unit_perf_claim(struct pt_unit *unit)
+/* For PT_OWNER_PERF and PT_OWNER_BTS, which displace nobody but the recorder. */
+static __always_inline void pt_unit_perf_claim(struct pt_unit *unit, enum pt_owner who)
 {
-	this_cpu_or(pt_unit.claims, BIT(PT_OWNER_PERF));
+	this_cpu_or(pt_unit.claims, BIT(who));
 	if (READ_ONCE(unit->claims) & BIT(PT_OWNER_RECORDER))
 		pt_unit_settle(unit);
 }
 
-static __always_inline void pt_unit_perf_release(struct pt_unit *unit)
+static __always_inline void pt_unit_perf_release(struct pt_unit *unit, enum pt_owner who)
 {
-	this_cpu_and(pt_unit.claims, ~BIT(PT_OWNER_PERF));
+	this_cpu_and(pt_unit.claims, ~BIT(who));
 	if (READ_ONCE(unit->claims) & BIT(PT_OWNER_RECORDER))
 		pt_unit_settle(unit);
 }

@@ -14,6 +14,7 @@
 #include <linux/tick.h>
 
 #include "../config.h"
+#include "../perf_crash.h"
 #include "recorder.h"
 
 /**
@@ -76,6 +77,7 @@ static enum ptlog_stop_cause own_cause(void)
 }
 
 static const u8 cause_of_owner[] = {
+	[PT_OWNER_GUEST]	= PTLOG_STOP_GUEST,
 	[PT_OWNER_LBR]		= PTLOG_STOP_LBR,
 	[PT_OWNER_BTS]		= PTLOG_STOP_PERF_BTS,
 	[PT_OWNER_PERF]		= PTLOG_STOP_PERF_PT,
@@ -116,6 +118,7 @@ void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to)
 		row->recorder.flags |= PTLOG_BUFFER_F_FULL;
 
 	cause = own_cause() ?: cause_of_owner[to];
+	intel_trace_describe_borrower(&row->borrower, to);
 	ptlog_cpu_note_owner(PTLOG_ENTRY_STOP, row->recorder.head, cause);
 	pt_note_stop(cause);
 	set_cause(row, cause);
@@ -125,6 +128,7 @@ void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to)
 
 void pt_recorder_waiting(enum pt_owner owner)
 {
+	intel_trace_describe_borrower(&this_row()->borrower, owner);
 	set_cause(this_row(), cause_of_owner[owner]);
 }
 
@@ -174,6 +178,10 @@ static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 	pt_unit_begin_change();
 	/* An NMI in the last start may have left it running, and only a stop tells the head. */
 	pt_unit_stop_recorder(&msrs);
+	if (!early_pt_clock_mark(&rec->ring)) {
+		pt_unit_end_change();
+		return;
+	}
 
 	msrs = (struct pt_msrs) { .ctl = pt_config_to_ctl(config_of(raw_smp_processor_id(), caps)) };
 	msrs.ctl |= RTIT_CTL_TRACEEN | RTIT_CTL_OS | (armed.user ? RTIT_CTL_USR : 0);
@@ -237,6 +245,26 @@ void ptlog_arch_sync(void)
 		pt_recorder_stop(&msrs);
 }
 
+/* The TSC has stepped while another claim had the unit. The APIC may not be usable yet. */
+void pt_recorder_mark_clock(void)
+{
+	struct pt_recorder *rec = this_cpu_ptr(&recorder);
+	struct pt_msrs msrs;
+
+	if (!rec->claimed || own_cause())
+		return;
+
+	pt_unit_begin_change();
+	pt_unit_stop_recorder(&msrs);
+	if (early_pt_clock_mark(&rec->ring)) {
+		topa_seek(&rec->ring.topa, this_row()->recorder.head, &msrs.output);
+		pt_unit_start_recorder(&msrs);
+	}
+	if (own_cause())
+		pt_recorder_stop(&msrs);
+	pt_unit_end_change();
+}
+
 /* Takes charge of the unit of the CPU that is coming up, but does not start it. */
 void pt_recorder_cpu_up(void)
 {
@@ -246,6 +274,7 @@ void pt_recorder_cpu_up(void)
 	/* A claim from before it went down may be for a ring that is gone. */
 	pt_recorder_stop(&msrs);
 
+	early_pt_clock_cpu_up();
 	row->signature = cpuid_eax(1);
 	if (pt_unit_cpu_up()) {
 		memcpy(row->caps, pt_unit_caps(raw_smp_processor_id())->cpuid, sizeof(row->caps));

@@ -26,7 +26,8 @@ u64 pt_view_psb(const struct pt_view *view, u64 back, struct pt_psb *psb)
 	if (!pt_packet_read_psb(&reader, psb))
 		return 0;
 	/* The packet has only the low 56 bits. */
-	psb->tsc += (rdtsc() & ~GENMASK_ULL(55, 0)) + ptlog_arch_clock_offset();
+	psb->tsc += (rdtsc() & ~GENMASK_ULL(55, 0)) +
+		    early_pt_clock_offset_at(view->ring, view->end, back);
 	return back;
 }
 
@@ -53,6 +54,7 @@ void pt_excerpt_take(const struct pt_view *view, unsigned int row, u64 back,
 
 	new.kind = PTLOG_EXCERPT_NONE;
 	new.size = min(pt_excerpt_size(ring->topa.size, row), view->reach - back);
+	new.clock_offset = early_pt_clock_offset_at(ring, view->end, back);
 	new.data_phys = ring->areas[PT_AREA_EXCERPTS] + pt_excerpt_offset(ring->topa.size, row);
 	pt_ring_read(ring, offset_of(view, back), new.size, ptlog_virt(new.data_phys));
 	ptlog_kept_flush(ptlog_virt(new.data_phys), new.size);

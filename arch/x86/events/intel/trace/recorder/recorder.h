@@ -126,6 +126,7 @@ bool pt_ring_note_cursor(const struct pt_ring *ring, struct ptlog_buffer *buffer
 const struct pt_ring *pt_recorder_ring(int cpu);
 void pt_recorder_use_settings(void);
 void pt_recorder_cpu_up(void);
+void pt_recorder_mark_clock(void);
 bool pt_recorder_is_busy(void);
 void pt_recorder_stop(struct pt_msrs *msrs);
 int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size,
@@ -134,6 +135,11 @@ void pt_recorder_unreserve(int cpu);
 int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node);
 int pt_recorder_move(u64 size, int node);
 void pt_recorder_clear_copies(void);
+
+/* clock.c */
+void early_pt_clock_cpu_up(void);
+bool early_pt_clock_mark(const struct pt_ring *ring);
+u64 early_pt_clock_offset_at(const struct pt_ring *ring, u64 end, u64 back);
 
 /* laps.c */
 void early_pt_watch_laps(void);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The changes of ownership that an emulator or an idle test machine never sees:
- * VMX, LBR, PEBS, and an NMI between any two accesses to an MSR. They run on
+ * VMX, guests, LBR, PEBS, and an NMI between any two accesses to an MSR. They run on
  * the real unit. Those about the recorder need early_pt.
  */
 
@@ -145,35 +145,98 @@ static void the_recorder_yields_to_vmx_only_where_it_must(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, owner(), PT_OWNER_RECORDER);
 }
 
-static void expect_owner_everywhere(struct kunit *test, enum pt_owner expected)
-{
-	int cpu;
-
-	for_each_online_cpu(cpu)
-		KUNIT_EXPECT_EQ(test, pt_unit_owner(cpu), expected);
-}
-
-static void lbr_keeps_pt_out_only_where_it_must(struct kunit *test)
+static void an_lbr_event_that_is_scheduled_out_costs_the_recorder_nothing(struct kunit *test)
 {
 	bool really = x86_pmu.lbr_pt_coexist;
+	int cpu;
 
 	need_recorder(test);
 
 	x86_pmu.lbr_pt_coexist = false;
 	KUNIT_EXPECT_EQ(test, x86_add_exclusive(x86_lbr_exclusive_lbr), 0);
-	KUNIT_EXPECT_EQ(test, x86_add_exclusive(x86_lbr_exclusive_lbr), 0);
-	x86_del_exclusive(x86_lbr_exclusive_lbr);
-	expect_owner_everywhere(test, PT_OWNER_LBR);
-	KUNIT_EXPECT_FALSE(test, rig_tracing());
+	for_each_online_cpu(cpu)
+		KUNIT_EXPECT_EQ(test, pt_unit_owner(cpu), PT_OWNER_RECORDER);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_create_event()), -EBUSY);
 	x86_del_exclusive(x86_lbr_exclusive_lbr);
+	x86_pmu.lbr_pt_coexist = really;
+}
+
+static void lbr_keeps_pt_out_only_where_it_must(struct kunit *test)
+{
+	struct perf_event *event = kunit_kzalloc(test, sizeof(*event), GFP_KERNEL);
+	bool really = x86_pmu.lbr_pt_coexist;
+
+	need_recorder(test);
+	KUNIT_ASSERT_NOT_NULL(test, event);
+
+	guard(irqsave)();
+	x86_pmu.lbr_pt_coexist = false;
+	intel_pt_lbr_add(event);
+	intel_pt_lbr_add(event);
+	intel_pt_lbr_del();
+	KUNIT_EXPECT_EQ(test, owner(), PT_OWNER_LBR);
+	KUNIT_EXPECT_FALSE(test, rig_tracing());
+	intel_pt_lbr_del();
 	KUNIT_EXPECT_TRUE(test, rig_tracing());
 
 	x86_pmu.lbr_pt_coexist = true;
-	KUNIT_EXPECT_EQ(test, x86_add_exclusive(x86_lbr_exclusive_lbr), 0);
-	expect_owner_everywhere(test, PT_OWNER_RECORDER);
-	x86_del_exclusive(x86_lbr_exclusive_lbr);
+	intel_pt_lbr_add(event);
+	KUNIT_EXPECT_TRUE(test, rig_tracing());
+	intel_pt_lbr_del();
 	x86_pmu.lbr_pt_coexist = really;
+}
+
+static void the_recorder_pauses_for_a_guest(struct kunit *test)
+{
+	need_recorder(test);
+
+	guard(irqsave)();
+	intel_pt_guest_enter();
+	KUNIT_EXPECT_FALSE(test, rig_tracing());
+	intel_pt_guest_exit();
+	KUNIT_EXPECT_TRUE(test, rig_tracing());
+}
+
+static void an_exit_from_a_guest_undoes_no_stop(struct kunit *test)
+{
+	struct pt_msrs msrs;
+
+	need_recorder(test);
+
+	guard(irqsave)();
+	intel_pt_guest_enter();
+	pt_unit_freeze(&msrs);
+	intel_pt_guest_exit();
+	KUNIT_EXPECT_FALSE(test, rig_tracing());
+	thaw();
+
+	intel_pt_guest_enter();
+	pt_unit_stop_recorder(&msrs);
+	intel_pt_guest_exit();
+	KUNIT_EXPECT_FALSE(test, rig_tracing());
+
+	/* A start has to wait for the exit. */
+	intel_pt_guest_enter();
+	pt_unit_start_recorder(&msrs);
+	KUNIT_EXPECT_FALSE(test, rig_tracing());
+	intel_pt_guest_exit();
+	KUNIT_EXPECT_TRUE(test, rig_tracing());
+}
+
+static void perf_traces_on_through_a_guest(struct kunit *test)
+{
+	struct perf_event *event = rig_add_event(test, false);
+
+	guard(irqsave)();
+	schedule_in(test, event);
+	intel_pt_guest_enter();
+	KUNIT_EXPECT_TRUE(test, rig_tracing());
+	intel_pt_interrupt();
+	KUNIT_EXPECT_TRUE(test, rig_tracing());
+	intel_pt_guest_exit();
+	KUNIT_EXPECT_EQ(test, this_cpu_read(pt_unit.loaded), PT_OWNER_PERF);
+	KUNIT_EXPECT_EQ(test, this_cpu_read(pt_session.handle.aux_flags), 0);
+	pt_pmu.del(event, 0);
 }
 
 static void pebs_takes_only_a_pt_event_as_its_output(struct kunit *test)
@@ -340,7 +403,11 @@ static struct kunit_case unit_cases[] = {
 	KUNIT_CASE(d1_vmx_sees_no_write_to_the_control_register),
 	KUNIT_CASE(d2_a_pmi_just_before_vmxon_really_stops),
 	KUNIT_CASE(the_recorder_yields_to_vmx_only_where_it_must),
+	KUNIT_CASE(an_lbr_event_that_is_scheduled_out_costs_the_recorder_nothing),
 	KUNIT_CASE(lbr_keeps_pt_out_only_where_it_must),
+	KUNIT_CASE(the_recorder_pauses_for_a_guest),
+	KUNIT_CASE(an_exit_from_a_guest_undoes_no_stop),
+	KUNIT_CASE(perf_traces_on_through_a_guest),
 	KUNIT_CASE(pebs_takes_only_a_pt_event_as_its_output),
 	KUNIT_CASE(d6_no_sample_copies_a_live_trace),
 	KUNIT_CASE(a_pmi_during_a_start_is_not_lost),
