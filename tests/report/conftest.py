@@ -12,7 +12,10 @@ from harness import formats, memory, puppet
 
 KERNEL_FUNCTIONS = ["a", "b", "c", "d", "e", "leaf", "other", "entry_SYSCALL_64", "asm_exc_nmi",
                     "asm_exc_page_fault", "asm_sysvec_timer", "__switch_to", "schedule", "do_idle",
-                    "panic", "ftrace_trampoline", "return_to_handler"]
+                    "panic", "ftrace_trampoline", "return_to_handler", "_raw_spin_lock",
+                    "native_queued_spin_lock_slowpath", "rwsem_down_read_slowpath", "kfree",
+                    "__ubsan_handle_out_of_bounds", "ptlog_alarm", "ptlog_arch_guard",
+                    "pt_unit_peek", "__perf_event_overflow"]
 
 
 @dataclass
@@ -57,20 +60,21 @@ class Machine:
         self.cpus.append(cpu)
         return cpu
 
-    def switch(self, cpu, task, stack, at=None):
+    def switch(self, cpu, task, stack, at=None, count=0):
         """at is the true time, which the trace's own clock may not have reached."""
-        cpu.entries.append(memory.switch(at or cpu.tsc + 1, cpu.task, task))
+        cpu.entries.append(memory.switch(at or cpu.tsc + 1, cpu.task, task, count))
         cpu.task = task
         return cpu.switch(stack)
 
     def freeze(self, reason, cpu, ip, flags=memory.FATAL | memory.STOPPED, fault=None, later=0,
-               message=b"a message"):
-        """fault is a trap's number, error code and address."""
+               message=b"a message", hung=None):
+        """fault is a trap's number, error code and address; hung a task's switches and pid."""
         pid, name = cpu.task
+        details = fault or (0, *(hung or (0, 0)))
         self.kernel.freezes.append(struct.pack(
             "<4I3Q2I2Q2I16s168x128s", reason, flags | (0x18 if fault else 0), self.cpus.index(cpu),
-            self.cpus.index(cpu), cpu.tsc + 100 + later, 10**9, ip, *(fault or (0, 0, 0)), 0, pid,
-            pid, name, message))
+            self.cpus.index(cpu), cpu.tsc + 100 + later, 10**9, ip, *details, 0, pid, pid,
+            name, message))
 
     def dump(self, ring=16 * memory.PAGE, damage=lambda image: None):
         for cpu in self.cpus:

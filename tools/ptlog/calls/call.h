@@ -108,6 +108,7 @@ struct loop {
  * @mark: for the visitor; it starts as its caller's, or as 0
  * @stale: a gap came after it opened, so it may have closed unseen
  * @confirmed: a return has led into its function since. Who called that is still in doubt.
+ * @bridged: each of those gaps lay within a stall, during which its task stayed in the kernel
  */
 struct frame {
 	struct call call;
@@ -119,6 +120,7 @@ struct frame {
 	u64 mark;
 	bool stale;
 	bool confirmed;
+	bool bridged;
 };
 
 static inline bool frame_in_doubt(const struct frame *frame)

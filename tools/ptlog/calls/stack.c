@@ -47,6 +47,7 @@ static struct frame *push(struct track *track, const struct call *call, u64 ret)
 	frame->mark = task->nr_frames > 1 ? frame[-1].mark : 0;
 	frame->stale = false;
 	frame->confirmed = false;
+	frame->bridged = false;
 	track_tell(track, &frame->call);
 	return frame;
 }
@@ -89,12 +90,28 @@ void stack_close(struct track *track, size_t keep)
 	}
 }
 
+static void mark_gap(struct task *task, bool bridged)
+{
+	for (size_t i = task->nr_frames; i--;) {
+		struct frame *frame = &task->frames[i];
+
+		if (frame_in_doubt(frame) && !frame->bridged)
+			break;
+		frame->stale = true;
+		frame->confirmed = false;
+		frame->bridged = bridged;
+	}
+}
+
 void stack_doubt(struct task *task)
 {
-	for (size_t i = task->nr_frames; i-- && !frame_in_doubt(&task->frames[i]);) {
-		task->frames[i].stale = true;
-		task->frames[i].confirmed = false;
-	}
+	mark_gap(task, false);
+}
+
+/* A gap within a stall: the trace will go on in a function that is on the stack, or below one. */
+void stack_bridge(struct task *task)
+{
+	mark_gap(task, true);
 }
 
 /* The frame at @index has returned where it should, which proves that its caller is there. */
@@ -148,12 +165,28 @@ static void open_running(struct track *track, u64 addr, const struct function *f
 	stack_open(track, &(struct call){ .kind = CALL_RUNNING, .to = addr, .fn = fn }, 0);
 }
 
+/* Whether @fn has a frame from before a gap in a stall, below @index. If so, it goes on. */
+static bool return_into_stall(struct track *track, long index, const struct function *fn)
+{
+	const struct task *task = track->task;
+
+	for (long i = index - 1; i >= 0 && index - i <= MAX_SEARCH; i--) {
+		if (task->frames[i].bridged && same_function(task->frames[i].call.fn, fn)) {
+			stack_close_matched(track, i + 1);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* The frame at @index has returned to @addr, in a caller that the stack does not have. */
 static void open_outer(struct track *track, long index, u64 addr, const struct function *fn)
 {
 	struct call call = { .kind = CALL_OUTER, .to = addr, .fn = fn };
 	struct task *task = track->task;
 
+	if (return_into_stall(track, index, fn))
+		return;
 	call.depth = task->floor;
 	if (index >= 0) {
 		const struct frame *frame = &task->frames[index];
@@ -309,6 +342,11 @@ static void return_from_interrupt(struct track *track, size_t index, u64 to)
 	struct call call = { .kind = CALL_TAIL, .from = frame->call.from, .to = to };
 	bool diverted = to && call.from && to != call.from && to != frame->ret;
 
+	/* After a gap in a stall, the frame below need not be the one that it interrupted. */
+	if (frame->bridged ? diverted : to && !call.from && frame[-1].bridged) {
+		open_outer(track, index, to, track_function(track, to));
+		return;
+	}
 	close_entry(track, index);
 	if (!diverted)
 		return;
@@ -398,7 +436,8 @@ void stack_resume(struct track *track, u64 addr)
 		call.from = paused_at;
 		stack_open(track, &call, paused_at);
 	} else {
-		stack_doubt(task);
+		if (track->gap != GAP_OVERWRITTEN || !track_has_stalled(track))
+			stack_doubt(task);
 		if (!resume_within(track, fn))
 			open_running(track, addr, fn);
 	}

@@ -28,6 +28,46 @@ bool journal_covers(const struct track *track)
 	       track->tsc > in->cpus[cpu].store.lost_tsc;
 }
 
+u64 switch_uncertainty(const struct input_stream *stream)
+{
+	u64 resolution = clock_resolution(stream);
+
+	return resolution ? 2 * resolution + SWITCH_TICKS : 0;
+}
+
+bool track_has_stalled(const struct track *track)
+{
+	const struct input_stream *stream = track->stream;
+	const struct ptlog_task *who = track->task->who;
+
+	for (size_t i = 0; who && i < stream->nr_excerpts; i++) {
+		const struct ptlog_excerpt *excerpt = &stream->excerpts[i];
+
+		if (excerpt->kind != PTLOG_EXCERPT_SLEEP && excerpt->task.pid == who->pid &&
+		    excerpt->since_tsc <= track->tsc)
+			return true;
+	}
+	return false;
+}
+
+/* The excerpt whose task has the CPU within @slack ticks, and came after that of @except. */
+static const struct ptlog_excerpt *excerpt_at(const struct track *track, u64 slack,
+					      const struct ptlog_excerpt *except)
+{
+	const struct ptlog_excerpt *found = NULL;
+
+	for (size_t i = 0; i < track->stream->nr_excerpts; i++) {
+		const struct ptlog_excerpt *excerpt = &track->stream->excerpts[i];
+
+		if (excerpt->since_tsc && excerpt->since_tsc <= track->tsc + slack &&
+		    (excerpt->kind != PTLOG_EXCERPT_SLEEP || track->tsc < excerpt->tsc) &&
+		    (!except || excerpt->since_tsc > except->since_tsc) &&
+		    (!found || excerpt->since_tsc < found->since_tsc))
+			found = excerpt;
+	}
+	return found;
+}
+
 /* The task by the name under which it will leave the CPU, since exec may come in between. */
 static const struct ptlog_task *running(const struct track *track)
 {
@@ -75,6 +115,29 @@ static void skip_until(struct track *track, u64 tsc)
 		track->next_switch++;
 }
 
+static void turn_to_excerpt(struct track *track, const struct ptlog_excerpt *excerpt)
+{
+	track->excerpt = excerpt ?: track->excerpt;
+	turn_to(track, excerpt ? &excerpt->task : NULL);
+}
+
+/* A switch whose entry is lost. Only time tells whether it brings the task of an excerpt. */
+static bool switch_by_excerpt(struct track *track)
+{
+	const struct ptlog_excerpt *last = track->excerpt, *next;
+	u64 slack = switch_uncertainty(track->stream);
+
+	/* It is too early for that task to leave, so the switch before was not yet its own. */
+	if (last && track->task->who == &last->task && slack && track->tsc + slack < last->tsc) {
+		stack_close(track, 0);
+		return true;
+	}
+	next = excerpt_at(track, slack ?: CLOCK_SLACK, last);
+	if (next)
+		turn_to_excerpt(track, next);
+	return next;
+}
+
 /* The trace starts or goes on at @ip: whatever switches came before were not seen. */
 void switch_locate(struct track *track, u64 ip)
 {
@@ -85,6 +148,8 @@ void switch_locate(struct track *track, u64 ip)
 	if (!track->tsc)
 		return;
 	skip_until(track, track->tsc);
+	if (!journal_covers(track) && (track->task->who || excerpt_at(track, 0, NULL)))
+		turn_to_excerpt(track, excerpt_at(track, 0, NULL));
 	who = running(track);
 	if (who)
 		turn_to(track, who);
@@ -121,6 +186,9 @@ void switch_finish(struct track *track)
 		track->switching = false;
 		track->next_switch++;
 		who = running(track);
+	} else if (track->tsc && !journal_covers(track)) {
+		if (switch_by_excerpt(track))
+			return;
 	} else if (upcoming(track) && track->tsc) {
 		skip_until(track, track->tsc);
 		who = running(track);

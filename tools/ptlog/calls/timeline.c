@@ -40,6 +40,28 @@ static u64 first_offset(const struct pt_stream *pt, const struct timeline_option
 	return begin;
 }
 
+static u64 end_of_excerpts(const struct pt_stream *pt)
+{
+	for (size_t i = pt->nr_breaks; i--;) {
+		if (pt->breaks[i].cause == GAP_OVERWRITTEN)
+			return stream_break_end(pt, &pt->breaks[i]);
+	}
+	return 0;
+}
+
+/* Returns where @track starts in its stream, @pt. */
+static u64 plan_track(struct track *track, const struct pt_stream *pt)
+{
+	const struct timeline_options *options = &track->timeline->options;
+	u64 begin, least = options->no_excerpts ? end_of_excerpts(pt) : 0;
+
+	if (options->whole && options->whole[track - track->timeline->tracks])
+		return 0;
+	begin = first_offset(pt, options);
+	track->cut = begin > least;
+	return max(begin, least);
+}
+
 static void copy_tail(struct reader *reader, const struct pt_stream *pt, u64 begin)
 {
 	struct stream_break *breaks;
@@ -75,12 +97,11 @@ static void reader_open(struct reader *reader, struct track *track)
 	const struct pt_stream *pt = input_stream_get(timeline->in, track->stream);
 	struct flow_options options = {
 		.level = FLOW_CALLS,
-		.begin = first_offset(pt, &timeline->options),
+		.begin = plan_track(track, pt),
 		.progress = track == timeline->tracks ? timeline->options.progress : NULL,
 	};
 
 	reader->track = track;
-	track->cut = options.begin;
 	track->wrapped = pt->wrapped;
 	track->unbroken_tsc = unbroken_since(pt);
 	if (track->cut || pt->wrapped)

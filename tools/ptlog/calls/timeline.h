@@ -25,6 +25,8 @@
  * @tail: if not 0, decode about this many bytes at the end of each stream
  * @long_cpu: see @long_tail
  * @long_tail: if not 0, takes the place of @tail for @long_cpu
+ * @whole: if set, says for each stream whether all of it is decoded, in spite of @tail
+ * @no_excerpts: the other streams start after the last gap that follows an excerpt
  * @progress: as in &struct flow_options
  */
 struct timeline_options {
@@ -37,6 +39,8 @@ struct timeline_options {
 	u64 tail;
 	int long_cpu;
 	u64 long_tail;
+	const bool *whole;
+	bool no_excerpts;
 	const char *progress;
 };
 

@@ -163,7 +163,10 @@ static void on_gap(struct track *track, const struct flow_event *event)
 	/* Filtered code often returns, or is interrupted; stack_resume() can tell. */
 	if (track->gap == GAP_FILTERED)
 		return;
-	stack_doubt(track->task);
+	if (track->gap == GAP_OVERWRITTEN && track_has_stalled(track))
+		stack_bridge(track->task);
+	else
+		stack_doubt(track->task);
 	track->branch.transit = TRANSIT_NONE;
 	track->task->paused_at = 0;
 	timeline->blind_until = max(timeline->blind_until, event->gap.end_tsc);

@@ -19,6 +19,7 @@
  * @ip: where it is, or was last seen
  * @own_insns: see &call.own_insns
  * @next_switch: the first of the stream's task switches that has not happened
+ * @excerpt: the last one that told which task runs, where the switches are lost; or NULL
  * @switching: it has entered __switch_to() on its way to that one
  * @tracing: time that passes now is the task's
  * @spinning: it is in a loop that writes no packets
@@ -40,6 +41,7 @@ struct track {
 	u64 ip;
 	u32 own_insns;
 	size_t next_switch;
+	const struct ptlog_excerpt *excerpt;
 	bool switching;
 	bool tracing;
 	bool spinning;
@@ -71,6 +73,7 @@ struct frame *stack_open(struct track *track, struct call *call, u64 ret);
 void stack_close(struct track *track, size_t keep);
 void stack_close_matched(struct track *track, size_t index);
 void stack_doubt(struct task *task);
+void stack_bridge(struct task *task);
 void stack_call(struct track *track, const struct branch *branch);
 void stack_jump(struct track *track, const struct branch *branch);
 void stack_return(struct track *track, const struct branch *branch);
@@ -80,6 +83,10 @@ void stack_resume(struct track *track, u64 addr);
 /* switch.c */
 /* Whether the CPU's store still has the entries of the time that @track has got to. */
 bool journal_covers(const struct track *track);
+/* Whether an excerpt says that the task never leaves this CPU or the kernel from here on. */
+bool track_has_stalled(const struct track *track);
+/* How many ticks the time of a switch is off by, at most, without its entry; 0 if unknown. */
+u64 switch_uncertainty(const struct input_stream *stream);
 void switch_locate(struct track *track, u64 ip);
 void switch_begin(struct track *track);
 void switch_finish(struct track *track);

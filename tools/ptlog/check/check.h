@@ -48,6 +48,14 @@ void check_recorder(struct finding *finding);
 void check_kernel_trace(struct finding *finding);
 void check_overhead(struct finding *finding);
 void check_ring_span(struct finding *finding);
+/* The trace of the CPU that is being checked, up to now; or NULL, with @finding concluded. */
+struct input *check_read_trace(struct finding *finding, bool with_code);
+/* Keep that CPU busy in the kernel, with @calls system calls. Returns the TSC ticks taken. */
+u64 check_make_load(int calls);
+
+/* interrupts.c. The second needs the first to be OK. */
+void check_interrupt_cost(struct finding *finding);
+void check_longest_interrupt(struct finding *finding);
 
 /* Known code takes one of two ways at each of PATH_STEPS steps, as path_way() says. */
 #define PATH_STEPS	256

@@ -109,8 +109,7 @@ void check_recorder(struct finding *finding)
 	free(state);
 }
 
-/* The chosen CPU's trace, up to the moment of this call. */
-static struct input *read_trace(struct finding *finding, bool with_code)
+struct input *check_read_trace(struct finding *finding, bool with_code)
 {
 	struct input *in = input_open(&(struct input_spec){ .cpus = chosen_cpu,
 							    .failure = FAILURE_RINGS,
@@ -138,7 +137,7 @@ void check_kernel_trace(struct finding *finding)
 
 		for (unsigned int step = 0; step < PATH_STEPS; step++)
 			syscall(ways[path_way(step)].number, SCHED_OTHER);
-		in = read_trace(finding, true);
+		in = check_read_trace(finding, true);
 		if (!in)
 			return;
 
@@ -155,13 +154,13 @@ void check_kernel_trace(struct finding *finding)
 	}
 }
 
-/* Path lookups keep the CPU in the kernel, and are rich in branches. Returns the ticks taken. */
-static u64 make_load(void)
+/* Path lookups keep the CPU in the kernel, and are rich in branches. */
+u64 check_make_load(int calls)
 {
 	u64 start = __rdtsc();
 	struct stat st;
 
-	for (int i = 0; i < LOAD_CALLS; i++)
+	for (int i = 0; i < calls; i++)
 		stat("/sys/kernel", &st);
 	return __rdtsc() - start;
 }
@@ -173,11 +172,11 @@ void check_overhead(struct finding *finding)
 	for (int round = 0; round < LOAD_ROUNDS; round++) {
 		int hold;
 
-		recording = min(recording, make_load());
+		recording = min(recording, check_make_load(LOAD_CALLS));
 		hold = control_hold();
 		if (hold < 0)
 			return conclude_failure(finding);
-		paused = min(paused, make_load());
+		paused = min(paused, check_make_load(LOAD_CALLS));
 		close(hold);
 	}
 	finding->unit = "percent";
@@ -188,8 +187,8 @@ void check_overhead(struct finding *finding)
 
 void check_ring_span(struct finding *finding)
 {
-	u64 start = __rdtsc(), end = start + make_load(), first, last, ticks;
-	struct input *in = read_trace(finding, false);
+	u64 start = __rdtsc(), end = start + check_make_load(LOAD_CALLS), first, last, ticks;
+	struct input *in = check_read_trace(finding, false);
 	const struct pt_stream *stream;
 	char span[FORMAT_MAX];
 

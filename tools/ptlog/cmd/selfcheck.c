@@ -4,8 +4,8 @@
 #include "cmd/command.h"
 
 enum {
-	CPU, KERNEL, USER_TRACE, RECORDER, KERNEL_TRACE, OVERHEAD, RING, KDUMP, MAKEDUMPFILE,
-	NR_STEPS
+	CPU, KERNEL, USER_TRACE, RECORDER, KERNEL_TRACE, OVERHEAD, RING, INTERRUPTS, LONGEST_NMI,
+	KDUMP, MAKEDUMPFILE, NR_STEPS
 };
 
 /* A step runs only if those that it @needs are OK. */
@@ -21,6 +21,8 @@ static const struct {
 	[KERNEL_TRACE]	= { "kernel_trace", check_kernel_trace, 1 << RECORDER },
 	[OVERHEAD]	= { "overhead", check_overhead, 1 << RECORDER },
 	[RING]		= { "ring", check_ring_span, 1 << RECORDER },
+	[INTERRUPTS]	= { "interrupts", check_interrupt_cost, 1 << RECORDER },
+	[LONGEST_NMI]	= { "longest_nmi", check_longest_interrupt, 1 << INTERRUPTS },
 	[KDUMP]		= { "kdump", check_kdump, 0 },
 	[MAKEDUMPFILE]	= { "makedumpfile", check_makedumpfile, 0 },
 };

@@ -215,6 +215,11 @@ enum live_news live_news(struct input *in)
 	return copies_have_news(in) ? NEWS_HELD : NEWS_NONE;
 }
 
+bool live_cpu(struct input *in, size_t cpu, struct ptlog_cpu *row)
+{
+	return table_row(in, &in->store->directory.cpus, cpu, row, sizeof(*row));
+}
+
 struct code_copy {
 	struct input *in;
 	struct mapping *ranges;

@@ -28,6 +28,10 @@ enum live_news {
 };
 
 struct input;
+struct ptlog_cpu;
+
 enum live_news live_news(struct input *in);
+/* The record of @cpu as it is now. False if it cannot be read. */
+bool live_cpu(struct input *in, size_t cpu, struct ptlog_cpu *row);
 
 #endif

@@ -6,19 +6,8 @@
 
 /* A function that was entered so shortly before a lockup was noticed is not what is stuck. */
 #define STUCK_NS	5e6
-
-/* These act for their caller, or report on it. */
-static const char *const helpers[] = {
-	"panic", "nmi_panic", "__stack_chk_fail", "usercopy_abort", "__check_*object*",
-	"__fortify_*", "__list_*_valid*", "refcount_warn_saturate", "*kasan_*", "__asan_*",
-	"__warn_printk", "warn_slowpath_fmt", "ptlog_freeze",
-	"memcpy*", "__memcpy*", "memset*", "__memset*", "memmove*", "__memmove*",
-	"_raw_*lock*", "do_raw_*lock*", "*queued_*_lock_slowpath", "*mutex_lock*",
-	"down", "__down*",
-	"delay_*", "__delay", "*_udelay", "__ndelay", "read_tsc", "rep_nop",
-	"schedule*", "__schedule", "__switch_to*", "*wait_for_common*", "wait_for_completion*",
-	"msleep*", "native_halt", "*safe_halt", NULL
-};
+/* A task that shares its CPU with a few others still gets one of so many parts of the time. */
+#define LONG_RUN_PARTS	4
 
 static const struct function *function_there(const struct report *report, u64 addr)
 {
@@ -144,11 +133,42 @@ static bool find_refused_branch(struct report *report)
 
 static bool is_bystander(const struct report *report, const struct frame *frame)
 {
-	if (function_matches(frame->call.fn, helpers))
+	if (is_helper(report->fault.reason, frame->call.fn))
 		return true;
 	return is_lockup(report->fault.reason) && call_enters(&frame->call) &&
 	       report->in->clock.tsc_khz &&
 	       input_ns(report->in, report->origin - frame->call.tsc) < STUCK_NS;
+}
+
+/* Whether the innermost frame that has run for much of the trace is older than the trace. */
+static bool is_stuck_from_before(const struct scene *scene)
+{
+	const struct track *track = scene->track;
+	u64 enough = (track->tsc - max(track->first_tsc, track->gap_tsc)) / LONG_RUN_PARTS;
+
+	for (size_t i = scene->nr_frames; i--;) {
+		if (track->task->cost.ticks - scene->frames[i].began.ticks > enough)
+			return !call_enters(&scene->frames[i].call);
+	}
+	return false;
+}
+
+/* @nr is the number of frames up to the culprit's. */
+static bool is_way_in_lost(const struct report *report, size_t nr)
+{
+	const struct scene *scene = report->focus;
+	u32 reason = report->fault.reason;
+
+	if (!report->in->has_kernel || !nr || scene->idle || !scene->track)
+		return false;
+	if (reason == PTLOG_FREEZE_HUNG_TASK)
+		return !call_enters(&scene->frames[nr - 1].call);
+	if (!is_hang(reason) || (!scene->track->cut && !scene->track->wrapped))
+		return false;
+	/* Nothing says that the CPU was stuck, so the trace has to. */
+	if (reason == PTLOG_FREEZE_NMI)
+		return report->in->version > 1 && is_stuck_from_before(scene);
+	return !call_enters(&scene->frames[nr - 1].call) && (reason || scene->spinning);
 }
 
 /* The innermost function that is more than a helper. */
@@ -156,24 +176,30 @@ static void find_site(struct report *report)
 {
 	const struct scene *scene = report->focus;
 	struct fault *fault = &report->fault;
-	size_t nr = scene->nr_frames;
+	size_t nr = scene->nr_frames, outside = outside_checker(scene, fault->reason);
 	u64 since;
 
 	fault->site = scene->stopper.interrupted.transit ? scene->stopper.interrupted.from :
 							   scene->ip;
 	while (nr > 1 && scene->frames[nr - 1].call.from &&
 	       !frame_in_doubt(&scene->frames[nr - 1]) &&
-	       is_bystander(report, &scene->frames[nr - 1]))
+	       (nr > outside || is_bystander(report, &scene->frames[nr - 1])))
 		fault->site = scene->frames[--nr].call.from;
 
 	since = nr && scene->track ? open_since(scene, &scene->frames[nr - 1]) : 0;
-	if (since && since < report->origin && is_lockup(fault->reason))
+	if (fault->reason == PTLOG_FREEZE_HUNG_TASK)
+		since = scene->tsc;
+	else if (!is_lockup(fault->reason))
+		since = 0;
+	if (since && since < report->origin)
 		fault->stuck_ticks = report->origin - since;
-	fault->way_in_lost = report->in->has_kernel && fault->reason != PTLOG_FREEZE_NMI &&
-			     is_hang(fault->reason) && nr &&
-			     !scene->idle && !call_enters(&scene->frames[nr - 1].call) &&
-			     scene->track && (scene->track->cut || scene->track->wrapped) &&
-			     (fault->reason || scene->spinning);
+	fault->way_in_lost = is_way_in_lost(report, nr);
+	/* Every hung task is in the scheduler, so that would tell none from another. */
+	if (fault->reason == PTLOG_FREEZE_HUNG_TASK &&
+	    is_helper(fault->reason, function_there(report, fault->site))) {
+		fault->site = 0;
+		fault->way_in_lost = true;
+	}
 }
 
 /* A patched function calls ftrace, which returns to the replacement. */
@@ -233,6 +259,8 @@ void fault_diagnose(struct report *report)
 
 	if (report->in->process.death && scene->recorded)
 		take_death(fault, report->in->process.death);
+	else if (!has_stack(scene) && scene->asleep)
+		fault->way_in_lost = true;
 	else if (!has_stack(scene))
 		fault->site = recorded_site(cause, scene);
 	else if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))

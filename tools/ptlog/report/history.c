@@ -73,6 +73,37 @@ static void note_return(struct report *report, const struct frame *frame)
 	*slot = (struct suspect){ *call, call->task->key, frame->mark };
 }
 
+/* Whether @call ends an NMI in which only the recorder worked, on its ring or on a copy. */
+static bool ends_own_nmi(struct report *report, const struct call *call)
+{
+	static const char *const nmi[] = { "asm_exc_nmi", NULL };
+	static const char *const own[] = { "ptlog_arch_guard", NULL };
+	static const char *const other[] = { "*perf_event_overflow", "_printk", NULL };
+	const struct call *top = call->kind == CALL_GAP ? NULL : &task_top(call->task)->call;
+
+	if (top && top->kind == CALL_INTERRUPT && function_matches(top->fn, nmi)) {
+		bool is_own = report->nmi == NMI_OWN;
+
+		report->nmi = call_opens(call) ? NMI_UNKNOWN : NMI_NONE;
+		return is_own && !call_opens(call);
+	}
+	if (!report->nmi || report->nmi == NMI_OTHER || !call_opens(call))
+		return false;
+	if (function_matches(call->fn, other))
+		report->nmi = NMI_OTHER;
+	else if (function_matches(call->fn, own))
+		report->nmi = NMI_OWN;
+	return false;
+}
+
+static void add_to_tree(struct report *report, const struct call *call)
+{
+	if (ends_own_nmi(report, call))
+		tree_drop(&report->tree);
+	else
+		tree_add(&report->tree, call, report->nr_calls);
+}
+
 static void visit(void *ctx, const struct call *call)
 {
 	struct report *report = ctx;
@@ -83,7 +114,7 @@ static void visit(void *ctx, const struct call *call)
 	if (call->kind == CALL_SWITCH || report->over)
 		return;
 	if (call->task->key == report->focus->task_key)
-		tree_add(&report->tree, call, report->nr_calls);
+		add_to_tree(report, call);
 	if (call_opens(call))
 		note_call(report, call);
 	else if (call->kind == CALL_LEAVE)

@@ -90,7 +90,10 @@ static void json_fault(struct json *json, const struct report *report)
 
 	json_object(json, "fault");
 	json_string(json, "kind", fault_name(report));
-	json_int(json, "cpu", report->focus->cpu);
+	if (report->focus->cpu < 0)
+		json_null(json, "cpu");
+	else
+		json_int(json, "cpu", report->focus->cpu);
 	json_task(json, report->focus->who);
 	json_function(json, fault->culprit);
 	json_address(json, "site", report, fault->site, true);

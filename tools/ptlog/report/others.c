@@ -50,10 +50,12 @@ static void say_place(struct out *out, const struct input *in, const struct scen
 }
 
 /* With no time in it, so that CPUs which ended alike share a line. */
-static void say_lack(struct out *out, const struct scene *scene)
+static void say_lack(struct out *out, const struct input *in, const struct scene *scene)
 {
 	if (scene->reach == REACH_NO_RECORD)
 		out_str(out, " (its record is damaged)");
+	else if (scene->reach == REACH_NO_TRACE && no_trace_text(in, scene->cpu))
+		out_printf(out, " (no trace: %s)", no_trace_text(in, scene->cpu));
 	else if (scene->reach == REACH_NO_TRACE)
 		out_str(out, " (no trace)");
 	else if (scene->reach == REACH_UNSEEN)
@@ -69,7 +71,7 @@ static char *doing(const struct input *in, const struct scene *scene)
 
 	out_init(&words, -1);
 	say_place(&words, in, scene);
-	say_lack(&words, scene);
+	say_lack(&words, in, scene);
 	if (never_answered(in, scene->cpu))
 		out_str(&words, " (did not answer the freeze)");
 	if (scene->spinning && !scene->idle)

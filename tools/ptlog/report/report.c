@@ -21,7 +21,41 @@ static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
 		.tail = max_t(u64, tail / (in->nr_streams ?: 1), CHUNK_SIZE),
 		.long_cpu = cpu,
 		.long_tail = long_tail,
+		.whole = report->whole,
+		.no_excerpts = true,
 	};
+}
+
+static bool has_stalled(const struct input_stream *stream)
+{
+	for (size_t i = 0; i < stream->nr_excerpts; i++) {
+		if (stream->excerpts[i].kind != PTLOG_EXCERPT_SLEEP)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The way into a hang lies at the very start of a stream. That of the focus comes
+ * first; the other CPUs that are stuck may hold what it waits for.
+ */
+static void plan_ways_in(struct report *report)
+{
+	struct input *in = report->in;
+	u64 room = HANG_TAIL;
+
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		struct input_stream *stream = &in->streams[i];
+		u64 size = stream->buffer.size + stream->spliced;
+
+		if (has_sleeper(report, stream)) {
+			report->whole[i] = true;
+		} else if (is_hang(report->fault.reason) && has_stalled(stream)) {
+			report->whole[i] = stream->pt.cpu == report->focus->cpu || size <= room;
+			if (report->whole[i] && stream->pt.cpu != report->focus->cpu)
+				room -= size;
+		}
+	}
 }
 
 /*
@@ -42,6 +76,7 @@ static void investigate(struct report *report, size_t lines)
 	bool stuck = is_hang(report->fault.reason);
 
 	plan_pass(report, OTHER_TAILS, report->focus->cpu, stuck ? HANG_TAIL : FAULT_TAIL);
+	plan_ways_in(report);
 	if (!glance_will_do(report))
 		scenes_find(report);
 	if (!report->focus)
@@ -63,6 +98,7 @@ static struct report *report_one(struct input *in, const struct input_spec *spec
 	report->timeline = timeline_new(in);
 	report->origin = timeline_origin(report->timeline);
 	report->counters = xcalloc(cpu_limit(in), sizeof(*report->counters));
+	report->whole = xcalloc(in->nr_streams + 1, sizeof(*report->whole));
 	tree_init(&report->tree);
 
 	plan_pass(report, GLANCE_TAIL, max(culprit_cpu(in), 0), GLANCE_TAIL);
@@ -115,6 +151,7 @@ void report_free(struct report *report)
 	tree_free(&report->tree);
 	timeline_free(report->timeline);
 	free(report->counters);
+	free(report->whole);
 	free(report->first_call);
 	free(report->suspects);
 	free(report->gaps);

@@ -29,7 +29,7 @@ enum reach {
 
 /**
  * struct scene - what a CPU, or a sleeping task, was doing when it was stopped
- * @cpu: which
+ * @cpu: which; -1 for a sleeping task of which no trace is left
  * @track: its trace, or NULL if it has none
  * @reach: how far that goes
  * @stop: for REACH_STOPPED, from input_early_stop()
@@ -93,7 +93,7 @@ enum fault_kind {
  * @thunked: that branch went through a thunk
  * @expected: where a bad return should have gone, or 0
  * @module: the innermost one on the stack, or NULL
- * @stuck_ticks: in a lockup, for how long @culprit had been running, at least; else 0
+ * @stuck_ticks: at least how long @culprit had been locked up, or a hung task asleep; else 0
  * @way_in_lost: the CPU was stuck for so long that the call of @culprit is not in the trace
  */
 struct fault {
@@ -148,6 +148,7 @@ struct gap_total {
 	u64 ticks;
 };
 
+#define INIT_PID	1
 #define LAST_INSNS	3
 #define TAINT_MAX	32
 
@@ -159,6 +160,14 @@ struct gap_total {
 #define PF_WRITE	0x02
 #define PF_RESERVED	0x08
 #define PF_FETCH	0x10
+
+/* What the task of the focus has done in the NMI that it is in. */
+enum nmi_work {
+	NMI_NONE,
+	NMI_UNKNOWN,
+	NMI_OWN,	/* only the recorder's work, which the path leaves out */
+	NMI_OTHER,
+};
 
 struct tick_counter {
 	u64 tsc;
@@ -190,13 +199,16 @@ struct other_failure {
  * @nr_others: how many
  * @timeline: its calls
  * @pass: how much of them is read
+ * @whole: &timeline_options.whole of @pass
  * @origin: the TSC that times count back from
  * @counters: for count_in_tick(), by CPU
  * @nr_calls: in the second pass, so far; it numbers them
  * @over: that pass has got to the fault
+ * @nmi: see &enum nmi_work
  * @scenes: by CPU, for each that was up
  * @nr_scenes: how many
  * @sleeper: the scene of a task that waits, if that is the @focus
+ * @hung_task: for PTLOG_FREEZE_HUNG_TASK, the task that the freeze names
  * @focus: where it went wrong; NULL if there is no CPU at all
  * @fault: what went wrong
  * @tree: the calls of the task of @focus
@@ -217,13 +229,16 @@ struct report {
 	size_t nr_others;
 	struct timeline *timeline;
 	struct timeline_options pass;
+	bool *whole;
 	u64 origin;
 	struct tick_counter *counters;
 	u64 nr_calls;
 	bool over;
+	enum nmi_work nmi;
 	struct scene *scenes;
 	size_t nr_scenes;
 	struct scene sleeper;
+	struct ptlog_task hung_task;
 	const struct scene *focus;
 	struct fault fault;
 	struct tree tree;
@@ -256,9 +271,17 @@ u64 count_in_tick(struct report *report, const struct call *call);
 void scenes_free(struct report *report);
 /* Since when the frame is known to have been open without a break; 0 if unknown. */
 u64 open_since(const struct scene *scene, const struct frame *frame);
+/* Give @scene the @nr outermost frames of @task. */
+void scene_take_stack(struct scene *scene, const struct task *task, size_t nr);
 /* Whether the kernel found that it made no progress; and whether that may be what was wrong. */
 bool is_lockup(u32 reason);
 bool is_hang(u32 reason);
+
+/* sleeper.c. Move the focus to the task that waits, after a pass: a hung one, or the boot's. */
+void focus_on_hung_task(struct report *report);
+void focus_on_init(struct report *report);
+/* Whether the way into such a task's sleep is in @stream, if anywhere. */
+bool has_sleeper(const struct report *report, const struct input_stream *stream);
 
 /* reach.c. Sets @scene's track, reach and stop. Returns how many frames of its task are its own. */
 size_t reach_decide(struct report *report, struct scene *scene);
@@ -274,6 +297,11 @@ bool never_answered(const struct input *in, int cpu);
 /* fault.c */
 void fault_diagnose(struct report *report);
 bool is_live_patch(const struct call *call, const struct call *caller);
+
+/* helpers.c. Whether @fn acts for its caller, or reports on it, in a failure for @reason. */
+bool is_helper(u32 reason, const struct function *fn);
+/* How many of @scene's frames lie outside the code that made the check which failed. */
+size_t outside_checker(const struct scene *scene, u32 reason);
 
 /* history.c: the second pass */
 void history_gather(struct report *report);
@@ -304,6 +332,8 @@ void say_cpu(struct out *out, const struct input *in, int cpu);
 const char *reach_name(const struct scene *scene);
 /* Why the trace of @scene ends early: for REACH_STOPPED, REACH_GAP and REACH_OFFLINE. */
 const char *early_end_text(const struct scene *scene);
+/* Why the recorder has no trace of @cpu; NULL if it has, or that is not known. */
+const char *no_trace_text(const struct input *in, int cpu);
 /* Such as "Hard lockup". */
 const char *reason_title(u32 reason);
 

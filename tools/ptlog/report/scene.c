@@ -5,7 +5,6 @@
 #define SPIN_LOOPS	100
 /* A loop is over once its function has run this many of its usual laps without one. */
 #define SPIN_SLACK	4
-#define INIT_PID	1
 /* A key that no task has. */
 #define NO_TASK		0
 
@@ -75,7 +74,7 @@ u64 open_since(const struct scene *scene, const struct frame *frame)
 	return tsc ? tsc + clock_resolution(scene->track->stream) : 0;
 }
 
-static void take_stack(struct scene *scene, const struct task *task, size_t nr)
+void scene_take_stack(struct scene *scene, const struct task *task, size_t nr)
 {
 	scene->who = scene->who ?: task->who;
 	scene->task_key = task->key;
@@ -85,13 +84,30 @@ static void take_stack(struct scene *scene, const struct task *task, size_t nr)
 		scene->frames[i] = task->frames[i];
 }
 
+/*
+ * The innermost frame is where the CPU is. A frame that holds, and whose call
+ * was seen, vouches for its caller if only gaps within a stall have come since.
+ */
+static void hold_frames(struct scene *scene)
+{
+	for (size_t i = scene->nr_frames; i--;) {
+		struct frame *frame = &scene->frames[i];
+
+		if (frame->bridged)
+			frame->stale = false;
+		if (frame_in_doubt(frame) || !call_enters(&frame->call))
+			break;
+	}
+}
+
 static void take_track(struct scene *scene, size_t nr_frames)
 {
 	const struct track *track = scene->track;
 	const struct task *task = track->task;
 	u64 insns = task->cost.insns;
 
-	take_stack(scene, task, nr_frames);
+	scene_take_stack(scene, task, nr_frames);
+	hold_frames(scene);
 	if (nr_frames < task->nr_frames) {
 		scene->stopped = true;
 		scene->stopper = task->frames[nr_frames];
@@ -162,33 +178,6 @@ static int stuckness(const struct scene *scene)
 	return 1 + scene->spinning + 2 * (scene->who && scene->who->pid == INIT_PID);
 }
 
-/* A boot that hangs with every CPU idle is waiting for something, in the task that runs it. */
-static void focus_on_init(struct report *report)
-{
-	const struct timeline *timeline = report->timeline;
-	struct scene *scene = &report->sleeper;
-
-	for (size_t i = 0; i < timeline->nr_tasks; i++) {
-		struct task *task = timeline->tasks[i];
-
-		if (task->key != INIT_PID || !task->nr_frames)
-			continue;
-		/* It may have woken since, on a CPU whose trace does not have that time. */
-		if (task->left_tsc < timeline->blind_until)
-			stack_doubt(task);
-		take_stack(scene, task, task->nr_frames);
-		scene->cpu = task->cpu;
-		for (size_t j = 0; j < report->nr_scenes; j++)
-			if (report->scenes[j].cpu == task->cpu)
-				scene->track = report->scenes[j].track;
-		scene->tsc = task->left_tsc;
-		scene->ip = task_top(task)->call.to;
-		scene->fn = task_top(task)->call.fn;
-		scene->asleep = true;
-		report->focus = scene;
-	}
-}
-
 static u64 answer_time(const struct input *in, const struct scene *scene)
 {
 	return scene->recorded ? in->cpus[scene->cpu].freeze_tsc : ~0ULL;
@@ -241,7 +230,9 @@ static void choose_focus(struct report *report)
 		return;
 	if (!input_is_frozen(report->in) && !focus->recorded && !has_stack(focus) && focus->track)
 		take_last_seen(report, focus);
-	if (report->fault.reason == PTLOG_FREEZE_DEADLINE && !stuckness(focus))
+	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK)
+		focus_on_hung_task(report);
+	else if (report->fault.reason == PTLOG_FREEZE_DEADLINE && !stuckness(focus))
 		focus_on_init(report);
 	else if (names_culprit(report) && focus->cpu != culprit_cpu(report->in))
 		report->fault.kind = FAULT_ELSEWHERE;

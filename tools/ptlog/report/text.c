@@ -90,7 +90,10 @@ static void print_reach(struct out *out, const struct report *report)
 {
 	const struct scene *scene = report->focus;
 
-	if (scene->reach == REACH_FREEZE)
+	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK)
+		out_str(out, has_stack(scene) ? "has the moment at which the task blocked" :
+						"lacks the moment at which the task blocked");
+	else if (scene->reach == REACH_FREEZE)
 		out_printf(out, "goes up to the %s", reaches_fault(report) ? "fault" : "freeze");
 	else if (scene->reach == REACH_END)
 		out_str(out, input_is_frozen(report->in) ? "runs on past the freeze" :
@@ -99,6 +102,8 @@ static void print_reach(struct out *out, const struct report *report)
 		out_str(out, "does not show the fault");
 	else if (scene->track)
 		print_early_end(out, report, scene);
+	else if (no_trace_text(report->in, scene->cpu) && scene->reach == REACH_NO_TRACE)
+		out_printf(out, "none of this CPU: %s", no_trace_text(report->in, scene->cpu));
 	else
 		out_printf(out, "none of this CPU%s",
 			   scene->reach == REACH_NO_RECORD ? ", whose record is damaged" : "");
@@ -164,6 +169,7 @@ static void print_site(struct out *out, const struct report *report)
 	const struct site_history *history = &report->history;
 	const struct scene *scene = report->focus;
 	const struct fault *fault = &report->fault;
+	bool is_hung = fault->reason == PTLOG_FREEZE_HUNG_TASK;
 
 	for (size_t i = 0; i < report->nr_insns; i++)
 		print_insn(out, report, &report->insns[i]);
@@ -181,7 +187,7 @@ static void print_site(struct out *out, const struct report *report)
 		out_str(out, history->calls > 1 && !history->varied ? ", the last at " : ", at ");
 		print_ago(out, report, history->last.tsc);
 		out_str(out, ".\n");
-	} else if (!fault->kind && fault->site != scene->ip) {
+	} else if (!fault->kind && fault->site != scene->ip && !is_hung) {
 		out_str(out, scene->asleep ? "  It sleeps in " :
 			     scene->recorded ? "  It had got to " : "  The trace ends at ");
 		describe_address(out, scene->fn, scene->ip);
@@ -189,7 +195,7 @@ static void print_site(struct out *out, const struct report *report)
 	}
 	if (fault->stuck_ticks) {
 		out_str(out, scene->spinning ? "  It was spinning, and had" : "  It had");
-		out_str(out, " not returned for at least ");
+		out_str(out, is_hung ? " been blocked for " : " not returned for at least ");
 		describe_span(out, report->in, fault->stuck_ticks);
 		out_str(out, ".\n");
 	}
@@ -199,11 +205,13 @@ static void print_focus(struct out *out, const struct report *report)
 {
 	const struct scene *scene = report->focus;
 
+	if (scene->cpu < 0)
+		return;
 	print_title(out, scene->asleep ? "Asleep, last on " : is_program(report->in) ? "In " : "");
 	say_cpu(out, report->in, scene->cpu);
 	if (scene->who && !is_program(report->in))
 		out_printf(out, ", task %s (pid %u)", scene->who->comm, scene->who->pid);
-	if (never_answered(report->in, scene->cpu))
+	if (never_answered(report->in, scene->cpu) && !scene->asleep)
 		out_str(out, ", which did not answer the freeze");
 	out_char(out, '\n');
 	print_site(out, report);
@@ -214,6 +222,12 @@ static void print_way_in_lost(struct out *out, const struct report *report)
 	const struct scene *scene = report->focus;
 
 	print_title(out, "The way in is lost:");
+	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK) {
+		out_str(out, has_stack(scene) ?
+			" the trace that is left of this sleep begins too late.\n" :
+			" no ring and no excerpt still has the start of this sleep.\n");
+		return;
+	}
 	if (scene->track->gap_tsc) {
 		out_str(out, " it lies in a gap of the trace, or before one.\n");
 		return;
@@ -224,6 +238,10 @@ static void print_way_in_lost(struct out *out, const struct report *report)
 		return;
 	}
 	out_str(out, " the CPU was stuck for so long that it overwrote its ring.\n");
+	if (report->in->version > 1) {
+		out_str(out, "  No excerpt has it. None is kept of a loop that schedules.\n");
+		return;
+	}
 	out_str(out, "  To keep the callers, boot with ");
 	/* A loop that calls other functions, or writes no packets, is not what fills the ring. */
 	if (scene->fn && scene->looping)

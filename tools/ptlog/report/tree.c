@@ -147,6 +147,15 @@ void tree_add(struct tree *tree, const struct call *call, u64 number)
 		close_node(tree);
 }
 
+void tree_drop(struct tree *tree)
+{
+	const struct node *node = &tree->nodes[tree->current];
+
+	tree->nr = tree->current;
+	tree->previous = node->sibling;
+	tree->current = node->parent;
+}
+
 void tree_init(struct tree *tree)
 {
 	*tree = (struct tree){

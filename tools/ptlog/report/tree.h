@@ -84,5 +84,7 @@ void tree_free(struct tree *tree);
 
 /* Takes every call of the task but CALL_SWITCH. */
 void tree_add(struct tree *tree, const struct call *call, u64 number);
+/* In place of its CALL_LEAVE: forget the innermost open call, and all that it called. */
+void tree_drop(struct tree *tree);
 
 #endif

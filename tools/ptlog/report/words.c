@@ -136,6 +136,8 @@ void say_headline(struct out *out, const struct report *report)
 		say_exception(out, cause);
 	else if (fault->reason == PTLOG_FREEZE_PANIC)
 		out_printf(out, ": \"%s\"", cause->message);
+	else if (fault->reason == PTLOG_FREEZE_HUNG_TASK)
+		out_printf(out, " %s (pid %u)", report->hung_task.comm, report->hung_task.pid);
 	if (!fault->site)
 		return;
 	out_str(out, fault->kind ? " from " : fault->reason ? " in " : "; last seen in ");
@@ -210,6 +212,32 @@ const char *reach_name(const struct scene *scene)
 	return scene->reach == REACH_STOPPED ? stop_cause_name(scene->stop) : names[scene->reach];
 }
 
+/* The CPU's record has the cause of a pause, unless a freeze has overwritten it. */
+static const char *pause_text(const struct scene *scene)
+{
+	switch (scene->track->timeline->in->cpus[scene->cpu].stop_cause) {
+	case PTLOG_STOP_HOLD:
+		return "the recorder was paused for a reader";
+	case PTLOG_STOP_SUSPEND:
+		return "the recorder was paused for a suspend";
+	case PTLOG_STOP_SHUTDOWN:
+		return "the recorder was stopped for a shutdown";
+	default:
+		return "the recorder was paused";
+	}
+}
+
+const char *no_trace_text(const struct input *in, int cpu)
+{
+	const struct ptlog_cpu *row = (size_t)cpu < in->nr_cpus ? &in->cpus[cpu] : NULL;
+
+	if (!row || in->version < 2 || row->recorder.kind)
+		return NULL;
+	if (in->status.state == PTLOG_STATE_OFF)
+		return off_reason(in->status.why_off)->why;
+	return row->stop_cause == PTLOG_STOP_OFF ? "the recorder has no ring for it" : NULL;
+}
+
 const char *early_end_text(const struct scene *scene)
 {
 	switch (scene->stop) {
@@ -231,7 +259,7 @@ const char *early_end_text(const struct scene *scene)
 	case PTLOG_STOP_REPORT:
 		return gap_cause_text(GAP_REPORT);
 	default:
-		return "the recorder was paused";
+		return pause_text(scene);
 	}
 }
 
