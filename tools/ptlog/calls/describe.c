@@ -79,10 +79,21 @@ static void describe_stray(struct out *out, struct timeline *timeline, const str
 	out_colour(out, COLOUR_NONE);
 }
 
+void describe_borrower(struct out *out, const struct input *in, int cpu, u64 tsc)
+{
+	const struct ptlog_task *borrower = input_borrower(in, cpu, tsc);
+	char label[TASK_LABEL_MAX];
+
+	if (borrower)
+		out_printf(out, ", for an event of %s", task_label(label, borrower));
+}
+
 static void describe_gap(struct out *out, const struct input *in, const struct call *call)
 {
 	out_colour(out, COLOUR_YELLOW);
 	out_printf(out, "[gap: %s", gap_cause_text(call->gap.cause));
+	if (gap_is_loan(call->gap.cause))
+		describe_borrower(out, in, call->cpu, call->tsc);
 	if (call->gap.cause == GAP_NO_CODE)
 		out_printf(out, ", at 0x%" PRIx64, call->from);
 	if (call->gap.ticks) {

@@ -35,6 +35,9 @@ const char *time_heading(const struct input *in);
 /* "8.1 ms", or a number of ticks. */
 void describe_span(struct out *out, const struct input *in, u64 ticks);
 
+/* ", for an event of comm/pid" if that is known; the arguments are those of input_borrower(). */
+void describe_borrower(struct out *out, const struct input *in, int cpu, u64 tsc);
+
 /* "comm/pid", or "?". Returns @to. */
 char *task_label(char to[TASK_LABEL_MAX], const struct ptlog_task *who);
 
@@ -48,6 +51,8 @@ void json_place(struct json *json, const char *key, struct input *in, const stru
 		u64 addr, bool source);
 /* Members: "pid" and "comm". */
 void json_task(struct json *json, const struct ptlog_task *who);
+/* A member, if it is known: "borrower". */
+void json_borrower(struct json *json, const struct input *in, int cpu, u64 tsc);
 /* Members: "tsc" and "time_ns". */
 void json_moment(struct json *json, const struct input *in, u64 tsc, u64 origin);
 /* A member: "notes". */

@@ -81,6 +81,17 @@ void json_task(struct json *json, const struct ptlog_task *who)
 	json_string(json, "comm", who ? who->comm : NULL);
 }
 
+void json_borrower(struct json *json, const struct input *in, int cpu, u64 tsc)
+{
+	const struct ptlog_task *borrower = input_borrower(in, cpu, tsc);
+
+	if (!borrower)
+		return;
+	json_object(json, "borrower");
+	json_task(json, borrower);
+	json_end(json);
+}
+
 void json_moment(struct json *json, const struct input *in, u64 tsc, u64 origin)
 {
 	if (tsc)
@@ -106,6 +117,8 @@ void json_call(struct json *json, struct timeline *timeline, const struct call *
 	if (call->kind == CALL_GAP) {
 		json_string(json, "cause", gap_cause_name(call->gap.cause));
 		json_uint(json, "ticks", call->gap.ticks);
+		if (gap_is_loan(call->gap.cause))
+			json_borrower(json, in, call->cpu, call->tsc);
 	}
 	if (!call_opens(call))
 		return;

@@ -36,13 +36,26 @@ static int prepare(struct args *args)
 	return 0;
 }
 
-static char *path_of(const struct input *in, size_t index)
+static const char *suffix_of(const struct input *in, size_t index)
 {
 	const struct pt_stream *pt = &in->streams[index].pt;
 	bool second = index && in->streams[index - 1].pt.cpu == pt->cpu;
 
-	return xasprintf("%s.%d%s", prefix, pt->cpu,
-			 pt->format == STREAM_BTS ? ".bts" : second ? ".perf" : "");
+	return pt->format == STREAM_BTS ? ".bts" : second ? ".perf" : "";
+}
+
+/* A CPU's further buffers of one kind are numbered from 2. */
+static char *path_of(const struct input *in, size_t index)
+{
+	const char *suffix = suffix_of(in, index);
+	int cpu = in->streams[index].pt.cpu;
+	size_t number = 1;
+
+	for (size_t i = index; i-- && in->streams[i].pt.cpu == cpu;)
+		number += !strcmp(suffix_of(in, i), suffix);
+	if (number > 1)
+		return xasprintf("%s.%d%s%zu", prefix, cpu, suffix, number);
+	return xasprintf("%s.%d%s", prefix, cpu, suffix);
 }
 
 /* The one after the streams is their companion. */

@@ -25,6 +25,8 @@ static int prepare(struct args *args)
 		return fail_usage("-o FILE is required");
 	if (args->json && !strcmp(output, "-"))
 		return fail_usage("--json and '-o -' would both write to standard output");
+	/* perf takes neither BTS beside PT, nor two traces of a CPU at one time. */
+	args->input.without_idle = !strcmp(format, "perf");
 	return check_output(output, &args->input);
 }
 

@@ -118,7 +118,8 @@ static void put_heading(struct lister *lister, const struct lister_type *type)
 	if (thread)
 		out_printf(out, " (%s)", task_label(label, thread));
 	if (stream->buffer.kind > PTLOG_BUFFER_RECORDER)
-		out_printf(out, " (%s)", buffer_kind_name(stream->buffer.kind));
+		out_printf(out, " (%s%s)", buffer_kind_name(stream->buffer.kind),
+			   stream_is_idle(stream) ? ", scheduled out" : "");
 	out_colour(out, COLOUR_NONE);
 	out_printf(out, "\n%*s  %s\n", TIME_WIDTH, time_heading(lister->in), type->columns);
 }

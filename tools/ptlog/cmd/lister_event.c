@@ -91,6 +91,8 @@ static void json_event(struct lister *lister, struct json *json, const struct fl
 {
 	if (event->kind == FLOW_GAP) {
 		json_gap(json, event);
+		if (gap_is_loan(event->gap.cause))
+			json_borrower(json, lister->in, lister->stream->pt.cpu, event->tsc);
 		return;
 	}
 	json_end_point(lister, json, "from", cr3, event->from, event->tsc, has_source(event));
@@ -116,6 +118,8 @@ static void put_gap(struct lister *lister, const struct flow_event *event, u64 c
 	struct out *out = lister->out;
 
 	out_str(out, gap_cause_text(event->gap.cause));
+	if (gap_is_loan(event->gap.cause))
+		describe_borrower(out, lister->in, lister->stream->pt.cpu, event->tsc);
 	if (event->from) {
 		out_str(out, ", at ");
 		put_place(lister, cr3, event->from, event->tsc);

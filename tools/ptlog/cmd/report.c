@@ -22,6 +22,7 @@ static void print_log(struct out *out, const struct input *in)
 static int prepare(struct args *args)
 {
 	args->input.with_failures = true;
+	args->input.without_idle = true;
 	return 0;
 }
 

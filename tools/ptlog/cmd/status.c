@@ -67,6 +67,7 @@ static const struct { const char *text, *remedy; } stops[] = {
 	[PTLOG_STOP_EARLY_FULL]	= { "its early buffer is full", NULL },
 	[PTLOG_STOP_COPY]	= { "being copied", NULL },
 	[PTLOG_STOP_REPORT]	= { "paused while it prints a warning", NULL },
+	[PTLOG_STOP_GUEST]	= { "paused while a virtual machine runs", NULL },
 };
 
 static const char *remedy_for(u32 cause)
@@ -87,7 +88,8 @@ static struct holding measure(struct input *in, struct input_stream *stream)
 	scan_init(&scan, pt, chunk_at_time(pt, UINT64_MAX), pt->size);
 	while (first && scan_next(&scan, &item))
 		last = max(last, item.tsc);
-	if (cpu->flags & PTLOG_CPU_F_ANSWERED && !(stream->buffer.flags & PTLOG_BUFFER_F_FULL))
+	if (cpu->flags & PTLOG_CPU_F_ANSWERED &&
+	    !(stream->buffer.flags & (PTLOG_BUFFER_F_FULL | PTLOG_BUFFER_F_IDLE)))
 		last = max_t(u64, last, cpu->freeze_tsc);
 	if (first && last >= first && in->clock.tsc_khz)
 		holding.ns = input_ns(in, last - first);
@@ -160,6 +162,7 @@ static void json_buffer(struct json *json, struct input *in, struct input_stream
 	json_uint(json, "size", stream->buffer.size);
 	json_uint(json, "bytes", holding.bytes);
 	json_bool(json, "wrapped", holding.wrapped);
+	json_bool(json, "scheduled_out", stream_is_idle(stream));
 	json_bool(json, "full", stream->buffer.flags & PTLOG_BUFFER_F_FULL);
 	json_double(json, "span_ns", round(holding.ns));
 	json_double(json, "span_ms", round(holding.ns) / 1e6);
@@ -188,6 +191,8 @@ static void json_cpus(struct json *json, struct input *in, const struct args *ar
 		json_uint(json, "cpu", cpu);
 		json_string(json, "state", stop_cause_name(in->cpus[cpu].stop_cause));
 		json_string(json, "remedy", remedy_for(in->cpus[cpu].stop_cause));
+		if (ptlog_stop_is_loan(in->cpus[cpu].stop_cause))
+			json_borrower(json, in, cpu, UINT64_MAX);
 		json_bool(json, "unanswered", did_not_answer(&in->cpus[cpu]));
 		json_uint(json, "interrupts", in->cpus[cpu].interrupts);
 		json_array(json, "buffers");
@@ -278,7 +283,8 @@ static void print_buffer(struct input *in, struct input_stream *stream, struct o
 	struct holding holding = measure(in, stream);
 
 	out_printf(out, "; %s%s of %s",
-		   stream->buffer.kind == PTLOG_BUFFER_RECORDER ? "" : "perf: ",
+		   stream->buffer.kind == PTLOG_BUFFER_RECORDER ? "" :
+		   stream_is_idle(stream) ? "perf, scheduled out: " : "perf: ",
 		   format_size(bytes, holding.bytes), format_size(size, stream->buffer.size));
 	if (!isnan(holding.ns))
 		out_printf(out, ", holding %.*f ms", holding.ns < 1e7 ? 3 : 1, holding.ns / 1e6);
@@ -300,6 +306,8 @@ static void print_text(struct input *in, const struct args *args)
 		out_printf(out, "CPU %-5zu %s", cpu,
 			   did_not_answer(&in->cpus[cpu]) ? "did not answer the freeze" :
 			   cause < ARRAY_SIZE(stops) ? stops[cause].text : "stopped");
+		if (ptlog_stop_is_loan(cause))
+			describe_borrower(out, in, cpu, UINT64_MAX);
 		for (size_t i = 0; i < in->nr_streams; i++) {
 			if (in->streams[i].pt.cpu == (int)cpu)
 				print_buffer(in, &in->streams[i], out);

@@ -205,8 +205,18 @@ static u64 pass_out(struct walk *walk, struct block *block, const struct packet 
 	return block->class == OP_MOV_CR3 ? 0 : to;
 }
 
+/* The CPU keeps its stack of calls, since it traces none of the guest's. */
+static void pause_for_guest(struct walk *walk)
+{
+	unsigned int depth = walk->returns.depth;
+
+	walk_lose(walk, GAP_GUEST);
+	walk->returns.depth = depth;
+}
+
 static bool on_disable(struct walk *walk, const struct packet *packet)
 {
+	const struct code_source *code = &walk->history->source;
 	u64 from = 0, to = packet->payload;
 
 	if (walk->state != WALK_ON) {
@@ -238,6 +248,8 @@ static bool on_disable(struct walk *walk, const struct packet *packet)
 	walk->state = WALK_OFF;
 	if (to)
 		walk_lose(walk, GAP_FILTERED);
+	else if (from - code->guest_entry < code->guest_entry_size)
+		pause_for_guest(walk);
 	return true;
 }
 

@@ -56,6 +56,8 @@ static inline bool change_is_bare_loss(const struct code_change *change)
  * @known_until: changes after this TSC were lost; 0 if none were
  * @int3_entry: the handler of breakpoints (asm_exc_int3), or 0. It tells an
  *	INT3 that ran from an interrupt that came just before it.
+ * @guest_entry: the function that turns the trace off for a virtual machine
+ * @guest_entry_size: its length, or 0
  */
 struct code_source {
 	size_t (*read)(void *ctx, u64 cr3, u64 addr, void *buf, size_t size);
@@ -67,6 +69,8 @@ struct code_source {
 	u64 known_from;
 	u64 known_until;
 	u64 int3_entry;
+	u64 guest_entry;
+	u64 guest_entry_size;
 };
 
 #endif

@@ -30,12 +30,15 @@ struct input *input_new(const char *format)
 
 void input_finish(struct input *in)
 {
-	const struct symbol *int3;
+	const struct symbol *int3, *guest;
 
 	symbols_sort(&in->symbols);
 	code_finish(in);
 	int3 = symbols_named(&in->symbols, "asm_exc_int3", NULL);
 	in->code.int3_entry = int3 ? int3->addr : 0;
+	guest = symbols_named(&in->symbols, "intel_pt_guest_enter", NULL);
+	in->code.guest_entry = guest ? guest->addr : 0;
+	in->code.guest_entry_size = guest ? guest->size : 0;
 }
 
 static void free_failure(struct input *in, void *unused)
@@ -102,8 +105,10 @@ void input_note_failure(struct input *in)
 
 static void sanitize_cpus(struct input *in, void *unused)
 {
-	for (size_t i = 0; i < in->nr_cpus; i++)
+	for (size_t i = 0; i < in->nr_cpus; i++) {
 		sanitize(in->cpus[i].freeze_task.comm);
+		sanitize(in->cpus[i].borrower.comm);
+	}
 }
 
 void input_adopt_kernel(struct input *in)
@@ -270,6 +275,7 @@ const char *stop_cause_name(u32 cause)
 		[PTLOG_STOP_EARLY_FULL]	= "early_full",
 		[PTLOG_STOP_COPY]	= "copy",
 		[PTLOG_STOP_REPORT]	= "report",
+		[PTLOG_STOP_GUEST]	= "guest",
 	};
 
 	return name_of(names, ARRAY_SIZE(names), cause);

@@ -59,6 +59,7 @@ struct elf_spec {
  * @failure: the number of the one to show, or FAILURE_RINGS; NULL for input_default_failure()
  * @with_failures: the streams of the other failures are wanted too, for input_select()
  * @with_rings: so are those of the rings, whether or not a failure has stopped them
+ * @without_idle: leave out perf's buffers of events that were scheduled out, if there are others
  * @previous_boot: the record that the boot before left in kept memory
  * @state_only: read no code and no symbols, and take an input without any trace
  */
@@ -74,6 +75,7 @@ struct input_spec {
 	const char *failure;
 	bool with_failures;
 	bool with_rings;
+	bool without_idle;
 	bool previous_boot;
 	bool state_only;
 };
@@ -124,6 +126,12 @@ struct input_stream {
 static inline const struct ptlog_task *stream_thread(const struct input_stream *stream)
 {
 	return stream->nr_switches == 1 && !stream->switches->tsc ? &stream->switches->next : NULL;
+}
+
+/* Whether it is perf's, and its event was scheduled out. It last ran on &pt_stream.cpu. */
+static inline bool stream_is_idle(const struct input_stream *stream)
+{
+	return stream->buffer.flags & PTLOG_BUFFER_F_IDLE;
 }
 
 struct log_line {
@@ -213,6 +221,12 @@ void input_stream_put(struct input *in, struct input_stream *stream);
 const struct ptlog_task *input_task_at(const struct input *in, const struct input_stream *stream,
 				       u64 tsc);
 
+/*
+ * The task that owns the perf event which had the unit of @cpu at @tsc, or NULL.
+ * With UINT64_MAX, that which has it at the end.
+ */
+const struct ptlog_task *input_borrower(const struct input *in, size_t cpu, u64 tsc);
+
 /* Whether a freeze ended the trace, even if its record, @in->cause, is lost. */
 bool input_is_frozen(const struct input *in);
 bool input_cpu_is_offline(const struct input *in, size_t cpu);
@@ -225,6 +239,7 @@ static inline bool input_cpu_is_damaged(const struct input *in, size_t cpu)
 /*
  * Why the recorder stopped writing @stream while the machine went on, or
  * PTLOG_STOP_NONE. PTLOG_STOP_HOLD stands for any pause, and PTLOG_STOP_LBR for BTS too.
+ * PTLOG_STOP_OFF is for a buffer of perf whose event was scheduled out.
  */
 enum ptlog_stop_cause input_early_stop(const struct input *in, const struct input_stream *stream);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An input from a kernel's memory, be it a dump or the running one. */
+#include "input/aux.h"
 #include "input/elf_file.h"
 #include "input/store.h"
 
@@ -108,12 +109,19 @@ static struct input_stream *add_buffer(struct input *in, size_t cpu,
 	return stream;
 }
 
+static struct tsc_offsets offsets_of(const struct ptlog_cpu *cpu)
+{
+	return (struct tsc_offsets){ .newest = cpu->clock_offset, .marked = cpu->clock_marks };
+}
+
 static void add_ring(struct input *in, size_t cpu, u64 *room)
 {
 	struct input_stream *stream = add_buffer(in, cpu, &in->cpus[cpu].recorder, room);
 
-	if (stream && stream->buffer.kind == PTLOG_BUFFER_RECORDER)
-		excerpts_read(in, stream, &in->cpus[cpu], UINT64_MAX, room);
+	if (!stream || stream->buffer.kind != PTLOG_BUFFER_RECORDER)
+		return;
+	stream->origin->offsets = offsets_of(&in->cpus[cpu]);
+	excerpts_read(in, stream, &in->cpus[cpu], UINT64_MAX, room);
 }
 
 /* The ring may still reach further back than its copy, or be all that there is of that time. */
@@ -130,29 +138,57 @@ static void add_copy(struct input *in, size_t cpu, u64 *room)
 	stream = add_buffer(in, cpu, copied ? &row->recorder : &live->recorder, room);
 	if (!stream || stream->buffer.kind != PTLOG_BUFFER_RECORDER)
 		return;
+	stream->origin->offsets = offsets_of(copied ? row : live);
 	if (!copied) {
 		stream->origin->until = tsc;
 		row->store = live->store;
 	} else if (live->recorder.kind == PTLOG_BUFFER_RECORDER &&
 		   claim_buffer(in, cpu, &live->recorder, room)) {
 		stream->origin->ring = live->recorder;
+		stream->origin->ring_offsets = offsets_of(live);
 	}
 	excerpts_read(in, stream, row, UINT64_MAX, room);
 	excerpts_read(in, stream, live, tsc, room);
 }
 
-static void add_buffers(struct input *in)
+static void add_perf_buffer(struct input *in, size_t cpu, const struct ptlog_buffer *buffer,
+			    struct aux_area *area, u64 *room)
+{
+	struct input_stream *stream = add_buffer(in, cpu, buffer, room);
+
+	if (!stream)
+		return;
+	stream->origin->offsets = aux_area_offsets(in, area);
+	if (area)
+		area->taken = true;
+}
+
+static void add_buffers(struct input *in, bool live)
 {
 	/* perf's buffers are described at the fatal freeze, which goes with an adopted copy. */
 	const struct ptlog_cpu *perf = failure_is_adopted(in->failure) ? in->failures->parked.cpus :
 									 in->cpus;
 	u64 room = in->store->image->end;
+	struct aux_list list = { };
+	struct ptlog_buffer buffer;
 
+	/* Those of a running kernel are perf's to read, and go on changing. */
+	if (!live && !in->previous_boot &&
+	    (!failure_is_copy(in->failure) || failure_is_adopted(in->failure)))
+		aux_list_read(&list, in);
 	for (size_t i = 0; i < in->nr_cpus; i++) {
 		(failure_is_copy(in->failure) ? add_copy : add_ring)(in, i, &room);
 		if (!in->previous_boot)
-			add_buffer(in, i, &perf[i].perf, &room);
+			add_perf_buffer(in, i, &perf[i].perf, aux_list_find(&list, &perf[i].perf),
+					&room);
 	}
+	for (size_t i = 0; i < list.nr; i++) {
+		struct aux_area *area = &list.areas[i];
+
+		if (!area->taken && aux_area_describe(in, area, &buffer))
+			add_perf_buffer(in, area->row.cpu, &buffer, area, &room);
+	}
+	free(list.areas);
 }
 
 static void add_wanted_buffers(struct input *in, const struct input_spec *spec)
@@ -164,7 +200,7 @@ static void add_wanted_buffers(struct input *in, const struct input_spec *spec)
 		    !(spec->with_rings && !failure_is_copy(failure)))
 			continue;
 		failure_enter(in, failure);
-		add_buffers(in);
+		add_buffers(in, !spec->path);
 	}
 	failure_enter(in, shown);
 }

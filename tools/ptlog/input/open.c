@@ -13,7 +13,9 @@ static int by_cpu(const void *left, const void *right)
 {
 	const struct input_stream *a = left, *b = right;
 
-	return compare_u64(a->pt.cpu, b->pt.cpu) ?: compare_u64(a->buffer.kind, b->buffer.kind);
+	return compare_u64(a->pt.cpu, b->pt.cpu) ?: stream_is_idle(a) - stream_is_idle(b) ?:
+	       compare_u64(a->buffer.kind, b->buffer.kind) ?:
+	       compare_u64(a->buffer.base_phys, b->buffer.base_phys);
 }
 
 void keep_streams(struct input *in, bool (*wanted)(const struct input_stream *, const void *),
@@ -65,12 +67,27 @@ static void keep_listed(struct input *in, void *list)
 	keep_streams(in, is_listed, list);
 }
 
+static bool is_busy(const struct input_stream *stream, const void *unused)
+{
+	return !stream_is_idle(stream);
+}
+
+static void drop_idle(struct input *in, void *unused)
+{
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		if (!stream_is_idle(&in->streams[i]))
+			return keep_streams(in, is_busy, NULL);
+	}
+}
+
 int select_cpus(struct input *in, const struct input_spec *spec)
 {
 	int first = in->nr_streams ? in->streams[0].pt.cpu : -1;
 	int last = in->nr_streams ? in->streams[in->nr_streams - 1].pt.cpu : -1;
 
 	failures_visit(in, keep_listed, (void *)spec->cpus);
+	if (spec->without_idle)
+		failures_visit(in, drop_idle, NULL);
 	if (in->nr_streams && spec->cpus)
 		note_absent_cpus(in, spec->cpus);
 	if (in->nr_streams || first < 0)

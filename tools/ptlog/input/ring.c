@@ -205,6 +205,7 @@ void ring_read(struct input *in, struct input_stream *stream)
 		read_stopped(&ring);
 	else
 		read_running(&ring);
+	steps_undo(&stream->pt, &stream->origin->offsets);
 	free(ring.regions);
 }
 
@@ -224,7 +225,9 @@ u64 ring_first_time(struct input *in, const struct input_stream *stream)
 
 	if (stream->origin->memory)
 		return chunk_time(&stream->pt, 0);
-	if (!(buffer->flags & PTLOG_BUFFER_F_STOPPED))
+	/* Their offset is in a mark, which may be anywhere. */
+	if (!(buffer->flags & PTLOG_BUFFER_F_STOPPED) ||
+	    tsc_offsets_matter(&stream->origin->offsets))
 		return 0;
 	find_regions(&ring);
 	read_round(&ring, oldest_byte(buffer),

@@ -131,6 +131,7 @@ static void splice_ring(struct input *in, struct input_stream *stream)
 	struct part ring;
 
 	part_init(&ring, stream, &stream->origin->ring);
+	ring.origin.offsets = stream->origin->ring_offsets;
 	if (ring_first_time(in, &ring.stream) >= first)
 		return;
 	ring_read(in, &ring.stream);
@@ -149,6 +150,8 @@ static void read_excerpt(struct input *in, struct part *part, const struct input
 		.size = excerpt->size,
 		.valid = excerpt->size,
 	});
+	part->origin.offsets.newest = excerpt->clock_offset;
+	part->origin.offsets.marked = stream->origin->offsets.marked;
 	ring_read(in, &part->stream);
 }
 

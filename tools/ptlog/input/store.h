@@ -8,6 +8,7 @@
 
 #include "image/paging.h"
 #include "input/input.h"
+#include "input/steps.h"
 #include "util/out.h"
 
 /* Limits on what an input may claim, each well above what a kernel makes. */
@@ -32,6 +33,8 @@
  * @unsure: in a ring that never stopped, how many of the last bytes may be old
  * @overrun: how many of those have been found to be, and are left out
  * @settled: @overrun is known
+ * @offsets: for the TSC packets of its buffer
+ * @ring_offsets: for those of @ring
  * @ring: for a copy, the ring that it was taken from; else all zeros
  * @until: for a ring that stands in for a copy, the TSC of the failure; else 0
  * @excerpts: the stream's
@@ -50,6 +53,8 @@ struct stream_origin {
 	u64 unsure;
 	u64 overrun;
 	bool settled;
+	struct tsc_offsets offsets;
+	struct tsc_offsets ring_offsets;
 	struct ptlog_buffer ring;
 	u64 until;
 	struct ptlog_excerpt *excerpts;

@@ -34,6 +34,8 @@ static enum gap_cause gap_of(u32 cause)
 		return GAP_VMX;
 	case PTLOG_STOP_REPORT:
 		return GAP_REPORT;
+	case PTLOG_STOP_GUEST:
+		return GAP_GUEST;
 	default:
 		return GAP_STOPPED;
 	}
@@ -74,8 +76,13 @@ static void add_owner(const struct input *in, struct input_stream *stream,
 			pause->end = max(tsc, pause->begin);
 		stream_add_switch(stream, tsc, &owner->task, &owner->task);
 	} else if (!pause && begins_pause(in, stream, owner)) {
-		*array_add(stream->origin->pauses, stream->pt.nr_pauses) =
-			(struct stream_pause){ .begin = tsc, .cause = gap_of(owner->cause) };
+		const struct ptlog_entry_loan *loan = entry_as(&owner->header, ptlog_entry_loan);
+
+		pause = array_add(stream->origin->pauses, stream->pt.nr_pauses);
+		*pause = (struct stream_pause){ .begin = tsc, .cause = gap_of(owner->cause) };
+		if (loan && ptlog_stop_is_loan(owner->cause))
+			pause->borrower = loan->borrower;
+		sanitize(pause->borrower.comm);
 		stream->pt.pauses = stream->origin->pauses;
 	}
 }
@@ -176,7 +183,7 @@ enum ptlog_stop_cause input_early_stop(const struct input *in, const struct inpu
 	u32 last = cpu < in->nr_cpus ? in->cpus[cpu].stop_cause : PTLOG_STOP_NONE;
 
 	if (stream->buffer.kind != PTLOG_BUFFER_RECORDER)
-		return PTLOG_STOP_NONE;
+		return stream_is_idle(stream) ? PTLOG_STOP_OFF : PTLOG_STOP_NONE;
 	if (input_cpu_is_offline(in, cpu))
 		return PTLOG_STOP_OFFLINE;
 	if (stream->buffer.flags & PTLOG_BUFFER_F_FULL)
@@ -194,12 +201,46 @@ enum ptlog_stop_cause input_early_stop(const struct input *in, const struct inpu
 		return PTLOG_STOP_VMX;
 	case GAP_REPORT:
 		return PTLOG_STOP_REPORT;
+	case GAP_GUEST:
+		return PTLOG_STOP_GUEST;
 	case GAP_STOPPED:
 		/* With no freeze, it is a reader or a shutdown that has stopped all CPUs alike. */
 		return input_is_frozen(in) ? PTLOG_STOP_HOLD : PTLOG_STOP_NONE;
 	default:
 		return PTLOG_STOP_NONE;
 	}
+}
+
+static const struct stream_pause *pause_at(const struct pt_stream *pt, u64 tsc)
+{
+	size_t low = 0, high = pt->nr_pauses;
+
+	while (low < high) {
+		size_t mid = (low + high) / 2;
+
+		if (pt->pauses[mid].begin <= tsc)
+			low = mid + 1;
+		else
+			high = mid;
+	}
+	if (!low || (pt->pauses[low - 1].end && pt->pauses[low - 1].end < tsc))
+		return NULL;
+	return &pt->pauses[low - 1];
+}
+
+const struct ptlog_task *input_borrower(const struct input *in, size_t cpu, u64 tsc)
+{
+	const struct ptlog_task *borrower = NULL;
+
+	if (tsc == UINT64_MAX && cpu < in->nr_cpus && ptlog_stop_is_loan(in->cpus[cpu].stop_cause))
+		borrower = &in->cpus[cpu].borrower;
+	for (size_t i = 0; i < in->nr_streams && !borrower; i++) {
+		const struct pt_stream *pt = &in->streams[i].pt;
+		const struct stream_pause *pause = pt->cpu == (int)cpu ? pause_at(pt, tsc) : NULL;
+
+		borrower = pause ? &pause->borrower : NULL;
+	}
+	return borrower && borrower->pid ? borrower : NULL;
 }
 
 const struct ptlog_task *input_task_at(const struct input *in, const struct input_stream *stream,

@@ -3,6 +3,7 @@
 #ifndef PTLOG_STREAM_STREAM_H
 #define PTLOG_STREAM_STREAM_H
 
+#include <linux/ptlog.h>
 #include <linux/types.h>
 
 /* Why a stretch of the trace is missing, or was not decoded. */
@@ -33,6 +34,11 @@ enum gap_cause {
 const char *gap_cause_name(enum gap_cause cause);
 const char *gap_cause_text(enum gap_cause cause);
 
+static inline bool gap_is_loan(enum gap_cause cause)
+{
+	return cause == GAP_PERF || cause == GAP_LBR_BTS;
+}
+
 /**
  * struct stream_break - a place where the bytes do not continue those before them
  * @offset: where
@@ -49,12 +55,14 @@ struct stream_break {
  * struct stream_pause - a time during which this stream did not have the trace unit
  * @begin: the TSC when it lost the unit
  * @end: the TSC when it got it back, or 0
- * @cause: GAP_PERF, GAP_VMX, GAP_LBR_BTS, GAP_REPORT or GAP_STOPPED
+ * @cause: GAP_PERF, GAP_VMX, GAP_LBR_BTS, GAP_GUEST, GAP_REPORT or GAP_STOPPED
+ * @borrower: for GAP_PERF and GAP_LBR_BTS, the task that owns the event
  */
 struct stream_pause {
 	u64 begin;
 	u64 end;
 	enum gap_cause cause;
+	struct ptlog_task borrower;
 };
 
 /* The bits of IA32_RTIT_CTL that matter to a reader. */

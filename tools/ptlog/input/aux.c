@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kernel's list of perf's AUX areas, which has those of events that are scheduled out too. */
+#include "input/aux.h"
+
+#define MAX_AREAS	4096
+
+static bool read_area(struct input *in, u64 phys, struct aux_area *area)
+{
+	struct image *image = in->store->image;
+	struct ptlog_aux *row = &area->row;
+
+	if (!image_get(image, phys, row, sizeof(*row)))
+		image_fail(image, "the list of perf's buffers");
+	else if (row->magic != PTLOG_AUX_MAGIC || !row->lap ||
+		 row->buffer.kind <= PTLOG_BUFFER_RECORDER)
+		fail("damaged", "the list of perf's buffers was overwritten");
+	else if (!image_get(image, row->head_phys, &area->head, sizeof(area->head)) ||
+		 !image_get(image, row->room_phys, &area->room, sizeof(area->room)))
+		image_fail(image, "the list of perf's buffers");
+	else
+		return true;
+	input_note_failure(in);
+	return false;
+}
+
+void aux_list_read(struct aux_list *list, struct input *in)
+{
+	struct aux_area area;
+
+	for (u64 phys = in->status.aux_phys; phys && read_area(in, phys, &area);
+	     phys = area.row.next_phys) {
+		if (aux_list_find(list, &area.row.buffer)) {
+			input_note(in, "damaged", "the list of perf's buffers was overwritten");
+			return;
+		}
+		if (list->nr == MAX_AREAS) {
+			input_note(in, "too_many", "only the first %d buffers of perf are read",
+				   MAX_AREAS);
+			return;
+		}
+		*array_add(list->areas, list->nr) = area;
+	}
+}
+
+struct aux_area *aux_list_find(const struct aux_list *list, const struct ptlog_buffer *buffer)
+{
+	for (size_t i = 0; i < list->nr; i++) {
+		if (list->areas[i].row.buffer.base_phys == buffer->base_phys)
+			return &list->areas[i];
+	}
+	return NULL;
+}
+
+static bool was_scheduled_in(const struct aux_area *area)
+{
+	return area->row.buffer.flags & PTLOG_BUFFER_F_STOPPED;
+}
+
+bool aux_area_describe(struct input *in, const struct aux_area *area, struct ptlog_buffer *buffer)
+{
+	*buffer = area->row.buffer;
+	if (area->row.cpu >= in->nr_cpus)
+		return false;
+	if (was_scheduled_in(area))
+		return true;
+	if (area->room) {
+		input_note(in, "not_frozen",
+			   "CPU %u never stopped writing to a buffer of perf, so its end is unknown and it is left out",
+			   area->row.cpu);
+		return false;
+	}
+	/* What was never written is zeros, and is left out as it is read. */
+	buffer->flags = PTLOG_BUFFER_F_STOPPED | PTLOG_BUFFER_F_WRAPPED | PTLOG_BUFFER_F_IDLE;
+	buffer->head = min(area->head % area->row.lap, buffer->size);
+	buffer->valid = buffer->size;
+	return true;
+}
+
+struct tsc_offsets aux_area_offsets(const struct input *in, const struct aux_area *area)
+{
+	const struct ptlog_aux *row = area ? &area->row : NULL;
+
+	if (!row || !row->clock_steps)
+		return (struct tsc_offsets){
+			.newest = in->status.clock_offset,
+			.unmarked = !row && in->status.clock_offset,
+		};
+	if (area->head == row->step_head && !was_scheduled_in(area))
+		return (struct tsc_offsets){ .newest = row->step_offset, .unmarked = true };
+	return (struct tsc_offsets){
+		.newest = in->status.clock_offset,
+		.earlier = row->step_offset,
+		.has_earlier = true,
+		.unmarked = true,
+	};
+}
