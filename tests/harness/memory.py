@@ -143,6 +143,9 @@ class Kernel:
         self.replaced = 0
         self.modules: list[bytes] = []
         self.journal: list[bytes] = []
+        self.archive: list[bytes] = []
+        self.live_names: list[bytes] = []
+        self.losses: list[bytes] = []
         self.log: list[tuple[int, bytes]] = []
         self.version, self.why_off, self.boot_id, self.previous, self.lost_tsc = 1, 0, base, 0, 0
         self.sealed, self.tsc_khz, self.tsc_per_crystal = kept, 10**6, (0, 0)
@@ -249,6 +252,11 @@ class Kernel:
         return struct.pack("<6Q", self.places["store"], len(data), len(data) - len(older),
                            len(data) + len(newer), bool(lost_tsc), lost_tsc)
 
+    def _journal(self) -> list[bytes]:
+        later = [self.archive, self.live_names, self.losses]
+        rows = [self._store(entries) for entries in later] if any(later) else []
+        return [self._store([]), self._store(self.journal, self.lost_tsc), *rows]
+
     def _table(self, kind: int, name: str, rows: list[bytes]) -> tuple[int, bytes]:
         self.places[name] = self.place(b"".join(rows))
         return kind, struct.pack("<QII", self.places[name], len(rows), len(rows[0]) if rows else 0)
@@ -314,7 +322,7 @@ class Kernel:
             self._table(5, "status", [self._status()]),
             self._table(6, "cpus", [self._cpu_row(cpu) for cpu in self.cpus]),
             self._table(7, "modules", self.modules),
-            self._table(8, "journal", [self._store([]), self._store(self.journal, self.lost_tsc)])]
+            self._table(8, "journal", self._journal())]
         if self.copies:
             records.append(self._table(10, "copies", [
                 self._copy_row(index + 1, *copy) for index, copy in enumerate(self.copies)]))

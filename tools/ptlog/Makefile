@@ -62,7 +62,7 @@ $(O)/libptlog.a: $(objects)
 
 $(obj)/%.o: %.c Makefile
 	mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(flags) $(warn) -MMD -MP -c -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(flags) $(warn) -MD -MP -c -o $@ $<
 
 $(obj)/x86/%.o: $(x86)/lib/%.c $(obj)/inat-tables.c
 	mkdir -p $(@D)

@@ -18,10 +18,10 @@
  * @tail: position of the oldest entry. Positions only grow; an entry is at
  *	its position modulo @size, and never wraps.
  * @head: position after the newest entry
- * @lost: number of entries that were evicted or did not fit
- * @lost_tsc: the time of the newest of those. Going back from the final text
- *	is sound after this time; going forward only up to @head, and only if
- *	@tail is 0. With early_pt=once, and for code in kept memory, it stays 0.
+ * @lost: number of entries that were evicted or did not fit, and of which no
+ *	other store tells. A boot store that was released counts as one.
+ * @lost_tsc: the time of the newest of those. In a store of the journal, it
+ *	means that no code is known before this time.
  *
  * On a running kernel read @head, the bytes, then @tail.
  */
@@ -34,10 +34,18 @@ struct ptlog_store {
 	__u64 lost_tsc;
 };
 
-/* The rows of PTLOG_REC_JOURNAL. The third kind of store is in each CPU. */
+/*
+ * The rows of PTLOG_REC_JOURNAL; each CPU has a store too. Entries move to later
+ * rows, so read them in order. In the archive and among the names, entries also
+ * move from the tail to the head, so read those again if the tail has moved. An
+ * entry that is on the move can be found twice.
+ */
 enum ptlog_store_index {
 	PTLOG_STORE_BOOT	= 0,	/* what vmlinux does to itself once */
-	PTLOG_STORE_CODE	= 1,	/* all other changes to code */
+	PTLOG_STORE_CODE	= 1,	/* the newest of all other changes to code */
+	PTLOG_STORE_ARCHIVE	= 2,	/* older ones that are still of use, in no order */
+	PTLOG_STORE_NAMES	= 3,	/* SYMBOL_ADD for the generated code that exists */
+	PTLOG_STORE_LOSSES	= 4,	/* LOSS, in no order */
 };
 
 /**
@@ -70,7 +78,7 @@ enum ptlog_entry_type {
 	/* Fills the end of a store. It can be 8 bytes long, and so lack a tsc. */
 	PTLOG_ENTRY_PAD			= 1,
 
-	/* In the boot and code stores. */
+	/* In the stores of the journal. */
 	PTLOG_ENTRY_TEXT_PATCH		= 2,	/* ptlog_entry_text: old, then new bytes */
 	PTLOG_ENTRY_TEXT_LOAD		= 3,	/* ptlog_entry_text: new bytes */
 	PTLOG_ENTRY_TEXT_FREE		= 4,	/* ptlog_entry_text: old bytes */
@@ -84,6 +92,11 @@ enum ptlog_entry_type {
 	PTLOG_ENTRY_SWITCH		= 10,	/* ptlog_entry_switch */
 	PTLOG_ENTRY_STOP		= 11,	/* ptlog_entry_owner */
 	PTLOG_ENTRY_START		= 12,	/* ptlog_entry_owner */
+
+	/* In the stores of the journal, from version 2 on. */
+	PTLOG_ENTRY_TEXT_SITES		= 32,	/* ptlog_entry_sites */
+	PTLOG_ENTRY_SYMBOL_GONE		= 33,	/* ptlog_entry_gone */
+	PTLOG_ENTRY_LOSS		= 34,	/* ptlog_entry_loss */
 };
 
 /**
@@ -106,7 +119,7 @@ struct ptlog_entry {
  * struct ptlog_entry_text - one write to code
  * @header: PTLOG_ENTRY_TEXT_*
  * @address: the first byte
- * @sequence: counts up across the boot and code stores
+ * @sequence: counts up across the stores
  * @duration: TSC ticks until the write was complete, or PTLOG_UNFINISHED
  * @site: for a patch, an offset from _text: the instruction that @header.cpu
  *	ran just before the write. Each pass of it makes exactly one entry, even
@@ -115,13 +128,12 @@ struct ptlog_entry {
  * @bytes: @length bytes, twice for a patch. They start at the offset of this
  *	member, 38, not at the size of the structure.
  *
- * Each stage of a live patch (INT3, tail, first byte) is an entry. Another CPU
- * may run the old bytes until the interrupt that follows the stage.
+ * Each stage of a live patch of a few sites (INT3, tail, first byte) is an entry.
+ * Another CPU may run the old bytes until the interrupt that follows the stage.
  *
  * TEXT_LOAD is for code that was not written by patching: trampolines and, in
- * kept memory only, modules of up to an eighth of the store, as relocated but
- * not yet patched. Larger ones have to be rebuilt from their files and
- * MODULE_SECTION entries.
+ * kept memory only, the first few small modules, as relocated but not yet
+ * patched. Others have to be rebuilt from their files and MODULE_SECTION entries.
  */
 struct ptlog_entry_text {
 	struct ptlog_entry header;
@@ -131,6 +143,115 @@ struct ptlog_entry_text {
 	__u32 site;
 	__u16 length;
 	__u8 bytes[];
+};
+
+#define PTLOG_SITES_F_LIVE	0x1	/* by way of INT3, while the code could run */
+#define PTLOG_SITES_F_MODULE	0x2	/* in one module, before it first ran */
+#define PTLOG_SITES_F_FOLDED	0x4	/* several changes; what lay between them is unknown */
+
+/**
+ * struct ptlog_entry_sites - patches to many places, or many patches to the same ones
+ * @header: PTLOG_ENTRY_TEXT_SITES. Until its time, the sites had the old bytes.
+ * @address: of the first site
+ * @trapped_tsc: with F_LIVE, when all CPUs saw an INT3 at each site; 0 until then
+ * @end_tsc: when all CPUs saw the new bytes; 0 until then
+ * @sequence: as &ptlog_entry_text.sequence
+ * @last_sequence: with F_FOLDED, that of the last change; else @sequence
+ * @flags: PTLOG_SITES_F_*
+ * @nr_words: how many @words there are
+ * @length: how many old bytes follow @words, and how many new ones follow those
+ * @words: the sites. A 0 begins a run. The next two words are the offset of its
+ *	first site from @address, as an __s32, and the fourth is the length of
+ *	each of its sites. Any other word is the distance to its next site.
+ *
+ * The sites of a run have the same old and the same new bytes, which are stored
+ * once. So that this holds for calls, see ptlog_flip_target().
+ */
+struct ptlog_entry_sites {
+	struct ptlog_entry header;
+	__u64 address;
+	__u64 trapped_tsc;
+	__u64 end_tsc;
+	__u32 sequence;
+	__u32 last_sequence;
+	__u32 flags;
+	__u16 nr_words;
+	__u16 length;
+	__u16 words[];
+};
+
+#define PTLOG_RUN_WORDS		4
+
+/**
+ * ptlog_flip_target() - convert a site's bytes to or from their stored form
+ * @bytes: the bytes
+ * @length: how many. Only a CALL or JMP of five bytes is changed.
+ * @address: the site's to store them, and its negative to get them back
+ */
+static inline void ptlog_flip_target(__u8 *bytes, __u32 length, __u32 address)
+{
+	__u32 target;
+
+	if (length != 5 || (bytes[0] != 0xe8 && bytes[0] != 0xe9))
+		return;
+	__builtin_memcpy(&target, bytes + 1, sizeof(target));
+	target += address;
+	__builtin_memcpy(bytes + 1, &target, sizeof(target));
+}
+
+/**
+ * struct ptlog_site - a place in a &struct ptlog_entry_sites; start with all zeros
+ * @address: of the site
+ * @length: of the site
+ * @offset: of its bytes among the old, and among the new
+ * @next: the index of the next word
+ */
+struct ptlog_site {
+	__u64 address;
+	__u32 length;
+	__u32 offset;
+	__u32 next;
+};
+
+/**
+ * ptlog_next_site() - go on to the next site
+ * @sites: an entry that is as long as its @nr_words and @length say
+ * @site: the place
+ *
+ * Return: 0 at the end, and at a word that makes no sense.
+ */
+static inline int ptlog_next_site(const struct ptlog_entry_sites *sites, struct ptlog_site *site)
+{
+	const __u16 *word = sites->words + site->next;
+
+	if (site->next >= sites->nr_words)
+		return 0;
+	if (*word) {
+		site->address += *word;
+		site->next++;
+	} else if (sites->nr_words - site->next >= PTLOG_RUN_WORDS) {
+		site->address = sites->address + (__s32)(word[1] | (__u32)word[2] << 16);
+		site->offset += site->length;
+		site->length = word[3];
+		site->next += PTLOG_RUN_WORDS;
+	} else {
+		return 0;
+	}
+	return site->length && site->offset + site->length <= sites->length;
+}
+
+/**
+ * struct ptlog_entry_loss - changes to a stretch of code are no longer in the journal
+ * @header: PTLOG_ENTRY_LOSS. The stretch is not known before its time.
+ * @address: the first byte
+ * @size: a page, unless too many pages have had losses
+ * @forward_tsc: if not 0, going forward from vmlinux does not give it after this time
+ */
+struct ptlog_entry_loss {
+	struct ptlog_entry header;
+	__u64 address;
+	__u64 size;
+	__u64 forward_tsc;
 };
 
 /**
@@ -147,6 +268,22 @@ struct ptlog_entry_text {
  */
 struct ptlog_entry_symbol {
 	struct ptlog_entry header;
+	__u64 address;
+	__u32 length;
+	char name[];
+};
+
+/**
+ * struct ptlog_entry_gone - a name has left the store of names
+ * @header: PTLOG_ENTRY_SYMBOL_GONE
+ * @since_tsc: when it came
+ * @address: as in &struct ptlog_entry_symbol
+ * @length: likewise
+ * @name: likewise, from offset 36
+ */
+struct ptlog_entry_gone {
+	struct ptlog_entry header;
+	__u64 since_tsc;
 	__u64 address;
 	__u32 length;
 	char name[];

@@ -28,6 +28,7 @@ static void drop_evicted(struct entries *entries, struct image *image, struct pt
 		return;
 	evicted = now.data_phys == store->data_phys ? now.tail - store->tail : entries->size;
 	evicted = min(evicted, entries->size);
+	entries->overtaken = evicted;
 	entries->size -= evicted;
 	memmove(entries->data, entries->data + evicted, entries->size);
 	store->lost = now.lost;

@@ -10,11 +10,13 @@
  * @data: to be freed
  * @size: bytes of whole, well-formed entries
  * @damaged: newer ones could not be read
+ * @overtaken: a running kernel took older ones out while they were being copied
  */
 struct entries {
 	u8 *data;
 	size_t size;
 	bool damaged;
+	bool overtaken;
 };
 
 /* @row_phys is where @store lies, which is brought up to date; 0 if it cannot change. */

@@ -152,16 +152,41 @@ static struct module *loose_owner(struct module_list *list, struct input *in, co
 	return owner;
 }
 
+/* The second of the two strings from @name on, or NULL if @entry ends before they do. */
+static const char *owner_after(const struct ptlog_entry *entry, const char *name)
+{
+	const char *end = (const char *)entry + entry->size;
+	const char *owner = memchr(name, '\0', end - name);
+
+	return owner && memchr(owner + 1, '\0', end - owner - 1) ? owner + 1 : NULL;
+}
+
+static bool is_generator(const char *owner)
+{
+	return !strcmp(owner, "bpf") || !strcmp(owner, "ftrace") || !strcmp(owner, "kprobes");
+}
+
+static void add_gone(struct input *in, const struct ptlog_entry_gone *entry)
+{
+	const char *owner_name = owner_after(&entry->header, entry->name);
+	struct module *owner;
+
+	if (!owner_name || in->symbols.nr >= MAX_SYMBOLS)
+		return;
+	owner = symbols_add_module(&in->symbols, owner_name);
+	owner->from = entry->since_tsc;
+	owner->until = entry->header.tsc;
+	symbols_add(&in->symbols, owner, entry->address, entry->length, entry->name, RANK_FIRST);
+}
+
 static void add_named(struct module_list *list, struct input *in,
 		      const struct ptlog_entry_symbol *entry)
 {
-	const char *end = (const char *)entry + entry->header.size;
-	const char *owner_name = memchr(entry->name, '\0', end - entry->name);
+	const char *owner_name = owner_after(&entry->header, entry->name);
 	struct loaded_module *module;
 	struct module *owner;
 
-	if (!owner_name++ || !memchr(owner_name, '\0', end - owner_name) ||
-	    in->symbols.nr >= MAX_SYMBOLS)
+	if (!owner_name || in->symbols.nr >= MAX_SYMBOLS)
 		return;
 	module = module_find(list, owner_name, entry->header.tsc);
 	if (entry->header.type == PTLOG_ENTRY_MODULE_SECTION) {
@@ -170,6 +195,10 @@ static void add_named(struct module_list *list, struct input *in,
 				(struct module_section){ entry->name, entry->address };
 		return;
 	}
+
+	/* Its module is forgotten, and with it the time when the name went. */
+	if (!module && entry->header.type == PTLOG_ENTRY_SYMBOL_ADD && !is_generator(owner_name))
+		return;
 
 	if (module)
 		owner = in_core_text(module, entry->address) ? module->core : module->init;
@@ -195,25 +224,78 @@ static void add_event(struct module_list *list, struct input *in,
 	}
 }
 
-void modules_load(struct module_list *list, struct input *in, const struct entries *code)
+static bool share_text(const struct ptlog_module *a, const struct ptlog_module *b)
 {
-	const struct ptlog_entry *entry;
+	return a->text - b->text < b->text_size || b->text - a->text < a->text_size;
+}
 
-	/* Two passes: if a module's arrival was evicted, only its departure describes it. */
-	for (size_t at = 0; (entry = entries_next(code, &at));) {
-		if ((entry->type == PTLOG_ENTRY_MODULE_LOAD ||
-		     entry->type == PTLOG_ENTRY_MODULE_UNLOAD) &&
-		    entry_as(entry, ptlog_entry_module))
-			add_event(list, in, (const void *)entry);
+/* A module whose departure was dropped had gone by the time another took its place. */
+static void end_replaced(struct module_list *list)
+{
+	for (struct loaded_module *old = list->all; old != list->all + list->nr; old++) {
+		u64 until = UINT64_MAX;
+
+		if (old->present || old->core->until)
+			continue;
+		for (const struct loaded_module *new = list->all; new != list->all + list->nr; new++) {
+			if (new->row.load_tsc > old->row.load_tsc && share_text(&new->row, &old->row))
+				until = min_t(u64, until, new->row.load_tsc - 1);
+		}
+		if (until != UINT64_MAX) {
+			old->core->until = until;
+			old->init->until = until;
+		}
+	}
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct ptlog_entry * const *a = left, * const *b = right;
+
+	return compare_u64((*a)->tsc, (*b)->tsc) ?: compare_u64((uintptr_t)*a, (uintptr_t)*b);
+}
+
+static bool is_module(const struct ptlog_entry *entry)
+{
+	return (entry->type == PTLOG_ENTRY_MODULE_LOAD || entry->type == PTLOG_ENTRY_MODULE_UNLOAD) &&
+	       entry_as(entry, ptlog_entry_module);
+}
+
+static bool is_named(const struct ptlog_entry *entry)
+{
+	return (entry->type == PTLOG_ENTRY_SYMBOL_ADD || entry->type == PTLOG_ENTRY_SYMBOL_REMOVE ||
+		entry->type == PTLOG_ENTRY_MODULE_SECTION) && entry_as(entry, ptlog_entry_symbol);
+}
+
+void modules_load(struct module_list *list, struct input *in, const struct entries *stores,
+		  size_t nr)
+{
+	const struct ptlog_entry *entry, **found = NULL;
+	size_t nr_found = 0;
+
+	for (const struct entries *store = stores; store < stores + nr; store++) {
+		for (size_t at = 0; (entry = entries_next(store, &at));) {
+			if (is_module(entry) || is_named(entry))
+				*array_add(found, nr_found) = entry;
+			else if (entry->type == PTLOG_ENTRY_SYMBOL_GONE &&
+				 entry_as(entry, ptlog_entry_gone))
+				add_gone(in, (const void *)entry);
+		}
+	}
+	array_sort(found, nr_found, sizeof(*found), by_time);
+
+	/* Two passes: if a module's arrival was dropped, only its departure describes it. */
+	for (size_t i = 0; i < nr_found; i++) {
+		if (is_module(found[i]))
+			add_event(list, in, (const void *)found[i]);
 	}
 	read_table(list, in);
-	for (size_t at = 0; (entry = entries_next(code, &at));) {
-		if ((entry->type == PTLOG_ENTRY_SYMBOL_ADD ||
-		     entry->type == PTLOG_ENTRY_SYMBOL_REMOVE ||
-		     entry->type == PTLOG_ENTRY_MODULE_SECTION) &&
-		    entry_as(entry, ptlog_entry_symbol))
-			add_named(list, in, (const void *)entry);
+	end_replaced(list);
+	for (size_t i = 0; i < nr_found; i++) {
+		if (is_named(found[i]))
+			add_named(list, in, (const void *)found[i]);
 	}
+	free(found);
 }
 
 void modules_free(struct module_list *list)

@@ -48,13 +48,22 @@ struct module_list {
 	size_t nr_claimed;
 };
 
-/* Find the modules in the kernel's table and in @code, and add all their symbols to @in. */
-void modules_load(struct module_list *list, struct input *in, const struct entries *code);
+/* The modules that had no file, and were still loaded at the end. */
+struct absent_modules {
+	const char *first;
+	size_t nr;
+};
+
+/* Find the modules in the kernel's table and in @nr @stores, and add all their symbols to @in. */
+void modules_load(struct module_list *list, struct input *in, const struct entries *stores,
+		  size_t nr);
 void modules_free(struct module_list *list);
 /* The module called @name that was loaded last before @tsc, or NULL. */
 struct loaded_module *module_find(struct module_list *list, const char *name, u64 tsc);
 
 /* Make the code and the symbols of @module from its file, as changes that add that code. */
-void module_rebuild(struct input *in, const struct loaded_module *module);
+void module_rebuild(struct input *in, const struct loaded_module *module,
+		    struct absent_modules *absent);
+void note_absent_modules(struct input *in, const struct absent_modules *absent);
 
 #endif

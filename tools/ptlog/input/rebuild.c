@@ -32,25 +32,44 @@ static void place_sections(struct link *link)
 	}
 }
 
-/* The last of that name, since a file has its static symbols first. */
-static u64 resolve(const struct link *link, const char *name)
+/* A symbol that the module takes from elsewhere, and its index in the file. */
+struct import {
+	const char *name;
+	size_t index;
+};
+
+static int by_name(const void *left, const void *right)
+{
+	return strcmp(((const struct import *)left)->name, ((const struct import *)right)->name);
+}
+
+/* Each gets the last of its name, since a file has its static symbols first. */
+static void resolve(struct link *link, struct import *imports, size_t nr)
 {
 	const struct symbols *symbols = &link->in->symbols;
-	const struct symbol *symbol = NULL;
-	u64 tsc = link->module->row.load_tsc, addr = 0;
+	u64 tsc = link->module->row.load_tsc;
 
-	while ((symbol = symbols_named(symbols, name, symbol))) {
+	array_sort(imports, nr, sizeof(*imports), by_name);
+	for (size_t i = 0; nr && i < symbols->nr; i++) {
+		const struct symbol *symbol = &symbols->all[i];
 		const struct module *owner = symbol->module;
+		const struct import *import;
 
-		if (!owner || (owner->from < tsc && (!owner->until || owner->until > tsc)))
-			addr = symbol->addr;
+		if (!symbol->name ||
+		    (owner && (owner->from >= tsc || (owner->until && owner->until <= tsc))))
+			continue;
+		import = bsearch(&(struct import){ .name = symbol->name }, imports, nr,
+				 sizeof(*imports), by_name);
+		if (import)
+			link->values[import->index] = symbol->addr;
 	}
-	return addr;
 }
 
 static void place_symbols(struct link *link)
 {
 	const struct loaded_module *module = link->module;
+	struct import *imports = NULL;
+	size_t nr_imports = 0;
 	GElf_Sym sym;
 
 	for (size_t i = 0; i < link->table.nr; i++) {
@@ -58,7 +77,7 @@ static void place_symbols(struct link *link)
 		bool is_core;
 
 		if (name && *name && sym.st_shndx == SHN_UNDEF)
-			link->values[i] = resolve(link, name);
+			*array_add(imports, nr_imports) = (struct import){ name, i };
 		if (!name || sym.st_shndx >= link->nr_sections || !link->addrs[sym.st_shndx])
 			continue;
 		link->values[i] = link->addrs[sym.st_shndx] + sym.st_value;
@@ -67,6 +86,8 @@ static void place_symbols(struct link *link)
 			symbols_add(&link->in->symbols, is_core ? module->core : module->init,
 				    link->values[i], 0, name, RANK_FIRST);
 	}
+	resolve(link, imports, nr_imports);
+	free(imports);
 }
 
 /* Only relative addresses of code steer the flow. Those of data stay as the file has them. */
@@ -115,15 +136,29 @@ static void add_section(const struct link *link, size_t index)
 	}
 }
 
-void module_rebuild(struct input *in, const struct loaded_module *module)
+/* One note for all, since there can be a hundred. */
+void note_absent_modules(struct input *in, const struct absent_modules *absent)
+{
+	if (absent->nr == 1)
+		input_note(in, "no_module",
+			   "the code of module %s is not in this input; add its file, or its folder, with -e",
+			   absent->first);
+	else if (absent->nr)
+		input_note(in, "no_module",
+			   "the code of %zu modules, from %s on, is not in this input; add their folder with -e",
+			   absent->nr, absent->first);
+}
+
+void module_rebuild(struct input *in, const struct loaded_module *module,
+		    struct absent_modules *absent)
 {
 	struct elf_file *file = elf_file_find(in, module->core, NEED_CODE);
 	struct link link = { .in = in, .module = module };
 
 	if (!file || elf_getshdrnum(file->elf, &link.nr_sections)) {
-		input_note(in, "no_module",
-			   "the code of module %s is not in this input; add its file, or its folder, with -e",
-			   module->core->name);
+		/* One that was unloaded has left its code in the journal. */
+		if (!module->core->until && !absent->nr++)
+			absent->first = module->core->name;
 		return;
 	}
 	file->used = true;

@@ -186,17 +186,18 @@ static const u8 *version(struct input *in, struct fields *fields, u32 len)
 static void read_change(struct saved_reader *reader, struct fields *fields)
 {
 	struct code_change *change = &reader->change;
-	u64 len;
+	s64 loss;
 
 	change->addr = delta(fields, change->addr);
-	len = number(fields);
-	change->len = min_t(u64, len, UINT16_MAX);
+	change->len = number(fields);
 	change->cpu = delta(fields, 0);
 	change->tsc_before = delta(fields, change->tsc_before);
 	change->tsc_after = delta(fields, change->tsc_before);
 	change->ip = delta(fields, change->ip);
 	change->old = version(reader->in, fields, change->len);
 	change->new = version(reader->in, fields, change->len);
+	loss = delta(fields, 0);
+	change->loss = (loss > 0) - (loss < 0);
 	*code_add_change(reader->in) = *change;
 }
 

@@ -246,6 +246,8 @@ static void write_changes(struct writer *writer)
 		delta(writer, change->ip, last.ip);
 		bytes(writer, change->old, change->len);
 		bytes(writer, change->new, change->len);
+		if (change->loss)
+			delta(writer, change->loss, 0);
 		end_record(writer, RECORD_CHANGE);
 	}
 }
