@@ -21,15 +21,18 @@ TRACE_EN = 1
 
 State = IntEnum("State", "OFF RECORDING FROZEN", start=0)
 Reason = IntEnum("Reason", "USER CALL OOPS BUG PANIC DOUBLE_FAULT STACK_OVERFLOW MACHINE_CHECK NMI "
-                 "HARD_LOCKUP SOFT_LOCKUP RCU_STALL WARN KASAN SYSRQ DEADLINE KDUMP")
+                 "HARD_LOCKUP SOFT_LOCKUP RCU_STALL WARN KASAN SYSRQ DEADLINE KDUMP HUNG_TASK "
+                 "SCHEDULE_BUG LIST USERCOPY SLAB BAD_PAGE KFENCE UBSAN")
 Cause = IntEnum("Cause", "NONE OFF PERF_PT PERF_BTS LBR VMX HOLD FROZEN OFFLINE SUSPEND SHUTDOWN "
-                "FULL ERROR MOVE EARLY_FULL", start=0)
+                "FULL ERROR MOVE EARLY_FULL COPY REPORT", start=0)
 Entry = IntEnum("Entry", "PAD PATCH LOAD FREE SYMBOL_ADD SYMBOL_REMOVE MODULE_LOAD MODULE_UNLOAD "
                 "MODULE_SECTION SWITCH STOP START")
 Freeze = IntFlag("Freeze", "FATAL STOPPED SURVIVED REGS TRAP")
 Cpu = IntFlag("Cpu", "ASKED ANSWERED FATAL MSRS_RESET")
 Ring = IntFlag("Ring", "STOPPED WRAPPED ONCE FULL")
 Status = IntFlag("Status", "SEALED FROM_BOOT")
+Copy = IntFlag("Copy", "VALID HELD ADOPTED")
+Excerpt = IntEnum("Excerpt", "STALL LOOP SLEEP")
 
 _STORE = "Q:data Q:size Q:tail Q:head Q:lost Q:lost_tsc"
 _MODULE = "56s:name 20s:build_id I:nr_symbols Q:load_tsc Q:text Q:text_size Q:init Q:init_size"
@@ -39,7 +42,12 @@ _CPU = ("I:magic I:flags I:signature I:cause 32x Q:freeze_tsc Q:freeze_ip I:pid 
         "Q:ctl Q:status Q:output_base Q:output_mask")
 _BUFFER = ("I:kind I:layout I:flags I:pid Q:base Q:size Q:head Q:valid Q:ctl "
            "Q:first0 Q:last0 Q:first1 Q:last1")
-_ENTRIES = {Entry.SWITCH: "I:prev I:prev_tgid 16s:prev_comm I:next I:next_tgid 16s:next_comm",
+_AREAS = "Q:state Q:excerpts I:nr_excerpts I:excerpt_size Q:interrupts Q:longest_interrupt"
+_EXCERPT = "I:kind I:size Q:data Q:tsc Q:since I:pid I:tgid 16s:comm"
+_STATE = ("Q:tsc Q:r15 Q:r14 Q:r13 Q:r12 96x Q:ip Q:cs Q:flags Q:sp Q:ss Q:gs_base Q:cr2 Q:cr3 "
+          "I:stack_size")
+_ENTRIES = {Entry.SWITCH: "I:prev I:prev_tgid 16s:prev_comm I:next I:next_tgid 16s:next_comm "
+                          "Q:prev_sp Q:next_sp",
             Entry.MODULE_LOAD: _MODULE, Entry.MODULE_UNLOAD: _MODULE,
             **dict.fromkeys([Entry.STOP, Entry.START], "Q:offset I:cause 4x I:pid"),
             **dict.fromkeys([Entry.PATCH, Entry.LOAD, Entry.FREE],
@@ -55,6 +63,12 @@ def _row(layout: str, data: bytes, offset: int = 0) -> Row:
     return Row(**{name: value.rstrip(b"\0").partition(b"\0")[0].decode(errors="replace")
                   if isinstance(value, bytes) and name != "build_id" else value
                   for name, value in zip(names, values)})
+
+
+def _cpu(row: bytes) -> Row:
+    return Row(**vars(_row(_CPU, row)), **vars(_row(_AREAS, row, 424)),
+               ring=_row(_BUFFER, row, 136), perf=_row(_BUFFER, row, 256),
+               store=_row(_STORE, row, 376))
 
 
 def checksum(data: bytes) -> int:
@@ -84,9 +98,11 @@ class Record:
         (status,) = self._rows(5)
         self.status = _row("4x I:state I:why_off I:flags Q:armed I:earlier I:count", status)
         self.freezes = [_row(_FREEZE, status, 32 + 384 * i) for i in range(self.status.count)]
-        self.cpus = [Row(**vars(_row(_CPU, row)), ring=_row(_BUFFER, row, 136),
-                         perf=_row(_BUFFER, row, 256), store=_row(_STORE, row, 376))
-                     for row in self._rows(6)]
+        self.status.copies, self.status.replaced = struct.unpack_from("<II", status, 32 + 384 * 8)
+        rows = self._rows(6)
+        self.cpus = [_cpu(row) for row in rows]
+        self.copies = sorted((self._copy(row, len(rows), len(rows[0])) for row in self._rows(10)
+                              if row[0] & Copy.VALID), key=lambda copy: copy.sequence)
         self.modules = [_row(_MODULE, row) for row in self._rows(7) if row[0]]
         self.boot, self.code = (_row(_STORE, row) for row in self._rows(8))
 
@@ -121,6 +137,27 @@ class Record:
     def _rows(self, kind: int) -> list[bytes]:
         phys, count, size = struct.unpack("<QII", self._records[kind])
         return [self.read(phys + i * size, size) for i in range(count)]
+
+    def _copy(self, row: bytes, nr_cpus: int, cpu_size: int) -> Row:
+        copy = _row("I:flags I:sequence Q:rows", row)
+        copy.freezes = [freeze for at in (16, 400) if (freeze := _row(_FREEZE, row, at)).reason]
+        copy.cpus = [_cpu(self.read(copy.rows + cpu * cpu_size, cpu_size))
+                     for cpu in range(nr_cpus)]
+        return copy
+
+    def copied_trace(self, copy: Row, cpu: int) -> bytes:
+        return self.read(copy.cpus[cpu].ring.base, copy.cpus[cpu].ring.size)
+
+    def excerpts(self, cpu: Row) -> list[Row]:
+        rows = (_row(_EXCERPT, self.read(cpu.excerpts + i * cpu.excerpt_size, cpu.excerpt_size))
+                for i in range(cpu.nr_excerpts))
+        return [row for row in rows if row.kind]
+
+    def state(self, cpu: Row) -> Row:
+        data = self.read(cpu.state, 2 * PAGE)
+        state = _row(_STATE, data)
+        state.stack = data[208:208 + state.stack_size]
+        return state
 
     def entries(self, store: Row, *kinds: int) -> Iterator[Row]:
         data, at = self.read(store.data, min(store.head, store.size)), store.tail

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Freezes the recorder, and prints what a poller of its state and a listener to uevents hear. */
+/*
+ * notice [COMMAND]: freezes the recorder, or starts a command that does. Prints
+ * what a poller of the state and a listener to uevents hear.
+ */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
@@ -19,7 +22,7 @@ static void await(int fd, short events, const char *what)
 		errx(1, "no %s came", what);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct sockaddr_nl kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
 	int uevents = socket(AF_NETLINK, SOCK_DGRAM, NETLINK_KOBJECT_UEVENT);
@@ -30,8 +33,10 @@ int main(void)
 	if (bind(uevents, (struct sockaddr *)&kernel, sizeof(kernel)))
 		err(1, "bind");
 	/* A poller hears of what happens after its last read. */
-	if (read(state, text, sizeof(text)) < 0 || pwrite(state, "freeze", 6, 0) < 0)
+	if (read(state, text, sizeof(text)) < 0 || (argc < 2 && pwrite(state, "freeze", 6, 0) < 0))
 		err(1, "state");
+	if (argc > 1 && !fork())
+		return execvp(argv[1], argv + 1);
 
 	await(state, POLLPRI, "wake-up");
 	size = pread(state, text, sizeof(text), 0);

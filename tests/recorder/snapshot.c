@@ -49,20 +49,34 @@ static void copy_ring(const struct ptlog_buffer *ring)
 			free(copy(*entry & ~0xfffULL, 4096ULL << (*entry >> 6 & 15)));
 }
 
+static void copy_cpus(const struct ptlog_cpu *cpu, __u32 count)
+{
+	for (; count--; cpu++) {
+		copy_store(&cpu->store);
+		copy_ring(&cpu->recorder);
+		free(copy(cpu->excerpts_phys, cpu->nr_excerpts * cpu->excerpt_size));
+	}
+}
+
 static void copy_table(const struct ptlog_rec_table *table)
 {
 	const void *rows = copy(table->rows_phys, table->count * table->row_size);
 	const struct ptlog_store *stores = rows;
+	const struct ptlog_copy *copies = rows;
 	const struct ptlog_cpu *cpus = rows;
+	static __u32 nr_cpus;
 
 	if (table->header.type == PTLOG_REC_JOURNAL)
 		copy_store(&stores[PTLOG_STORE_CODE]);
-	if (table->header.type == PTLOG_REC_CPUS)
+	if (table->header.type == PTLOG_REC_CPUS) {
 		printf("%llu %llu %llu\n", cpus->recorder.base_phys, cpus->recorder.size,
 		       cpus->recorder.head);
-	for (__u32 cpu = 0; table->header.type == PTLOG_REC_CPUS && cpu < table->count; cpu++) {
-		copy_store(&cpus[cpu].store);
-		copy_ring(&cpus[cpu].recorder);
+		nr_cpus = table->count;
+		copy_cpus(cpus, nr_cpus);
+	}
+	for (__u32 i = 0; table->header.type == PTLOG_REC_COPIES && i < table->count; i++) {
+		if (copies[i].flags & PTLOG_COPY_F_VALID)
+			copy_cpus(copy(copies[i].cpus_phys, nr_cpus * sizeof(*cpus)), nr_cpus);
 	}
 }
 
@@ -83,7 +97,8 @@ int main(int argc, char **argv)
 	directory = copy(phys, PTLOG_PAGE_SIZE);
 	for (__u32 at = sizeof(*directory); at < directory->size; at += record->size) {
 		record = (const void *)directory + at;
-		if (record->type >= PTLOG_REC_STATUS && record->type <= PTLOG_REC_JOURNAL)
+		if ((record->type >= PTLOG_REC_STATUS && record->type <= PTLOG_REC_JOURNAL) ||
+		    record->type == PTLOG_REC_COPIES)
 			copy_table((const void *)record);
 	}
 	return !!fclose(out);

@@ -13,12 +13,12 @@ RCU = "echo 3 > /sys/module/rcupdate/parameters/rcu_cpu_stall_timeout; "
 STALLS = {
     "softlockup": (Reason.SOFT_LOCKUP, THRESHOLD + trigger("stall")),
     "rcu_stall": (Reason.RCU_STALL, RCU + "sleep 1; " + trigger("stall")),
-    "": (Reason.HARD_LOCKUP, THRESHOLD + trigger("stall_irqs_off")),
+    "hardlockup": (Reason.HARD_LOCKUP, THRESHOLD + trigger("stall_irqs_off")),
 }
 
 
 @pytest.mark.parametrize("cause", ["softlockup", pytest.param("rcu_stall", marks=pytest.mark.full),
-                                   pytest.param("", marks=pytest.mark.full, id="hard_lockup")])
+                                   pytest.param("hardlockup", marks=pytest.mark.full)])
 def test_a_stall_freezes_the_trace_and_the_kernel_goes_on(tmp_path, cause):
     reason, stall = STALLS[cause]
     guest_program(tmp_path)

@@ -21,8 +21,9 @@ SCRIPTS = {
         work 100; snap released""",
     "freeze": """arm; echo freeze > $P/state; cat $P/state; snap frozen_a; work 100; snap frozen_b
         arm; cat $P/state; snap armed""",
-    "oops": f"""arm; dmesg -c > /dev/null; sh -c '{trigger("oops")}' || true
-        cat $P/state; dmesg | grep -c 'trace is frozen'
+    "oops": f"""set_option freeze oops; arm; dmesg -c > /dev/null
+        sh -c '{trigger("oops")}' || true
+        cat $P/state; until dmesg | grep 'the trace is frozen' > /dev/null; do sleep 0.1; done
         sh -c '{trigger("bug")}' || true; snap oops""",
     "warn": f"""arm; {trigger("warn")}; cat $P/state
         set_option freeze warn,softlockup; {trigger("warn")}; cat $P/state; snap warn
@@ -110,8 +111,8 @@ def test_freeze_keeps_the_rings_and_arm_empties_them(guest):
     assert min(times) >= armed.status.armed
 
 
-def test_a_survived_oops_keeps_the_trace_and_a_later_one_does_not_claim_it(guest):
-    assert lines(guest, "oops") == ["frozen", "1"]
+def test_an_oops_stops_the_rings_on_request_and_a_later_one_does_not_claim_them(guest):
+    assert lines(guest, "oops") == ["frozen"]
     record = snap(guest, "oops")
     oops, bug = record.freezes
     assert (oops.reason, oops.trap, oops.address) == (Reason.OOPS, 14, 0)

@@ -7,6 +7,8 @@
  * Reading the file lists the names. The function that does the deed is
  * ptlog_crash_NAME(). Those that need a second CPU fail with ENODEV without.
  */
+#include <linux/completion.h>
+#include <linux/hash.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
 #include <linux/nmi.h>
@@ -15,15 +17,21 @@
 #include <linux/sched/clock.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
+#include <linux/sort.h>
 #include <linux/string.h>
 
 #include <asm/apic.h>
 #include <asm/desc.h>
 #include <asm/msr.h>
+#include <asm/perf_event.h>
 
 static unsigned int seconds = 5;
 module_param(seconds, uint, 0644);
 MODULE_PARM_DESC(seconds, "How long the stalls last");
+
+static unsigned int rounds = 200;
+module_param(rounds, uint, 0644);
+MODULE_PARM_DESC(rounds, "How much work comes before a late spin, and how many warnings in a storm");
 
 static int *nowhere;
 static int peer;
@@ -233,10 +241,114 @@ static noinline void ptlog_crash_stall_irqs_off(void)
 	ptlog_crash_stall();
 }
 
+static int compare(const void *a, const void *b)
+{
+	return *(const u16 *)a - *(const u16 *)b;
+}
+
+/* Some 16 KiB of trace. */
+static noinline void ptlog_crash_work(unsigned int seed)
+{
+	u16 numbers[256];
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(numbers); i++)
+		numbers[i] = hash_32(seed + i, 16);
+	sort(numbers, ARRAY_SIZE(numbers), sizeof(*numbers), compare, NULL);
+}
+
+static noinline void ptlog_crash_last_step(void)
+{
+	atomic_set(&stage, 1);
+}
+
+/* A stall that begins when its system call has overwritten the ring several times. */
+static noinline void ptlog_crash_late_spin(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < rounds; i++)
+		ptlog_crash_work(i);
+	ptlog_crash_last_step();
+	ptlog_crash_stall();
+}
+
+static noinline void ptlog_crash_late_spin_irqs_off(void)
+{
+	guard(irqsave)();
+	ptlog_crash_late_spin();
+}
+
+/* No detector sees this, and the CPU does make progress. */
+static noinline void ptlog_crash_livelock(void)
+{
+	while (!fatal_signal_pending(current)) {
+		ptlog_crash_work(0);
+		schedule_timeout_interruptible(1);
+	}
+}
+
+static noinline void ptlog_crash_hung(void)
+{
+	DECLARE_COMPLETION_ONSTACK(never);
+
+	ptlog_crash_last_step();
+	wait_for_completion(&never);
+}
+
+static noinline void ptlog_crash_warn_storm(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < rounds; i++) {
+		ptlog_crash_last_step();
+		ptlog_crash_warn();
+	}
+}
+
+static noinline void ptlog_crash_sleep_atomic(void)
+{
+	ptlog_crash_last_step();
+	schedule();
+}
+
+/* Spins with a known value in a register and on the stack, until an oops is being printed. */
+static noinline void ptlog_crash_marked_spin(void *unused)
+{
+	register unsigned long mark asm("r12") = 0x1122334455667788;
+	unsigned long on_stack = ~mark;
+
+	asm volatile("" :: "m" (on_stack));
+	atomic_set(&stage, 1);
+	while (!READ_ONCE(oops_in_progress))
+		asm volatile("pause" : "+r" (mark));
+	WRITE_ONCE(on_stack, 0);
+}
+
+/* An oops, during which the other CPU moves on. */
+static noinline void ptlog_crash_moving_peer(void)
+{
+	run_on_peer(ptlog_crash_marked_spin);
+	await_stage(1);
+	ptlog_crash_oops();
+}
+
+static void enter_vmx(void *unused)
+{
+	intel_pt_handle_vmx(1);
+}
+
+/* What kvm_intel does as it is loaded. */
+static void ptlog_crash_vmx(void)
+{
+	on_each_cpu(enter_vmx, NULL, true);
+}
+
 static const struct trigger {
 	const char *name;
 	void (*run)(void);
 	bool needs_peer;
+	bool sleeps;
 } triggers[] = {
 	{ "oops",		ptlog_crash_oops },
 	{ "bug",		ptlog_crash_bug },
@@ -251,6 +363,14 @@ static const struct trigger {
 	{ "stray_trace",	ptlog_crash_stray_trace },
 	{ "stall",		ptlog_crash_stall },
 	{ "stall_irqs_off",	ptlog_crash_stall_irqs_off },
+	{ "late_spin",		ptlog_crash_late_spin },
+	{ "late_spin_irqs_off",	ptlog_crash_late_spin_irqs_off },
+	{ "warn_storm",		ptlog_crash_warn_storm },
+	{ "sleep_atomic",	ptlog_crash_sleep_atomic },
+	{ "vmx",		ptlog_crash_vmx },
+	{ "livelock",		ptlog_crash_livelock, .sleeps = true },
+	{ "hung",		ptlog_crash_hung, .sleeps = true },
+	{ "moving_peer",	ptlog_crash_moving_peer, true },
 	{ "two_cpus",		crash_both, true },
 	{ "use_after_free",	ptlog_crash_use_after_free, true },
 	{ "busy_peer",		ptlog_crash_busy_peer, true },
@@ -259,8 +379,12 @@ static const struct trigger {
 
 static int pull(const struct trigger *trigger)
 {
-	guard(preempt)();
+	if (trigger->sleeps) {
+		trigger->run();
+		return 0;
+	}
 
+	guard(preempt)();
 	peer = cpumask_any_but(cpu_online_mask, smp_processor_id());
 	if (trigger->needs_peer && peer >= nr_cpu_ids)
 		return -ENODEV;

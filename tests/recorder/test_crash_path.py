@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the freeze may and may not do on the way to the dump."""
+
+import re
+import struct
+import subprocess
+
+import pytest
+
+from harness import model, vm
+from harness.failures import Failure, crash, trigger
+from harness.record import Entry, Reason
+
+MARK = 0x1122334455667788
+RECORDER = ("recorder", "pt_session", "bts_session")
+EVERYTHING = (*RECORDER, "pt_unit", "progress", "cpu_stall", "store_reader", "pause", "last_stop")
+# The status and the copies follow the directory, whose record of the CPUs leads to their rows.
+TABLES = """root=$(cat /sys/kernel/ptlog/directory)
+rows=$(/usr/bin/od -A n -t u8 -j $((root + 616)) -N 8 /dev/mem)
+phys=phys=$((root + 4096)),8192,$((rows)),928
+"""
+
+
+def per_cpu(names):
+    table = subprocess.run(["nm", "-S", vm.build("kernel", "ours") / "vmlinux"], text=True,
+                           capture_output=True, check=True).stdout
+    found = re.findall(rf"^(0000\w+) (\w+) [dD] (?:{'|'.join(names)})$", table, re.MULTILINE)
+    assert len(found) == len(names)
+    return ",".join(f"{int(word, 16):#x}" for symbol in found for word in symbol)
+
+
+@pytest.mark.parametrize("names, before, byte", [
+    pytest.param(RECORDER, "", 0x6b, id="pointers"),
+    *(pytest.param(EVERYTHING, TABLES, byte, id=f"all_{byte:x}", marks=pytest.mark.full)
+      for byte in (0x6b, 0x00, 0xff))])
+def test_poison_in_the_recorder_and_on_the_stack_does_not_cost_the_dump(tmp_path, names, before,
+                                                                        byte):
+    run = vm.boot(tmp_path, f"{before}insmod /opt/kernel/ptlog_poison.ko stack=1 byte={byte} "
+                  f"percpu={per_cpu(names)} $phys", append="early_pt oops=panic", kdump=True,
+                  capture="test -s /proc/vmcore", timeout=120)
+    assert run.status == 0, run
+    assert "Kernel panic - not syncing: ptlog_poison: poisoned" in run.console
+    assert "Oops" not in run.console
+
+
+def test_without_the_recorder_a_panic_sends_no_nmi(tmp_path):
+    run = vm.boot(tmp_path, f"{model.mark('crashing')}; echo c > /proc/sysrq-trigger", mem=256,
+                  append="nmi_watchdog=0", qemu=model.options(log=tmp_path / "model.log"))
+    assert "Kernel panic" in run.console, run
+    events = [entry["event"] for entry in model.log(tmp_path / "model.log", "crashing", "nmi")]
+    assert events[-1] == "crashing"
+
+
+@pytest.fixture(scope="module")
+def moved(tmp_path_factory):
+    failure = Failure(Reason.OOPS, trigger("moving_peer"), "oops=panic")
+    return crash(tmp_path_factory.mktemp("moved"), failure, mem=256).record
+
+
+def test_each_cpu_keeps_its_registers_and_stack_as_they_were_at_the_freeze(moved):
+    oops = moved.freezes[0]
+    own, peer = (moved.state(moved.cpus[cpu]) for cpu in (oops.cpu, 1 - oops.cpu))
+    assert (own.ip, own.cr2) == (oops.ip, 0)
+    assert peer.ip == moved.cpus[1 - oops.cpu].freeze_ip and peer.r12 == MARK
+    assert struct.pack("<Q", MARK ^ (2**64 - 1)) in peer.stack[:64]
+    assert own.gs_base != peer.gs_base and own.cr3 and peer.cr3
+    # A copy ends where its stack does.
+    assert (own.sp + own.stack_size) % 4096 == 0
+
+
+def test_a_switch_logs_the_stack_pointers(moved):
+    oops = moved.freezes[0]
+    row = moved.cpus[oops.cpu]
+    last = list(moved.entries(row.store, Entry.SWITCH))[-1]
+    assert last.next == oops.pid and last.next_sp >> 14 == moved.state(row).sp >> 14
+    assert last.prev_sp >> 14 != last.next_sp >> 14
