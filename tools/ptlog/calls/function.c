@@ -35,6 +35,10 @@ static const char *const syscalls[] = {
 	"entry_SYSCALL_64", "entry_SYS*_compat", "asm_int80_emulation", NULL
 };
 
+static const char *const guest_entries[] = { "intel_pt_guest_enter", NULL };
+
+static const char *const guest_exits[] = { "intel_pt_guest_exit", NULL };
+
 static const char *const starts[] = { "ret_from_fork_asm", "_start", NULL };
 
 static const char *const *const role_patterns[] = {
@@ -45,6 +49,8 @@ static const char *const *const role_patterns[] = {
 	[ROLE_SWITCH]		= switches,
 	[ROLE_INTERRUPT]	= interrupts,
 	[ROLE_SYSCALL]		= syscalls,
+	[ROLE_GUEST_ENTRY]	= guest_entries,
+	[ROLE_GUEST_EXIT]	= guest_exits,
 	[ROLE_START]		= starts,
 };
 

@@ -15,6 +15,8 @@ enum role {
 	ROLE_SWITCH,		/* is entered by one task and returns to another */
 	ROLE_INTERRUPT,		/* where an interrupt or exception enters the kernel */
 	ROLE_SYSCALL,		/* where a system call does */
+	ROLE_GUEST_ENTRY,	/* turns the trace off for a virtual machine */
+	ROLE_GUEST_EXIT,	/* turns it on again, for the same caller */
 	ROLE_START,		/* the first code of a task or a program */
 };
 

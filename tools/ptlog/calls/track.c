@@ -59,7 +59,11 @@ static void on_return(struct track *track, const struct branch *branch)
 
 	if (top && role_of(top->call.fn) == ROLE_SWITCH)
 		switch_finish(track);
-	stack_return(track, branch);
+	/* Its call was not traced, but its caller is the one on the stack. */
+	if (top && role_of(top->call.fn) == ROLE_GUEST_EXIT && top->confirmed)
+		stack_close(track, track->task->nr_frames - 1);
+	else
+		stack_return(track, branch);
 }
 
 static void arrive(struct track *track)
@@ -144,6 +148,14 @@ static void on_entry(struct track *track, enum call_kind kind, const struct flow
 	track->branch.transit = TRANSIT_NONE;
 }
 
+/* A guest runs with the host's interrupts off, so the task and its frames stay as they are. */
+static bool waits_for_guest(const struct track *track)
+{
+	const struct frame *top = task_top(track->task);
+
+	return track->gap == GAP_GUEST && top && role_of(top->call.fn) == ROLE_GUEST_ENTRY;
+}
+
 static void on_gap(struct track *track, const struct flow_event *event)
 {
 	const struct frame *top = task_top(track->task);
@@ -161,7 +173,7 @@ static void on_gap(struct track *track, const struct flow_event *event)
 	track->tracing = false;
 	track->gap = event->gap.cause;
 	/* Filtered code often returns, or is interrupted; stack_resume() can tell. */
-	if (track->gap == GAP_FILTERED)
+	if (track->gap == GAP_FILTERED || waits_for_guest(track))
 		return;
 	if (track->gap == GAP_OVERWRITTEN && track_has_stalled(track))
 		stack_bridge(track->task);
@@ -188,6 +200,19 @@ static bool ends_look_at_ring(const struct track *track, u64 addr)
 	return journal_covers(track) || function_matches(top->call.fn, looks);
 }
 
+static void leave_guest(struct track *track, u64 addr)
+{
+	struct call call = { .kind = CALL_RUNNING, .to = addr, .fn = track_function(track, addr) };
+
+	if (role_of(call.fn) != ROLE_GUEST_EXIT) {
+		stack_resume(track, addr);
+		return;
+	}
+	track->task->paused_at = 0;
+	stack_close(track, track->task->nr_frames - 1);
+	stack_open(track, &call, 0)->confirmed = true;
+}
+
 static void on_resume(struct track *track, const struct flow_event *event)
 {
 	bool went_on = ends_look_at_ring(track, event->to);
@@ -195,6 +220,8 @@ static void on_resume(struct track *track, const struct flow_event *event)
 	switch_locate(track, event->to);
 	if (went_on)
 		track->task->paused_at = 0;
+	else if (event->to && waits_for_guest(track))
+		leave_guest(track, event->to);
 	else if (event->to)
 		stack_resume(track, event->to);
 	track->tracing = true;

@@ -148,6 +148,7 @@ void check_kernel_trace(struct finding *finding)
 			path.entries[way] = entry ? entry->addr : 0;
 		}
 		stream = input_stream_get(in, in->streams);
+		start += in->status.clock_offset;
 		path_follow(&path, &in->code, stream, chunk_at_time(stream, start));
 		settled = path_judge(&path, finding);
 		input_close(in);
@@ -195,8 +196,8 @@ void check_ring_span(struct finding *finding)
 	if (!in)
 		return;
 	stream = input_stream_get(in, in->streams);
-	first = chunk_after(stream, chunk_at_time(stream, start));
-	last = chunk_at_time(stream, end);
+	first = chunk_after(stream, chunk_at_time(stream, start + in->status.clock_offset));
+	last = chunk_at_time(stream, end + in->status.clock_offset);
 	ticks = chunk_time(stream, last) - chunk_time(stream, first);
 	if (first < last && (s64)ticks > 0 && in->clock.tsc_khz) {
 		finding->unit = "span_ns";

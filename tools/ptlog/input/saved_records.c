@@ -263,6 +263,8 @@ static void read_pause(struct input_stream *stream, struct fields *fields)
 	pause->begin = number(fields);
 	pause->end = number(fields);
 	pause->cause = cause(fields);
+	structure(fields, &pause->borrower, sizeof(pause->borrower));
+	sanitize(pause->borrower.comm);
 	stream->pt.pauses = stream->origin->pauses;
 }
 

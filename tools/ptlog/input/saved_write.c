@@ -317,6 +317,8 @@ static void describe_timeline(struct writer *writer, const struct input_stream *
 		number(writer, pt->pauses[i].begin);
 		number(writer, pt->pauses[i].end);
 		string(writer, gap_cause_name(pt->pauses[i].cause));
+		if (pt->pauses[i].borrower.pid)
+			bytes(writer, &pt->pauses[i].borrower, sizeof(struct ptlog_task));
 		end_record(writer, RECORD_PAUSE);
 	}
 	for (size_t i = 0; i < stream->nr_switches; i++) {

@@ -173,6 +173,8 @@ static void json_scene(struct json *json, const struct report *report, const str
 	json_place(json, "at", report->in, scene->fn, scene->ip, false);
 	json_bool(json, "traced", scene->track);
 	json_string(json, "trace_end", reach_name(scene));
+	if (scene->reach == REACH_STOPPED && ptlog_stop_is_loan(scene->stop))
+		json_borrower(json, report->in, scene->cpu, UINT64_MAX);
 	json_bool(json, "idle", scene->idle);
 	json_bool(json, "spinning", scene->spinning);
 	json_bool(json, "no_answer", never_answered(report->in, scene->cpu));
@@ -199,6 +201,8 @@ static void json_gaps(struct json *json, const struct report *report)
 		json_uint(json, "count", gap->count);
 		json_moment(json, report->in, gap->latest.tsc, report->origin);
 		json_span(json, "lost_ns", report->in, gap->ticks);
+		if (gap_is_loan(gap->latest.gap.cause))
+			json_borrower(json, report->in, gap->latest.cpu, gap->latest.tsc);
 		json_end(json);
 	}
 	json_end(json);

@@ -49,6 +49,14 @@ static void say_place(struct out *out, const struct input *in, const struct scen
 		out_str(out, scene->reach == REACH_OFFLINE ? "offline" : "unknown");
 }
 
+static void say_early_end(struct out *out, const struct input *in, const struct scene *scene)
+{
+	out_printf(out, " (its trace ends early: %s", early_end_text(scene));
+	if (ptlog_stop_is_loan(scene->stop))
+		describe_borrower(out, in, scene->cpu, UINT64_MAX);
+	out_char(out, ')');
+}
+
 /* With no time in it, so that CPUs which ended alike share a line. */
 static void say_lack(struct out *out, const struct input *in, const struct scene *scene)
 {
@@ -61,7 +69,7 @@ static void say_lack(struct out *out, const struct input *in, const struct scene
 	else if (scene->reach == REACH_UNSEEN)
 		out_str(out, " (not in its trace)");
 	else if (scene->reach == REACH_STOPPED || scene->reach == REACH_GAP)
-		out_printf(out, " (its trace ends early: %s)", early_end_text(scene));
+		say_early_end(out, in, scene);
 }
 
 static char *doing(const struct input *in, const struct scene *scene)

@@ -84,6 +84,8 @@ static void print_early_end(struct out *out, const struct report *report, const 
 	out_str(out, "ends early, at ");
 	print_ago(out, report, scene->track->tsc);
 	out_printf(out, ": %s", early_end_text(scene));
+	if (ptlog_stop_is_loan(scene->stop))
+		describe_borrower(out, report->in, scene->cpu, UINT64_MAX);
 }
 
 static void print_reach(struct out *out, const struct report *report)
@@ -299,6 +301,8 @@ static void print_gaps(struct out *out, const struct report *report)
 			describe_span(out, report->in, total->ticks);
 			out_str(out, " lost");
 		}
+		if (gap_is_loan(total->latest.gap.cause))
+			describe_borrower(out, report->in, total->latest.cpu, total->latest.tsc);
 		out_char(out, '\n');
 	}
 	if (report->nr_gaps > MAX_GAPS)

@@ -258,6 +258,10 @@ const char *early_end_text(const struct scene *scene)
 		return gap_cause_text(GAP_VMX);
 	case PTLOG_STOP_REPORT:
 		return gap_cause_text(GAP_REPORT);
+	case PTLOG_STOP_GUEST:
+		return gap_cause_text(GAP_GUEST);
+	case PTLOG_STOP_OFF:
+		return "its perf event was scheduled out";
 	default:
 		return pause_text(scene);
 	}
