@@ -68,6 +68,11 @@ def owner(kind: int, tsc: int, cause: int, task: Task = (1, b"init")) -> bytes:
     return entry(kind, tsc, struct.pack("<QII", 0, cause, 0) + _task(task))
 
 
+def clock_mark(number: int, offset: int, end: int) -> bytes:
+    return b"".join(b"\x02\xc3\x88" + struct.pack("<Q", payload % 2**64)
+                    for payload in (number << 32 | 0x4b4d5450, offset, end))
+
+
 def symbol(kind: int, tsc: int, address: int, size: int, name: str, module: str) -> bytes:
     return entry(kind, tsc, struct.pack("<QI", address, size) + f"{name}\0{module}\0".encode())
 
@@ -124,6 +129,8 @@ class Cpu:
     lost_tsc: int = 0
     excerpts: list[bytes] = field(default_factory=list)
     state: bytes = b""
+    clock_offset: int = 0
+    clock_marks: int = 0
 
 
 class Kernel:
@@ -140,7 +147,7 @@ class Kernel:
         self.cpus: list[Cpu] = []
         self.freezes: list[bytes] = []
         self.copies: list[tuple[int, list[Cpu], list[bytes]]] = []
-        self.replaced = 0
+        self.replaced, self.aux, self.clock_offset = 0, 0, 0
         self.modules: list[bytes] = []
         self.journal: list[bytes] = []
         self.archive: list[bytes] = []
@@ -237,11 +244,21 @@ class Kernel:
         self.version, self.cpus, self.freezes = 2, [], []
 
     def excerpt(self, kind: int, trace: bytes, tsc: int = 1, since: int = 0,
-                task: Task = (1, b"init"), switches: int = 0) -> bytes:
+                task: Task = (1, b"init"), switches: int = 0, clock_offset: int = 0) -> bytes:
         """A row for Cpu.excerpts."""
         self.version = 2
-        return struct.pack("<2I3Q24sI4x", kind, len(trace), self.place(trace), tsc, since,
-                           _task(task), switches)
+        return struct.pack("<2I3Q24sI4xQ", kind, len(trace), self.place(trace), tsc, since,
+                           _task(task), switches, clock_offset)
+
+    def add_aux(self, trace: bytes, size: int = 16 * PAGE, cpu: int = 0, room: int = 0,
+                steps: tuple[int, int, int] = (0, 0, 0)) -> int:
+        """Lists a buffer of perf whose event is scheduled out. steps is (head, offset, count)."""
+        self.add_cpu(trace, size, kind=PERF_PT, stopped=False)
+        words = self.place(struct.pack("<2Q", len(trace), room))
+        self.version = 2
+        self.aux = self.place(struct.pack("<2I6QI4x24x120s", 0x58415450, cpu, self.aux, words,
+                                          words + 8, size, *steps, self.cpus.pop().buffer))
+        return self.aux
 
     def _store(self, entries: list[bytes], lost_tsc: int = 0) -> bytes:
         """The entries go round the end of the store, as they do once it has been full."""
@@ -271,8 +288,9 @@ class Kernel:
         excerpts = self.place(b"".join(cpu.excerpts))
         if cpu.excerpts:
             self.places["excerpts"] = excerpts
-        return row + struct.pack("<2Q2I16x", self.place(cpu.state), excerpts, len(cpu.excerpts),
-                                 len(cpu.excerpts[0]) if cpu.excerpts else 0)
+        return row + struct.pack("<2Q2I16xQI28x", self.place(cpu.state), excerpts,
+                                 len(cpu.excerpts), len(cpu.excerpts[0]) if cpu.excerpts else 0,
+                                 cpu.clock_offset % 2**64, cpu.clock_marks)
 
     def _copy_row(self, sequence: int, flags: int, cpus: list[Cpu], freezes: list[bytes]) -> bytes:
         self.places["copied_cpus"] = self.place(b"".join(map(self._cpu_row, cpus)))
@@ -303,9 +321,9 @@ class Kernel:
 
     def _status(self) -> bytes:
         state = 0 if not self.cpus else 2 if self.freezes else 1
-        more = struct.pack("<2I", len(self.copies), self.replaced) if self.version > 1 else b""
+        more = struct.pack("<2I2Q", len(self.copies), self.replaced, self.aux, self.clock_offset)
         return struct.pack("<4IQII3072s", 0x54535450, state, self.why_off, 2 | self.sealed, 1, 0,
-                           len(self.freezes), b"".join(self.freezes)) + more
+                           len(self.freezes), b"".join(self.freezes)) + more * (self.version > 1)
 
     def build(self) -> Memory:
         self.memory.write(TEXT_PHYS, self.text)

@@ -25,7 +25,7 @@ static bool read_area(struct input *in, u64 phys, struct aux_area *area)
 
 void aux_list_read(struct aux_list *list, struct input *in)
 {
-	struct aux_area area;
+	struct aux_area area = { };
 
 	for (u64 phys = in->status.aux_phys; phys && read_area(in, phys, &area);
 	     phys = area.row.next_phys) {

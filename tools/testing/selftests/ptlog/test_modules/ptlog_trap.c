@@ -2,10 +2,14 @@
 /*
  * Crashes the kernel inside the intel_pt driver, right after it has written the
  * control register. It waits on a tracepoint, so arming it changes no code.
+ * Or overwrites the drivers' pointers, and crashes then.
  */
 #include <linux/module.h>
+#include <linux/percpu.h>
+#include <linux/poison.h>
 #include <linux/preempt.h>
 #include <linux/string.h>
+#include <linux/sysrq.h>
 
 #include <asm/msr-index.h>
 #include <asm/msr-trace.h>
@@ -14,7 +18,27 @@ static char place[8];
 module_param_string(place, place, sizeof(place), 0600);
 MODULE_PARM_DESC(place, "Crash in the driver's next start, stop or pmi");
 
+static unsigned long words[8];
+static unsigned int nr_words;
+module_param_array(words, ulong, &nr_words, 0600);
+MODULE_PARM_DESC(words, "The addresses of the per-CPU words to poison");
+
 static int *nowhere;
+
+static int ptlog_trap_poison(const char *value, const struct kernel_param *param)
+{
+	unsigned int i;
+
+	guard(irqsave)();
+	for (i = 0; i < nr_words; i++)
+		memset(this_cpu_ptr((void __percpu __force *)words[i]), POISON_FREE, sizeof(long));
+	handle_sysrq('c');
+	return -EPERM;
+}
+
+static const struct kernel_param_ops poison_ops = { .set = ptlog_trap_poison };
+module_param_cb(poison, &poison_ops, NULL, 0200);
+MODULE_PARM_DESC(poison, "Write anything to poison those words, and crash by sysrq-c");
 
 static noinline void ptlog_trap_spring(void)
 {
