@@ -12,6 +12,7 @@
 
 #include <asm/intel_pt.h>
 #include <asm/msr.h>
+#include <asm/perf_event.h>
 
 #define MSR_MODEL_VMCS		0x76780000
 #define MSR_MODEL_TSC_OFFSET	0x76780001
