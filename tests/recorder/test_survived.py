@@ -9,7 +9,7 @@ import pytest
 from harness import story, vm
 from harness.crashes import DIRECT
 from harness.failures import trigger
-from harness.record import Copy, Reason, State, bytes_since, guest_program
+from harness.record import Cause, Copy, Reason, State, bytes_since, guest_program
 from recorder.control import PRELUDE, lines, snap
 
 ROUNDS = "/sys/module/ptlog_crash/parameters/rounds"
@@ -19,6 +19,12 @@ def killed(name):
     return f"sh -c '{trigger(name)}' || true"
 
 
+# Nothing else is to wait for the CPU that gets stuck: no device, and no late work of the boot.
+CPU_0_ALONE = """until dmesg | grep 'Switched to clocksource tsc$' > /dev/null; do sleep 0.2; done
+    for irq in /proc/irq/*/smp_affinity; do echo 1 > $irq || true; done 2> /dev/null
+    taskset -p 1 $$ > /dev/null; arm
+"""
+THE_END = "cat $P/state $P/why_stopped; echo '<0>all done' > /dev/kmsg; sleep 1000"
 SCRIPTS = {
     "warn": f"""dmesg -n 1; cat /sys/kernel/uevent_seqnum; {trigger("warn")}; snap warn_1
         {trigger("warn")}; snap warn_2; cat /sys/kernel/uevent_seqnum $P/state""",
@@ -32,21 +38,22 @@ SCRIPTS = {
     "rearm": f"""set_option rearm 1; snap before_rearm; {killed("oops")}; cat $P/state
         await recording; set_option rearm ''; snap rearm""",
     # The other CPU never comes back, so this is last.
-    "stuck": f"""echo 1 > /proc/sys/kernel/watchdog_thresh; arm; taskset -p 1 $$ > /dev/null
-        ptlog --version > /dev/null
-        /share/notice taskset 2 sh -c 'echo HARDLOCKUP > {DIRECT}'
-        ptlog report --json > stuck.json; ptlog save --rearm -o stuck.ptlog 2> /dev/null
-        cat $P/state $P/why_stopped; echo '<0>all done' > /dev/kmsg; sleep 1000""",
+    "stuck": f"""{CPU_0_ALONE}{trigger("halt_peer")}; {killed("oops")}
+        snap stuck; arm; snap stuck_armed; {THE_END}""",
 }
+
+
+def run_cases(directory, scripts, **options):
+    guest_program(directory)
+    vm.compile(Path(__file__).with_name("notice.c"), directory, "-static")
+    return vm.cases(directory, {name: PRELUDE + script for name, script in scripts.items()},
+                    mem=256, on=[("all done", "end")], **options)
 
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("survived")
-    guest_program(directory)
-    vm.compile(Path(__file__).with_name("notice.c"), directory, "-static")
-    return vm.cases(directory, {name: PRELUDE + script for name, script in SCRIPTS.items()},
-                    append="early_pt early_pt_buf_len=256K", mem=256, on=[("all done", "end")])
+    return run_cases(tmp_path_factory.mktemp("survived"), SCRIPTS, timeout=300,
+                     append="early_pt early_pt_buf_len=256K")
 
 
 def reasons(record):
@@ -98,7 +105,20 @@ def test_the_time_to_rearm_drops_the_copy_and_leaves_the_rings(guest):
     assert not record.copies and record.status.armed == snap(guest, "before_rearm").status.armed
 
 
-def test_a_hard_lockup_is_announced_read_and_rearmed_while_its_cpu_is_stuck(guest):
+def test_a_cpu_that_takes_no_interrupt_is_held_and_armed_all_the_same(guest):
+    assert "all done" in guest.console, guest
+    assert guest.text("stuck.stdout").splitlines() == ["recording", "none"]
+    before, armed = snap(guest, "stuck"), snap(guest, "stuck_armed")
+    assert before.stops(1)[-1] == Cause.HOLD and before.copies[0].cpus[1].ring.size
+    assert not armed.copies and 0 < len(armed.trace(1)) < len(before.trace(1))
+
+
+@pytest.mark.full
+def test_a_hard_lockup_is_announced_read_and_rearmed_while_its_cpu_is_stuck(tmp_path):
+    guest = run_cases(tmp_path, {"stuck": f"""{CPU_0_ALONE}
+        /share/notice taskset 2 sh -c 'echo HARDLOCKUP > {DIRECT}'
+        ptlog report --json > stuck.json; ptlog save --rearm -o stuck.ptlog 2> /dev/null
+        {THE_END}"""}, append="early_pt early_pt_buf_len=256K watchdog_thresh=1")
     assert "all done" in guest.console, guest
     printed = guest.text("stuck.stdout").splitlines()
     assert "PTLOG_STATE=frozen" in printed and printed[-2:] == ["recording", "none"]

@@ -333,6 +333,20 @@ static noinline void ptlog_crash_moving_peer(void)
 	ptlog_crash_oops();
 }
 
+static noinline void ptlog_crash_halt(void *unused)
+{
+	atomic_set(&stage, 1);
+	while (!READ_ONCE(nowhere))
+		native_halt();
+}
+
+/* Leaves the other CPU halted with interrupts off, where no watchdog counts. */
+static void ptlog_crash_halt_peer(void)
+{
+	run_on_peer(ptlog_crash_halt);
+	await_stage(1);
+}
+
 static void enter_vmx(void *unused)
 {
 	intel_pt_handle_vmx(1);
@@ -371,6 +385,7 @@ static const struct trigger {
 	{ "livelock",		ptlog_crash_livelock, .sleeps = true },
 	{ "hung",		ptlog_crash_hung, .sleeps = true },
 	{ "moving_peer",	ptlog_crash_moving_peer, true },
+	{ "halt_peer",		ptlog_crash_halt_peer, true },
 	{ "two_cpus",		crash_both, true },
 	{ "use_after_free",	ptlog_crash_use_after_free, true },
 	{ "busy_peer",		ptlog_crash_busy_peer, true },
