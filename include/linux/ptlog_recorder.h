@@ -38,6 +38,7 @@ static inline u32 ptlog_task_switches(const struct task_struct *task)
 }
 
 /* memory.c: whole pages, not cleared, from whichever allocator is up. */
+extern bool ptlog_reserving;
 phys_addr_t ptlog_alloc(u64 size, u64 align, int node);
 void ptlog_free(phys_addr_t phys, u64 size);
 void *ptlog_virt(phys_addr_t phys);
@@ -48,6 +49,8 @@ bool ptlog_memory_allows(u64 size);
 /* kept.c: memory that outlives a reset. */
 void ptlog_kept_init(phys_addr_t start, u64 size);
 bool ptlog_is_kept(void);
+u64 ptlog_kept_size(void);
+u64 ptlog_kept_room(void);
 void ptlog_kept_flush(const void *addr, size_t size);
 void ptlog_kept_seal(void);
 bool ptlog_has_previous(void);
@@ -63,6 +66,7 @@ void ptlog_directory_retire(void);
 void ptlog_directory_add_tables(void);
 
 /* journal.c */
+u64 ptlog_journal_size(u64 code_size);
 int ptlog_journal_start_boot(u64 boot_size, u64 code_size, bool once);
 int ptlog_journal_reserve(u64 code_size);
 int ptlog_journal_start(u64 code_size, bool once);

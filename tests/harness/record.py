@@ -25,8 +25,9 @@ Reason = IntEnum("Reason", "USER CALL OOPS BUG PANIC DOUBLE_FAULT STACK_OVERFLOW
                  "SCHEDULE_BUG LIST USERCOPY SLAB BAD_PAGE KFENCE UBSAN")
 Cause = IntEnum("Cause", "NONE OFF PERF_PT PERF_BTS LBR VMX HOLD FROZEN OFFLINE SUSPEND SHUTDOWN "
                 "FULL ERROR MOVE EARLY_FULL COPY REPORT", start=0)
-Entry = IntEnum("Entry", "PAD PATCH LOAD FREE SYMBOL_ADD SYMBOL_REMOVE MODULE_LOAD MODULE_UNLOAD "
-                "MODULE_SECTION SWITCH STOP START")
+Entry = IntEnum("Entry", [
+    *zip("PAD PATCH LOAD FREE SYMBOL_ADD SYMBOL_REMOVE MODULE_LOAD MODULE_UNLOAD MODULE_SECTION "
+         "SWITCH STOP START".split(), range(1, 32)), ("SITES", 32), ("GONE", 33), ("LOSS", 34)])
 Freeze = IntFlag("Freeze", "FATAL STOPPED SURVIVED REGS TRAP")
 Cpu = IntFlag("Cpu", "ASKED ANSWERED FATAL MSRS_RESET")
 Ring = IntFlag("Ring", "STOPPED WRAPPED ONCE FULL")
@@ -48,6 +49,8 @@ _STATE = ("Q:tsc Q:r15 Q:r14 Q:r13 Q:r12 96x Q:ip Q:cs Q:flags Q:sp Q:ss Q:gs_ba
           "I:stack_size")
 _ENTRIES = {Entry.SWITCH: "I:prev I:prev_tgid 16s:prev_comm I:next I:next_tgid 16s:next_comm "
                           "Q:prev_sp Q:next_sp",
+            Entry.SITES: "Q:address Q:trapped Q:end I:sequence I:last I:flags H:words H:size",
+            Entry.GONE: "Q:since Q:address I:length", Entry.LOSS: "Q:address Q:size Q:forward",
             Entry.MODULE_LOAD: _MODULE, Entry.MODULE_UNLOAD: _MODULE,
             **dict.fromkeys([Entry.STOP, Entry.START], "Q:offset I:cause 4x I:pid"),
             **dict.fromkeys([Entry.PATCH, Entry.LOAD, Entry.FREE],
@@ -104,7 +107,8 @@ class Record:
         self.copies = sorted((self._copy(row, len(rows), len(rows[0])) for row in self._rows(10)
                               if row[0] & Copy.VALID), key=lambda copy: copy.sequence)
         self.modules = [_row(_MODULE, row) for row in self._rows(7) if row[0]]
-        self.boot, self.code = (_row(_STORE, row) for row in self._rows(8))
+        self.boot, self.code, *later = (_row(_STORE, row) for row in self._rows(8))
+        self.archive, self.names, self.losses = later or (None, None, None)
 
     @classmethod
     def of_snapshot(cls, path: Path) -> "Record":
@@ -173,7 +177,10 @@ class Record:
             if hasattr(entry, "site"):
                 entry.bytes = raw[38:38 + entry.length * (2 if kind == Entry.PATCH else 1)]
             elif hasattr(entry, "length"):
-                entry.name, entry.owner = raw[28:].decode().split("\0")[:2]
+                names = raw[36 if kind == Entry.GONE else 28:]
+                entry.name, entry.owner = names.decode().split("\0")[:2]
+            elif kind == Entry.SITES:
+                entry.body = raw[56:]
             yield entry
 
     def stops(self, cpu: int) -> list[int]:

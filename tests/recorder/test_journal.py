@@ -12,14 +12,16 @@ from harness.record import PSB, Cause, Entry, Record, Ring, Status
 
 SCRIPT = """set -e; cd /sys/kernel/tracing
 echo 1 > events/sched/sched_switch/enable
+echo 'vfs_*' > set_ftrace_filter; echo function > current_tracer; echo nop > current_tracer
 echo vfs_read > set_ftrace_filter; echo function > current_tracer; echo nop > current_tracer
 echo 'p:probe vfs_write+9' > kprobe_events; echo 1 > events/kprobes/probe/enable
 echo 0 > events/kprobes/probe/enable; echo > kprobe_events
 /share/bpf_once
 for name in first second; do insmod /opt/kernel/ptlog_$name.ko; rmmod ptlog_$name; done
+echo 'vfs_*' > set_ftrace_filter; echo function > current_tracer
 echo freeze > /sys/kernel/ptlog/state
 """
-TEXT = (Entry.PATCH, Entry.LOAD, Entry.FREE)
+TEXT = (Entry.PATCH, Entry.LOAD, Entry.FREE, Entry.SITES)
 
 
 @pytest.fixture(scope="module")
@@ -62,12 +64,34 @@ def constants(guest):
             yield start + 4 * index + offset, size
 
 
+def at_site(stored, address):
+    if len(stored) != 5 or stored[0] not in b"\xe8\xe9":
+        return stored
+    return stored[:1] + struct.pack("<I", (struct.unpack("<I", stored[1:])[0] - address) % 2**32)
+
+
+def patches(change):
+    """The address, the old and the new bytes of each."""
+    if change.kind == Entry.PATCH:
+        yield change.address, change.bytes[:change.length], change.bytes[change.length:]
+    if change.kind != Entry.SITES:
+        return
+    words = iter(struct.unpack_from(f"<{change.words}H", change.body))
+    old, length = change.body[2 * change.words:], 0
+    for word in words:
+        if not word:
+            offset, = struct.unpack("<i", struct.pack("<2H", next(words), next(words)))
+            address, old, length = change.address + offset, old[length:], next(words)
+        address += word
+        yield address, at_site(old[:length], address), at_site(old[change.size:][:length], address)
+
+
 def replay(start, text, changes):
-    for change in changes:
-        at = change.address - start
-        if 0 <= at < len(text) and change.kind == Entry.PATCH:
-            assert text[at:at + change.length] == change.bytes[:change.length], hex(change.address)
-            text[at:at + change.length] = change.bytes[change.length:]
+    for address, old, new in (patch for change in changes for patch in patches(change)):
+        at = address - start
+        if 0 <= at < len(text):
+            assert text[at:at + len(old)] == old, hex(address)
+            text[at:at + len(old)] = new
 
 
 def test_nothing_is_lost_and_the_order_is_whole(record, changes):
@@ -76,6 +100,14 @@ def test_nothing_is_lost_and_the_order_is_whole(record, changes):
     assert [change.sequence for change in changes] == list(range(len(changes)))
     assert len(changes) > 20_000
     assert len({change.site for change in changes if change.kind == Entry.PATCH}) == 1
+
+
+def test_a_batch_takes_two_bytes_a_site(changes):
+    batches = [change for change in changes if change.kind == Entry.SITES]
+    assert len(batches) >= 3
+    for batch in batches[-3:]:
+        assert batch.tsc < batch.trapped < batch.end
+        assert len(batch.body) < 3 * len(list(patches(batch))) + 200
 
 
 def test_replaying_it_on_vmlinux_gives_the_final_text(guest, record, changes):
@@ -117,7 +149,11 @@ def test_two_modules_at_one_address_each_leave_their_code_and_names(record):
 
 
 def test_generated_code_has_names(record):
-    owners = Counter(entry.owner for entry in record.entries(record.code, Entry.SYMBOL_ADD))
+    alive = list(record.entries(record.names, Entry.SYMBOL_ADD))
+    gone = list(record.entries(record.code, Entry.GONE))
+    assert "ftrace_trampoline" in [entry.name for entry in alive]
+    assert gone and all(0 < entry.since < entry.tsc for entry in gone)
+    owners = Counter(entry.owner for entry in alive + gone)
     assert owners["bpf"] and owners["ftrace"] and owners["kprobes"]
 
 

@@ -7,7 +7,7 @@
 #include <asm/page.h>
 #include <asm/ptlog.h>
 
-#define PTLOG_NR_STORES		(PTLOG_STORE_CODE + 1)
+#define PTLOG_NR_STORES		(PTLOG_STORE_LOSSES + 1)
 #define PTLOG_NR_MODULES	512
 
 /* The directory, with each of its records. */
@@ -40,13 +40,9 @@ void ptlog_directory_move(phys_addr_t phys, u64 generation, const struct ptlog_r
 bool ptlog_can_copy(void);
 u64 ptlog_directory_checksum(const struct ptlog_directory *directory);
 
-/* memory.c */
-extern bool ptlog_reserving;
-
 /* kept.c */
 phys_addr_t ptlog_kept_alloc(u64 size, u64 align);
 bool ptlog_kept_free(phys_addr_t phys, u64 size);
-u64 ptlog_kept_size(void);
 
 /* store.c. The caller keeps other writers out. */
 int ptlog_store_grow(struct ptlog_store *store, u64 size, int node);

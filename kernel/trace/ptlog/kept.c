@@ -2,7 +2,7 @@
 /*
  * Memory that outlives a warm reset. Boots take turns with its two halves:
  *
- *	| root | seal | rings, stores, tables ... | the previous boot's record |
+ *	| root | seal | stores, tables ...   ... rings | the previous boot's record |
  *
  * A reset does not write the caches back, and a triple fault gives no warning,
  * so each change is flushed as it is made.
@@ -36,21 +36,51 @@ u64 ptlog_kept_size(void)
 	return half_size;
 }
 
+/* How much of that is free. */
+u64 ptlog_kept_room(void)
+{
+	if (!ptlog_is_kept())
+		return 0;
+	return half_size - PFN_PHYS(bitmap_weight(used_pages, PHYS_PFN(half_size)));
+}
+
 bool ptlog_has_previous(void)
 {
 	return previous;
 }
 
+/*
+ * What has to be aligned comes from the top down, and all else from the bottom
+ * up, so that no room is lost between them. Returns the number of pages if
+ * there is none.
+ */
+static unsigned long find_room(u64 size, u64 align)
+{
+	unsigned long pages = PHYS_PFN(half_size), nr = PHYS_PFN(size);
+	phys_addr_t phys;
+
+	if (align == PAGE_SIZE || size > half_size)
+		return bitmap_find_next_zero_area(used_pages, pages, 0, nr, 0);
+
+	for (phys = round_down(half + half_size - size, align); phys - half < half_size;
+	     phys -= align) {
+		unsigned long first = PHYS_PFN(phys - half);
+
+		if (find_next_bit(used_pages, first + nr, first) == first + nr)
+			return first;
+	}
+	return pages;
+}
+
 phys_addr_t ptlog_kept_alloc(u64 size, u64 align)
 {
-	unsigned long pages = PHYS_PFN(half_size), first;
+	unsigned long first;
 
 	if (!ptlog_is_kept())
 		return 0;
 
-	first = bitmap_find_next_zero_area_off(used_pages, pages, 0, PHYS_PFN(size),
-					       PHYS_PFN(align) - 1, PHYS_PFN(half % align));
-	if (first >= pages) {
+	first = find_room(size, align);
+	if (first + PHYS_PFN(size) > PHYS_PFN(half_size)) {
 		pr_warn_once("the kept memory is too small: part of the record will not outlive a reset\n");
 		return 0;
 	}

@@ -10,9 +10,10 @@
 #include <linux/elf.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/ptlog_journal.h>
 #include <linux/string.h>
 
-#include "internal.h"
+#include "journal.h"
 
 /* Guards the table. A module's entries in the journal are in order by its own life. */
 static DEFINE_MUTEX(table_mutex);
@@ -24,6 +25,17 @@ static struct ptlog_module *find_row(const struct module *mod)
 
 	for (i = 0; i < PTLOG_NR_MODULES; i++)
 		if (row_owner[i] == mod)
+			return &ptlog_modules[i];
+	return NULL;
+}
+
+/* A row that is just changing is that of a module which does not run. */
+const struct ptlog_module *ptlog_module_at(u64 addr)
+{
+	unsigned int i;
+
+	for (i = 0; ptlog_modules && i < PTLOG_NR_MODULES; i++)
+		if (ptlog_module_has(&ptlog_modules[i], addr))
 			return &ptlog_modules[i];
 	return NULL;
 }
@@ -50,16 +62,30 @@ static void log_symbols(enum ptlog_entry_type type, const struct ptlog_module *r
 	}
 }
 
-static void log_new_text(const struct ptlog_module *row, u64 text, u64 size)
+/* Code is padded with zeros to a whole page. The last instruction can end in a few too. */
+static size_t used_size(u64 text, u64 size)
 {
-	ptlog_text_load((void *)text, size);
-	log_symbols(PTLOG_ENTRY_SYMBOL_ADD, row, text, size);
+	const u64 *words = (void *)text;
+	size_t nr = size / sizeof(u64);
+
+	while (nr && !words[nr - 1])
+		nr--;
+	return min(size, (nr + 2) * sizeof(u64));
+}
+
+/* A reader takes the names to mean that all the code is there, so they come last. */
+static void log_copy(const struct ptlog_module *row)
+{
+	ptlog_journal_copy((void *)row->text, used_size(row->text, row->text_size));
+	ptlog_journal_copy((void *)row->init_text, used_size(row->init_text, row->init_text_size));
+	log_symbols(PTLOG_ENTRY_SYMBOL_ADD, row, row->text, row->text_size);
+	log_symbols(PTLOG_ENTRY_SYMBOL_ADD, row, row->init_text, row->init_text_size);
 }
 
 static void log_old_text(const struct ptlog_module *row, u64 text, u64 size)
 {
 	log_symbols(PTLOG_ENTRY_SYMBOL_REMOVE, row, text, size);
-	ptlog_text_free((void *)text, size);
+	ptlog_text_free((void *)text, used_size(text, size));
 }
 
 static bool section_has(const struct elf64_shdr *section, unsigned long flags)
@@ -91,7 +117,6 @@ static void describe(struct ptlog_module *row, const struct module *mod,
 void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sections,
 		       unsigned int nr_sections, const char *section_names)
 {
-	const struct ptlog_store *store = &ptlog_root->journal[PTLOG_STORE_CODE];
 	const struct elf64_shdr *section;
 	struct ptlog_module *row;
 
@@ -112,11 +137,21 @@ void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sectio
 					     section_names + section->sh_name, row->name,
 					     section->sh_addr, section->sh_size);
 
-	/* After a reset there is no dump to take the code from. */
-	if (ptlog_is_kept() && row->text_size + row->init_text_size <= store->size / 8) {
-		log_new_text(row, row->text, row->text_size);
-		log_new_text(row, row->init_text, row->init_text_size);
-	}
+	/* After a reset there is no dump to take the code from, and the file may be hard to find. */
+	if (ptlog_journal_takes_copy(row->text_size + row->init_text_size))
+		log_copy(row);
+	ptlog_sites_begin_module(row);
+}
+
+/* @mod is patched, and its code is about to run for the first time. */
+void ptlog_module_ready(const struct module *mod)
+{
+	struct ptlog_module *row;
+
+	guard(mutex)(&table_mutex);
+	row = find_row(mod);
+	if (row)
+		ptlog_sites_end_module(row);
 }
 
 void ptlog_module_free_init(const struct module *mod)
@@ -144,6 +179,7 @@ void ptlog_module_free(const struct module *mod)
 	if (!row)
 		return;
 
+	ptlog_sites_end_module(row);
 	log_old_text(row, row->init_text, row->init_text_size);
 	log_old_text(row, row->text, row->text_size);
 	ptlog_journal_module(PTLOG_ENTRY_MODULE_UNLOAD, row);

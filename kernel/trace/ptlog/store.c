@@ -12,7 +12,7 @@
 #include <linux/smp.h>
 #include <linux/string.h>
 
-#include "internal.h"
+#include "journal.h"
 
 static struct ptlog_entry *entry_at(const struct ptlog_store *store, u64 position)
 {
@@ -33,7 +33,7 @@ int ptlog_store_grow(struct ptlog_store *store, u64 size, int node)
 	struct ptlog_store old = *store;
 	phys_addr_t phys;
 
-	size = PAGE_ALIGN(max(size, old.size));
+	size = PAGE_ALIGN(max(size, old.head));
 	phys = ptlog_alloc(size, PAGE_SIZE, node);
 	if (!phys)
 		return -ENOMEM;
@@ -79,16 +79,65 @@ void ptlog_store_lose(struct ptlog_store *store, u64 tsc)
 	ptlog_kept_flush(store, sizeof(*store));
 }
 
+u64 ptlog_store_used(const struct ptlog_store *store)
+{
+	return store->head - store->tail;
+}
+
+/*
+ * The entry at @position, or NULL if that is outside the store. A stray write
+ * to the store must not hang the kernel that is being debugged, so also if the
+ * entry has an impossible size.
+ */
+struct ptlog_entry *ptlog_store_entry(const struct ptlog_store *store, u64 position)
+{
+	struct ptlog_entry *entry;
+
+	if (position < store->tail || position >= store->head)
+		return NULL;
+	entry = entry_at(store, position);
+	if (!entry->size || !IS_ALIGNED(entry->size, 8) ||
+	    entry->size > min(store->head - position, store->size - position % store->size))
+		return NULL;
+	return entry;
+}
+
+static void set_tail(struct ptlog_store *store, u64 tail)
+{
+	WRITE_ONCE(store->tail, tail);
+	/* A live reader checks the tail after it has copied the bytes. */
+	smp_wmb();
+	ptlog_kept_flush(store, sizeof(*store));
+}
+
+/* NULL if the store is empty. One that is damaged is emptied, and all its entries are lost. */
+struct ptlog_entry *ptlog_store_oldest(struct ptlog_store *store)
+{
+	struct ptlog_entry *oldest = ptlog_store_entry(store, store->tail);
+
+	if (!oldest && store->tail != store->head) {
+		ptlog_store_lose(store, ptlog_arch_clock());
+		set_tail(store, store->head);
+	}
+	return oldest;
+}
+
+/* For an entry that the caller has dealt with: it does not count as lost. */
+void ptlog_store_drop_oldest(struct ptlog_store *store)
+{
+	set_tail(store, store->tail + entry_at(store, store->tail)->size);
+}
+
 static void evict_oldest(struct ptlog_store *store)
 {
 	const struct ptlog_entry *oldest = entry_at(store, store->tail);
 
 	if (oldest->type != PTLOG_ENTRY_PAD)
 		ptlog_store_lose(store, oldest->tsc);
-	/* A stray write to the store must not hang the kernel that is being debugged. */
+	/* This is on the path of a task switch, so it checks only enough not to hang. */
 	WRITE_ONCE(store->tail, oldest->size && IS_ALIGNED(oldest->size, 8) ?
 				min(store->tail + oldest->size, store->head) : store->head);
-	/* A live reader checks the tail after it has copied the bytes. */
+	/* As in set_tail(). */
 	smp_wmb();
 }
 
@@ -145,4 +194,16 @@ void ptlog_store_commit(struct ptlog_store *store, struct ptlog_entry *entry)
 	/* A live reader takes all before the head for whole. */
 	smp_store_release(&store->head, store->head + entry->size);
 	ptlog_kept_flush(store, sizeof(*store));
+}
+
+/* Adds a copy of @entry, which may be in the same store. Returns false if there is no room. */
+bool ptlog_store_append(struct ptlog_store *store, const struct ptlog_entry *entry)
+{
+	struct ptlog_entry *copy = ptlog_store_reserve(store, entry->type, entry->size, false);
+
+	if (!copy)
+		return false;
+	unsafe_memcpy(copy, entry, entry->size, /* the header is only the start of an entry */);
+	ptlog_store_commit(store, copy);
+	return true;
 }

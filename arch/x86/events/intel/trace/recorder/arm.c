@@ -15,15 +15,26 @@
 
 /* What ptlog_arch_reserve() has made room for. */
 static u64 ring_size, cpu_store_size, code_store_size;
+/* No ring stays, so each CPU has a spare. */
+static bool resized;
 
 static void choose_sizes(const struct early_pt_settings *settings)
 {
 	int cpu = cpumask_first_and(&settings->cpus, cpu_present_mask);
+	unsigned int nr_cpus = early_pt_nr_cpus(settings);
 
 	/* A region from the boot can be larger than any that is to be had now. */
 	ring_size = pt_ring_fit_size(settings->size, TOPA_MAX_REGION);
-	if (pt_recorder_ring(cpu)->topa.size != ring_size)
+	ring_size = early_pt_fit_kept(ring_size, nr_cpus);
+	if (pt_recorder_ring(cpu)->topa.size != ring_size) {
 		ring_size = early_pt_fit_size(settings->size, MAX_PIECE);
+		early_pt_explain_kept(ring_size, nr_cpus);
+		ring_size = early_pt_fit_kept(ring_size, nr_cpus);
+	}
+
+	resized = true;
+	for_each_possible_cpu(cpu)
+		resized &= pt_recorder_ring(cpu)->topa.size != ring_size;
 
 	cpu_store_size = min(early_pt_cpu_store_size(ring_size), MAX_PIECE);
 	code_store_size = min(early_pt_code_store_size(ring_size), MAX_PIECE);
@@ -34,7 +45,8 @@ static int reserve(const struct early_pt_settings *settings)
 	u64 each = early_pt_cpu_memory(ring_size);
 	int cpu;
 
-	if (!ptlog_memory_allows(code_store_size + each * early_pt_nr_cpus(settings)))
+	if (!ptlog_memory_allows(ptlog_journal_size(code_store_size) +
+				 each * early_pt_nr_cpus(settings)))
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
 		if (pt_recorder_reserve(cpu, settings, ring_size, cpu_store_size))
@@ -79,6 +91,10 @@ void ptlog_arch_provide(void)
 
 	early_pt_accept_draft();
 	pt_recorder_use_settings();
+
+	/* Old rings in between would leave holes in the kept memory, which has none to spare. */
+	if (resized && ptlog_is_kept())
+		ptlog_arch_release();
 
 	err = ptlog_journal_start(code_store_size, early_pt_settings.once);
 	for_each_possible_cpu(cpu)

@@ -25,10 +25,15 @@
 #define EARLY_RING_SIZE		SZ_4M
 #define EARLY_JOURNAL_SIZE	SZ_512K
 
+/* For the tables of CPUs and modules, which come after the boot CPU's ring. */
+#define TABLES_SIZE		SZ_128K
+
 /* A table and the CPU's store take a page each. What is not used is never reserved. */
 RESERVE_BRK(early_pt, EARLY_RING_SIZE + EARLY_JOURNAL_SIZE + 3 * PAGE_SIZE);
 
 static struct early_pt_cmdline cmdline __initdata;
+/* As the options have it, and as the kept memory allows. */
+static u64 asked_size __initdata;
 static u64 ring_size __initdata;
 
 /* Return thunks, retpolines, ftrace and ENDBR sites all grow with the text. */
@@ -90,7 +95,8 @@ void __init early_pt_start(void)
 	}
 
 	/* A single region is aligned to its size, so half of the area goes to that. */
-	ring_size = early_pt_fit_size(early_pt_settings.size, TOPA_MAX_REGION);
+	asked_size = early_pt_fit_size(early_pt_settings.size, TOPA_MAX_REGION);
+	ring_size = asked_size;
 	size = pt_ring_fit_size(min_t(u64, ring_size, EARLY_RING_SIZE), EARLY_RING_SIZE / 2);
 
 	/* The brk area has room for these. */
@@ -112,38 +118,28 @@ void __init early_pt_reserve(void)
 
 static bool __init keep(void)
 {
-	return early_pt_keep(boot_store_size() + early_pt_code_store_size(ring_size) + ring_size +
-			     early_pt_cpu_store_size(ring_size));
+	return early_pt_keep(boot_store_size() +
+			     ptlog_journal_size(early_pt_code_store_size(EARLY_PT_MIN_SIZE)) +
+			     early_pt_kept_memory(EARLY_PT_MIN_SIZE, 1));
+}
+
+static u64 __init code_store_size(void)
+{
+	return early_pt_code_store_size(min_not_zero(asked_size, ptlog_kept_size() / 16));
 }
 
 /* For the CPUs that are known so far. */
 static bool __init memory_suffices(void)
 {
-	u64 each = ring_size + early_pt_cpu_store_size(ring_size);
-
-	return ptlog_memory_allows(boot_store_size() + early_pt_code_store_size(ring_size) +
-				   each * early_pt_nr_cpus(&early_pt_settings));
+	return ptlog_memory_allows(boot_store_size() + ptlog_journal_size(code_store_size()) +
+				   early_pt_cpu_memory(ring_size) *
+				   early_pt_nr_cpus(&early_pt_settings));
 }
 
 static void __init give_up(void)
 {
 	pr_err("not recording: no memory for rings of %lluK\n", ring_size / SZ_1K);
 	ptlog_release(PTLOG_OFF_NO_MEMORY);
-}
-
-/* Moves what the boot CPU has recorded to the best memory there is. */
-static void __init move(int node)
-{
-	if (ptlog_status->state == PTLOG_STATE_OFF)
-		return;
-	if (!memory_suffices() ||
-	    ptlog_journal_start_boot(boot_store_size(), early_pt_code_store_size(ring_size),
-				     early_pt_settings.once))
-		give_up();
-	else if (pt_recorder_ring(0)->topa.size &&
-		 (ptlog_cpu_extend(early_pt_cpu_store_size(ring_size), node) ||
-		  pt_recorder_move(ring_size, node)))
-		give_up();
 }
 
 /* Nodes are known by APIC id long before they are by CPU number. */
@@ -156,11 +152,50 @@ static int __init boot_cpu_node(void)
 	return NUMA_NO_NODE;
 }
 
+/* These move what has been recorded to the best memory there is. */
+static void __init move_journal(void)
+{
+	if (ptlog_status->state != PTLOG_STATE_OFF &&
+	    ((!ptlog_is_kept() && !memory_suffices()) ||
+	     ptlog_journal_start_boot(boot_store_size(), code_store_size(), early_pt_settings.once)))
+		give_up();
+}
+
+static int __init move_ring(void)
+{
+	if (!pt_recorder_ring(0)->topa.size)
+		return 0;
+	return ptlog_cpu_extend(early_pt_cpu_store_size(ring_size), boot_cpu_node()) ?:
+	       pt_recorder_move(ring_size, boot_cpu_node());
+}
+
+static void __init fit_and_move_ring(unsigned int nr_cpus, u64 spare)
+{
+	if (ptlog_status->state == PTLOG_STATE_OFF)
+		return;
+	early_pt_measure_kept(spare);
+	ring_size = early_pt_fit_kept(asked_size, nr_cpus);
+	if (move_ring())
+		give_up();
+}
+
+/*
+ * The boot CPU took its part of the kept memory before the others were known.
+ * If it cannot step out to have that shared anew, the others get what is left.
+ */
+static void __init leave_kept_memory(void)
+{
+	ptlog_reserving = true;
+	move_ring();
+	ptlog_reserving = false;
+}
+
 void __init early_pt_extend(void)
 {
 	ptlog_memory_ready();
 	keep();
-	move(boot_cpu_node());
+	move_journal();
+	fit_and_move_ring(1, TABLES_SIZE);
 	ptlog_directory_update();
 }
 
@@ -177,9 +212,13 @@ static int __init provide_other_cpus(void)
 
 void __init early_pt_prepare_cpus(void)
 {
+	unsigned int nr_cpus = early_pt_nr_cpus(&early_pt_settings);
 	bool kept_by_name;
 
 	pt_recorder_clear_copies();
+
+	if (ptlog_is_kept())
+		leave_kept_memory();
 
 	/* reserve_mem= is an ordinary option, and has only just been parsed. */
 	if (cmdline.mem && !strchr(cmdline.mem, '@'))
@@ -187,13 +226,17 @@ void __init early_pt_prepare_cpus(void)
 	kept_by_name = keep();
 	ptlog_directory_add_tables();
 	if (kept_by_name)
-		move(boot_cpu_node());
+		move_journal();
+	if (ptlog_is_kept()) {
+		fit_and_move_ring(nr_cpus, 0);
+		early_pt_explain_kept(asked_size, nr_cpus);
+	}
 
 	if (ptlog_status->state == PTLOG_STATE_OFF)
 		return;
 	if (!memory_suffices() || provide_other_cpus())
 		give_up();
-	else if (!early_pt_nr_cpus(&early_pt_settings))
+	else if (!nr_cpus)
 		pr_warn("early_pt_cpus= names no CPU of this machine\n");
 	else
 		pr_info("recording into %lluK for each CPU\n", ring_size / SZ_1K);

@@ -371,7 +371,7 @@ int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
 	return 0;
 }
 
-/* Moves the boot CPU to a ring that is no smaller, and loses nothing. */
+/* Moves the boot CPU to another ring. Only a smaller one loses trace, as it would have. */
 int __init pt_recorder_move(u64 size, int node)
 {
 	struct pt_recorder *rec = this_cpu_ptr(&recorder);
@@ -385,13 +385,18 @@ int __init pt_recorder_move(u64 size, int node)
 	moving_to = size;
 	ptlog_arch_sync();
 	was = *buffer;
+	if (was.valid > size) {
+		was.flags |= armed.once ? PTLOG_BUFFER_F_FULL : PTLOG_BUFFER_F_WRAPPED;
+		was.head = armed.once ? size : was.head;
+		was.valid = size;
+	}
 	pt_ring_read(&rec->ring, was.head, was.valid, ptlog_virt(ring.base));
 	ptlog_kept_flush(ptlog_virt(ring.base), was.valid);
 	swap(rec->ring, ring);
 
 	describe_ring(0);
 	buffer->flags |= was.flags & (PTLOG_BUFFER_F_WRAPPED |
-				      (size == was.size ? PTLOG_BUFFER_F_FULL : 0));
+				      (size <= was.size ? PTLOG_BUFFER_F_FULL : 0));
 	buffer->head = was.valid;
 	buffer->valid = was.valid;
 	buffer->ctl = was.ctl;

@@ -22,7 +22,6 @@
 #include "../config.h"
 #include "recorder.h"
 
-#define MIN_SIZE		SZ_64K
 #define MAX_SIZE		SZ_1G
 #define DEFAULT_SIZE		SZ_2M
 #define MAX_REARM_SECONDS	(24 * 60 * 60)
@@ -70,9 +69,9 @@ static int parse_buf_len(struct parser *p, char *text)
 
 	if (!end || *end)
 		return refuse(p, "not a size, such as 8M");
-	if (size < MIN_SIZE || size > MAX_SIZE)
+	if (size < EARLY_PT_MIN_SIZE || size > MAX_SIZE)
 		return refuse(p, "too %s: a ring has 64K to 1G",
-			      size < MIN_SIZE ? "small" : "large");
+			      size < EARLY_PT_MIN_SIZE ? "small" : "large");
 	p->settings.size = PAGE_ALIGN(size);
 	return 0;
 }
@@ -97,12 +96,20 @@ static int use_range(struct parser *p, u64 first, u64 last)
 	return 0;
 }
 
+/* Under CONFIG_PARAVIRT_SPINLOCKS, queued_spin_lock_slowpath() has this prefix, as others do. */
+static unsigned long look_up(const char *name)
+{
+	char native[sizeof("native_") + EARLY_PT_TEXT_SIZE];
+
+	snprintf(native, sizeof(native), "native_%s", name);
+	return kallsyms_lookup_name(name) ?: kallsyms_lookup_name(native);
+}
+
 static int find_function(struct parser *p, char *name, unsigned long *start, unsigned long *end)
 {
 	unsigned long size, offset;
 
-	*start = kallsyms_lookup_name(strreplace(name, '-', '_')) ?:
-		 kallsyms_lookup_name(early_pt_fold_all(name));
+	*start = look_up(strreplace(name, '-', '_')) ?: look_up(early_pt_fold_all(name));
 	if (!*start || !kernel_text_address(*start) ||
 	    !kallsyms_lookup_size_offset(*start, &size, &offset))
 		return refuse(p, "there is no such function");

@@ -12,6 +12,7 @@
 #include "layout.h"
 
 #define EARLY_PT_NR_RANGES	2
+#define EARLY_PT_MIN_SIZE	SZ_64K
 
 /**
  * struct early_pt_settings - what the options come to
@@ -70,6 +71,10 @@ u64 early_pt_code_store_size(u64 ring);
 u64 early_pt_cpu_store_size(u64 ring);
 u64 early_pt_cpu_memory(u64 ring);
 u64 early_pt_fit_size(u64 asked, u64 limit);
+void early_pt_measure_kept(u64 spare);
+u64 early_pt_kept_memory(u64 ring, unsigned int nr_cpus);
+u64 early_pt_fit_kept(u64 ring, unsigned int nr_cpus);
+void early_pt_explain_kept(u64 asked, unsigned int nr_cpus);
 unsigned int early_pt_nr_cpus(const struct early_pt_settings *settings);
 
 /**

@@ -40,6 +40,51 @@ u64 early_pt_fit_size(u64 asked, u64 limit)
 	return size;
 }
 
+/* What the kept memory has for the CPUs; 0 without any. */
+static u64 kept_room;
+
+/* Called while no CPU has a part of the kept memory. @spare is still to be taken from it. */
+void __init early_pt_measure_kept(u64 spare)
+{
+	kept_room = ptlog_is_kept() ? max(ptlog_kept_room(), spare + 1) - spare : 0;
+}
+
+static u64 ring_alignment(u64 ring)
+{
+	return pt_ring_is_one_region() ? ring : pt_step_size(ring);
+}
+
+/* The rings lie side by side, so only the first loses room to its alignment. */
+u64 early_pt_kept_memory(u64 ring, unsigned int nr_cpus)
+{
+	u64 align = ring_alignment(ring);
+
+	return nr_cpus * (early_pt_cpu_memory(ring) + round_up(ring, align) - ring) + align;
+}
+
+/* The largest ring up to @ring with which @nr_cpus fit in the kept memory, or else the smallest. */
+u64 early_pt_fit_kept(u64 ring, unsigned int nr_cpus)
+{
+	while (kept_room && ring > EARLY_PT_MIN_SIZE &&
+	       early_pt_kept_memory(ring, nr_cpus) > kept_room)
+		ring = pt_ring_is_one_region() ? ring / 2 :
+		       round_down(ring - 1, pt_step_size(ring - 1));
+	return max_t(u64, ring, EARLY_PT_MIN_SIZE);
+}
+
+/* Says so if early_pt_fit_kept() makes the rings smaller than @asked. */
+void early_pt_explain_kept(u64 asked, unsigned int nr_cpus)
+{
+	u64 ring = early_pt_fit_kept(asked, nr_cpus), wanted = early_pt_kept_memory(asked, nr_cpus);
+
+	if (ring == asked)
+		return;
+	/* The archive takes a fifth of what is added. */
+	pr_warn("rings have %lluK so that %u CPUs can share the kept memory; %lluK would need %lluM of it\n",
+		ring / SZ_1K, nr_cpus, asked / SZ_1K,
+		DIV_ROUND_UP(2 * (ptlog_kept_size() + (wanted - kept_room) / 4 * 5), SZ_1M) + 1);
+}
+
 /* How many CPUs get a ring. */
 unsigned int early_pt_nr_cpus(const struct early_pt_settings *settings)
 {

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The times of which there still is trace: now, and the end of each frozen ring,
+ * copy and excerpt. This only guides what the archive keeps. Whatever it drops,
+ * a reader is told, so a mistake here can cost trace but cannot falsify it.
+ */
+#include <linux/uaccess.h>
+
+#include "journal.h"
+
+/* Only its packets tell when a trace begins. Time stamps alone fill a ring in less. */
+#define SPAN_MS		10000
+/* Trace that is set aside in between still lies within the span of "now". */
+#define REFRESH_MS	100
+#define MAX_ENDS	64
+
+static u64 ends[MAX_ENDS];
+static unsigned int nr_ends;
+/* So many of them, which come first, are those of failures and freezes. */
+static unsigned int nr_failures;
+static u64 oldest_end;
+static u64 refreshed;
+
+static u64 ticks(unsigned int ms)
+{
+	return (u64)ptlog_root->directory.clock.tsc_khz * ms;
+}
+
+/* The CPUs of one failure stop at much the same time. */
+static void note_end(u64 tsc)
+{
+	if (!tsc)
+		return;
+	oldest_end = min(oldest_end, tsc);
+	if (nr_ends < MAX_ENDS && (!nr_ends || abs_diff(tsc, ends[nr_ends - 1]) > ticks(1)))
+		ends[nr_ends++] = tsc;
+}
+
+/* Arming may be freeing them, under a lock that cannot be taken here. */
+static void note_excerpts(const struct ptlog_cpu *row)
+{
+	const struct ptlog_excerpt *excerpts = ptlog_virt(READ_ONCE(row->excerpts_phys));
+	struct ptlog_excerpt excerpt;
+	unsigned int i;
+
+	for (i = 0; i < READ_ONCE(row->nr_excerpts); i++)
+		if (!copy_from_kernel_nofault(&excerpt, &excerpts[i], sizeof(excerpt)) &&
+		    excerpt.kind)
+			note_end(excerpt.tsc);
+}
+
+static void note_freeze(const struct ptlog_cpu *row)
+{
+	note_end(READ_ONCE(row->freeze_tsc));
+}
+
+static void for_each_row(void (*note)(const struct ptlog_cpu *row))
+{
+	unsigned int i, cpu, count = ptlog_root->directory.cpus.count;
+
+	for (i = 0; i < PTLOG_NR_COPIES; i++)
+		if (READ_ONCE(ptlog_root->copies[i].flags) & PTLOG_COPY_F_VALID)
+			for (cpu = 0; cpu < count; cpu++)
+				note(&ptlog_copy_cpus(i)[cpu]);
+	for (cpu = 0; cpu < count; cpu++)
+		note(&ptlog_cpus[cpu]);
+}
+
+/* Returns the time. */
+static u64 refresh(void)
+{
+	u64 now = ptlog_arch_clock();
+
+	if (now - refreshed < ticks(REFRESH_MS))
+		return now;
+	refreshed = now;
+	oldest_end = now;
+	nr_ends = 0;
+
+	for_each_row(note_freeze);
+	nr_failures = nr_ends;
+	for_each_row(note_excerpts);
+	return now;
+}
+
+static bool any_end_between(u64 from, u64 to, unsigned int nr)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr; i++)
+		if (ends[i] >= from && ends[i] <= to)
+			return true;
+	return false;
+}
+
+/* Whether some trace may begin before @tsc. */
+bool ptlog_trace_before(u64 tsc)
+{
+	refresh();
+	return oldest_end <= tsc + ticks(SPAN_MS);
+}
+
+/* Whether some trace may lie between the two times. */
+bool ptlog_trace_between(u64 from, u64 to)
+{
+	return refresh() <= to + ticks(SPAN_MS) ||
+	       any_end_between(from, to + ticks(SPAN_MS), nr_ends);
+}
+
+/* Whether the most telling part of some trace does, which is its end. */
+bool ptlog_trace_ends_between(u64 from, u64 to)
+{
+	refresh();
+	return any_end_between(from, to, nr_ends);
+}
+
+/* As that, but excerpts do not count. */
+bool ptlog_failure_between(u64 from, u64 to)
+{
+	refresh();
+	return any_end_between(from, to, nr_failures);
+}
