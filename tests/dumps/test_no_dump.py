@@ -49,8 +49,7 @@ def test_dumps_of_a_guest_that_hangs_with_no_freeze(tmp_path):
 
 @pytest.mark.parametrize("failure, options", [
     pytest.param("triple_fault", "", id="triple_fault"),
-    pytest.param("deadlock", "early_pt_deadline=3 early_pt_skip=queued_spin_lock_slowpath",
-                 id="deadlock", marks=pytest.mark.full),
+    pytest.param("deadlock", "early_pt_deadline=3", id="deadlock", marks=pytest.mark.full),
     pytest.param("spin", "early_pt_deadline=3", id="spin", marks=pytest.mark.full)])
 def test_previous_boot_names_the_function_that_ended_it(tmp_path, failure, options):
     run = boot(tmp_path, "true", then="true", smp=1,
@@ -58,7 +57,7 @@ def test_previous_boot_names_the_function_that_ended_it(tmp_path, failure, optio
     assert run.status == 0, run
     words = tmp_path / "ram", "--previous-boot", "-e", tmp_path / "vmlinux"
     assert f"ptlog_test_{failure}" in tool.run("report", *words).stdout
-    assert all(causes <= {"wrap", "filtered"} for causes in tool.gaps(*words))
+    assert all(causes <= {"wrap", "overwritten"} for causes in tool.gaps(*words))
     places = last_instructions(20000, *words)
     assert len(places) > 100 and left_out(tmp_path, 0, places) < 50
 

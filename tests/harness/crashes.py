@@ -47,8 +47,9 @@ FATAL = {
     "CORRUPT_STACK_STRONG": Expected("panic", "lkdtm_CORRUPT_STACK_STRONG",
                                      ("__lkdtm_CORRUPT_STACK",)),
     "EXHAUST_STACK": Expected("stack_overflow", "recursive_loop", ("lkdtm_EXHAUST_STACK",)),
-    **_in("soft_lockup", "SOFTLOCKUP", "SPINLOCKUP"),
-    **_in("hard_lockup", "HARDLOCKUP"),
+    **{name: Expected(kind, f"lkdtm_{name}", ("lkdtm_do_action", "direct_entry"))
+       for name, kind in (("SOFTLOCKUP", "soft_lockup"), ("SPINLOCKUP", "soft_lockup"),
+                          ("HARDLOCKUP", "hard_lockup"))},
     "double_fault": Expected("double_fault", "ptlog_crash_double_fault"),
 }
 
@@ -86,8 +87,10 @@ def die(directory: Path, name: str) -> Path:
     """Returns a trace that was saved from the RAM of the dead guest."""
     ram, saved = directory / "ram", directory / f"{name}.ptlog"
     append = "early_pt oops=panic softlockup_panic=1 nmi_watchdog=panic"
+    # The watchdog is ten times as quick as by default, so the ring is smaller too.
+    if "LOCKUP" in name:
+        append += " early_pt_buf_len=256K"
     if name == "SPINLOCKUP":
-        append += " early_pt_skip=queued_spin_lock_slowpath"
         vm.compile(vm.CHECKOUT / "tests/report/write_twice.c", directory, "-static")
     # A second CPU that waits for the stuck one could be the first that the watchdog catches.
     script, cpus = (f"{WATCHDOG}; {trigger(name)}", 1) if "LOCKUP" in name else (trigger(name), 2)

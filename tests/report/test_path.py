@@ -63,3 +63,12 @@ def test_every_call_is_shown_or_counted_or_marked_as_left_out(machine, seed, lin
     shown = re.search(r"time us\n.*\n((?:.+\n)+)", text)[1].splitlines()
     assert [line.strip() == "..." for line in shown] == [
         dots for marked in marks for dots in [True] * marked + [False]]
+
+
+def test_a_path_of_one_line_has_both_ends_of_the_stack(machine):
+    cpu = machine.cpu((1, b"init"), "a")
+    for name in "bcde":
+        cpu.call(name)
+    path = story.report(machine.dump(), "--lines", 1)["path"]
+    assert [(line["function"], line["frames_within"]) for line in path] == [
+        ("a", 2), ("d", 0), ("e", 0)]

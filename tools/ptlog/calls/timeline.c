@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Merges the streams by time. */
 #include "calls/timeline.h"
+#include "stream/scan.h"
 
 /* With more streams than this, no threads are used. */
 #define FEW_STREAMS	8
@@ -40,11 +41,27 @@ static u64 first_offset(const struct pt_stream *pt, const struct timeline_option
 	return begin;
 }
 
-static u64 end_of_excerpts(const struct pt_stream *pt)
+/* The time of the last packet before @offset. */
+static u64 time_before(const struct pt_stream *pt, u64 offset)
+{
+	struct scan_item item;
+	struct scan scan;
+	u64 tsc = 0;
+
+	scan_init(&scan, pt, chunk_before(pt, offset), pt->size);
+	while (scan_next(&scan, &item) && item.offset < offset)
+		tsc = item.tsc;
+	return tsc;
+}
+
+/* Where the excerpts that end before @tsc are over. */
+static u64 end_of_excerpts(const struct pt_stream *pt, u64 tsc)
 {
 	for (size_t i = pt->nr_breaks; i--;) {
-		if (pt->breaks[i].cause == GAP_OVERWRITTEN)
-			return stream_break_end(pt, &pt->breaks[i]);
+		const struct stream_break *brk = &pt->breaks[i];
+
+		if (brk->cause == GAP_OVERWRITTEN && time_before(pt, brk->offset) < tsc)
+			return stream_break_end(pt, brk);
 	}
 	return 0;
 }
@@ -53,10 +70,11 @@ static u64 end_of_excerpts(const struct pt_stream *pt)
 static u64 plan_track(struct track *track, const struct pt_stream *pt)
 {
 	const struct timeline_options *options = &track->timeline->options;
-	u64 begin, least = options->no_excerpts ? end_of_excerpts(pt) : 0;
+	u64 way_in = options->way_in ? options->way_in[track - track->timeline->tracks] : 0;
+	u64 begin, least = options->no_excerpts ? end_of_excerpts(pt, UINT64_MAX) : 0;
 
-	if (options->whole && options->whole[track - track->timeline->tracks])
-		return 0;
+	if (way_in)
+		return end_of_excerpts(pt, way_in);
 	begin = first_offset(pt, options);
 	track->cut = begin > least;
 	return max(begin, least);

@@ -25,7 +25,8 @@
  * @tail: if not 0, decode about this many bytes at the end of each stream
  * @long_cpu: see @long_tail
  * @long_tail: if not 0, takes the place of @tail for @long_cpu
- * @whole: if set, says for each stream whether all of it is decoded, in spite of @tail
+ * @way_in: if set, for each stream 0 or a TSC. In spite of @tail, the stream is then decoded
+ *	from the start of the excerpt, or of the ring, that has trace from that time on.
  * @no_excerpts: the other streams start after the last gap that follows an excerpt
  * @progress: as in &struct flow_options
  */
@@ -39,7 +40,7 @@ struct timeline_options {
 	u64 tail;
 	int long_cpu;
 	u64 long_tail;
-	const bool *whole;
+	const u64 *way_in;
 	bool no_excerpts;
 	const char *progress;
 };

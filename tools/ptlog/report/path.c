@@ -85,7 +85,7 @@ static bool is_like(const struct node *a, const struct node *b)
 static size_t show_stack(struct tree *tree, size_t lines)
 {
 	int *stack = NULL;
-	size_t nr = 0, kept = lines / 2;
+	size_t nr = 0, kept = max_t(size_t, lines / 2, 1);
 
 	for (int i = tree->current; i != NO_NODE; i = tree->nodes[i].parent) {
 		struct node *node = &tree->nodes[i];
@@ -107,9 +107,17 @@ static size_t show_stack(struct tree *tree, size_t lines)
 	return min(nr, 2 * kept + 1);
 }
 
-/* How many calls of the same caller come after each node, and how far out each open one is. */
-static int *count_ranks(const struct tree *tree)
+/* Whether @node is part of the way in which a hung task went to sleep, and not of the reason. */
+static bool is_waiting(const struct report *report, const struct node *node)
 {
+	return report->fault.reason == PTLOG_FREEZE_HUNG_TASK && node->open &&
+	       is_helper(report->fault.reason, node->call.fn);
+}
+
+/* How many calls of the same caller come after each node, and how far out each open one is. */
+static int *count_ranks(const struct report *report)
+{
+	const struct tree *tree = &report->tree;
 	int *rank = xcalloc(tree->nr + 1, sizeof(*rank)), outwards = 0;
 
 	for (int i = tree->nr - 1; i >= 0; i--) {
@@ -117,7 +125,9 @@ static int *count_ranks(const struct tree *tree)
 
 		if (node->sibling != NO_NODE)
 			rank[node->sibling] = node->open ? 0 : rank[i] + 1;
-		if (node->open)
+		if (is_waiting(report, node))
+			rank[i] = USHRT_MAX;
+		else if (node->open)
 			rank[i] = outwards++;
 	}
 	return rank;
@@ -162,7 +172,7 @@ static struct choice *measure(const struct report *report)
 {
 	const struct tree *tree = &report->tree;
 	struct choice *choices = xcalloc(tree->nr + 1, sizeof(*choices));
-	int *rank = count_ranks(tree), later = 0;
+	int *rank = count_ranks(report), later = 0;
 
 	for (int i = 0; i < tree->nr; i++)
 		choices[i] = (struct choice){ distance_of(tree, choices, rank, i), i };

@@ -21,40 +21,39 @@ static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
 		.tail = max_t(u64, tail / (in->nr_streams ?: 1), CHUNK_SIZE),
 		.long_cpu = cpu,
 		.long_tail = long_tail,
-		.whole = report->whole,
+		.way_in = report->way_in,
 		.no_excerpts = true,
 	};
 }
 
-static bool has_stalled(const struct input_stream *stream)
+/* When the task that has stalled on the CPU of @stream came onto it, or 1 if unknown; else 0. */
+static u64 stall_time(const struct input_stream *stream)
 {
+	u64 tsc = 0;
+
 	for (size_t i = 0; i < stream->nr_excerpts; i++) {
 		if (stream->excerpts[i].kind != PTLOG_EXCERPT_SLEEP)
-			return true;
+			tsc = max_t(u64, tsc, stream->excerpts[i].since_tsc ?: 1);
 	}
-	return false;
+	return tsc;
 }
 
 /*
- * The way into a hang lies at the very start of a stream. That of the focus comes
+ * The way into a hang lies near the start of a stream. That of the focus comes
  * first; the other CPUs that are stuck may hold what it waits for.
  */
 static void plan_ways_in(struct report *report)
 {
-	struct input *in = report->in;
+	const struct input *in = report->in;
 	u64 room = HANG_TAIL;
 
 	for (size_t i = 0; i < in->nr_streams; i++) {
-		struct input_stream *stream = &in->streams[i];
-		u64 size = stream->buffer.size + stream->spliced;
+		const struct input_stream *stream = &in->streams[i];
+		u64 size = stream->pt.cpu == report->focus->cpu ? 0 : stream->buffer.size;
+		u64 tsc = is_hang(report->fault.reason) && size <= room ? stall_time(stream) : 0;
 
-		if (has_sleeper(report, stream)) {
-			report->whole[i] = true;
-		} else if (is_hang(report->fault.reason) && has_stalled(stream)) {
-			report->whole[i] = stream->pt.cpu == report->focus->cpu || size <= room;
-			if (report->whole[i] && stream->pt.cpu != report->focus->cpu)
-				room -= size;
-		}
+		room -= tsc ? size : 0;
+		report->way_in[i] = tsc ?: sleeper_time(report, stream);
 	}
 }
 
@@ -98,7 +97,7 @@ static struct report *report_one(struct input *in, const struct input_spec *spec
 	report->timeline = timeline_new(in);
 	report->origin = timeline_origin(report->timeline);
 	report->counters = xcalloc(cpu_limit(in), sizeof(*report->counters));
-	report->whole = xcalloc(in->nr_streams + 1, sizeof(*report->whole));
+	report->way_in = xcalloc(in->nr_streams + 1, sizeof(*report->way_in));
 	tree_init(&report->tree);
 
 	plan_pass(report, GLANCE_TAIL, max(culprit_cpu(in), 0), GLANCE_TAIL);
@@ -151,7 +150,7 @@ void report_free(struct report *report)
 	tree_free(&report->tree);
 	timeline_free(report->timeline);
 	free(report->counters);
-	free(report->whole);
+	free(report->way_in);
 	free(report->first_call);
 	free(report->suspects);
 	free(report->gaps);

@@ -199,7 +199,7 @@ struct other_failure {
  * @nr_others: how many
  * @timeline: its calls
  * @pass: how much of them is read
- * @whole: &timeline_options.whole of @pass
+ * @way_in: &timeline_options.way_in of @pass
  * @origin: the TSC that times count back from
  * @counters: for count_in_tick(), by CPU
  * @nr_calls: in the second pass, so far; it numbers them
@@ -229,7 +229,7 @@ struct report {
 	size_t nr_others;
 	struct timeline *timeline;
 	struct timeline_options pass;
-	bool *whole;
+	u64 *way_in;
 	u64 origin;
 	struct tick_counter *counters;
 	u64 nr_calls;
@@ -280,8 +280,8 @@ bool is_hang(u32 reason);
 /* sleeper.c. Move the focus to the task that waits, after a pass: a hung one, or the boot's. */
 void focus_on_hung_task(struct report *report);
 void focus_on_init(struct report *report);
-/* Whether the way into such a task's sleep is in @stream, if anywhere. */
-bool has_sleeper(const struct report *report, const struct input_stream *stream);
+/* When such a task blocked, if the way into that sleep is in @stream or nowhere; else 0. */
+u64 sleeper_time(const struct report *report, const struct input_stream *stream);
 
 /* reach.c. Sets @scene's track, reach and stop. Returns how many frames of its task are its own. */
 size_t reach_decide(struct report *report, struct scene *scene);

@@ -25,17 +25,20 @@ static u64 find_block(const struct ptlog_freeze *hung, const struct input_stream
 	return 0;
 }
 
-bool has_sleeper(const struct report *report, const struct input_stream *stream)
+u64 sleeper_time(const struct report *report, const struct input_stream *stream)
 {
 	u32 reason = report->fault.reason;
+	u64 tsc = 0;
 
 	if (reason == PTLOG_FREEZE_HUNG_TASK)
 		return find_block(report->in->cause, stream);
 	for (size_t i = 0; reason == PTLOG_FREEZE_DEADLINE && i < stream->nr_excerpts; i++) {
-		if (stream->excerpts[i].task.pid == INIT_PID)
-			return true;
+		const struct ptlog_excerpt *excerpt = &stream->excerpts[i];
+
+		if (excerpt->kind == PTLOG_EXCERPT_SLEEP && excerpt->task.pid == INIT_PID)
+			tsc = max_t(u64, tsc, excerpt->tsc);
 	}
-	return false;
+	return tsc;
 }
 
 static struct task *find_task(const struct timeline *timeline, u64 pid)
