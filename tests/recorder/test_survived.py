@@ -21,7 +21,6 @@ def killed(name):
 
 # Nothing else is to wait for the CPU that gets stuck: no device, and no late work of the boot.
 CPU_0_ALONE = """until dmesg | grep 'Switched to clocksource tsc$' > /dev/null; do sleep 0.2; done
-    for irq in /proc/irq/*/smp_affinity; do echo 1 > $irq || true; done 2> /dev/null
     taskset -p 1 $$ > /dev/null; arm
 """
 THE_END = "cat $P/state $P/why_stopped; echo '<0>all done' > /dev/kmsg; sleep 1000"
@@ -43,17 +42,17 @@ SCRIPTS = {
 }
 
 
-def run_cases(directory, scripts, **options):
+def run_cases(directory, scripts, append="", **options):
     guest_program(directory)
     vm.compile(Path(__file__).with_name("notice.c"), directory, "-static")
     return vm.cases(directory, {name: PRELUDE + script for name, script in scripts.items()},
-                    mem=256, on=[("all done", "end")], **options)
+                    append=f"early_pt early_pt_buf_len=256K irqaffinity=0 {append}", mem=256,
+                    on=[("all done", "end")], **options)
 
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    return run_cases(tmp_path_factory.mktemp("survived"), SCRIPTS, timeout=300,
-                     append="early_pt early_pt_buf_len=256K")
+    return run_cases(tmp_path_factory.mktemp("survived"), SCRIPTS, timeout=120)
 
 
 def reasons(record):
@@ -118,7 +117,7 @@ def test_a_hard_lockup_is_announced_read_and_rearmed_while_its_cpu_is_stuck(tmp_
     guest = run_cases(tmp_path, {"stuck": f"""{CPU_0_ALONE}
         /share/notice taskset 2 sh -c 'echo HARDLOCKUP > {DIRECT}'
         ptlog report --json > stuck.json; ptlog save --rearm -o stuck.ptlog 2> /dev/null
-        {THE_END}"""}, append="early_pt early_pt_buf_len=256K watchdog_thresh=1")
+        {THE_END}"""}, append="watchdog_thresh=1")
     assert "all done" in guest.console, guest
     printed = guest.text("stuck.stdout").splitlines()
     assert "PTLOG_STATE=frozen" in printed and printed[-2:] == ["recording", "none"]
