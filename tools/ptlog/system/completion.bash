@@ -17,6 +17,8 @@ _ptlog() {
 
 	if [[ $previous == --format ]]; then
 		words="perfetto perf"
+	elif [[ $previous == --failure ]]; then
+		words="1 2 3 rings"
 	elif [[ $program != *ptlog ]]; then
 		[[ $word != -* ]] || words=$(_ptlog_options "$program")
 	elif ((COMP_CWORD == 1)); then
