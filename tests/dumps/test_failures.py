@@ -7,7 +7,7 @@ import struct
 import pytest
 from dumps.built import SECRET, is_tail, some_calls
 from dumps.test_saved import contents
-from harness import formats, memory, tool
+from harness import formats, libipt, memory, tool
 from harness.memory import (ADOPTED, BUG, CALL_TICKS, FATAL, HELD, LIST, OOPS, PAGE, PANIC, SLEEP,
                             STALL, START_TSC, STOPPED, SURVIVED, USER, WARN)
 
@@ -157,13 +157,13 @@ def tsc_of(call):
     return START_TSC + call * CALL_TICKS
 
 
-def copy_and_ring(copied, ring_size):
-    """The failure came after 15,000 of the 20,000 calls."""
+def copy_and_ring(copied, ring_size, calls=15_000):
+    """The failure came after so many of the 20,000 calls."""
     kernel = memory.Kernel()
-    copy = kernel.add_cpu(kernel.trace(MANY[:15_000]), size=4 * PAGE)
+    copy = kernel.add_cpu(kernel.trace(MANY[:calls]), size=4 * PAGE)
     if not copied:
         copy.buffer, copy.flags = b"", 1
-    kernel.freeze(OOPS, SURVIVED, tsc=tsc_of(15_000))
+    kernel.freeze(OOPS, SURVIVED, tsc=tsc_of(calls))
     kernel.keep_copy(HELD)
     return kernel, copy, kernel.add_cpu(kernel.trace(MANY), size=ring_size * PAGE)
 
@@ -184,7 +184,8 @@ def test_ring_that_has_moved_on_adds_nothing_to_the_copy(tmp_path):
 
 
 def test_ring_stands_in_for_the_copy_of_a_cpu_that_did_not_answer(tmp_path):
-    assert tool.called(dump_of(tmp_path, copy_and_ring(False, 128)[0])) == MANY[:15_000]
+    dump = dump_of(tmp_path, copy_and_ring(False, 128, 15_020)[0])
+    assert tool.called(dump) == MANY[:15_020]
 
 
 def with_excerpts(directory, *pieces):
@@ -214,6 +215,20 @@ def test_excerpt_that_ends_before_the_ring_is_followed_by_a_gap(tmp_path):
         assert found == MANY[:len(found) - len(ring)] + ring and len(found) > len(ring) + 600
         assert tool.gaps(path) == [{"wrap", "overwritten"}]
         assert tool.document("status", path)["cpus"] == tool.document("status", plain)["cpus"]
+
+
+def test_another_decoder_sees_that_gap_as_an_overflow(tmp_path):
+    dump = with_excerpts(tmp_path, lambda trace: trace[:10_005], lambda trace: trace[20_000:30_002])
+    tool.run("dump", dump, tmp_path / "ptout")
+    (tmp_path / "text").write_bytes(memory.Kernel().text)
+    flow = libipt.decode(tmp_path / "ptout.0",
+                         [libipt.Segment(tmp_path / "text", 0, 5 * memory.SLOT, memory.TEXT)])
+    names = {address: name for name, address in memory.Kernel().addresses.items()}
+    theirs = [names[address] for address in flow.addresses if names.get(address, "dispatch") !=
+              "dispatch"]
+    assert list(flow.addresses).count(libipt.GAP) == 2
+    assert not [error for error in flow.errors if "overflow" not in error]
+    assert theirs[:600] == MANY[:600] and theirs[-1000:] == MANY[-1000:]
 
 
 def test_excerpt_whose_start_was_overwritten_gives_only_true_trace(tmp_path):

@@ -10,10 +10,15 @@
  *
  * All are cut into segments at their PSBs. No two PSBs of a CPU have the same
  * TSC, so that tells which segments are the same, and which follow each other.
+ *
+ * A gap holds an OVF packet and padding, for the sake of other decoders, which
+ * get the bytes without the breaks.
  */
 #include "input/store.h"
 #include "stream/chunk.h"
-#include "stream/packet.h"
+#include "stream/scan.h"
+
+static const u8 overflow[] = { 0x02, 0xf3 };
 
 /**
  * struct segment - the bytes from a PSB up to the next
@@ -62,6 +67,13 @@ static u64 find_dated(const struct pt_stream *pt, u64 offset, u64 *tsc)
 	return pt->size;
 }
 
+static void cut(struct pt_stream *pt, u64 size)
+{
+	pt->size = size;
+	while (pt->nr_breaks && pt->breaks[pt->nr_breaks - 1].offset >= size)
+		pt->nr_breaks--;
+}
+
 /* Keep the bytes before the first PSB from @limit on. Returns the time of that PSB, or 0. */
 static u64 cut_at_time(struct input_stream *stream, u64 limit)
 {
@@ -70,10 +82,33 @@ static u64 cut_at_time(struct input_stream *stream, u64 limit)
 
 	while (tsc && tsc < limit)
 		end = find_dated(pt, end + PSB_SIZE, &tsc);
-	pt->size = end > first ? end : 0;
-	while (pt->nr_breaks && pt->breaks[pt->nr_breaks - 1].offset >= pt->size)
-		pt->nr_breaks--;
+	cut(pt, end > first ? end : 0);
 	return tsc;
+}
+
+/* Keep the packets before the first that tells a time from @limit on. */
+static void cut_at_packet(struct input_stream *stream, u64 limit)
+{
+	struct pt_stream *pt = &stream->pt;
+	struct scan_item item;
+	struct scan scan;
+
+	cut_at_time(stream, limit);
+	scan_init(&scan, pt, chunk_before(pt, pt->size), pt->size);
+	while (pt->size && scan_next(&scan, &item)) {
+		if (item.tsc >= limit) {
+			cut(pt, item.offset);
+			return;
+		}
+	}
+}
+
+/* End @stream with a gap. Its memory has room for that. */
+static void add_gap(struct input_stream *stream)
+{
+	memcpy(stream->origin->memory + stream->pt.size, overflow, sizeof(overflow));
+	stream_add_break(stream, stream->pt.size, sizeof(overflow), GAP_OVERWRITTEN);
+	stream->pt.size += sizeof(overflow);
 }
 
 /* The larger of the two grows, so that there is never a second copy of it. */
@@ -105,8 +140,13 @@ static void prepend(struct input_stream *stream, struct part *part, u64 lead, bo
 
 	if (size <= skip)
 		return;
-	if (!seamless)
+	if (!seamless) {
+		part->origin.memory = xrealloc(part->origin.memory, size + sizeof(overflow), 1);
+		add_gap(older);
+		size = older->pt.size;
+		memset(origin->memory, 0, lead);
 		stream_add_break(older, size, lead, GAP_OVERWRITTEN);
+	}
 	for (size_t i = 0; i < stream->pt.nr_breaks; i++) {
 		const struct stream_break *brk = &stream->pt.breaks[i];
 
@@ -155,6 +195,18 @@ static void read_excerpt(struct input *in, struct part *part, const struct input
 	ring_read(in, &part->stream);
 }
 
+/* How many of the @size bytes at @data are whole packets. */
+static u64 whole_packets(const u8 *data, u64 size)
+{
+	struct packet_reader reader = { .pos = data, .end = data + size };
+	const u8 *end = data;
+	struct packet packet;
+
+	while (packet_next(&reader, &packet))
+		end = reader.pos;
+	return end - data;
+}
+
 static void add_segments(struct segment **segments, size_t *nr, const struct pt_stream *pt,
 			 u64 before)
 {
@@ -171,7 +223,8 @@ static void add_segments(struct segment **segments, size_t *nr, const struct pt_
 			.tsc = tsc,
 			.next_tsc = next <= end ? next_tsc : 0,
 			.data = pt->data + at,
-			.size = min(next, end) - at,
+			.size = next_tsc && next <= end ? next - at :
+							  whole_packets(pt->data + at, end - at),
 		};
 	}
 }
@@ -193,14 +246,14 @@ static u64 join_segments(struct input_stream *joined, struct segment *segments, 
 
 	array_sort(segments, nr, sizeof(*segments), by_time);
 	for (size_t i = 0; i < nr; i++)
-		size += segments[i].size;
+		size += segments[i].size + sizeof(overflow);
 	joined->origin->memory = xmalloc(size + 1);
 	joined->pt.wrapped = true;
 	for (const struct segment *segment = segments; segment != segments + nr; segment++) {
 		if (last && segment->tsc == last->tsc)
 			continue;
 		if (last && segment->tsc != last->next_tsc)
-			stream_add_break(joined, joined->pt.size, 0, GAP_OVERWRITTEN);
+			add_gap(joined);
 		memcpy(joined->origin->memory + joined->pt.size, segment->data, segment->size);
 		joined->pt.size += segment->size;
 		last = segment;
@@ -235,7 +288,7 @@ void splice_older(struct input *in, struct input_stream *stream)
 
 	stream->spliced = 0;
 	if (origin->until) {
-		cut_at_time(stream, origin->until);
+		cut_at_packet(stream, origin->until);
 		origin->unsure = 0;
 	}
 	if (origin->ring.kind)
