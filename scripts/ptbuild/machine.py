@@ -26,6 +26,7 @@ class Request:
     then: str | None = None
     parallel: bool = False
     ram: Path | None = None
+    disk: Path | None = None
     on: list[tuple[str, str]] = field(default_factory=list)
     at_end: list[str] = field(default_factory=list)
     qemu: list[str] = field(default_factory=list)

@@ -61,6 +61,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--parallel", action="store_true",
         help="a host thread for each CPU, and real time in place of counted instructions")
     add("--ram", type=_path, metavar="FILE", help="keep the guest's RAM in FILE")
+    add("--disk", type=_path, metavar="FILE",
+        help="a raw image as /dev/vda; only the kasan kernel has the driver")
     add("--on", nargs=2, action="append", metavar=("TEXT", "ACTION"),
         help="when the console shows TEXT, run a command of QEMU's monitor, or 'end' the guest "
              "with status 0; several are awaited in turn")
@@ -80,6 +82,8 @@ def _request() -> Request:
         parser.error(f"{request.arch} has no CPU '{request.cpu}'; it has {', '.join(cpus)}")
     if request.share and not request.share.is_dir():
         parser.error(f"--share: {request.share} is not a folder")
+    if request.disk and not request.disk.is_file():
+        parser.error(f"--disk: {request.disk} is not a file")
     if request.package and not request.package.is_file():
         parser.error(f"--package: {request.package} is not a file")
     if (request.kdump or request.package or request.firmware) and request.arch != "x86_64":

@@ -117,3 +117,9 @@ def perf(*words):
 def numbers(text):
     """The addresses that perf script printed."""
     return np.array([int(word, 16) for word in text.split() if word != "=>"], "u8")
+
+
+def halted(options):
+    """A script that leaves a task behind whose event has run, and is scheduled out."""
+    return (f"/tmp/record {options} halt=1 &\n"
+            "until grep -q 'State:.T' /proc/$!/status; do sleep 0.01; done")

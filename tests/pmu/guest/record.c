@@ -14,12 +14,14 @@
  * pause=1                            trace only the odd rounds
  * samples=N                          keep N AUX samples, taken in NMIs, instead
  * write=PATH:TEXT[,...], kexec=1     do that half-way
+ * halt=1                             or stop there, until SIGCONT
  */
 #include "event.h"
 #include "workload.h"
 
 #include <linux/hw_breakpoint.h>
 #include <linux/reboot.h>
+#include <signal.h>
 #include <sys/reboot.h>
 
 #define SAMPLE_BYTES	8192
@@ -156,6 +158,8 @@ static void interlude(void)
 		close(fd);
 	}
 	free(writes);
+	if (option("halt", 0))
+		raise(SIGSTOP);
 	if (option("kexec", 0))
 		must(reboot(LINUX_REBOOT_CMD_KEXEC), "kexec");
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Enters a virtual machine as KVM does, on the hardware model of ptlog's QEMU.
- * That has no VMX, and offers MSRs of its own instead.
+ * That has no VMX, and offers MSRs of its own instead. Its CPU must be one that
+ * can trace in VMX operation.
  *
  *	echo 1 > /sys/module/ptlog_guest/parameters/cpu
  */
@@ -12,7 +13,6 @@
 
 #include <asm/intel_pt.h>
 #include <asm/msr.h>
-#include <asm/perf_event.h>
 
 #define MSR_MODEL_VMCS		0x76780000
 #define MSR_MODEL_TSC_OFFSET	0x76780001
@@ -74,13 +74,11 @@ static void ptlog_guest_run_vcpu(void *unused)
 {
 	unsigned int left = READ_ONCE(entries);
 
-	intel_pt_handle_vmx(1);
 	wrmsrl(MSR_MODEL_TSC_OFFSET, GUEST_TSC_OFFSET);
 	wrmsrl(MSR_MODEL_VMCS, virt_to_phys((void *)vmcs));
 	while (left--)
 		ptlog_guest_run_once(!unaware);
 	wrmsrl(MSR_MODEL_VMCS, 0);
-	intel_pt_handle_vmx(0);
 }
 
 static int ptlog_guest_start(const char *value, const struct kernel_param *param)
