@@ -78,10 +78,9 @@ def has_filter(window):
     return window.control >> 32 & 0xf
 
 
-def test_there_is_no_gap(run, stats):
+def test_there_is_no_gap(stats):
     causes = [[gap["cause"] for gap in stream["gaps"]] for stream in stats]
-    # Broadwell's early buffer has a single region, which may fill before the ring is there.
-    assert causes == [[], []] or (run.cpu, causes) == ("broadwell", [["stopped"], []])
+    assert causes == [[], []]
 
 
 @pytest.mark.parametrize("number", [0, 1])
@@ -89,8 +88,6 @@ def test_it_equals_the_ground_truth(run, stats, addresses, number):
     cpu = truth.Cpu(run.directory, number)
     windows = [window for window in cpu.windows() if not has_filter(window)]
     command = [addresses, "-p", run.directory / f"boot.{number}"]
-    if run.cpu == "broadwell" and stats[number]["gaps"]:
-        command, windows = [*command, "-s"], windows[1:]
     assert decoded.compare(command, cpu, windows) > 1_000_000
     assert stats[number]["unsure"] < 100
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import story, tool, vm
+from harness.record import Cause, Record
 from ptbuild import kernel_package, steps
 from ptbuild.kernel import MODULES
 
@@ -96,11 +97,18 @@ def test_there_is_no_gap_from_setup_arch_to_the_crash(guest, report):
     vmcore = guest.directory / "vmcore"
     assert report["signature"] == "wild_call:patched_complete" and report["fault"]["in_trace"]
     assert report["gaps"] == [] and report["notes"] == []
-    # This kernel overfills the first ring, the one in the brk area.
-    boot_cpu, other = tool.gaps(vmcore)
-    assert boot_cpu <= {"wrap"} and not other
-    assert {"jump_label_init", "callthunks_patch_builtin_calls",
+    assert tool.gaps(vmcore) == [set(), set()]
+    assert {"early_cpu_init", "jump_label_init", "callthunks_patch_builtin_calls",
             "klp_enable_patch"} <= set(story.summary(vmcore))
+
+
+def test_the_first_ring_holds_it_on_broadwell_too(packages, tmp_path):
+    run = vm.boot(tmp_path, "true", package=packages["image"], cpu="broadwell", smp=1, mem=512,
+                  ram=tmp_path / "ram", append="early_pt=once early_pt_buf_len=16M loglevel=7",
+                  on=[("early_pt: recording into", "end")])
+    assert run.status == 0, run
+    (record,) = Record.all_in_ram(tmp_path / "ram")
+    assert record.stops(0) == [Cause.MOVE]
 
 
 def test_the_stack_has_the_trampolines_and_no_thunk(report):

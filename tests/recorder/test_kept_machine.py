@@ -8,7 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import story, tool, vm
+from dumps.built import some_calls, vmlinux
+from harness import memory, story, tool, vm
 from harness.failures import TRIGGER
 from harness.record import Record
 
@@ -82,3 +83,25 @@ def test_the_panic_and_every_other_cpu_decode(machine):
     for stream in streams:
         assert stream["instructions"] > 10000
         assert {gap["cause"] for gap in stream["gaps"]} <= {"wrap", "overwritten"}
+
+
+def test_a_record_of_version_1_opens_and_the_rings_stay_kept_when_armed_again(tmp_path):
+    start, calls = 128 << 20, some_calls(3000)
+    old = memory.Kernel(base=start, kept=True)
+    old.add_cpu(old.trace(calls))
+    old.freeze(memory.PANIC)
+    (data,) = [data for address, data in old.build().runs() if address == start]
+    with (tmp_path / "ram").open("wb") as ram:
+        ram.truncate(256 << 20)
+        ram.seek(start)
+        ram.write(data)
+    vmlinux(tmp_path / "old-vmlinux", old)
+    run = vm.boot(tmp_path, "cd /share; ptlog save --previous-boot -e old-vmlinux -o saved && "
+                  "ptlog arm --size 64K && ptlog arm --size 8M", smp=4, mem=256,
+                  append="early_pt_mem=40M@128M", ram=tmp_path / "ram")
+    (tmp_path / "ram").unlink()
+    assert run.status == 0 and old.version == 1, run
+    assert tool.called(tmp_path / "saved") == calls
+
+    at_boot, armed = re.findall(r"rings have (\d+)K so that 4 CPUs", run.console)
+    assert at_boot == armed and "kept memory is too small" not in run.console

@@ -5,6 +5,7 @@ import pytest
 
 from harness import story, tool, vm
 from harness.failures import LOAD, trigger
+from harness.record import Record
 
 # The first failure has ftrace on. The second has a trampoline and a program from before the flood.
 SCRIPT = LOAD + """set -e; cd /sys/kernel/tracing
@@ -22,7 +23,7 @@ echo > /tmp/run; sleep 0.1
 
 @pytest.fixture(scope="module", params=[
     pytest.param((1, 36), id="flood"),
-    pytest.param((22, 16), id="many_switches", marks=pytest.mark.full)])
+    pytest.param((20, 16), id="many_switches", marks=pytest.mark.full)])
 def ram(request, tmp_path_factory):
     """Either makes more entries than the code store and the archive hold together."""
     rounds, programs = request.param
@@ -32,6 +33,9 @@ def ram(request, tmp_path_factory):
                                            rounds=rounds, programs=programs),
                   append="early_pt", ram=directory / "ram", mem=256, timeout=60 * rounds + 300)
     assert "Kernel panic" in run.console, run
+    (directory / "link").hardlink_to(directory / "ram")
+    (record,) = Record.all_in_ram(directory / "link")
+    assert record.code.tail > record.code.size
     yield directory / "ram"
     (directory / "ram").unlink()
 
@@ -44,6 +48,8 @@ def test_an_oops_under_ftrace_decodes_after_it_was_switched_off_and_on(ram):
 
 
 def test_code_that_is_alive_keeps_its_name(ram):
+    report = story.report(ram, "--failure=2")
+    assert report["signature"] == "panic:ptlog_crash_panic"
     assert set().union(*tool.gaps(ram, "--failure=2")) <= {"wrap", "overwritten"}
     names = set(story.summary(ram, "--failure=2"))
     assert "ftrace_trampoline" in names

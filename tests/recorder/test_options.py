@@ -2,10 +2,12 @@
 """Boot options: each that cannot be followed gets one line, and the machine boots."""
 
 import re
+import subprocess
 
 import pytest
 
 from harness import model, vm
+from harness.failures import LOAD, trigger
 from harness.record import Cause, Entry, Record, guest_program
 
 STATE = "cat /sys/kernel/ptlog/state /sys/kernel/ptlog/why_off; "
@@ -69,6 +71,17 @@ def test_options_may_be_typed_in_either_case_with_dashes_quotes_and_units(tmp_pa
     assert (record.kept.start, record.kept.size) == (96 << 20, 128 << 20)
     for cpu in record.cpus:
         assert cpu.ring.ctl == 0x11 << 32 | 2 << 24 | 3 << 14 | 0x2505 | MTC | CYC
+
+
+def test_the_documented_name_of_the_spin_is_found_under_paravirt_spinlocks(tmp_path):
+    run = vm.boot(tmp_path, "true", kernel="debug", smp=1, mem=256, ram=tmp_path / "ram",
+                  append="early_pt early_pt_skip=queued_spin_lock_slowpath loglevel=7",
+                  on=[("Calibrating delay", "end")])
+    assert said(run) == ["recording into 2048K for each CPU"]
+    (record,) = Record.all_in_ram(tmp_path / "ram")
+    symbols = subprocess.check_output(["nm", tmp_path / "vmlinux"], text=True)
+    (address,) = re.findall(r"^(\w+) T native_queued_spin_lock_slowpath$", symbols, re.M)
+    assert record.cpus[0].ring.last0 + 1 == int(address, 16) + record.kernel.offset
 
 
 def test_c1_without_pt_the_kernel_boots_and_says_so(tmp_path):
@@ -149,3 +162,13 @@ def test_the_boot_store_is_freed_once_the_rings_have_left_the_boot_behind(tmp_pa
     record = record_of(boot(tmp_path, "early_pt early_pt_buf_len=64K", churn + SNAP, smp=1,
                             timeout=900))
     assert not record.boot.data and record.code.data
+    assert record.boot.lost and record.status.armed < record.boot.lost_tsc
+
+
+@pytest.mark.full
+def test_the_boot_store_stays_for_an_oops_that_soon_followed_the_boot(tmp_path):
+    churn = "for i in $(seq 6); do dd if=/dev/zero of=/dev/null bs=1 count=3000; sleep 11; done"
+    vm.boot(tmp_path, f"{LOAD} sh -c '{trigger('oops')}'; {churn}; ptlog freeze", smp=1, mem=256,
+            append="early_pt early_pt_buf_len=64K", ram=tmp_path / "ram", timeout=900)
+    (record,) = Record.all_in_ram(tmp_path / "ram")
+    assert record.freezes and record.boot.data and not record.boot.lost

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The archive takes the entries that leave the code store, since trace can be
- * far older than that reaches. Once it is a quarter full, it saves room:
+ * far older than that reaches. As it fills, it saves room:
  *
  * - Two changes to the same sites are folded into one if no trace lies between
  *   them. So ftrace can be switched any number of times.
@@ -38,6 +38,9 @@ static u64 slots[1 << INDEX_BITS];
 
 /* How many bytes are yet to go round. */
 static s64 debt;
+
+/* How many of its bytes are in entries that is_bulky() holds for. */
+static u64 bulk;
 
 static bool is_fuller_than(unsigned int eighths)
 {
@@ -85,6 +88,34 @@ static struct ptlog_entry *convert_patch(const struct ptlog_entry_text *text)
 static bool is_generated_code(const struct ptlog_entry_sites *sites)
 {
 	return sites->nr_words == PTLOG_RUN_WORDS && sites->length > MAX_INSN_PATCH;
+}
+
+/* Programs and modules can come and go without end, and must not crowd out the patches. */
+static bool is_bulky(struct ptlog_entry *entry)
+{
+	switch (entry->type) {
+	case PTLOG_ENTRY_TEXT_SITES:
+		return as_sites(entry) && is_generated_code(as_sites(entry));
+	case PTLOG_ENTRY_TEXT_FREE:
+	case PTLOG_ENTRY_SYMBOL_REMOVE:
+	case PTLOG_ENTRY_SYMBOL_GONE:
+	case PTLOG_ENTRY_MODULE_UNLOAD:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/*
+ * Until each kind has taken its share, nothing is folded or dropped: the ring
+ * of an idle CPU can reach back much further than traces.c assumes.
+ */
+static bool must_save_room(struct ptlog_entry *entry)
+{
+	u64 eighth = archive->size / 8;
+
+	return is_bulky(entry) ? bulk > 2 * eighth || is_fuller_than(6) :
+				 ptlog_store_used(archive) > bulk + 3 * eighth;
 }
 
 /* Whether the code that was at @addr at @tsc may still be there. */
@@ -141,30 +172,25 @@ static bool is_in_force(struct ptlog_entry *entry)
 	}
 }
 
-static enum worth worth_of(struct ptlog_entry *entry)
+static bool some_trace_needs(struct ptlog_entry *entry)
 {
-	const struct ptlog_entry_sites *sites = as_sites(entry);
 	const struct ptlog_entry_gone *gone = (void *)entry;
 
+	if (as_sites(entry))
+		return ptlog_trace_before(as_sites(entry)->end_tsc);
+	if (entry->type == PTLOG_ENTRY_SYMBOL_GONE)
+		return ptlog_trace_between(gone->since_tsc, entry->tsc);
+	return is_bulky(entry) && ptlog_trace_before(entry->tsc);
+}
+
+static enum worth worth_of(struct ptlog_entry *entry)
+{
 	/* After a reset there is no dump to go back from. */
 	if (ptlog_is_kept() && is_in_force(entry))
 		return WORTH_MUCH;
-	if (sites && !ptlog_trace_before(sites->end_tsc))
+	if (!some_trace_needs(entry))
 		return WORTH_NOTHING;
-	if (sites)
-		return is_generated_code(sites) ? WORTH_LITTLE : WORTH_MUCH;
-
-	switch (entry->type) {
-	case PTLOG_ENTRY_SYMBOL_GONE:
-		return ptlog_trace_between(gone->since_tsc, entry->tsc) ? WORTH_LITTLE :
-									  WORTH_NOTHING;
-	case PTLOG_ENTRY_TEXT_FREE:
-	case PTLOG_ENTRY_SYMBOL_REMOVE:
-	case PTLOG_ENTRY_MODULE_UNLOAD:
-		return ptlog_trace_before(entry->tsc) ? WORTH_LITTLE : WORTH_NOTHING;
-	default:
-		return WORTH_NOTHING;
-	}
+	return is_bulky(entry) ? WORTH_LITTLE : WORTH_MUCH;
 }
 
 static void drop(struct ptlog_entry *entry)
@@ -193,9 +219,9 @@ static bool may_fold(const struct ptlog_entry_sites *a, const struct ptlog_entry
 
 	if (from > to)
 		return true;
-	if (is_fuller_than(6))
+	if (is_fuller_than(7))
 		return !ptlog_failure_between(from, to);
-	if (is_fuller_than(5))
+	if (is_fuller_than(6))
 		return !ptlog_trace_ends_between(from, to);
 	return !ptlog_trace_between(from, to);
 }
@@ -266,14 +292,16 @@ static void add_to_index(const struct ptlog_entry_sites *sites, u64 position)
 
 static bool has_room_for(struct ptlog_entry *entry, bool is_new)
 {
-	if (!is_fuller_than(2))
+	bool fits = !is_new || ptlog_store_used(archive) + entry->size + SLACK <= archive->size;
+
+	if (!must_save_room(entry))
 		return true;
 
 	switch (worth_of(entry)) {
 	case WORTH_MUCH:
-		return !is_new || ptlog_store_used(archive) + entry->size + SLACK <= archive->size;
+		return fits;
 	case WORTH_LITTLE:
-		return !is_fuller_than(is_new ? 4 : 7);
+		return fits && !is_fuller_than(7) && (!is_new || bulk < archive->size / 8 * 3);
 	default:
 		return false;
 	}
@@ -283,10 +311,11 @@ static void place(struct ptlog_entry *entry, bool is_new)
 {
 	struct ptlog_entry_sites *sites = as_sites(entry);
 
-	if (entry->type == PTLOG_ENTRY_PAD || (is_fuller_than(2) && try_to_fold(sites, false)))
+	if (entry->type == PTLOG_ENTRY_PAD || (must_save_room(entry) && try_to_fold(sites, false)))
 		return;
 
 	if (has_room_for(entry, is_new) && ptlog_store_append(archive, entry)) {
+		bulk += is_bulky(entry) ? entry->size : 0;
 		if (sites)
 			add_to_index(sites, archive->head - entry->size);
 	} else if (worth_of(entry) == WORTH_NOTHING || !try_to_fold(sites, true)) {
@@ -306,6 +335,7 @@ static void go_round(size_t size)
 			break;
 		}
 		place(oldest, false);
+		bulk -= is_bulky(oldest) ? min_t(u64, bulk, oldest->size) : 0;
 		ptlog_store_drop_oldest(archive);
 	}
 }
@@ -325,4 +355,5 @@ void ptlog_archive_take(struct ptlog_entry *entry)
 void ptlog_archive_reset(void)
 {
 	memset(slots, 0, sizeof(slots));
+	bulk = 0;
 }
