@@ -128,6 +128,17 @@ def test_a_buffer_of_perf_is_dated_back_to_its_last_resume_but_one(tmp_path):
         [(name, None) for name in oldest] + at(BEFORE, UPTIME) + at(AFTER, ASLEEP)
 
 
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_buffer_of_perf_in_which_the_tsc_has_caught_up_is_never_misdated(tmp_path, wrapped):
+    """Once it has wrapped, what lies before the step's place may be a later lap."""
+    kernel = resumed_kernel()
+    older, size = stretch(kernel, BEFORE, RESTART), (5 if wrapped else 16) * PAGE
+    kernel.add_aux(older + kernel.trace(AFTER, 2 * RESTART), size, steps=(len(older), 5, 1))
+    found = perf_calls(tmp_path, kernel)
+    before = [(name, None) for name in BEFORE] if wrapped else at(BEFORE, RESTART + 5)
+    assert len(found) > 1200 and found == (before + at(AFTER, ASLEEP + RESTART))[-len(found):]
+
+
 @pytest.mark.parametrize("damage, code", [("loop", "damaged"), ("magic", "damaged"),
                                           ("open", "not_frozen")])
 def test_a_bad_row_in_the_list_of_buffers_costs_no_earlier_one(tmp_path, damage, code):
@@ -147,7 +158,7 @@ ENTRY, EXIT = 1010, 7010
 
 
 def with_guest(kernel, offset):
-    """The guest takes the place of some calls, for longer than a chunk. Its TSC is not the host's."""
+    """The guest takes the place of some calls, for longer than a chunk, with a TSC of its own."""
     code = 0xffffffff88000000
     parts = [kernel.trace(CALLS[:ENTRY], UPTIME, mtc=True), streams.fup(TEXT),
              streams.pip(PAGE, guest=True), streams.tip(code)]
@@ -175,6 +186,7 @@ def test_the_time_of_a_guest_does_not_date_the_host(tmp_path, offset, stopped):
     start = host.index(found[0])
     assert start < ENTRY and len(found) > len(host) - EXIT
     assert found == (host[start:ENTRY] + host[EXIT:])[:len(found)]
-    assert {line["comm"] for line in tool.lines("calls", image) if line["type"] == "call"} == {"new"}
+    calls = [line for line in tool.lines("calls", image) if line["type"] == "call"]
+    assert {line["comm"] for line in calls} == {"new"}
     stamps = [line["tsc"] for line in tool.lines("packets", image) if line["tsc"]]
     assert stamps == sorted(stamps) and stamps[-1] <= host[-1][1]

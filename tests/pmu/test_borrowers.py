@@ -62,7 +62,8 @@ def test_the_report_of_a_crash_in_a_traced_system_call_names_who_had_the_unit(ra
     for image in (ram, tmp_path / "saved"):
         text = " ".join(tool.run("report", image).stdout.split())
         assert f"lent to perf, for an event of record/{task['pid']}" in text
-        assert gaps(image, 1, "perf", "--last=20")[-1]["borrower"] == {"pid": task["pid"], "comm": "record"}
+        gap = gaps(image, 1, "perf", "--last=20")[-1]
+        assert gap["borrower"] == {"pid": task["pid"], "comm": "record"}
     assert "ptlog_crash_oops" in text
 
 

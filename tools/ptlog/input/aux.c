@@ -76,7 +76,18 @@ bool aux_area_describe(struct input *in, const struct aux_area *area, struct ptl
 	return true;
 }
 
-struct tsc_offsets aux_area_offsets(const struct input *in, const struct aux_area *area)
+/* 0 if the step is known to have been overwritten. */
+static u64 bytes_since_step(const struct aux_area *area, const struct ptlog_buffer *buffer)
+{
+	const struct ptlog_aux *row = &area->row;
+
+	if (area->head > row->step_head && area->head - row->step_head >= row->lap)
+		return 0;
+	return (buffer->head + row->lap - row->step_head % row->lap) % row->lap;
+}
+
+struct tsc_offsets aux_area_offsets(const struct input *in, const struct aux_area *area,
+				    const struct ptlog_buffer *buffer)
 {
 	const struct ptlog_aux *row = area ? &area->row : NULL;
 
@@ -90,6 +101,7 @@ struct tsc_offsets aux_area_offsets(const struct input *in, const struct aux_are
 	return (struct tsc_offsets){
 		.newest = in->status.clock_offset,
 		.earlier = row->step_offset,
+		.since_step = bytes_since_step(area, buffer),
 		.has_earlier = true,
 		.unmarked = true,
 	};

@@ -32,7 +32,8 @@ struct aux_area *aux_list_find(const struct aux_list *list, const struct ptlog_b
 
 /* Fill in @buffer. False if the event never ran, or the end of its trace is unknown. */
 bool aux_area_describe(struct input *in, const struct aux_area *area, struct ptlog_buffer *buffer);
-/* @area is NULL for a buffer of perf that is not in the list. */
-struct tsc_offsets aux_area_offsets(const struct input *in, const struct aux_area *area);
+/* @area is NULL if perf's @buffer is not in the list. */
+struct tsc_offsets aux_area_offsets(const struct input *in, const struct aux_area *area,
+				    const struct ptlog_buffer *buffer);
 
 #endif

@@ -158,7 +158,7 @@ static void add_perf_buffer(struct input *in, size_t cpu, const struct ptlog_buf
 
 	if (!stream)
 		return;
-	stream->origin->offsets = aux_area_offsets(in, area);
+	stream->origin->offsets = aux_area_offsets(in, area, buffer);
 	if (area)
 		area->taken = true;
 }

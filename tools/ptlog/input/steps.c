@@ -99,6 +99,20 @@ static void note_time(struct pending *pending, u64 tsc)
 	pending->last = tsc;
 }
 
+/* An event that was idle until the TSC had caught up shows no step back. Returns whether so. */
+static bool note_unseen_step(struct pending *pending, const u8 *place)
+{
+	size_t index = pending->stepped;
+
+	while (index < pending->nr && pending->packets[index] < place)
+		index++;
+	if (index == pending->stepped)
+		return false;
+	pending->earlier = pending->stepped;
+	pending->stepped = index;
+	return true;
+}
+
 /* Returns the next one. */
 static u8 *pass_mark(struct pending *pending, u8 *mark, const u8 *end)
 {
@@ -112,6 +126,7 @@ void steps_undo(const struct pt_stream *pt, const struct tsc_offsets *offsets)
 	/* A page that is missing from the dump may have had a mark. */
 	bool unmarked = offsets->unmarked || pt->nr_breaks;
 	u8 *data = (u8 *)pt->data, *end = data + pt->size, *mark;
+	struct tsc_offsets last = *offsets;
 	struct pending pending = { };
 	struct scan_item item;
 	struct scan scan;
@@ -132,5 +147,9 @@ void steps_undo(const struct pt_stream *pt, const struct tsc_offsets *offsets)
 	}
 	while (mark < end)
 		mark = pass_mark(&pending, mark, end);
-	settle(&pending, offsets);
+	/* What lies before that place may be from a later lap. */
+	if (last.since_step && last.since_step < pt->size &&
+	    note_unseen_step(&pending, end - last.since_step) && pt->wrapped)
+		last.has_earlier = false;
+	settle(&pending, &last);
 }

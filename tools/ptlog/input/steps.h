@@ -9,6 +9,7 @@
  * struct tsc_offsets - what is to be added to the TSC packets of a buffer
  * @newest: to those after the last step
  * @earlier: with @has_earlier, to those between the last two steps
+ * @since_step: if not 0, the last step was so many bytes ago, or else whole laps more
  * @has_earlier: see @earlier
  * @marked: it may have a &struct ptlog_clock_mark at each step, as the recorder writes them
  * @unmarked: it may have steps that show only as the time going back, as perf's do
@@ -16,6 +17,7 @@
 struct tsc_offsets {
 	u64 newest;
 	u64 earlier;
+	u64 since_step;
 	bool has_earlier;
 	bool marked;
 	bool unmarked;
