@@ -30,7 +30,7 @@ def lkdtm(reason, name, function="", **rest):
 
 
 REPORTS = {
-    "slab": lkdtm(Reason.SLAB, "SLAB_LINEAR_OVERFLOW", append="slab_debug=Z,kmalloc-1k "
+    "slab": lkdtm(Reason.SLAB, "SLAB_LINEAR_OVERFLOW", append="slab_debug=FZ,kmalloc-1k "
                   "panic_on_warn=1"),
     "schedule_bug": Report(Reason.SCHEDULE_BUG, trigger("sleep_atomic"),
                            "ptlog_crash_sleep_atomic", "panic_on_warn=1"),

@@ -162,7 +162,7 @@ void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_
 	struct ptlog_cpu *rows = ptlog_copy_cpus(index);
 	int cpu;
 
-	pt_copy_answer(index, at);
+	/* The others first, since a copy takes a while and their rings are running. */
 	for_each_possible_cpu(cpu) {
 		bool ask = cpu_online(cpu) && !(for_warning && wants_peace(cpu));
 
@@ -178,6 +178,7 @@ void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_
 		if (ask)
 			pt_request(cpu, PT_REQUEST_COPY + index);
 	}
+	pt_copy_answer(index, at);
 }
 
 static bool all_have_copied(unsigned int index)

@@ -8,6 +8,7 @@
 #include <linux/ptrace.h>
 
 #include <asm/apic.h>
+#include <asm/reboot.h>
 #include <asm/tsc.h>
 
 #include "recorder.h"
@@ -96,12 +97,21 @@ static bool is_owed(const struct mailbox *box)
 	return box->owed && rdtsc() - box->heard < (u64)tsc_khz * PT_PATIENCE_US / USEC_PER_MSEC;
 }
 
-/* Comes before the registered NMI handlers, which would use up the ring. Returns its events. */
+/**
+ * early_pt_nmi() - the recorder's part of each NMI
+ * @regs: of the code that it has interrupted
+ *
+ * It comes before the registered handlers, which would use up the ring.
+ *
+ * Return: the number of events handled, or -1 if no other handler is to run.
+ */
 int early_pt_nmi(struct pt_regs *regs)
 {
 	struct mailbox *box = raw_cpu_ptr(&mailbox);
+	bool asked = atomic_read(&box->sent);
+	int handled;
 
-	if (atomic_read(&box->sent)) {
+	if (asked) {
 		box->owed = (is_owed(box) ? box->owed : 0) + atomic_xchg(&box->sent, 0);
 		box->heard = rdtsc();
 
@@ -111,7 +121,16 @@ int early_pt_nmi(struct pt_regs *regs)
 		if (take(PT_REQUEST_ANNOUNCE))
 			ptlog_announce_here();
 	}
-	return pt_pmi_acknowledge();
+	handled = pt_pmi_acknowledge();
+	if (!READ_ONCE(ptlog_dying) || !(asked || handled))
+		return handled;
+
+	/*
+	 * Without the recorder, a dying kernel would not run the handlers now, and
+	 * their data may be what is broken. Only the shoot-down must not be missed.
+	 */
+	run_crash_ipi_callback(regs);
+	return -1;
 }
 
 /* Comes after them, and gets the sum of all events. Returns 1 if the NMI is ours after all. */

@@ -28,11 +28,15 @@ struct profile {
  * @profile: what it is known by; empty if there is no loop
  * @first_tsc: when it was first seen
  * @last_tsc: and last
+ * @level: from level(), at its lowest
+ * @left: the CPU has since been seen in other work, and not just in an interrupt
  */
 struct loop {
 	struct profile profile;
 	u64 first_tsc;
 	u64 last_tsc;
+	unsigned int level;
+	bool left;
 };
 
 /**
@@ -174,27 +178,52 @@ static u64 lifetime(const struct loop *loop)
 	return loop->last_tsc - loop->first_tsc + !!loop->profile.nr;
 }
 
-static void watch_loops(const struct pt_view *view, struct stall *stall)
+/* How deep in interrupts the code is that this NMI has come in. */
+static unsigned int level(void)
 {
-	struct loop *loop, *least = stall->loops;
-	u64 now = ptlog_arch_clock();
+	return preempt_count() & (HARDIRQ_MASK | SOFTIRQ_OFFSET);
+}
+
+/* The loop that @newest shows, or NULL. One that was left may be entered anew, from elsewhere. */
+static struct loop *find_loop(struct stall *stall, const struct profile *newest, unsigned long ip)
+{
+	struct profile here = { 1, { ip / L1_CACHE_BYTES } };
+	struct loop *loop, *found = NULL;
+
+	for (loop = stall->loops; loop < stall->loops + PT_NR_LOOPS; loop++) {
+		if (is_alike(newest, &loop->profile))
+			found = loop;
+		else if (level() <= loop->level && !is_alike(&here, &loop->profile))
+			loop->left = true;
+	}
+	return found;
+}
+
+static void watch_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
+{
+	u64 now = ptlog_arch_clock(), start;
 	struct profile newest;
+	struct loop *loop;
 
 	take_profile(view, 0, &newest);
-	for (loop = stall->loops; loop < stall->loops + PT_NR_LOOPS; loop++) {
-		if (is_alike(&newest, &loop->profile)) {
-			loop->last_tsc = now;
-			return;
-		}
-		if (lifetime(loop) < lifetime(least))
-			least = loop;
+	loop = find_loop(stall, &newest, ip);
+	if (loop && !loop->left) {
+		loop->last_tsc = now;
+		loop->level = min(loop->level, level());
+		return;
 	}
 	if (!window_is_alike(view, pt_window_size(view->ring->topa.size), &newest))
 		return;
 
-	*least = (struct loop) { newest, now, now };
-	keep(view, PT_ROW_LOOP + (least - stall->loops), PTLOG_EXCERPT_LOOP,
-	     find_start(view, &newest));
+	start = find_start(view, &newest);
+	if (loop && start == view->reach) {
+		loop->left = false;
+		return;
+	}
+	static_assert(PT_NR_LOOPS == 2);
+	loop = loop ?: &stall->loops[lifetime(&stall->loops[1]) < lifetime(&stall->loops[0])];
+	*loop = (struct loop) { newest, now, now, level() };
+	keep(view, PT_ROW_LOOP + (loop - stall->loops), PTLOG_EXCERPT_LOOP, start);
 }
 
 void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs)
@@ -211,7 +240,7 @@ void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *reg
 	/* With one interrupt a lap, the way in is gone by the time that a stall shows. */
 	if (pt_ring_is_one_region()) {
 		if (!user_mode(regs))
-			watch_loops(view, stall);
+			watch_loops(view, stall, regs->ip);
 		return;
 	}
 	if (stall->written < enough)
@@ -220,5 +249,5 @@ void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *reg
 	if (before < enough)
 		keep(view, PT_ROW_STALL, PTLOG_EXCERPT_STALL,
 		     stall->written - pt_window_size(size) / 2);
-	watch_loops(view, stall);
+	watch_loops(view, stall, regs->ip);
 }
