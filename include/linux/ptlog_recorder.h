@@ -88,6 +88,9 @@ bool ptlog_task_is_blocked(pid_t pid, u32 switches);
 const char *ptlog_stop_name(enum ptlog_stop_cause cause);
 void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task);
 
+/* hooks.c */
+void ptlog_keep_trace(void *arg, struct pt_regs *here);
+
 /* freeze.c */
 extern bool ptlog_dying;
 const struct ptlog_freeze *ptlog_find_freeze(u32 flags);

@@ -69,7 +69,9 @@ def test_a_panic_adopts_the_copy_from_before_the_first_line(tmp_path, name):
     assert expected.function in functions(report)
     (copy,) = (copy for copy in record.copies if copy.flags & Copy.ADOPTED)
     assert copy.freezes[0].reason == expected.reason
-    assert not re.search(r"ptlog: .*(serial|delay)", run.console)
+    summary = re.findall(r"\] ptlog: (.*)", run.console.partition("Kernel panic")[2])
+    assert "went by" in summary[0] and "panic" not in summary[0]
+    assert not any("ptlog_keep_trace" in line for line in summary[-3:])
 
 
 def test_a_warning_past_the_bound_on_copies_keeps_its_trace_if_it_panics(tmp_path):

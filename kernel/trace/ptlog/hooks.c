@@ -33,7 +33,8 @@ static bool must_stop(const struct ptlog_trouble *trouble, enum ptlog_state stat
 	       (state == PTLOG_STATE_FROZEN || !ptlog_can_copy());
 }
 
-static void keep_trace(void *arg, struct pt_regs *here)
+/* Where each hook goes, under the guard. @arg is its &struct ptlog_trouble. */
+void ptlog_keep_trace(void *arg, struct pt_regs *here)
 {
 	enum ptlog_state state = READ_ONCE(ptlog_status->state);
 	struct ptlog_trouble trouble = *(struct ptlog_trouble *)arg;
@@ -79,7 +80,7 @@ void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_reg
 		.name = name,
 	};
 
-	ptlog_arch_guard(keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trouble);
 	/* If this is an overflow of the stack in another hook, that one never returns. */
 	ptlog_arch_forget_guards();
 }
@@ -100,7 +101,7 @@ void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool w
 	if (warning)
 		ptlog_alarm(PTLOG_FREEZE_WARN, regs, PTLOG_THIS_CPU, panic_on_warn);
 	else
-		ptlog_arch_guard(keep_trace, &trouble);
+		ptlog_arch_guard(ptlog_keep_trace, &trouble);
 }
 
 /**
@@ -123,7 +124,7 @@ void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culp
 		.at.ip = _RET_IP_,
 	};
 
-	ptlog_arch_guard(keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trouble);
 }
 
 /* The detector of hung tasks is about to report @task, and then calls ptlog_survived(). */
@@ -138,7 +139,7 @@ void ptlog_hung_task(const struct task_struct *task)
 		.name = task->comm,
 	};
 
-	ptlog_arch_guard(keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trouble);
 }
 
 /* The start of a panic, which was called from @ip. */
@@ -151,7 +152,7 @@ void ptlog_panic(unsigned long ip)
 		.at.ip = ip,
 	};
 
-	ptlog_arch_guard(keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trouble);
 }
 
 static void add_message(void *message, struct pt_regs *here)
@@ -184,7 +185,7 @@ static void freeze_on_request(enum ptlog_freeze_reason reason, unsigned long ip)
 
 	if (READ_ONCE(ptlog_status->state) != PTLOG_STATE_RECORDING)
 		return;
-	ptlog_arch_guard(keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trouble);
 	ptlog_survived();
 }
 

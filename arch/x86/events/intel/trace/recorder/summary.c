@@ -63,17 +63,20 @@ static struct pt_packet_reader read_window(const struct source *source)
 	return reader;
 }
 
-/* How many bytes follow the last event at @ip, which is the fault: those of its handler. */
+/* How many bytes follow the fault, which is the last event at @ip, or else the call of the hook. */
 static u64 bytes_after_fault(const struct source *source, unsigned long ip)
 {
 	struct pt_packet_reader reader = read_window(source);
+	u64 after_fault = 0, in_hook = 0, before;
 	struct pt_packet packet;
-	u64 left = 0;
 
-	while (pt_packet_next(&reader, &packet))
+	for (before = reader.left; pt_packet_next(&reader, &packet); before = reader.left) {
 		if (packet.type == PT_PACKET_FROM && packet.value == ip)
-			left = reader.left;
-	return left;
+			after_fault = reader.left;
+		if (packet.type == PT_PACKET_BRANCH && packet.value == (unsigned long)ptlog_keep_trace)
+			in_hook = before;
+	}
+	return after_fault ?: in_hook;
 }
 
 static void add_step(unsigned long from, unsigned long to)
