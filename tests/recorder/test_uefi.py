@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Kept memory and the deadline under UEFI firmware, and what each firmware needs for a reset."""
+"""Kept memory and the deadline under UEFI firmware."""
 
 import re
 
@@ -7,15 +7,17 @@ import pytest
 
 from harness import vm
 from harness.record import Reason, Record
+from ptbuild.x86_machine import APPEND
 
 STATE = "cat /sys/kernel/ptlog/state"
 # Without KASLR the stub takes the lowest free memory, which is in this range.
 IN_THE_WAY = "nokaslr early_pt_mem=32M@32M early_pt_buf_len=256K"
+KEPT = "early_pt_mem=32M@96M early_pt_buf_len=256K"
 WARM_RESET = 6
 
 
-def boot(directory, append, script="true", firmware="uefi", **options):
-    return vm.boot(directory, script, append=append, firmware=firmware, smp=1, mem=256, **options)
+def boot(directory, append, script="true", **options):
+    return vm.boot(directory, script, append=append, firmware="uefi", smp=1, mem=256, **options)
 
 
 def panics(run):
@@ -46,8 +48,7 @@ def test_the_stub_keeps_the_kernel_out_of_kept_memory(tmp_path):
                ram=tmp_path / "ram")
     assert run.stdout == "recording\n" and "early_pt: refused" not in run.console
     first, second = [record for record in Record.all_in_ram(tmp_path / "ram") if record.kept.size]
-    (tmp_path / "ram").unlink()
-    assert first.freezes[0].reason == Reason.PANIC and second.kept.previous == first.head.phys
+    assert first.freezes[0].reason == Reason.SYSRQ and second.kept.previous == first.head.phys
 
 
 @pytest.mark.full
@@ -60,3 +61,14 @@ def test_a_range_that_leaves_the_kernel_no_room_does_not_stop_the_boot(tmp_path)
 def test_without_a_place_for_the_mark_the_first_late_boot_is_not_reset(tmp_path):
     run = boot(tmp_path, "efi=noruntime early_pt_deadline=1", STATE)
     assert run.stdout == "frozen\n" and not panics(run) and "no reset" in run.console
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("first, second", [("early_pt_deadline=600", ""), (KEPT, KEPT)],
+                         ids=["mark", "record"])
+def test_a_late_boot_after_one_that_was_in_time_is_reset(tmp_path, first, second):
+    """kexec gives the second boot other options."""
+    image = vm.build("kernel", "ours") / "image"
+    late = f"{APPEND} {second} early_pt_deadline=1"
+    run = boot(tmp_path, first, f"kexec -s -l {image} --append='{late}' && kexec -e")
+    assert panics(run) == 1 and "early_pt_deadline: init has not started" in run.console, run

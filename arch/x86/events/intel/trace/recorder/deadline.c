@@ -9,7 +9,6 @@
 
 #include <linux/cpuhotplug.h>
 #include <linux/hrtimer.h>
-#include <linux/mc146818rtc.h>
 #include <linux/panic.h>
 #include <linux/perf_event.h>
 #include <linux/reboot.h>
@@ -17,19 +16,11 @@
 
 #include <asm/irq_regs.h>
 #include <asm/tsc.h>
-#include <asm/x86_init.h>
 
+#include "mark.h"
 #include "recorder.h"
 
 #define CHECK_MS	100
-
-/*
- * A boot that follows such a reset is never reset, or the machine would loop.
- * The firmware may wipe the kept memory, so the mark is in the RTC's alarm too,
- * as values that mean "any time".
- */
-#define MARK_SECONDS	0xde
-#define MARK_MINUTES	0xd1
 
 struct watch {
 	struct hrtimer timer;
@@ -40,6 +31,7 @@ static DEFINE_PER_CPU(struct watch, watch);
 static unsigned int deadline_seconds __ro_after_init;
 static struct task_struct *init_task_to_be __ro_after_init;
 static bool may_reset __ro_after_init;
+static bool by_record __ro_after_init;
 static int hotplug_state __initdata;
 static atomic_t over;
 
@@ -49,34 +41,51 @@ void __init early_pt_set_deadline(const char *text)
 		pr_err("refused early_pt_deadline=%s: not a number of seconds\n", text);
 }
 
-static void write_mark(u8 seconds, u8 minutes)
+/* Whether a boot with this @status, which may be damaged, is known not to have been late. */
+static bool was_in_time(const struct ptlog_status *status)
 {
-	CMOS_WRITE(seconds, RTC_SECONDS_ALARM);
-	CMOS_WRITE(minutes, RTC_MINUTES_ALARM);
-}
-
-static bool __init rtc_has_mark(void)
-{
-	unsigned long flags;
-	bool marked;
-
-	spin_lock_irqsave(&rtc_lock, flags);
-	marked = x86_platform.legacy.rtc && CMOS_READ(RTC_SECONDS_ALARM) == MARK_SECONDS &&
-		 CMOS_READ(RTC_MINUTES_ALARM) == MARK_MINUTES;
-	spin_unlock_irqrestore(&rtc_lock, flags);
-	return marked;
-}
-
-static bool __init previous_boot_was_late(void)
-{
-	const struct ptlog_status *status;
 	unsigned int i;
 
-	status = ptlog_previous_row(PTLOG_REC_STATUS, 0, offsetofend(struct ptlog_status, freezes));
-	for (i = 0; status && i < PTLOG_MAX_FREEZES; i++)
+	if (!status || status->magic != PTLOG_STATUS_MAGIC)
+		return false;
+	for (i = 0; i < PTLOG_MAX_FREEZES; i++)
 		if (status->freezes[i].reason == PTLOG_FREEZE_DEADLINE)
-			return true;
-	return false;
+			return false;
+	return true;
+}
+
+/*
+ * A boot that follows our reset must not reset again. Where the previous boot's
+ * record decides, that holds whatever the firmware does: the next boot finds
+ * this one late, or finds no record and goes by the mark.
+ */
+static bool __init reset_is_safe(void)
+{
+	bool first = early_pt_mark_boot();
+
+	if (!ptlog_has_previous())
+		return first;
+	by_record = true;
+	return was_in_time(ptlog_previous_row(PTLOG_REC_STATUS, 0,
+					      offsetofend(struct ptlog_status, freezes)));
+}
+
+/* Follows the freeze. Returns whether the next boot will know of the reset. */
+static bool leave_word(void)
+{
+	bool marked = early_pt_mark_reset();
+
+	return by_record ? !was_in_time(ptlog_status) : marked;
+}
+
+static void __noreturn reset(void)
+{
+	/* ACPI's reset, the default, may cycle the power. reboot= and the quirks know better. */
+	if (reboot_default && reboot_type == BOOT_ACPI)
+		reboot_type = BOOT_CF9_FORCE;
+	panic_reboot_mode = REBOOT_WARM;
+	panic_timeout = -1;
+	panic("early_pt_deadline: init has not started after %u s", deadline_seconds);
 }
 
 static void check(struct pt_regs *regs)
@@ -88,19 +97,12 @@ static void check(struct pt_regs *regs)
 
 	ptlog_alarm(PTLOG_FREEZE_DEADLINE, culprit == smp_processor_id() ? regs : NULL, culprit,
 		    may_reset);
-	if (!may_reset) {
-		printk_deferred(pr_fmt("no init after %u s, and no reset, which might loop\n"),
-				deadline_seconds);
-		ptlog_survived();
-		return;
-	}
+	if (may_reset && leave_word())
+		reset();
 
-	/* Without rtc_lock, whose owner may be what hangs. */
-	if (x86_platform.legacy.rtc)
-		write_mark(MARK_SECONDS, MARK_MINUTES);
-	panic_timeout = -1;
-	panic_reboot_mode = REBOOT_WARM;
-	panic("early_pt_deadline: init has not started after %u s", deadline_seconds);
+	printk_deferred(pr_fmt("no init after %u s, and no reset, which might loop\n"),
+			deadline_seconds);
+	ptlog_survived();
 }
 
 static enum hrtimer_restart check_from_timer(struct hrtimer *timer)
@@ -155,9 +157,7 @@ static int __init start_deadline(void)
 	if (!deadline_seconds)
 		return 0;
 
-	/* Without an RTC, only a record that has outlived a reset shows that a mark would. */
-	may_reset = (x86_platform.legacy.rtc || ptlog_has_previous()) && !rtc_has_mark() &&
-		    !previous_boot_was_late();
+	may_reset = reset_is_safe();
 	init_task_to_be = current;
 	hotplug_state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "x86/early_pt:deadline",
 					  start_watch, stop_watch);
@@ -172,9 +172,5 @@ void __init early_pt_cancel_deadline(void)
 
 	atomic_set(&over, true);
 	cpuhp_remove_state(hotplug_state);
-	if (rtc_has_mark()) {
-		spin_lock_irq(&rtc_lock);
-		write_mark(0, 0);
-		spin_unlock_irq(&rtc_lock);
-	}
+	early_pt_unmark_boot();
 }
