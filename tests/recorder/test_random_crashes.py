@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Crashes at random moments under load keep their dumps, and their reports are right.
+
+PTLOG_CRASHES is how many, and PTLOG_SEED chooses another set. A seed fixes the load, the place
+and the delay of each crash, but no two boots are alike.
+"""
+
+import os
+import re
+
+import pytest
+
+from harness import backtraces, story, strikes, vm
+from harness.strikes import Strike
+
+COUNT = int(os.environ.get("PTLOG_CRASHES", 300))
+SEED = os.environ.get("PTLOG_SEED", "0")
+KINDS = {"oops": "bad_write", "bug": "bug", "panic": "panic"}
+
+pytestmark = pytest.mark.full
+
+
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    return vm.compile(vm.CHECKOUT / "tests/pmu/guest/record.c", tmp_path_factory.mktemp("record"),
+                      "-static", "-pthread")
+
+
+def check_report(report, plan, vmlinux):
+    """The kernel's own account, in its log, is what the report has to agree with."""
+    function, log = f"ptlog_strike_{plan.deed}", report["log"]
+    cpu, pid, comm = re.search(r"^CPU: (\d+) UID: 0 PID: (\d+) Comm: (.*?) Kdump: loaded",
+                               "\n".join(log), re.M).groups()
+    assert report["signature"] == f"{KINDS[plan.deed]}:{function}"
+    assert report["cause"]["reason"] == plan.deed and function in report["headline"]
+    [scene] = [scene for scene in report["cpus"] if scene["cpu"] == int(cpu)]
+    for part in report["cause"], report["fault"], scene:
+        assert (part["cpu"], part["pid"], part["comm"]) == (int(cpu), int(pid), comm)
+
+    if scene["trace_end"] != "freeze":
+        assert scene["trace_end"] == "perf_pt" and "perf" in plan.loads and not scene["stack"]
+        return
+    assert report["fault"]["in_trace"]
+    # The deed, strike() and its caller have all run since the last event that could cut a trace.
+    assert backtraces.check(scene["stack"], backtraces.of_log(log, function), vmlinux) >= 3
+
+
+@pytest.mark.parametrize("number", range(COUNT))
+def test_a_crash_at_a_random_moment(tmp_path, record, number):
+    plan = Strike.drawn(f"{SEED}/{number}")
+    run = strikes.strike(tmp_path, plan, record)
+    if run.status:
+        assert strikes.hotplug_had_the_kexec_lock(run), (plan, run)
+    dump = tmp_path / ("ram" if run.status else "vmcore")
+    check_report(story.report(dump), plan, tmp_path / "vmlinux")
+    dump.unlink()
+
+
+def test_the_stock_kernel_loses_its_dump_while_hotplug_has_the_kexec_lock(tmp_path, record):
+    run = strikes.strike(tmp_path, Strike(("hotplug",), "arch_crash_handle_hotplug_event"), record,
+                         "stock")
+    assert "saved no vmcore" in run.stderr and strikes.hotplug_had_the_kexec_lock(run)
+    (tmp_path / "ram").unlink()
