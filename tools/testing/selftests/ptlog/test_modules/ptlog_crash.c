@@ -310,6 +310,9 @@ static noinline void ptlog_crash_sleep_atomic(void)
 {
 	ptlog_crash_last_step();
 	schedule();
+	/* The scheduler has reset the count, from which pull() is about to take one. */
+	if (IS_ENABLED(CONFIG_PREEMPT_COUNT) && !preempt_count())
+		preempt_disable();
 }
 
 /* Spins with a known value in a register and on the stack, until an oops is being printed. */

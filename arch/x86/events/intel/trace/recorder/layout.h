@@ -52,7 +52,7 @@ static inline u64 pt_scale(u64 ring)
 	return min_t(u64, ring, SZ_4M);
 }
 
-/* The stretch of trace by whose samples a loop is known. */
+/* The start of a loop is found to within so much trace. */
 static inline u64 pt_window_size(u64 ring)
 {
 	return clamp_t(u64, pt_step_size(ring) / 4, SZ_8K, SZ_32K);

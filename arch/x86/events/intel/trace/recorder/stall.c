@@ -6,7 +6,7 @@
  * that has made none for two steps has stalled, and the step in which it last
  * did is kept. A lockup can also begin late in a long stall, so the start of a
  * loop is kept too. Each PSB says where the CPU was, which gives a profile for
- * free: a loop is a window of the trace with the same profile as the one before.
+ * free. The CPU is in a loop if its newest profile also fits the trace before.
  */
 #include <linux/context_tracking_state.h>
 #include <linux/percpu.h>
@@ -15,9 +15,11 @@
 
 #include "watch.h"
 
-#define MAX_SAMPLES	8
+#define MAX_SAMPLES	16
+/* How many samples one in a loop's profile stands for. A stray one is not to match a spin. */
+#define SAMPLE_WEIGHT	3
 
-/* Where the CPU was at the PSBs of one window, by cache line. */
+/* Where the CPU was at the PSBs of a stretch of trace, by cache line. */
 struct profile {
 	unsigned int nr;
 	u32 lines[MAX_SAMPLES];
@@ -29,7 +31,8 @@ struct profile {
  * @first_tsc: when it was first seen
  * @last_tsc: and last
  * @level: from level(), at its lowest
- * @left: the CPU has since been seen in other work, and not just in an interrupt
+ * @left: the CPU has since been seen in other work, and not just in an interrupt.
+ *	If it comes back, that is another loop, perhaps from another caller.
  */
 struct loop {
 	struct profile profile;
@@ -106,10 +109,10 @@ static void note_progress(struct stall *stall)
 		set_thread_flag(TIF_NOTIFY_RESUME);
 }
 
-/* The profile of the window that ends at the place @back. */
-static void take_profile(const struct pt_view *view, u64 back, struct profile *profile)
+/* The profile of the @size bytes that end at the place @back. */
+static void take_profile(const struct pt_view *view, u64 back, u64 size, struct profile *profile)
 {
-	u64 at = back + pt_window_size(view->ring->topa.size);
+	u64 at = back + size;
 	struct pt_psb psb;
 
 	for (profile->nr = 0; profile->nr < MAX_SAMPLES; at -= min(at, PT_PSB_HOP)) {
@@ -120,41 +123,43 @@ static void take_profile(const struct pt_view *view, u64 back, struct profile *p
 	}
 }
 
-/* Whether half of the samples pair off. Interrupts account for some of the others. */
-static bool is_alike(const struct profile *a, const struct profile *b)
+/* Whether @loop accounts for half of @samples. Interrupts account for some of the others. */
+static bool fits(const struct profile *samples, const struct profile *loop)
 {
-	unsigned int i, j, paired = 0;
+	u8 used[MAX_SAMPLES] = { };
+	unsigned int i, j, found = 0;
 
-	for (i = 0; i < a->nr; i++) {
-		for (j = 0; j < b->nr; j++) {
-			if (a->lines[i] == b->lines[j] && !(paired & BIT(j))) {
-				paired |= BIT(j);
+	for (i = 0; i < samples->nr; i++) {
+		for (j = 0; j < loop->nr; j++) {
+			if (samples->lines[i] == loop->lines[j] && used[j] < SAMPLE_WEIGHT) {
+				used[j]++;
+				found++;
 				break;
 			}
 		}
 	}
-	return paired && 2 * hweight8(paired) >= min(a->nr, b->nr);
+	return found && 2 * found >= samples->nr;
 }
 
-static bool window_is_alike(const struct pt_view *view, u64 back, const struct profile *loop)
+static bool window_fits(const struct pt_view *view, u64 back, const struct profile *loop)
 {
-	struct profile profile;
+	struct profile samples;
 
-	take_profile(view, back, &profile);
-	return is_alike(&profile, loop);
+	take_profile(view, back, pt_window_size(view->ring->topa.size), &samples);
+	return fits(&samples, loop);
 }
 
-/* The place by which @loop had begun, or the view's reach if it is older than that. */
-static u64 find_start(const struct pt_view *view, const struct profile *loop)
+/* Goes back from @start to the oldest window of @loop, or to the view's reach if that is gone. */
+static u64 find_start(const struct pt_view *view, u64 start, const struct profile *loop)
 {
-	u64 window = pt_window_size(view->ring->topa.size), start = window, back;
-	u64 limit = min(view->reach, 4 * pt_step_size(view->ring->topa.size));
+	u64 size = view->ring->topa.size, window = pt_window_size(size), back;
+	u64 limit = min(view->reach, 4 * pt_step_size(size));
 
 	/* One odd window can be a burst of interrupts. */
-	for (back = 2 * window; back <= start + 2 * window; back += window) {
+	for (back = start + window; back <= start + 2 * window; back += window) {
 		if (back + window > limit)
 			return back > start + window ? start : view->reach;
-		if (window_is_alike(view, back, loop))
+		if (window_fits(view, back, loop))
 			start = back;
 	}
 	return start;
@@ -184,46 +189,40 @@ static unsigned int level(void)
 	return preempt_count() & (HARDIRQ_MASK | SOFTIRQ_OFFSET);
 }
 
-/* The loop that @newest shows, or NULL. One that was left may be entered anew, from elsewhere. */
-static struct loop *find_loop(struct stall *stall, const struct profile *newest, unsigned long ip)
+/* Returns true if @newest is of a loop that is known, and has not been left meanwhile. */
+static bool follow_loop(struct loop *loop, const struct profile *newest, unsigned long ip)
 {
 	struct profile here = { 1, { ip / L1_CACHE_BYTES } };
-	struct loop *loop, *found = NULL;
 
-	for (loop = stall->loops; loop < stall->loops + PT_NR_LOOPS; loop++) {
-		if (is_alike(newest, &loop->profile))
-			found = loop;
-		else if (level() <= loop->level && !is_alike(&here, &loop->profile))
-			loop->left = true;
+	if (!fits(newest, &loop->profile)) {
+		loop->left |= level() <= loop->level && !fits(&here, &loop->profile);
+		return false;
 	}
-	return found;
+	loop->last_tsc = ptlog_arch_clock();
+	loop->level = min(loop->level, level());
+	return !loop->left;
 }
 
 static void watch_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
 {
-	u64 now = ptlog_arch_clock(), start;
+	u64 span = min_t(u64, pt_step_size(view->ring->topa.size), MAX_SAMPLES * SZ_4K);
+	struct loop *loop, *least = stall->loops;
+	u64 now = ptlog_arch_clock();
 	struct profile newest;
-	struct loop *loop;
+	bool known = false;
 
-	take_profile(view, 0, &newest);
-	loop = find_loop(stall, &newest, ip);
-	if (loop && !loop->left) {
-		loop->last_tsc = now;
-		loop->level = min(loop->level, level());
-		return;
+	take_profile(view, 0, span, &newest);
+	for (loop = stall->loops; loop < stall->loops + PT_NR_LOOPS; loop++) {
+		known |= follow_loop(loop, &newest, ip);
+		if (lifetime(loop) < lifetime(least))
+			least = loop;
 	}
-	if (!window_is_alike(view, pt_window_size(view->ring->topa.size), &newest))
+	if (known || !window_fits(view, span, &newest))
 		return;
 
-	start = find_start(view, &newest);
-	if (loop && start == view->reach) {
-		loop->left = false;
-		return;
-	}
-	static_assert(PT_NR_LOOPS == 2);
-	loop = loop ?: &stall->loops[lifetime(&stall->loops[1]) < lifetime(&stall->loops[0])];
-	*loop = (struct loop) { newest, now, now, level() };
-	keep(view, PT_ROW_LOOP + (loop - stall->loops), PTLOG_EXCERPT_LOOP, start);
+	*least = (struct loop) { newest, now, now, level() };
+	keep(view, PT_ROW_LOOP + (least - stall->loops), PTLOG_EXCERPT_LOOP,
+	     find_start(view, span, &newest));
 }
 
 void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs)
