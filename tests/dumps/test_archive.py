@@ -2,6 +2,7 @@
 """The journal's batches, folds, losses and names, in memory that is built on the host."""
 
 import struct
+import sys
 
 import pytest
 from dumps.built import vmlinux
@@ -11,6 +12,8 @@ from harness.memory import MODULE_TEXT, NOP5, PAGE, START_TSC
 SITES, GONE, LOSS = 32, 33, 34
 LIVE, FOLDED = 1, 4
 MS = START_TSC
+PEAK = ("import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
 
 
 def sites(addresses, old, new, sequence, begin, end, flags=0, trapped=0, last=None):
@@ -97,6 +100,41 @@ def test_within_a_fold_only_its_own_sites_are_unknown(open_back, open_forward):
         assert tool.gaps(*words) == [{"journal"}]
 
 
+def test_a_fold_that_the_clock_cannot_rule_out_makes_a_block_unsure(open_back):
+    """Without MTC, nothing tells when the end of a trace was."""
+    kernel = memory.Kernel()
+    kernel.archive = [sites([kernel.addresses["alpha"]], NOP5, NOP5, 0, 2 * MS, 4 * MS, FOLDED,
+                            last=9)]
+    traced(kernel, at1="beta alpha")
+    words = open_back(kernel)
+    assert returned_from(words) == ["beta", "alpha"]
+    assert tool.document("stats", *words)["streams"][0]["unsure"] == 1
+
+
+def test_switches_of_ftrace_between_two_traces_take_little_memory(tmp_path):
+    """As a crash kernel has. The first switch comes before the old trace."""
+    kernel, second = memory.Kernel(), 1000 * MS
+    delta = kernel.addresses["delta"]
+    for switch in range(14):
+        for batch in range(200):
+            addresses = [MODULE_TEXT + 16 * (256 * batch + site) for site in range(256)]
+            begin = (switch + 2 * bool(switch)) * second + 100 * batch + 1
+            kernel.archive.append(sites(
+                addresses if batch else [kernel.addresses["alpha"]],
+                *[(NOP5, delta), (delta, NOP5)][switch % 2], len(kernel.archive), begin,
+                begin + 20, LIVE, begin + 10))
+    traced(kernel, at1000="alpha+ beta")
+    kernel.freeze(memory.OOPS, memory.SURVIVED, tsc=1001 * MS)
+    kernel.keep_copy(memory.HELD)
+    traced(kernel, at20000="alpha beta")
+    kernel.freeze(memory.PANIC, tsc=20001 * MS)
+    dump = formats.elf(tmp_path / "dump", kernel.build())
+    assert tool.called(dump, "--failure=1") == ["alpha", "delta", "beta"]
+    assert tool.called(dump, "--failure=2") == ["alpha", "beta"]
+    used = tool.run("save", dump, "-o", tmp_path / "saved", under=[sys.executable, "-c", PEAK])
+    assert int(used.stdout.split()[-1]) < 64 << 10
+
+
 def with_module():
     kernel = memory.Kernel()
     kernel.add_module("one", ["work"])
@@ -123,7 +161,7 @@ def test_what_a_change_wrote_before_a_loss_is_not_believed_after_it(open_back):
 def test_going_forward_a_page_stays_lost_if_a_change_in_force_is(open_forward):
     kernel = memory.Kernel(kept=True)
     kernel.losses = [loss(memory.TEXT, 0, forward=2 * MS)]
-    traced(kernel, at1="alpha beta alpha", at3="gamma delta")
+    traced(kernel, at1="alpha beta", at3="gamma delta")
     words = open_forward(kernel)
     assert returned_from(words) == ["alpha", "beta"] and tool.gaps(*words) == [{"journal"}]
 

@@ -68,7 +68,7 @@ def test_memory_by_name_keeps_a_panic_in_a_module_with_its_code(tmp_path):
                             LOAD + trigger("panic"))
     assert first.freezes[0].reason == Reason.PANIC and in_half(first) and not spoiled_pages(first)
     (module,) = first.modules
-    assert module.text in [entry.address for entry in first.entries(first.code, Entry.LOAD)]
+    assert module.text in [entry.address for entry in first.entries(first.archive, Entry.LOAD)]
 
 
 @pytest.mark.full

@@ -136,7 +136,8 @@ static bool sites_are_in_force(struct ptlog_entry_sites *sites)
 	if (sites->nr_words > PTLOG_RUN_WORDS && !(sites->flags & PTLOG_SITES_F_MODULE))
 		return true;
 	/* A program that was written and erased again. */
-	if (is_generated_code(sites) && !memchr_inv(ptlog_sites_bytes(sites), INT3, 2 * sites->length))
+	if (is_generated_code(sites) &&
+	    !memchr_inv(ptlog_sites_bytes(sites), INT3, 2 * sites->length))
 		return false;
 	return still_exists(sites->address, sites->end_tsc);
 }
@@ -163,7 +164,8 @@ static bool is_in_force(struct ptlog_entry *entry)
 		return load_is_in_force((void *)entry);
 	case PTLOG_ENTRY_SYMBOL_ADD:
 	case PTLOG_ENTRY_MODULE_SECTION:
-		return ptlog_module_at(symbol->address) && still_exists(symbol->address, entry->tsc);
+		return ptlog_module_at(symbol->address) &&
+		       still_exists(symbol->address, entry->tsc);
 	case PTLOG_ENTRY_MODULE_LOAD:
 		return still_exists(module->text_size ? module->text : module->init_text,
 				    entry->tsc);

@@ -33,9 +33,6 @@ static struct ptlog_store *target;
 /* Under ptlog_lock(): memory that is set aside for arming. */
 static struct ptlog_store spare_stores[PTLOG_NR_STORES];
 
-#define for_each_later_store(index) \
-	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++)
-
 unsigned long ptlog_journal_lock(void)
 {
 	unsigned long flags;
@@ -423,7 +420,7 @@ u64 ptlog_journal_size(u64 code_size)
 	enum ptlog_store_index index;
 	u64 size = 0;
 
-	for_each_later_store(index)
+	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++)
 		size += store_size(index, code_size);
 	return size;
 }
@@ -432,7 +429,7 @@ static int __init grow_later_stores(u64 code_size)
 {
 	enum ptlog_store_index index;
 
-	for_each_later_store(index) {
+	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++) {
 		u64 size = store_size(index, code_size);
 
 		/* In kept memory, it also has to hold all that is in force. */
@@ -472,7 +469,7 @@ static void free_spares(void)
 {
 	enum ptlog_store_index index;
 
-	for_each_later_store(index)
+	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++)
 		ptlog_store_free(&spare_stores[index]);
 }
 
@@ -481,7 +478,7 @@ int ptlog_journal_reserve(u64 code_size)
 {
 	enum ptlog_store_index index;
 
-	for_each_later_store(index) {
+	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++) {
 		if (needs_new_store(index, code_size) &&
 		    ptlog_store_grow(&spare_stores[index], store_size(index, code_size),
 				     NUMA_NO_NODE)) {
@@ -500,7 +497,7 @@ int ptlog_journal_start(u64 code_size, bool once)
 	int err = 0;
 
 	release_boot_store();
-	for_each_later_store(index) {
+	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++) {
 		if (!needs_new_store(index, code_size))
 			continue;
 		release_store(index, ptlog_arch_clock());

@@ -137,7 +137,7 @@ void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sectio
 					     section_names + section->sh_name, row->name,
 					     section->sh_addr, section->sh_size);
 
-	/* After a reset there is no dump to take the code from, and the file may be hard to find. */
+	/* After a reset there is no dump, and the module's file may be hard to find. */
 	if (ptlog_journal_takes_copy(row->text_size + row->init_text_size))
 		log_copy(row);
 	ptlog_sites_begin_module(row);

@@ -54,7 +54,7 @@ static void note_freeze(const struct ptlog_cpu *row)
 	note_end(READ_ONCE(row->freeze_tsc));
 }
 
-static void for_each_row(void (*note)(const struct ptlog_cpu *row))
+static void note_rows(void (*note)(const struct ptlog_cpu *row))
 {
 	unsigned int i, cpu, count = ptlog_root->directory.cpus.count;
 
@@ -77,9 +77,9 @@ static u64 refresh(void)
 	oldest_end = now;
 	nr_ends = 0;
 
-	for_each_row(note_freeze);
+	note_rows(note_freeze);
 	nr_failures = nr_ends;
-	for_each_row(note_excerpts);
+	note_rows(note_excerpts);
 	return now;
 }
 

@@ -9,7 +9,7 @@
  *  4. Only one version fits the packets that follow.
  *
  * Failing all four, the clock's favourite is taken, and marked FLOW_UNSURE. If
- * one of the versions that remain is lost, the block is a gap.
+ * the journal has lost that one, the block is a gap; if another, it is unsure too.
  */
 #include "decode/walk.h"
 #include "util/util.h"
@@ -47,12 +47,12 @@ struct trial {
 	u64 path;
 };
 
-/* The versions of a block that may have run, oldest first, the likeliest, and any that is lost. */
+/* The versions of a block that may have run, oldest first; the likeliest; if more are lost. */
 struct candidates {
 	struct block *blocks[VERSIONS_MAX];
 	unsigned int nr;
 	unsigned int best;
-	struct block *lost;
+	bool lost;
 };
 
 static u64 earlier(u64 tsc, u64 ticks)
@@ -187,6 +187,22 @@ static enum seen seen(struct walk *walk, u32 index)
 	return change->tsc_before <= walk->since ? SEEN_LIKELY : SEEN_UNLIKELY;
 }
 
+/* A lost version cannot be tried. It stays, alone, only if it is the likeliest. */
+static void leave_out_lost(struct candidates *list)
+{
+	struct candidates was = *list;
+	bool only_best = block_is_lost(was.blocks[was.best]);
+
+	list->nr = 0;
+	for (unsigned int i = 0; i < was.nr; i++) {
+		if (i == was.best)
+			list->best = list->nr;
+		if (i == was.best || !(only_best || block_is_lost(was.blocks[i])))
+			list->blocks[list->nr++] = was.blocks[i];
+	}
+	list->lost = list->nr < was.nr;
+}
+
 static void list_candidates(struct walk *walk, u64 ip, struct candidates *list)
 {
 	u32 newest = min_t(u32, walk->dating.newest, walk->history->source.nr_changes);
@@ -194,24 +210,22 @@ static void list_candidates(struct walk *walk, u64 ip, struct candidates *list)
 	struct block *block = block_find(walk->cache->store, context, ip, walk->dating.oldest);
 
 	*list = (struct candidates){ .blocks[0] = block, .nr = 1 };
-	if (block_is_lost(block))
-		list->lost = block;
 	while (block->last < newest) {
 		enum seen verdict = seen(walk, block->last);
 
 		if (verdict == SEEN_NO || (verdict == SEEN_UNLIKELY && list->nr == VERSIONS_MAX))
 			break;
-		if (verdict == SEEN_YES)
-			list->lost = NULL;
 		if (verdict == SEEN_YES || list->nr == VERSIONS_MAX)
 			list->nr = 0;
 		if (verdict >= SEEN_LIKELY)
 			list->best = list->nr;
 		block = block_find(walk->cache->store, context, ip, block->last + 1);
 		list->blocks[list->nr++] = block;
-		if (block_is_lost(block))
-			list->lost = block;
+		if (verdict == SEEN_UNLIKELY && block_is_lost(block))
+			break;
 	}
+	if (list->nr > 1)
+		leave_out_lost(list);
 }
 
 /* Put the candidates in order of their distance from the likeliest, the newer first. */
@@ -234,8 +248,6 @@ struct block *version_guess(struct walk *walk, u64 ip, bool trap)
 	struct candidates list;
 
 	list_candidates(walk, ip, &list);
-	if (list.lost)
-		return list.lost;
 	rank_candidates(&list);
 	for (unsigned int i = 0; i < list.nr; i++)
 		if (trap ? list.blocks[i]->class == OP_TRAP : list.blocks[i]->class != OP_UNKNOWN)
@@ -322,6 +334,12 @@ static u64 try_each(struct walk *walk, const struct candidates *list, bool promp
 	return best.score;
 }
 
+static void mark_unsure(struct walk *walk)
+{
+	walk->marks |= FLOW_UNSURE;
+	walk->totals.unsure++;
+}
+
 static struct block *decide(struct walk *walk, const struct candidates *list)
 {
 	struct block *choice = list->blocks[0];
@@ -331,10 +349,8 @@ static struct block *decide(struct walk *walk, const struct candidates *list)
 	/* A wrong path passes more easily if TIPs may be deferred, and few CPUs defer any. */
 	if (walk->trial_steps < allowed && try_each(walk, list, true, &choice, &tied) != FITS)
 		try_each(walk, list, false, &choice, &tied);
-	if (tied) {
-		walk->marks |= FLOW_UNSURE;
-		walk->totals.unsure++;
-	}
+	if (tied)
+		mark_unsure(walk);
 	return choice;
 }
 
@@ -354,10 +370,12 @@ struct block *version_choose(struct walk *walk)
 	}
 
 	list_candidates(walk, walk->ip, &list);
-	if (list.lost) {
+	if (block_is_lost(list.blocks[list.best])) {
 		walk_lose(walk, GAP_JOURNAL);
 		return NULL;
 	}
+	if (list.lost)
+		mark_unsure(walk);
 	if (list.nr == 1) {
 		link_set(walk->link, list.blocks[0]);
 		return list.blocks[0];

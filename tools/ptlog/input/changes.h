@@ -5,6 +5,8 @@
 
 #include "input/entries.h"
 
+#define PATCH_MARGIN	((u64)1 << 28)	/* TSC ticks; no patch takes so long to reach every CPU */
+
 /**
  * struct losses - the stretches of code whose history is not whole
  * @pages: single pages, by address

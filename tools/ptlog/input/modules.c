@@ -237,9 +237,11 @@ static void end_replaced(struct module_list *list)
 
 		if (old->present || old->core->until)
 			continue;
-		for (const struct loaded_module *new = list->all; new != list->all + list->nr; new++) {
-			if (new->row.load_tsc > old->row.load_tsc && share_text(&new->row, &old->row))
-				until = min_t(u64, until, new->row.load_tsc - 1);
+		for (size_t i = 0; i < list->nr; i++) {
+			const struct ptlog_module *new = &list->all[i].row;
+
+			if (new->load_tsc > old->row.load_tsc && share_text(new, &old->row))
+				until = min_t(u64, until, new->load_tsc - 1);
 		}
 		if (until != UINT64_MAX) {
 			old->core->until = until;
@@ -257,8 +259,8 @@ static int by_time(const void *left, const void *right)
 
 static bool is_module(const struct ptlog_entry *entry)
 {
-	return (entry->type == PTLOG_ENTRY_MODULE_LOAD || entry->type == PTLOG_ENTRY_MODULE_UNLOAD) &&
-	       entry_as(entry, ptlog_entry_module);
+	return (entry->type == PTLOG_ENTRY_MODULE_LOAD ||
+		entry->type == PTLOG_ENTRY_MODULE_UNLOAD) && entry_as(entry, ptlog_entry_module);
 }
 
 static bool is_named(const struct ptlog_entry *entry)

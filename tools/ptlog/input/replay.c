@@ -3,10 +3,9 @@
  * Putting the journal in order. Changes to code are numbered across the stores.
  * Losses, and modules that come from their files, go between them by their times.
  */
-#include "input/changes.h"
 #include "input/replay.h"
+#include "input/thin.h"
 
-#define PATCH_MARGIN	((u64)1 << 28)	/* TSC ticks; no patch takes so long to reach every CPU */
 /* An entry of two bytes a site can claim far more than any kernel makes. */
 #define MAX_CHANGES	(12U << 20)
 
@@ -45,6 +44,8 @@ struct event {
  * @in: what it is for
  * @needless: the image has all that was changed before this time
  * @origin: the sequence number whose &step.order is 0
+ * @batches: the TEXT_SITES entries that are to become steps
+ * @nr_batches: how many
  * @steps: the changes
  * @nr_steps: how many
  * @events: what goes between them
@@ -54,6 +55,8 @@ struct replay {
 	struct input *in;
 	u64 needless;
 	u32 origin;
+	const struct ptlog_entry_sites **batches;
+	size_t nr_batches;
 	struct step *steps;
 	size_t nr_steps;
 	struct event *events;
@@ -68,7 +71,8 @@ static u64 needless_before(struct input *in)
 	return tsc - min(tsc, PATCH_MARGIN);
 }
 
-static void add_step(struct replay *replay, const struct ptlog_entry *entry, u32 sequence, bool last)
+static void add_step(struct replay *replay, const struct ptlog_entry *entry, u32 sequence,
+		     bool last)
 {
 	u32 index = replay->nr_steps;
 
@@ -85,20 +89,34 @@ static void add_steps(struct replay *replay, const struct entries *entries)
 	for (size_t at = 0; (entry = entries_next(entries, &at));) {
 		const struct ptlog_entry_sites *sites = entry_as_sites(entry);
 		const struct ptlog_entry_text *text = entry_as_text(entry);
+		bool is_free = entry->type == PTLOG_ENTRY_TEXT_FREE;
 
-		if (text && (entry->tsc >= replay->needless || entry->type == PTLOG_ENTRY_TEXT_FREE))
+		if (text && (entry->tsc >= replay->needless || is_free))
 			add_step(replay, entry, text->sequence, false);
-		if (!sites || (sites->end_tsc && sites->end_tsc < replay->needless))
-			continue;
-		add_step(replay, entry, sites->sequence, false);
-		if (sites->flags & PTLOG_SITES_F_FOLDED)
-			add_step(replay, entry, sites->last_sequence, true);
+		if (sites && (!sites->end_tsc || sites->end_tsc >= replay->needless))
+			*array_add(replay->batches, replay->nr_batches) = sites;
 	}
 }
 
-static void add_event(struct replay *replay, struct event event)
+static void add_batches(struct replay *replay)
 {
-	event.index = replay->nr_events;
+	size_t nr = batches_thin(replay->in, replay->batches, replay->nr_batches);
+
+	for (size_t i = 0; i < nr; i++) {
+		const struct ptlog_entry_sites *sites = replay->batches[i];
+
+		add_step(replay, &sites->header, sites->sequence, false);
+		if (sites->flags & PTLOG_SITES_F_FOLDED)
+			add_step(replay, &sites->header, sites->last_sequence, true);
+	}
+	free(replay->batches);
+}
+
+static void add_event(struct replay *replay, u64 tsc, const struct loaded_module *module,
+		      const struct ptlog_entry_loss *loss, int sign)
+{
+	struct event event = { tsc, replay->nr_events, module, loss, sign };
+
 	*array_add(replay->events, replay->nr_events) = event;
 }
 
@@ -108,11 +126,11 @@ static void add_losses(struct replay *replay, const struct ptlog_entry_loss **lo
 		const struct ptlog_entry_loss *loss = losses[i];
 
 		if (loss->header.tsc > replay->needless) {
-			add_event(replay, (struct event){ .loss = loss, .sign = 1 });
-			add_event(replay, (struct event){ loss->header.tsc, .loss = loss, .sign = -1 });
+			add_event(replay, 0, NULL, loss, 1);
+			add_event(replay, loss->header.tsc, NULL, loss, -1);
 		}
 		if (loss->forward_tsc && replay->in->code.initial)
-			add_event(replay, (struct event){ loss->forward_tsc, .loss = loss, .sign = 1 });
+			add_event(replay, loss->forward_tsc, NULL, loss, 1);
 	}
 }
 
@@ -208,17 +226,17 @@ void journal_replay(struct input *in, const struct entries stores[NR_STORES],
 
 	if (stores[PTLOG_STORE_BOOT].size || stores[PTLOG_STORE_CODE].size)
 		replay.needless = needless_before(in);
-	/* Of an entry that is found twice, the one in the code store is whole and comes last. */
 	add_steps(&replay, &stores[PTLOG_STORE_BOOT]);
 	add_steps(&replay, &stores[PTLOG_STORE_ARCHIVE]);
 	add_steps(&replay, &stores[PTLOG_STORE_CODE]);
+	add_batches(&replay);
 
 	losses_read(&losses, in, &stores[PTLOG_STORE_LOSSES]);
 	add_losses(&replay, losses.pages, losses.nr_pages);
 	add_losses(&replay, losses.wide, losses.nr_wide);
 	for (const struct loaded_module *module = modules->all;
 	     in->code.initial && module != modules->all + modules->nr; module++)
-		add_event(&replay, (struct event){ module->row.load_tsc, .module = module });
+		add_event(&replay, module->row.load_tsc, module, NULL, 0);
 
 	array_sort(replay.steps, replay.nr_steps, sizeof(*replay.steps), by_order);
 	array_sort(replay.events, replay.nr_events, sizeof(*replay.events), by_time);

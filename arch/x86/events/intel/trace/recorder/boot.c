@@ -157,7 +157,8 @@ static void __init move_journal(void)
 {
 	if (ptlog_status->state != PTLOG_STATE_OFF &&
 	    ((!ptlog_is_kept() && !memory_suffices()) ||
-	     ptlog_journal_start_boot(boot_store_size(), code_store_size(), early_pt_settings.once)))
+	     ptlog_journal_start_boot(boot_store_size(), code_store_size(),
+				      early_pt_settings.once)))
 		give_up();
 }
 
