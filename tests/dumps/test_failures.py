@@ -267,3 +267,6 @@ def test_copy_that_is_damaged_leaves_the_other_failures(tmp_path):
     assert tool.document("report", dump)["other_failures"][0]["reason"] == "bug"
     tool.run("save", dump, "-o", tmp_path / "saved")
     assert tool.called(tmp_path / "saved", "--failure=2") == CALLS[1]
+    for path in dump, tmp_path / "saved":
+        assert tool.error("export", path, "--format=perf", "-o", tmp_path / "perf.data")[
+            "code"] == "no_trace"

@@ -3,11 +3,14 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 from harness import model, tool, vm
+from harness.failures import trigger
 
 STATE = "cat /sys/kernel/ptlog/state"
+LATE_OOPS = f"FAILURE='{trigger('oops')}' LD_PRELOAD=/share/late_failure"
 SCRIPTS = {
     "off": "ptlog report --json",
     "selfcheck_off": f"ptlog selfcheck --json; {STATE}",
@@ -30,6 +33,10 @@ SCRIPTS = {
              f"echo freeze > /sys/module/ptlog_crash/parameters/trigger; wait $! && {STATE}",
     "late_freeze": "{ ptlog save --rearm -o -; echo $? > status; } | "
                    "{ dd bs=1 count=1; ptlog freeze; cat; } > /dev/null; " f"cat status; {STATE}",
+    "replaced": f"ptlog arm > /dev/null; {trigger('warn')}; "
+                f"{LATE_OOPS} ptlog status --failure 1 --json",
+    "second_oops": f"{LATE_OOPS} ptlog save --wait --rearm --cpu 0 -o /tmp/first --json; "
+                   "ptlog status --json",
     "any_order": "set -e; ptlog arm --skip vfs_read; ptlog arm --addr0 vfs_read --skip ''; "
                  "ptlog arm --skip vfs_read --addr0 ''; ptlog arm --skip '' --size '128.0 KiB'",
     "user": "cp $(command -v ptlog) /tmp/ptlog; cd /tmp; for command in dump status freeze arm; "
@@ -44,7 +51,9 @@ SCRIPTS = {
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    return vm.cases(tmp_path_factory.mktemp("live"), SCRIPTS)
+    directory = tmp_path_factory.mktemp("live")
+    vm.compile(Path(__file__).with_name("late_failure.c"), directory, "-shared", "-fPIC")
+    return vm.cases(directory, SCRIPTS)
 
 
 def printed(guest, name):
@@ -66,6 +75,12 @@ def test_selfcheck_passes_and_leaves_the_recorder_off(guest):
     assert (result["result"], state) == ("works", "off")
     assert {name for name, verdict in verdicts(result).items() if verdict != "ok"} == {"kdump"}
     assert [check["span_ns"] > 0 for check in result["checks"] if check["name"] == "ring"] == [True]
+
+
+def test_selfcheck_times_the_interrupts_of_the_ring(guest):
+    checks = {check["name"]: check for check in printed(guest, "selfcheck_off")[0]["checks"]}
+    assert 0 < checks["interrupts"]["percent"] < 100
+    assert 0 < checks["longest_nmi"]["longest_ns"] < checks["ring"]["span_ns"] / 4
 
 
 def test_arm_starts_a_kernel_that_was_booted_without_the_option(guest):
@@ -110,6 +125,17 @@ def test_save_does_not_rearm_if_the_reader_of_its_pipe_leaves(guest):
 
 def test_save_does_not_rearm_over_a_freeze_that_it_has_not_saved(guest):
     assert printed(guest, "late_freeze") == ["1", "frozen"]
+
+
+def test_copy_that_is_replaced_during_the_read_is_read_again(guest):
+    status, = printed(guest, "replaced")
+    assert [failure["reason"] for failure in status["failures"]] == ["oops"]
+
+
+def test_save_that_waits_leaves_a_failure_that_it_has_not_saved_to_the_next(guest):
+    saved, status = printed(guest, "second_oops")
+    assert not saved["rearmed"] and (status["state"], status["recording"]) == ("frozen", True)
+    assert [freeze["reason"] for freeze in status["freezes"]] == ["oops", "oops"]
 
 
 def test_c6_full_disk_leaves_no_file_and_keeps_the_trace(guest):

@@ -57,6 +57,8 @@ def test_previous_boot_names_the_function_that_ended_it(tmp_path, failure, optio
     assert run.status == 0, run
     words = tmp_path / "ram", "--previous-boot", "-e", tmp_path / "vmlinux"
     assert f"ptlog_test_{failure}" in tool.run("report", *words).stdout
+    if failure == "deadlock":
+        assert story.report(*words)["signature"] == "deadline:ptlog_test_lock_again"
     assert all(causes <= {"wrap", "overwritten"} for causes in tool.gaps(*words))
     places = last_instructions(20000, *words)
     assert len(places) > 100 and left_out(tmp_path, 0, places) < 50

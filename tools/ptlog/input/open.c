@@ -137,13 +137,23 @@ static struct image *open_image(struct file_set *set, struct set_file **files, s
 	return image;
 }
 
+/* A saved file may have the record of a failure without its trace. */
+static int require_streams(const struct input *in, const struct input_spec *spec)
+{
+	if (in->nr_streams || spec->state_only || (spec->with_failures && in->nr_failures > 1))
+		return 0;
+	fail("no_trace", "%s does not have the trace that is selected", in->name);
+	return remedy("'ptlog report' lists the failures whose traces it has");
+}
+
 /* For a trace that is already in @set->in. */
 static int add_code(struct file_set *set, struct input_spec *spec)
 {
 	struct input *in = set->in;
 
 	choose_code(set, spec);
-	return failure_choose(in, spec->failure) ?: select_cpus(in, spec) ?: add_elves(in, spec);
+	return failure_choose(in, spec->failure) ?: select_cpus(in, spec) ?:
+	       require_streams(in, spec) ?: add_elves(in, spec);
 }
 
 static int open_dump(struct file_set *set, struct set_file **files, size_t nr,
