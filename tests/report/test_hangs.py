@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """Reports that need what a ring has lost: lockups and hung tasks, on built dumps with excerpts."""
 
+import struct
+
 import pytest
+from dumps.test_saved import contents
 from harness import memory, puppet, story, tool
 from harness.memory import HARD_LOCKUP, HUNG_TASK, LOOP, NMI, SLEEP, STALL
 from report.test_report import DEADLINE, IDLE, NOWHERE, TASK, fault_at, path, stop
 
 OTHER, CHECKER = (9, b"other"), (40, b"khungtaskd")
+SECRET_WORD, DATA_ADDRESS = 0x7365637265742121, 0xffffffff9abcdef0
 SPIN = "native_queued_spin_lock_slowpath"
 
 
@@ -109,6 +113,33 @@ def test_a_loop_whose_start_is_in_no_excerpt_gets_no_callers_from_another(machin
     report = story.report(machine.dump(ring=4 * memory.PAGE))
     assert report["signature"] == "hard_lockup:e" and report["fault"]["way_in_lost"]
     assert {"b", "c"} <= set(path(report, on_stack=True, unsure=True))
+
+
+def save_stack(cpu):
+    """As the kernel saves it, with data between the return addresses."""
+    words = [word for _, ret in reversed(cpu.stack) for word in (ret, SECRET_WORD, DATA_ADDRESS)]
+    cpu.record["state"] = struct.pack(f"<Q128xQ32x24xI4x{len(words)}Q", 1, cpu.ip, 8 * len(words),
+                                      *words).ljust(2 * memory.PAGE, b"\0")
+
+
+@pytest.mark.parametrize("caller", ["c", "e"])
+def test_the_real_stack_tells_whether_a_spin_is_the_one_in_the_excerpt(machine, tmp_path, caller):
+    cpu = spin_on_lock(machine)
+    for _ in range(3):
+        cpu.ret()
+    for name in caller, "_raw_spin_lock", SPIN:
+        cpu.call(name)
+    fill(cpu)
+    save_stack(cpu)
+    catch(machine, cpu)
+    dump, saved = machine.dump(ring=4 * memory.PAGE), tmp_path / "saved"
+    tool.run("save", dump, "-o", saved)
+    for report in story.report(dump), story.report(saved):
+        assert report["signature"] == ("hard_lockup:c" if caller == "c" else f"hard_lockup:{SPIN}")
+        assert ("c" in sure(report), report["fault"]["way_in_lost"]) == (
+            caller == "c", caller != "c")
+    for word in SECRET_WORD, DATA_ADDRESS:
+        assert word.to_bytes(8, "little") not in contents(saved)
 
 
 def test_frames_do_not_hold_across_a_gap_of_another_kind(machine):

@@ -88,6 +88,17 @@ void stream_add_excerpt(struct input_stream *stream, const struct ptlog_excerpt 
 	stream->excerpts = stream->origin->excerpts;
 }
 
+u64 stream_stall_time(const struct input_stream *stream)
+{
+	u64 tsc = 0;
+
+	for (size_t i = 0; i < stream->nr_excerpts; i++) {
+		if (stream->excerpts[i].kind != PTLOG_EXCERPT_SLEEP)
+			tsc = max_t(u64, tsc, stream->excerpts[i].since_tsc ?: 1);
+	}
+	return tsc;
+}
+
 void excerpts_read(struct input *in, struct input_stream *stream, const struct ptlog_cpu *cpu,
 		   u64 before, u64 *room)
 {

@@ -34,6 +34,7 @@ void input_finish(struct input *in)
 
 	symbols_sort(&in->symbols);
 	code_finish(in);
+	failures_visit(in, returns_sift, NULL);
 	int3 = symbols_named(&in->symbols, "asm_exc_int3", NULL);
 	in->code.int3_entry = int3 ? int3->addr : 0;
 	guest = symbols_named(&in->symbols, "intel_pt_guest_enter", NULL);
@@ -179,6 +180,7 @@ void stream_free(struct input_stream *stream)
 	free(origin->pauses);
 	free(origin->switches);
 	free(origin->excerpts);
+	free(origin->returns);
 	free(origin->pieces);
 	free(origin);
 }

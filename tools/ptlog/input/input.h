@@ -103,6 +103,9 @@ struct task_switch {
  * @nr_switches: how many
  * @excerpts: those of its CPU; their trace is in @pt
  * @nr_excerpts: how many
+ * @returns: if the CPU had stalled, the addresses of code in its stack, innermost first
+ * @nr_returns: how many
+ * @returns_ip: where the CPU was then
  * @spliced: how many of the first bytes of @pt are older than @buffer; valid as @pt.size is
  * @users: private
  * @origin: private
@@ -114,6 +117,9 @@ struct input_stream {
 	size_t nr_switches;
 	const struct ptlog_excerpt *excerpts;
 	size_t nr_excerpts;
+	const u64 *returns;
+	size_t nr_returns;
+	u64 returns_ip;
 	u64 spliced;
 	unsigned int users;
 	struct stream_origin *origin;
@@ -217,6 +223,9 @@ void input_close(struct input *in);
 const struct pt_stream *input_stream_get(struct input *in, struct input_stream *stream);
 void input_stream_put(struct input *in, struct input_stream *stream);
 
+/* When the task that has stalled on the CPU of @stream came onto it, or 1 if unknown; else 0. */
+u64 stream_stall_time(const struct input_stream *stream);
+
 /* What the CPU of @stream ran at @tsc, or NULL. */
 const struct ptlog_task *input_task_at(const struct input *in, const struct input_stream *stream,
 				       u64 tsc);
@@ -248,6 +257,9 @@ static inline const struct symbol *input_symbol(const struct input *in, u64 cr3,
 {
 	return symbols_find(&in->symbols, cr3, addr, tsc);
 }
+
+/* Whether @addr is in a function of the kernel or of a module. */
+bool input_is_text(const struct input *in, u64 addr);
 
 /* Whether the kernel's page at @page has any code, its changes aside. */
 bool input_has_code(struct input *in, u64 page);

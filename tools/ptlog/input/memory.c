@@ -122,6 +122,7 @@ static void add_ring(struct input *in, size_t cpu, u64 *room)
 		return;
 	stream->origin->offsets = offsets_of(&in->cpus[cpu]);
 	excerpts_read(in, stream, &in->cpus[cpu], UINT64_MAX, room);
+	returns_read(in, stream, &in->cpus[cpu]);
 }
 
 /* The ring may still reach further back than its copy, or be all that there is of that time. */
@@ -149,6 +150,7 @@ static void add_copy(struct input *in, size_t cpu, u64 *room)
 	}
 	excerpts_read(in, stream, row, UINT64_MAX, room);
 	excerpts_read(in, stream, live, tsc, room);
+	returns_read(in, stream, row);
 }
 
 static void add_perf_buffer(struct input *in, size_t cpu, const struct ptlog_buffer *buffer,

@@ -69,6 +69,7 @@ enum saved_record_type {
 	RECORD_COPY	= 16,
 	RECORD_FAILURE	= 17,
 	RECORD_EXCERPT	= 18,
+	RECORD_RETURNS	= 19,
 };
 
 /* Tells a stream's file from that of another dump, without reading all of it. */

@@ -290,6 +290,18 @@ static void read_excerpt(struct input_stream *stream, struct fields *fields)
 	stream_add_excerpt(stream, &excerpt);
 }
 
+static void read_returns(struct input_stream *stream, struct fields *fields)
+{
+	struct fields words;
+	u64 word;
+
+	stream->returns_ip = number(fields);
+	for (words = bytes(fields); length(&words) >= sizeof(word); words.pos += sizeof(word)) {
+		memcpy(&word, words.pos, sizeof(word));
+		stream_add_return(stream, word);
+	}
+}
+
 static void read_mapping(struct saved_reader *reader, struct fields *fields)
 {
 	struct process_mapping mapping;
@@ -359,6 +371,8 @@ static void read_record(struct saved_reader *reader, u64 type, struct fields *fi
 		read_switch(stream, fields);
 	else if (stream && type == RECORD_EXCERPT)
 		read_excerpt(stream, fields);
+	else if (stream && type == RECORD_RETURNS)
+		read_returns(stream, fields);
 }
 
 bool saved_read_records(struct saved_reader *reader, const u8 *data, size_t size)

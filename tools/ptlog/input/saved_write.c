@@ -334,6 +334,15 @@ static void describe_timeline(struct writer *writer, const struct input_stream *
 	}
 }
 
+static void describe_returns(struct writer *writer, const struct input_stream *stream)
+{
+	if (!stream->nr_returns)
+		return;
+	number(writer, stream->returns_ip);
+	bytes(writer, stream->returns, stream->nr_returns * sizeof(*stream->returns));
+	end_record(writer, RECORD_RETURNS);
+}
+
 static void write_stream(struct writer *writer, u32 index, bool with_bytes)
 {
 	struct input_stream *stream = &writer->in->streams[index];
@@ -342,6 +351,7 @@ static void write_stream(struct writer *writer, u32 index, bool with_bytes)
 
 	describe_stream(writer, stream);
 	describe_timeline(writer, stream);
+	describe_returns(writer, stream);
 	flush_records(writer);
 	for (; with_bytes && block.offset < pt->size; block.offset += block.size) {
 		block.size = min(pt->size - block.offset, BLOCK_SIZE);

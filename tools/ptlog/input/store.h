@@ -38,6 +38,7 @@
  * @ring: for a copy, the ring that it was taken from; else all zeros
  * @until: for a ring that stands in for a copy, the TSC of the failure; else 0
  * @excerpts: the stream's
+ * @returns: the stream's
  * @breaks: the stream's
  * @pauses: the stream's
  * @switches: the stream's
@@ -58,6 +59,7 @@ struct stream_origin {
 	struct ptlog_buffer ring;
 	u64 until;
 	struct ptlog_excerpt *excerpts;
+	u64 *returns;
 	struct stream_break *breaks;
 	struct stream_pause *pauses;
 	struct task_switch *switches;
@@ -220,6 +222,11 @@ void ring_load(struct input *in, struct input_stream *stream);
 u64 ring_first_time(struct input *in, const struct input_stream *stream);
 /* When the oldest stream of any failure begins, or 0. */
 u64 input_first_time(struct input *in);
+
+/* returns.c: read them after the excerpts, and sift them once the symbols are known. */
+void returns_read(struct input *in, struct input_stream *stream, const struct ptlog_cpu *cpu);
+void returns_sift(struct input *in, void *unused);
+void stream_add_return(struct input_stream *stream, u64 addr);
 
 /* splice.c */
 void splice_older(struct input *in, struct input_stream *stream);

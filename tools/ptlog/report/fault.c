@@ -161,6 +161,8 @@ static bool is_way_in_lost(const struct report *report, size_t nr)
 
 	if (!report->in->has_kernel || !nr || scene->idle || !scene->track)
 		return false;
+	if (scene->refuted && frame_in_doubt(&scene->frames[nr - 1]))
+		return true;
 	if (reason == PTLOG_FREEZE_HUNG_TASK)
 		return !call_enters(&scene->frames[nr - 1].call);
 	if (!is_hang(reason) || (!scene->track->cut && !scene->track->wrapped))

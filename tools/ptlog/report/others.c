@@ -28,6 +28,8 @@ static void say_chain(struct out *out, const struct scene *scene, size_t length)
 	for (size_t i = scene->nr_frames; i-- && length > 1;) {
 		const struct call *call = &scene->frames[i].call;
 
+		if (scene->frames[i].bridged && frame_in_doubt(&scene->frames[i]))
+			break;
 		if (same_function(call->fn, inner) || !call->fn)
 			continue;
 		out_str(out, " <- ");

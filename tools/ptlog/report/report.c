@@ -26,18 +26,6 @@ static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
 	};
 }
 
-/* When the task that has stalled on the CPU of @stream came onto it, or 1 if unknown; else 0. */
-static u64 stall_time(const struct input_stream *stream)
-{
-	u64 tsc = 0;
-
-	for (size_t i = 0; i < stream->nr_excerpts; i++) {
-		if (stream->excerpts[i].kind != PTLOG_EXCERPT_SLEEP)
-			tsc = max_t(u64, tsc, stream->excerpts[i].since_tsc ?: 1);
-	}
-	return tsc;
-}
-
 /*
  * The way into a hang lies near the start of a stream. That of the focus comes
  * first; the other CPUs that are stuck may hold what it waits for.
@@ -50,7 +38,8 @@ static void plan_ways_in(struct report *report)
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		const struct input_stream *stream = &in->streams[i];
 		u64 size = stream->pt.cpu == report->focus->cpu ? 0 : stream->buffer.size;
-		u64 tsc = is_hang(report->fault.reason) && size <= room ? stall_time(stream) : 0;
+		bool wanted = is_hang(report->fault.reason) && size <= room;
+		u64 tsc = wanted ? stream_stall_time(stream) : 0;
 
 		room -= tsc ? size : 0;
 		report->way_in[i] = tsc ?: sleeper_time(report, stream);

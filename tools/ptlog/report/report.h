@@ -46,6 +46,7 @@ enum reach {
  * @idle: it had nothing to do
  * @looping: its innermost function was going round a loop
  * @spinning: that, or it was in a loop that writes no packets
+ * @refuted: its real stack shows that some frames from before a gap have ended
  * @asleep: it is a task that was on no CPU
  */
 struct scene {
@@ -66,6 +67,7 @@ struct scene {
 	bool idle;
 	bool looping;
 	bool spinning;
+	bool refuted;
 	bool asleep;
 };
 
@@ -276,6 +278,9 @@ void scene_take_stack(struct scene *scene, const struct task *task, size_t nr);
 /* Whether the kernel found that it made no progress; and whether that may be what was wrong. */
 bool is_lockup(u32 reason);
 bool is_hang(u32 reason);
+
+/* stall.c: take the doubt from those of @scene's frames that have outlasted its gaps. */
+void stall_hold_frames(const struct report *report, struct scene *scene);
 
 /* sleeper.c. Move the focus to the task that waits, after a pass: a hung one, or the boot's. */
 void focus_on_hung_task(struct report *report);

@@ -84,22 +84,6 @@ void scene_take_stack(struct scene *scene, const struct task *task, size_t nr)
 		scene->frames[i] = task->frames[i];
 }
 
-/*
- * The innermost frame is where the CPU is. A frame that holds, and whose call
- * was seen, vouches for its caller if only gaps within a stall have come since.
- */
-static void hold_frames(struct scene *scene)
-{
-	for (size_t i = scene->nr_frames; i--;) {
-		struct frame *frame = &scene->frames[i];
-
-		if (frame->bridged)
-			frame->stale = false;
-		if (frame_in_doubt(frame) || !call_enters(&frame->call))
-			break;
-	}
-}
-
 static void take_track(struct scene *scene, size_t nr_frames)
 {
 	const struct track *track = scene->track;
@@ -107,7 +91,6 @@ static void take_track(struct scene *scene, size_t nr_frames)
 	u64 insns = task->cost.insns;
 
 	scene_take_stack(scene, task, nr_frames);
-	hold_frames(scene);
 	if (nr_frames < task->nr_frames) {
 		scene->stopped = true;
 		scene->stopper = task->frames[nr_frames];
@@ -159,8 +142,10 @@ static void add_scene(struct report *report, size_t cpu)
 	if (scene.reach == REACH_NO_TRACE && !scene.recorded &&
 	    (cpu >= in->nr_cpus || !in->cpus[cpu].signature) && scene.cpu != culprit_cpu(in))
 		return;
-	if (has_stack(&scene))
+	if (has_stack(&scene)) {
 		take_track(&scene, nr_frames);
+		stall_hold_frames(report, &scene);
+	}
 	name_place(report, &scene);
 	scene.idle = is_idle(&scene);
 	*array_add(report->scenes, report->nr_scenes) = scene;
