@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """With early_pt alone, the code of old trace stays known however much is patched later."""
 
+import json
+
 import pytest
 
 from harness import story, tool, vm
@@ -50,10 +52,16 @@ def test_an_oops_under_ftrace_decodes_after_it_was_switched_off_and_on(ram):
 def test_code_that_is_alive_keeps_its_name(ram):
     report = story.report(ram, "--failure=2")
     assert report["signature"] == "panic:ptlog_crash_panic"
-    assert set().union(*tool.gaps(ram, "--failure=2")) <= {"wrap", "overwritten"}
     names = set(story.summary(ram, "--failure=2"))
     assert "ftrace_trampoline" in names
     assert any(name and name.startswith("bpf_prog_") and name.endswith("_held") for name in names)
+
+
+def test_the_rings_keep_their_last_ten_seconds_and_all_while_there_is_room(ram, request):
+    since = ["--since=10s"] if "many_switches" in request.node.name else []
+    lines = tool.run("calls", ram, "--failure=2", "--json", *since).stdout.splitlines()
+    causes = {json.loads(line)["cause"] for line in lines if '"type":"gap"' in line}
+    assert len(lines) > 1000 and causes <= {"wrap", "overwritten"}
 
 
 def test_a_saved_trace_knows_as_much(ram, tmp_path):
