@@ -16,16 +16,19 @@ for i in $(seq $rounds); do
     echo 0 > $O; echo 1 > $O; : > $P/hold; {trigger("warn")}
     echo off > $P/state; echo arm > $P/state
 done
-perf record -e intel_pt// -o /tmp/data sh -c "for i in $(seq -s ' ' $rounds); do sleep 0.01; done"
 kill $busy
+perf record -e intel_pt// -o /tmp/data -N -B --no-bpf-event -- \\
+    sh -c "for i in $(seq -s ' ' $rounds); do sleep 0.01; done"
 """
-SUSPEND = f"""echo deep > /sys/power/mem_sleep; {WORK} &
+# Shared folders do not outlast a suspend.
+SUSPEND = f"""exec > /dev/null 2>&1; echo deep > /sys/power/mem_sleep; {WORK} &
 echo mem > /sys/power/state; {WORK} count=3000; echo '<0>still alive' > /dev/kmsg; sleep 1000"""
 
 
 def run_harshly(directory, script, append="", **options):
     run = vm.boot(directory, script, append=f"{HARSH} {append}", on=[("still alive", "end")],
-                  qemu=model.options(skid=SKID_NS, seed=1, log=directory / "model.log"), **options)
+                  qemu=model.options(skid=SKID_NS, seed=1, log=directory / "model.log"),
+                  timeout=300, **options)
     assert "still alive" in run.console and "Uhhuh" not in run.console, run
     assert len(model.log(directory / "model.log", "pmi")) > 100
     return run

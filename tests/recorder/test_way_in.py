@@ -91,7 +91,7 @@ def test_the_way_into_the_sleep_of_a_hung_task_is_kept_on_a_busy_cpu(guest):
 
     record = snap(guest, "hung")
     hung = record.copies[0].freezes[0]
-    (sleep,) = (excerpt for excerpt in record.excerpts(record.cpus[0])
+    (sleep,) = (excerpt for excerpt in record.excerpts(record.copies[0].cpus[0])
                 if excerpt.pid == hung.address)
     assert sum(sleep.tsc < entry["tsc"] < hung.tsc
                for entry in model.log(guest.directory / "model.log", "pmi")) >= 12

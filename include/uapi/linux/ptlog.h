@@ -627,7 +627,8 @@ enum ptlog_excerpt_kind {
  * @clock_offset: as &ptlog_cpu.clock_offset, for these bytes
  *
  * The first two kinds last for as long as the CPU stays in the kernel and in
- * @task, without idling. The last may outlast the sleep.
+ * @task, without idling, and the last for as long as @task sleeps. Those that
+ * are out of date go at a freeze, a copy or a hold.
  */
 struct ptlog_excerpt {
 	__u32 kind;

@@ -193,7 +193,8 @@ bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_fre
 
 	copy = &copies[index];
 	clear(copy, count(&ptlog_status->nr_copies));
-	ptlog_arch_copy(index, &trouble->at, warning);
+	ptlog_arch_copy(index, &trouble->at, warning,
+			trouble->reason == PTLOG_FREEZE_HUNG_TASK ? trouble->address : 0);
 	if (first)
 		copy->freezes[0] = *first;
 	ptlog_describe_trouble(&copy->freezes[!!first], trouble);

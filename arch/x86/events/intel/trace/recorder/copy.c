@@ -30,26 +30,37 @@ struct job {
 	u64 room;
 };
 
-/* The ring of a stuck CPU has little but the loop, so the way in comes first. */
+/* The hung task that each copy is about, or 0. */
+static pid_t hung_pids[PTLOG_NR_COPIES];
+
+static void copy_excerpt(struct job *job, unsigned int row)
+{
+	const struct ptlog_excerpt *from = &pt_ring_excerpts(job->ring)[row];
+	struct ptlog_excerpt *to = &job->header->excerpts[job->row->nr_excerpts];
+
+	if (!from->kind || from->size > job->room - pt_copy_trace_size(job->ring->topa.size) / 4)
+		return;
+	*to = *from;
+	to->data_phys = job->data;
+	memcpy(ptlog_virt(to->data_phys), ptlog_virt(from->data_phys), to->size);
+	job->data += to->size;
+	job->room -= to->size;
+	job->row->nr_excerpts++;
+}
+
+/* The ring of a stuck CPU has little but the loop, so the way in comes first, best part first. */
 static void copy_way_in(struct job *job)
 {
-	const struct ptlog_excerpt *from = pt_ring_excerpts(job->ring);
-	u64 least = job->room / 4;
-	unsigned int i;
+	unsigned int loop = pt_stall_latest_loop(), row;
+	pid_t hung = READ_ONCE(hung_pids[job->index]);
 
-	for (i = 0; i < PT_ROW_SLEEP; i++, from++) {
-		struct ptlog_excerpt *to = &job->header->excerpts[i];
-
-		to->kind = PTLOG_EXCERPT_NONE;
-		if (!from->kind || from->size > job->room - least)
-			continue;
-		*to = *from;
-		to->data_phys = job->data;
-		memcpy(ptlog_virt(to->data_phys), ptlog_virt(from->data_phys), to->size);
-		job->data += to->size;
-		job->room -= to->size;
-	}
-	job->row->nr_excerpts = PT_ROW_SLEEP;
+	job->row->nr_excerpts = 0;
+	copy_excerpt(job, PT_ROW_LOOP + loop);
+	copy_excerpt(job, PT_ROW_STALL);
+	copy_excerpt(job, PT_ROW_LOOP + !loop);
+	for (row = PT_ROW_SLEEP; hung && row < pt_nr_rows(job->ring->topa.size); row++)
+		if (pt_ring_excerpts(job->ring)[row].task.pid == hung)
+			copy_excerpt(job, row);
 }
 
 static void copy_trace(struct job *job, const struct topa_cursor *cursor)
@@ -92,7 +103,7 @@ static void fill_area(struct job *job, const struct topa_cursor *cursor, bool wr
 
 	early_pt_save_state(&job->header->state, writing ? job->at->regs : NULL);
 	ptlog_cpu_copy_store(&row->store);
-	pt_stall_check(job->at->regs);
+	pt_excerpts_prune(job->at->regs);
 	copy_way_in(job);
 	copy_trace(job, cursor);
 	ptlog_kept_flush(job->header, job->data - area);
@@ -157,11 +168,12 @@ static bool wants_peace(int cpu)
 #endif
 }
 
-void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning)
+void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung)
 {
 	struct ptlog_cpu *rows = ptlog_copy_cpus(index);
 	int cpu;
 
+	WRITE_ONCE(hung_pids[index], hung);
 	/* The others first, since a copy takes a while and their rings are running. */
 	for_each_possible_cpu(cpu) {
 		bool ask = cpu_online(cpu) && !(for_warning && wants_peace(cpu));

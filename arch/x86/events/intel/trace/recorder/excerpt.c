@@ -41,6 +41,18 @@ void pt_excerpt_drop(const struct pt_ring *ring, unsigned int row)
 	ptlog_kept_flush(excerpt, sizeof(*excerpt));
 }
 
+/* Before a reader comes: a stall or a sleep that is over has no way in. @regs may be NULL. */
+void pt_excerpts_prune(struct pt_regs *regs)
+{
+	const struct pt_ring *ring = pt_recorder_ring(raw_smp_processor_id());
+
+	if (!ring->interrupts)
+		return;
+	if (regs)
+		pt_stall_prune(regs);
+	pt_sleep_prune(ring);
+}
+
 /* Fills @row with the trace that ends at the place @back. @about says what it is. */
 void pt_excerpt_take(const struct pt_view *view, unsigned int row, u64 back,
 		     const struct ptlog_excerpt *about)

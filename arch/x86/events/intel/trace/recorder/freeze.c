@@ -62,10 +62,12 @@ static void answer(void *arg, struct pt_regs *here)
 	if (first && row->state_phys) {
 		writing |= flags & PTLOG_CPU_F_FATAL && msrs.ctl & RTIT_CTL_TRACEEN;
 		early_pt_save_state(ptlog_virt(row->state_phys), writing ? at->regs : NULL);
-		pt_stall_check(at->regs);
 	}
 	set_mask_bits(&row->flags, 0, flags | PTLOG_CPU_F_ASKED);
 	ptlog_kept_flush(row, sizeof(*row));
+	/* Last, since it looks at tasks, which may be what is broken. */
+	if (first)
+		pt_excerpts_prune(at->regs);
 }
 
 /* Guarded by itself, so that damage to this CPU's record does not cost the others theirs. */

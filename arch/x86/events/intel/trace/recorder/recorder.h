@@ -196,7 +196,7 @@ bool pt_request_wait(bool (*done)(unsigned int arg), unsigned int arg, unsigned 
 		     const struct ptlog_place *at);
 
 /* sync.c */
-void pt_sync_answer(void);
+void pt_sync_answer(struct pt_regs *regs);
 
 /* copy.c */
 void pt_copy_answer(unsigned int index, const struct ptlog_place *at);
@@ -216,7 +216,10 @@ int pt_pmi_acknowledge(void);
 void pt_pmi_work(struct pt_regs *regs);
 
 /* stall.c */
-void pt_stall_check(struct pt_regs *regs);
+unsigned int pt_stall_latest_loop(void);
+
+/* excerpt.c */
+void pt_excerpts_prune(struct pt_regs *regs);
 
 /* freeze.c */
 void pt_freeze_answer(const struct ptlog_place *at);

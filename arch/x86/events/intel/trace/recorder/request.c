@@ -117,7 +117,7 @@ int early_pt_nmi(struct pt_regs *regs)
 
 		serve(&(struct ptlog_place) { regs->ip, regs });
 		if (take(PT_REQUEST_SYNC))
-			pt_sync_answer();
+			pt_sync_answer(regs);
 		if (take(PT_REQUEST_ANNOUNCE))
 			ptlog_announce_here();
 	}

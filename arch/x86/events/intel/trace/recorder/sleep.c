@@ -44,16 +44,27 @@ void pt_sleep_forget(void)
 	*raw_cpu_ptr(&store_reader) = (struct reader) { };
 }
 
+static bool is_asleep(const struct ptlog_excerpt *excerpt)
+{
+	return excerpt->kind && ptlog_task_is_blocked(excerpt->task.pid, excerpt->switches);
+}
+
+void pt_sleep_prune(const struct pt_ring *ring)
+{
+	unsigned int row;
+
+	for (row = PT_ROW_SLEEP; row < pt_nr_rows(ring->topa.size); row++)
+		if (!is_asleep(&pt_ring_excerpts(ring)[row]))
+			pt_excerpt_drop(ring, row);
+}
+
 static bool find_free_row(struct round *round)
 {
 	const struct pt_ring *ring = round->view->ring;
 
-	for (; round->row < pt_nr_rows(ring->topa.size); round->row++) {
-		const struct ptlog_excerpt *excerpt = &pt_ring_excerpts(ring)[round->row];
-
-		if (!excerpt->kind || !ptlog_task_is_blocked(excerpt->task.pid, excerpt->switches))
+	for (; round->row < pt_nr_rows(ring->topa.size); round->row++)
+		if (!is_asleep(&pt_ring_excerpts(ring)[round->row]))
 			return true;
-	}
 	return false;
 }
 
@@ -77,7 +88,7 @@ static void keep(struct round *round, const struct ptlog_entry_switch *entry, u6
 		.switches = entry->prev_switches,
 	};
 
-	if (!ptlog_task_is_blocked(about.task.pid, about.switches) || !find_free_row(round))
+	if (!is_asleep(&about) || !find_free_row(round))
 		return;
 	seek(round, about.tsc);
 	pt_excerpt_take(round->view, round->row++, round->back - min(round->back, AFTER_SWITCH),

@@ -92,11 +92,21 @@ void pt_stall_forget(void)
 		pt_excerpt_drop(ring, row);
 }
 
-/* At a freeze or a copy, where @regs may be NULL: a stall that is over has no way in. */
-void pt_stall_check(struct pt_regs *regs)
+void pt_stall_prune(struct pt_regs *regs)
 {
-	if (regs && has_progressed(raw_cpu_ptr(&cpu_stall), regs))
+	if (has_progressed(raw_cpu_ptr(&cpu_stall), regs))
 		pt_stall_forget();
+}
+
+/* Which of the two loops the CPU was seen in last. If in both, the one that it entered later. */
+unsigned int pt_stall_latest_loop(void)
+{
+	const struct loop *loops = raw_cpu_ptr(&cpu_stall)->loops;
+
+	static_assert(PT_NR_LOOPS == 2);
+	if (loops[0].last_tsc == loops[1].last_tsc)
+		return loops[1].first_tsc > loops[0].first_tsc;
+	return loops[1].last_tsc > loops[0].last_tsc;
 }
 
 static void note_progress(struct stall *stall)
@@ -190,7 +200,7 @@ static unsigned int level(void)
 }
 
 /* Returns true if @newest is of a loop that is known, and has not been left meanwhile. */
-static bool follow_loop(struct loop *loop, const struct profile *newest, unsigned long ip)
+static bool follow_loop(struct loop *loop, const struct profile *newest, unsigned long ip, u64 now)
 {
 	struct profile here = { 1, { ip / L1_CACHE_BYTES } };
 
@@ -198,7 +208,7 @@ static bool follow_loop(struct loop *loop, const struct profile *newest, unsigne
 		loop->left |= level() <= loop->level && !fits(&here, &loop->profile);
 		return false;
 	}
-	loop->last_tsc = ptlog_arch_clock();
+	loop->last_tsc = now;
 	loop->level = min(loop->level, level());
 	return !loop->left;
 }
@@ -213,7 +223,7 @@ static void watch_loops(const struct pt_view *view, struct stall *stall, unsigne
 
 	take_profile(view, 0, span, &newest);
 	for (loop = stall->loops; loop < stall->loops + PT_NR_LOOPS; loop++) {
-		known |= follow_loop(loop, &newest, ip);
+		known |= follow_loop(loop, &newest, ip, now);
 		if (lifetime(loop) < lifetime(least))
 			least = loop;
 	}

@@ -6,7 +6,10 @@
  */
 #include <linux/delay.h>
 #include <linux/percpu.h>
+#include <linux/sched/task_stack.h>
 #include <linux/smp.h>
+
+#include <asm/irq_regs.h>
 
 #include "recorder.h"
 
@@ -17,7 +20,7 @@ static unsigned int round;
 static DEFINE_PER_CPU(unsigned int, followed);
 
 /* With interrupts off, or in an NMI. A CPU that is at work on its trace is asked again. */
-void pt_sync_answer(void)
+void pt_sync_answer(struct pt_regs *regs)
 {
 	/* Pairs with the release in ptlog_arch_sync_all(). */
 	unsigned int now = smp_load_acquire(&round);
@@ -25,13 +28,16 @@ void pt_sync_answer(void)
 	if (early_pt_is_guarded() || pt_recorder_is_busy())
 		return;
 	ptlog_arch_sync();
+	if (ptlog_is_held())
+		pt_excerpts_prune(regs);
 	/* Whoever sees this also sees the CPU's row. */
 	smp_store_release(this_cpu_ptr(&followed), now);
 }
 
 static void answer_call(void *unused)
 {
-	pt_sync_answer();
+	/* The CPU that asks calls this directly. */
+	pt_sync_answer(in_hardirq() ? get_irq_regs() : task_pt_regs(current));
 }
 
 static DEFINE_PER_CPU(call_single_data_t, call) = CSD_INIT(answer_call, NULL);

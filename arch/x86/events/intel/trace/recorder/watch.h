@@ -30,10 +30,12 @@ void pt_excerpt_drop(const struct pt_ring *ring, unsigned int row);
 
 /* stall.c: @written is how much trace has come since the last call. */
 void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs);
+void pt_stall_prune(struct pt_regs *regs);
 void pt_stall_forget(void);
 
 /* sleep.c: sees to the sleeps that began up to @tsc, and within @back bytes. */
 void pt_sleep_watch(const struct pt_view *view, u64 tsc, u64 back);
+void pt_sleep_prune(const struct pt_ring *ring);
 void pt_sleep_forget(void);
 
 #endif /* _INTEL_TRACE_RECORDER_WATCH_H */
