@@ -2,12 +2,13 @@
 """The names of functions and tasks: demangled, inlined, and as filters."""
 
 import re
+import subprocess
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from harness import compiled, formats, memory, story, tool
+from harness import compiled, formats, memory, puppet, story, tool
 from harness.compiled import CHAIN
 
 SPTDECODE = tool.PTLOG.with_name("sptdecode")
@@ -242,3 +243,14 @@ def test_inlined_methods_are_demangled_and_selected(tmp_path: Path, compiler: st
         [_, line] = story.text("calls", "--source", *program.arguments(),
                                "--function", name).splitlines()
         assert line.endswith("at program.cc:5 (inlined shop::Cart::add(int)) from program.cc:10")
+
+
+@pytest.mark.parametrize("names", [("__text_end", "__thunk"), ("__thunk", "__text_end")])
+def test_a_label_goes_before_the_bound_of_a_section_at_its_address(tmp_path, names):
+    program, stream = tmp_path / "program", tmp_path / "stream"
+    source = "".join(f"{name}:\n" for name in names) + "call *%rax\n"
+    subprocess.run(["gcc", "-nostdlib", "-static", "-Wl,-e0,-Ttext=0x401000", "-x", "assembler",
+                    "-", "-o", program], input=source, text=True, check=True)
+    cpu = puppet.Cpu({"__thunk": 0x401000}, "__thunk")
+    stream.write_bytes(cpu.data + b"\xcd" + (0x401000).to_bytes(8, "little"))
+    assert tool.called("--pt", stream, "-e", program) == ["__thunk"]

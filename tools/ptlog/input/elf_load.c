@@ -65,10 +65,19 @@ static void map_segments(struct input *in, const struct elf_file *file,
 }
 
 /* Of the names of one address, the one that its callers are likely to know it by. */
+/* By the names that linker scripts give them. */
+static bool is_bound(const char *name)
+{
+	const char *suffix = strrchr(name, '_');
+
+	return !strncmp(name, "__start_", 8) || !strncmp(name, "__stop_", 7) ||
+	       (name[0] == '_' && (!strcmp(suffix, "_start") || !strcmp(suffix, "_end")));
+}
+
 static enum symbol_rank rank_of(const GElf_Sym *sym, const char *name)
 {
 	if (GELF_ST_TYPE(sym->st_info) == STT_NOTYPE && name[0] == '_')
-		return RANK_MARKER;
+		return is_bound(name) ? RANK_MARKER : RANK_LABEL;
 	if (GELF_ST_BIND(sym->st_info) == STB_LOCAL)
 		return RANK_LOCAL;
 	return name[0] == '_' ? RANK_INTERNAL : RANK_FIRST;

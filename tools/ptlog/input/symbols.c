@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "input/symbols.h"
 
-#define RANK_SHIFT	30
+#define RANK_SHIFT	29
 #define MAX_REACH	1024
 
 struct module *symbols_add_module(struct symbols *table, const char *name)

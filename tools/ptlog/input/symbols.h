@@ -79,6 +79,7 @@ enum symbol_rank {
 	RANK_FIRST,
 	RANK_INTERNAL,
 	RANK_LOCAL,
+	RANK_LABEL,	/* one of no type, as some in assembly are */
 	RANK_MARKER,	/* the bound of a section, which shares its address with a function */
 };
 
