@@ -118,6 +118,9 @@ void __init early_pt_reserve(void)
 
 static bool __init keep(void)
 {
+	/* Then this CPU may have no trace unit to ask for the sizes. */
+	if (!cmdline.mem)
+		return false;
 	return early_pt_keep(boot_store_size() +
 			     ptlog_journal_size(early_pt_code_store_size(EARLY_PT_MIN_SIZE)) +
 			     early_pt_kept_memory(EARLY_PT_MIN_SIZE, 1));
