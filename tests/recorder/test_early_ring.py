@@ -35,7 +35,7 @@ def bytes_by_function(ram):
 
 
 @pytest.mark.parametrize("append", [
-    "", pytest.param("earlyprintk=ttyS0,115200", marks=pytest.mark.full)])
+    pytest.param("", marks=pytest.mark.full), "earlyprintk=ttyS0,115200"])
 def test_on_broadwell_it_would_hold_a_distributions_tables_too(tmp_path, append):
     run = vm.boot(tmp_path, "true", cpu="broadwell", smp=1, mem=256, ram=tmp_path / "ram",
                   append=f"early_pt=once early_pt_buf_len=4M loglevel=7 {append}",
