@@ -34,7 +34,7 @@ SCRIPTS = {
         echo $((before - $(free))) > leaked; umount /tmp/full
         """ + "".join(f"fails 'arm freeze=warn {words}' $P/state\n" for words in BAD_WORDS) +
     "grep . $P/options/* | cmp - options; snap still_frozen",
-    "kept": "for size in 3M 3200K; do echo arm buf_len=$size > $P/state; snap kept_$size; done",
+    "kept": "for size in 896K 1M; do echo arm buf_len=$size > $P/state; snap kept_$size; done",
     "together": """for words in addr0=schedule 'skip=vfs_read addr0=' 'ADDR0=schedule skip='; do
             echo arm $words > $P/state; echo $(cat $P/options/addr0)/$(cat $P/options/skip)
         done; echo arm early-pt-addr0= > $P/state""",
@@ -83,10 +83,11 @@ def test_a_failed_arm_keeps_the_options_and_the_frozen_trace_and_leaks_nothing(g
 
 def test_new_rings_take_the_place_of_the_old_in_kept_memory(guest):
     guest.output("kept")
-    before, after = snap(guest, "kept_3M"), snap(guest, "kept_3200K")
-    assert [cpu.ring.size for cpu in after.cpus] == [3200 << 10] * 2
-    assert sum(cpu.ring.size + cpu.store.size for cpu in before.cpus + after.cpus) > \
-        KEPT_SIZE // 2 - after.boot.size - after.code.size, "there is room for both"
+    before, after = snap(guest, "kept_896K"), snap(guest, "kept_1M")
+    assert [cpu.ring.size for cpu in after.cpus] == [1 << 20] * 2
+    # With its store, copies and excerpts, a ring takes over three times its size.
+    assert 3 * sum(cpu.ring.size for cpu in before.cpus + after.cpus) > \
+        KEPT_SIZE // 2 - after.boot.size - after.code.size - after.archive.size, "both would fit"
     assert all(0 <= place - KEPT_START < KEPT_SIZE // 2
                for cpu in after.cpus for place in (cpu.ring.base, cpu.store.data))
     assert "too small" not in guest.console

@@ -97,7 +97,7 @@ def test_a_record_of_version_1_opens_and_the_rings_stay_kept_when_armed_again(tm
         ram.write(data)
     vmlinux(tmp_path / "old-vmlinux", old)
     run = vm.boot(tmp_path, "cd /share; ptlog save --previous-boot -e old-vmlinux -o saved && "
-                  "ptlog arm --size 64K && ptlog arm --size 8M", smp=4, mem=256,
+                  "ptlog arm --size 64K && ptlog arm --size 2M", smp=4, mem=256,
                   append="early_pt_mem=40M@128M", ram=tmp_path / "ram")
     (tmp_path / "ram").unlink()
     assert run.status == 0 and old.version == 1, run

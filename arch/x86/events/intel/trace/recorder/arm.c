@@ -25,11 +25,14 @@ static void choose_sizes(const struct early_pt_settings *settings)
 
 	/* A region from the boot can be larger than any that is to be had now. */
 	ring_size = pt_ring_fit_size(settings->size, TOPA_MAX_REGION);
-	ring_size = early_pt_fit_kept(ring_size, nr_cpus);
+	if (early_pt_may_shrink(settings))
+		ring_size = early_pt_fit_kept(ring_size, nr_cpus);
 	if (pt_recorder_ring(cpu)->topa.size != ring_size) {
 		ring_size = early_pt_fit_size(settings->size, MAX_PIECE);
-		early_pt_explain_kept(ring_size, nr_cpus);
-		ring_size = early_pt_fit_kept(ring_size, nr_cpus);
+		if (early_pt_may_shrink(settings)) {
+			early_pt_explain_kept(ring_size, nr_cpus);
+			ring_size = early_pt_fit_kept(ring_size, nr_cpus);
+		}
 	}
 
 	resized = true;

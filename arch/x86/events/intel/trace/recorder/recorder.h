@@ -73,6 +73,7 @@ u64 early_pt_cpu_memory(u64 ring);
 u64 early_pt_fit_size(u64 asked, u64 limit);
 void early_pt_measure_kept(u64 spare);
 u64 early_pt_kept_memory(u64 ring, unsigned int nr_cpus);
+bool early_pt_may_shrink(const struct early_pt_settings *settings);
 u64 early_pt_fit_kept(u64 ring, unsigned int nr_cpus);
 void early_pt_explain_kept(u64 asked, unsigned int nr_cpus);
 unsigned int early_pt_nr_cpus(const struct early_pt_settings *settings);

@@ -42,10 +42,13 @@ u64 early_pt_fit_size(u64 asked, u64 limit)
 
 /* What the kept memory has for the CPUs; 0 without any. */
 static u64 kept_room;
+/* Only this size is cut down to fit. One that is asked for later is applied as it is, or fails. */
+static u64 size_at_boot;
 
 /* Called while no CPU has a part of the kept memory. @spare is still to be taken from it. */
 void __init early_pt_measure_kept(u64 spare)
 {
+	size_at_boot = early_pt_settings.size;
 	kept_room = ptlog_is_kept() ? max(ptlog_kept_room(), spare + 1) - spare : 0;
 }
 
@@ -60,6 +63,11 @@ u64 early_pt_kept_memory(u64 ring, unsigned int nr_cpus)
 	u64 align = ring_alignment(ring);
 
 	return nr_cpus * (early_pt_cpu_memory(ring) + round_up(ring, align) - ring) + align;
+}
+
+bool early_pt_may_shrink(const struct early_pt_settings *settings)
+{
+	return kept_room && settings->size == size_at_boot;
 }
 
 /* The largest ring up to @ring with which @nr_cpus fit in the kept memory, or else the smallest. */
