@@ -33,6 +33,11 @@ static u64 take(struct pt_packet_reader *reader, unsigned int bytes)
 	unsigned int i;
 	u64 value = 0;
 
+	if (bytes && bytes <= sizeof(value) && min(reader->piece, reader->left) >= sizeof(value)) {
+		value = get_unaligned_le64(reader->next) & GENMASK_ULL(8 * bytes - 1, 0);
+		skip(reader, bytes);
+		return value;
+	}
 	for (i = 0; i < bytes && reader->left; i++) {
 		find_piece(reader);
 		if (i < sizeof(value))

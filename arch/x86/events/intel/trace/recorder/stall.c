@@ -163,7 +163,9 @@ static bool window_fits(const struct pt_view *view, u64 back, const struct profi
 static u64 find_start(const struct pt_view *view, u64 start, const struct profile *loop)
 {
 	u64 size = view->ring->topa.size, window = pt_window_size(size), back;
-	u64 limit = min(view->reach, 4 * pt_step_size(size));
+	/* An older one would have been seen before, or has begun in the excerpt of the stall. */
+	u64 oldest = pt_ring_is_one_region() ? size : 2 * pt_step_size(size) + start + 3 * window;
+	u64 limit = min3(view->reach, oldest, pt_scale(size));
 
 	/* One odd window can be a burst of interrupts. */
 	for (back = start + window; back <= start + 2 * window; back += window) {
