@@ -148,7 +148,8 @@ void ptlog_arch_forget_guards(void);
 /* In such a call: stop this CPU's trace, or copy it, and ask the others to; wait for them. */
 void ptlog_arch_freeze(const struct ptlog_place *at);
 void ptlog_arch_wait_freeze(const struct ptlog_place *at);
-void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung);
+void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning,
+		     pid_t hung);
 void ptlog_arch_wait_copy(unsigned int index, const struct ptlog_place *at);
 
 /* Has each other CPU call ptlog_announce_here(). */

@@ -172,6 +172,7 @@ static void describe_ring(int cpu)
 static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 {
 	struct ptlog_buffer *buffer = &this_row()->recorder;
+	u64 config = config_of(raw_smp_processor_id(), caps);
 	struct pt_msrs msrs;
 	unsigned int n;
 
@@ -183,7 +184,7 @@ static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 		return;
 	}
 
-	msrs = (struct pt_msrs) { .ctl = pt_config_to_ctl(config_of(raw_smp_processor_id(), caps)) };
+	msrs = (struct pt_msrs) { .ctl = pt_config_to_ctl(config) };
 	msrs.ctl |= RTIT_CTL_TRACEEN | RTIT_CTL_OS | (armed.user ? RTIT_CTL_USR : 0);
 	for (n = 0; has_ranges(caps) && n < armed.nr_ranges; n++) {
 		msrs.ctl |= pt_range_ctl(n, PT_RANGE_FILTER);

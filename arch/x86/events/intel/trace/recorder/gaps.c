@@ -23,7 +23,7 @@ const char *pt_stop_text(enum ptlog_stop_cause cause)
 	case PTLOG_STOP_LBR:
 		return "perf uses LBR, which this CPU cannot run beside PT";
 	case PTLOG_STOP_VMX:
-		return "this CPU cannot trace in VMX operation; kvm.enable_virt_at_load=0 leaves that off until a guest runs";
+		return "this CPU cannot trace in VMX operation; see kvm.enable_virt_at_load=0";
 	case PTLOG_STOP_FULL:
 		return "its buffer is full, and the mode is once";
 	case PTLOG_STOP_ERROR:
@@ -39,8 +39,11 @@ void pt_log_cause(enum ptlog_stop_cause cause)
 	if (!pt_stop_text(cause) || READ_ONCE(ptlog_dying) || test_bit(cause, &logged) ||
 	    test_and_set_bit(cause, &logged))
 		return;
-	printk_deferred(KERN_NOTICE pr_fmt("not recording on CPU %d: %s\n"), raw_smp_processor_id(),
-			pt_stop_text(cause));
+	/* The scheduler's locks may be held. */
+	guard(irqsave)();
+	printk_deferred_enter();
+	pr_notice("not recording on CPU %d: %s\n", raw_smp_processor_id(), pt_stop_text(cause));
+	printk_deferred_exit();
 }
 
 void pt_log_anew(void)

@@ -17,8 +17,6 @@ static DEFINE_PER_CPU(u8, depth);
 /* The registers at the innermost guarded call, which lie on its stack. */
 static DEFINE_PER_CPU(struct pt_regs *, way_out);
 
-void early_pt_call_with_regs(void *arg, struct pt_regs *regs, ptlog_guarded_fn *fn);
-
 /* Calls @fn with interrupts off, and returns even if it faults. Safe in any context. */
 void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
 {

@@ -237,6 +237,8 @@ static int parse_config(struct parser *p, char *text)
 	return check_config(p, p->settings.config);
 }
 
+#define FREEZE_CAUSES	"oops, hardlockup, softlockup, rcu_stall, hung_task, warn and kasan"
+
 static int parse_freeze(struct parser *p, char *text)
 {
 	static const char * const names[] = {
@@ -256,7 +258,7 @@ static int parse_freeze(struct parser *p, char *text)
 		int i = match_string(names, ARRAY_SIZE(names), name);
 
 		if (i < 0)
-			return refuse(p, "the causes are warn, kasan, softlockup, rcu_stall, oops, hardlockup and hung_task");
+			return refuse(p, "the causes are %s", FREEZE_CAUSES);
 		p->settings.policy.stops |= reasons[i];
 	}
 	return 0;

@@ -215,10 +215,10 @@ bool pt_packet_next(struct pt_packet_reader *reader, struct pt_packet *packet)
 bool pt_packet_read_psb(struct pt_packet_reader *reader, struct pt_psb *psb)
 {
 	struct pt_packet packet;
-	unsigned int packets;
+	unsigned int nr;
 
 	*psb = (struct pt_psb) { };
-	for (packets = 0; reader->in_status && reader->left && packets < MAX_PSB_PACKETS; packets++) {
+	for (nr = 0; reader->in_status && reader->left && nr < MAX_PSB_PACKETS; nr++) {
 		packet.type = PT_PACKET_OTHER;
 		if (!take_packet(reader, &packet))
 			return false;

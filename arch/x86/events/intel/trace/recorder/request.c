@@ -38,6 +38,7 @@ void pt_request(int cpu, enum pt_request request)
 	struct mailbox *box = per_cpu_ptr(&mailbox, cpu);
 
 	set_bit(request, &box->requests);
+	/* Pairs with the atomic_xchg() in early_pt_nmi(), which must then find the request. */
 	smp_mb__before_atomic();
 	atomic_inc(&box->sent);
 	__apic_send_IPI(cpu, NMI_VECTOR);

@@ -73,7 +73,8 @@ static u64 bytes_after_fault(const struct source *source, unsigned long ip)
 	for (before = reader.left; pt_packet_next(&reader, &packet); before = reader.left) {
 		if (packet.type == PT_PACKET_FROM && packet.value == ip)
 			after_fault = reader.left;
-		if (packet.type == PT_PACKET_BRANCH && packet.value == (unsigned long)ptlog_keep_trace)
+		if (packet.type == PT_PACKET_BRANCH &&
+		    packet.value == (unsigned long)ptlog_keep_trace)
 			in_hook = before;
 	}
 	return after_fault ?: in_hook;
@@ -127,7 +128,7 @@ static void print_step(const struct step *step)
 		pr_emerg("  %pS%s\n", (void *)step->to, times);
 }
 
-/* Old trace must not pass for the way to the panic. Returns true if it has said why there is none. */
+/* Old trace must not pass for the way to the panic. Returns true after saying why it is old. */
 static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptlog_cpu *row,
 			     bool is_copy)
 {
@@ -137,11 +138,13 @@ static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptl
 
 	/* A pause for this very report ends at its first sign. */
 	if (!(freeze->flags & PTLOG_FREEZE_F_SURVIVED) &&
-	    (cause == PTLOG_STOP_FROZEN || (cause == PTLOG_STOP_REPORT && stop->tsc >= freeze->tsc)))
+	    (cause == PTLOG_STOP_FROZEN ||
+	     (cause == PTLOG_STOP_REPORT && stop->tsc >= freeze->tsc)))
 		return false;
 
 	if (tsc_khz && stop->cause == cause && (!is_copy || stop->tsc < freeze->tsc))
-		snprintf(age, sizeof(age), " %llu ms ago", (ptlog_arch_clock() - stop->tsc) / tsc_khz);
+		snprintf(age, sizeof(age), " %llu ms ago",
+			 (ptlog_arch_clock() - stop->tsc) / tsc_khz);
 	pr_emerg("the trace of CPU %u does not lead to this panic: it stopped%s (%s)\n",
 		 freeze->culprit_cpu, age, pt_stop_text(cause) ?: ptlog_stop_name(cause));
 	return true;
