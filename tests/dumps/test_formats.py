@@ -166,7 +166,7 @@ def test_excluded_page_is_reported_as_excluded(tmp_path, kernel, write):
 
 
 def test_unknown_version_is_refused(tmp_path, kernel):
-    kernel.version = 2
+    kernel.version = 3
     for write in formats.elf, formats.raw:
         assert tool.error("report", write(tmp_path / "dump", kernel.build()))["code"] == "version"
 
