@@ -16,7 +16,7 @@ OPTIONS = ("--target-list=x86_64-softmmu", "--without-default-features", "--enab
 # Only the devices of our guests, which saves most of the build.
 DEVICES = {"configs/devices/x86_64-softmmu/ptlog.mak":
            b"".join(b"CONFIG_%s=y\n" % name for name in (
-               b"Q35", b"VIRTIO_PCI", b"VIRTIO_9P", b"HPET", b"FW_CFG_DMA"))}
+               b"Q35", b"VIRTIO_PCI", b"VIRTIO_9P", b"VIRTIO_BLK", b"HPET", b"FW_CFG_DMA"))}
 
 
 def source() -> Source:

@@ -26,10 +26,11 @@ def guest(tmp_path_factory):
                    "insmod /opt/kernel/ptlog_guest.ko; echo arm > /sys/kernel/ptlog/state",
         "bts": f"{model.mark('bts')}; {NOBODY} /tmp/sample rounds=2 run='sleep 0.01'\n"
                f"{model.mark('bts done')}",
+        "intel_bts": "/tmp/record pmu=intel_bts rounds=2",
         "guest": f"echo {ENTRIES} > {GUEST}/entries; echo 0 > {GUEST}/cpu",
         "crash": f"echo 1 > {GUEST}/endless; chmod 666 {GUEST}/cpu; {model.mark('crash')}\n"
                  f"{NOBODY} /tmp/record on=1 pages=16 rounds=2 write={GUEST}/cpu:0,{OOPS}:oops",
-    }, cpu="skylake", ram=directory / "ram", append="oops=panic isolcpus=0")
+    }, cpu="skylake", ram=directory / "ram", append="oops=panic isolcpus=0 nopti")
 
 
 @pytest.fixture(scope="module")
@@ -51,9 +52,12 @@ def test_bts_stops_the_recorder_only_while_its_task_runs_with_the_event_enabled(
     assert first[:2] == ["disable", "bts_enable"] and first[-1] == "enable" and second == []
 
 
+def test_the_recorder_yields_to_intel_bts_too(guest):
+    assert guests.counts(guest, "intel_bts")["bytes"] > 1000 * guests.BTS_RECORD
+
+
 def test_the_gap_names_the_task_that_had_the_unit(ram):
-    found = gaps(ram, 0, "lbr_bts")
-    assert found and {gap["borrower"]["comm"] for gap in found} == {"sample"}
+    assert {gap["borrower"]["comm"] for gap in gaps(ram, 0, "lbr_bts")} == {"sample", "record"}
 
 
 def test_the_report_of_a_crash_in_a_traced_system_call_names_who_had_the_unit(ram, tmp_path):

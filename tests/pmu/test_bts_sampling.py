@@ -59,7 +59,7 @@ def test_every_branch_is_sampled(guest, reference):
 def test_the_recorder_yields_and_comes_back(guest, reference):
     truth.assert_same(guests.branches(guest, "recorder_on", "sample"), reference)
     cpus = json.loads(guest.case("status").stderr)["cpus"]
-    assert [cpu["state"] for cpu in cpus] == ["hold", "hold"], "its event was disabled"
+    assert [cpu["state"] for cpu in cpus] == ["recording", "recording"], "its event was disabled"
 
     entries = model.log(guest.directory / "model.log", "enable", "disable", "end")
     before_end = entries[:entries.index({"event": "end"})]
