@@ -109,6 +109,19 @@ static void fill_area(struct job *job, const struct topa_cursor *cursor, bool wr
 	ptlog_kept_flush(job->header, job->data - area);
 }
 
+/* A unit stops by itself without a word, and the CPU's own row learns of it only at a stop. */
+static void note_early_end(struct ptlog_cpu *row)
+{
+	u64 status = __rdmsr(MSR_IA32_RTIT_STATUS);
+
+	if (status & RTIT_STATUS_STOPPED) {
+		row->recorder.flags |= PTLOG_BUFFER_F_FULL;
+		row->stop_cause = PTLOG_STOP_FULL;
+	}
+	if (status & RTIT_STATUS_ERROR)
+		row->stop_cause = PTLOG_STOP_ERROR;
+}
+
 static void copy_cpu(const struct topa_cursor *cursor, bool writing, void *arg)
 {
 	struct job *job = arg;
@@ -122,6 +135,8 @@ static void copy_cpu(const struct topa_cursor *cursor, bool writing, void *arg)
 	row->freeze_tsc = ptlog_arch_clock();
 	row->freeze_ip = job->at->ip;
 	ptlog_describe_task(&row->freeze_task, current);
+	if (cursor)
+		note_early_end(row);
 
 	if (job->ring->areas[PT_AREA_COPY + job->index])
 		fill_area(job, cursor, writing);
