@@ -54,6 +54,8 @@ def test_a_crash_at_a_random_moment(tmp_path, record, number):
     dump = tmp_path / ("ram" if run.status else "vmcore")
     check_report(story.report(dump), plan, tmp_path / "vmlinux")
     dump.unlink()
+    if run.status:
+        pytest.skip("no kdump, as with the stock kernel: CPU hotplug had the kexec lock")
 
 
 def test_the_stock_kernel_loses_its_dump_while_hotplug_has_the_kexec_lock(tmp_path, record):
