@@ -392,7 +392,7 @@ static bool release_boot_store(void)
 bool ptlog_journal_drop_boot(void)
 {
 	unsigned long flags = ptlog_journal_lock();
-	bool needed = ptlog_trace_before(boot_end_tsc);
+	bool needed = ptlog_wanted_trace_before(boot_end_tsc);
 
 	ptlog_journal_unlock(flags);
 	return !needed && !ptlog_holds_failure() && release_boot_store();

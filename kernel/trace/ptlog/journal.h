@@ -85,6 +85,7 @@ void ptlog_archive_reset(void);
 
 /* traces.c */
 bool ptlog_trace_before(u64 tsc);
+bool ptlog_wanted_trace_before(u64 tsc);
 bool ptlog_trace_between(u64 from, u64 to);
 bool ptlog_trace_ends_between(u64 from, u64 to);
 bool ptlog_failure_between(u64 from, u64 to);

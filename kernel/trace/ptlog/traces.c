@@ -19,6 +19,8 @@ static unsigned int nr_ends;
 /* So many of them, which come first, are those of failures and freezes. */
 static unsigned int nr_failures;
 static u64 oldest_end;
+/* As that, but for the excerpts of sleeps that are over, which stay until their room is needed. */
+static u64 oldest_wanted_end;
 static u64 refreshed;
 
 static u64 ticks(unsigned int ms)
@@ -27,13 +29,21 @@ static u64 ticks(unsigned int ms)
 }
 
 /* The CPUs of one failure stop at much the same time. */
-static void note_end(u64 tsc)
+static void note_end(u64 tsc, bool wanted)
 {
 	if (!tsc)
 		return;
 	oldest_end = min(oldest_end, tsc);
+	if (wanted)
+		oldest_wanted_end = min(oldest_wanted_end, tsc);
 	if (nr_ends < MAX_ENDS && (!nr_ends || abs_diff(tsc, ends[nr_ends - 1]) > ticks(1)))
 		ends[nr_ends++] = tsc;
+}
+
+static bool is_wanted(const struct ptlog_excerpt *excerpt)
+{
+	return excerpt->kind != PTLOG_EXCERPT_SLEEP ||
+	       ptlog_task_is_blocked(excerpt->task.pid, excerpt->switches);
 }
 
 /* Arming may be freeing them, under a lock that cannot be taken here. */
@@ -46,12 +56,12 @@ static void note_excerpts(const struct ptlog_cpu *row)
 	for (i = 0; i < READ_ONCE(row->nr_excerpts); i++)
 		if (!copy_from_kernel_nofault(&excerpt, &excerpts[i], sizeof(excerpt)) &&
 		    excerpt.kind)
-			note_end(excerpt.tsc);
+			note_end(excerpt.tsc, is_wanted(&excerpt));
 }
 
 static void note_freeze(const struct ptlog_cpu *row)
 {
-	note_end(READ_ONCE(row->freeze_tsc));
+	note_end(READ_ONCE(row->freeze_tsc), true);
 }
 
 static void note_rows(void (*note)(const struct ptlog_cpu *row))
@@ -75,6 +85,7 @@ static u64 refresh(void)
 		return now;
 	refreshed = now;
 	oldest_end = now;
+	oldest_wanted_end = now;
 	nr_ends = 0;
 
 	note_rows(note_freeze);
@@ -98,6 +109,13 @@ bool ptlog_trace_before(u64 tsc)
 {
 	refresh();
 	return oldest_end <= tsc + ticks(SPAN_MS);
+}
+
+/* As that, but the way into a sleep that is over does not count. */
+bool ptlog_wanted_trace_before(u64 tsc)
+{
+	refresh();
+	return oldest_wanted_end <= tsc + ticks(SPAN_MS);
 }
 
 /* Whether some trace may lie between the two times. */
