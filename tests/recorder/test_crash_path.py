@@ -73,4 +73,4 @@ def test_a_switch_logs_the_stack_pointers(moved):
     row = moved.cpus[oops.cpu]
     last = list(moved.entries(row.store, Entry.SWITCH))[-1]
     assert last.next == oops.pid and last.next_sp >> 14 == moved.state(row).sp >> 14
-    assert last.prev_sp >> 14 != last.next_sp >> 14
+    assert last.next_sp and last.prev_sp >> 14 != last.next_sp >> 14
