@@ -113,11 +113,11 @@ def test_time_stays_known_across_hibernation_with_a_reboot(tmp_path):
     """The kernel that loads the image records too, and its memory is still there."""
     with (tmp_path / "disk").open("wb") as disk:
         disk.truncate(512 << 20)
-    script = (f"mkswap /dev/vda; swapon /dev/vda; echo reboot > /sys/power/disk; sleep 60\n"
+    script = (f"mkswap /dev/vda; swapon /dev/vda; echo reboot > /sys/power/disk; sleep 20\n"
               f"{BEFORE}\n(echo disk > /sys/power/state; {CRASH}) > /dev/console 2>&1")
     run = vm.boot(tmp_path, script, kernel="kasan", mem=1024, then="false", disk=tmp_path / "disk",
-                  append=f"{OPTIONS} resume=/dev/vda", ram=tmp_path / "ram", timeout=3000,
-                  qemu=model.options(log=tmp_path / "model.log"))
+                  append=f"{OPTIONS} resume=/dev/vda hibernate=nocompress", ram=tmp_path / "ram",
+                  timeout=3000, qemu=model.options(log=tmp_path / "model.log"))
     assert "demo_complete" in run.console, run
     assert not model.log(tmp_path / "model.log", "gp", "error")
     assert len(Record.all_in_ram(tmp_path / "ram")) == 1
