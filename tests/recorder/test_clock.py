@@ -120,7 +120,7 @@ def test_time_stays_known_across_hibernation_with_a_reboot(tmp_path):
                   timeout=3000, qemu=model.options(log=tmp_path / "model.log"))
     assert "demo_complete" in run.console, run
     assert not model.log(tmp_path / "model.log", "gp", "error")
-    assert len(Record.all_in_ram(tmp_path / "ram")) == 1
     assert tool.document("status", tmp_path / "ram")["notes"] == []
     expect_the_demo(tmp_path / "ram")
     expect_one_scale(tmp_path / "ram")
+    assert len(Record.all_in_ram(tmp_path / "ram")) == 1
