@@ -6,7 +6,7 @@
  * that has made none for two steps has stalled, and the step in which it last
  * did is kept. A lockup can also begin late in a long stall, so the start of a
  * loop is kept too. Each PSB says where the CPU was, which gives a profile for
- * free. The CPU is in a loop if its newest profile also fits the trace before.
+ * free. The CPU is in a loop if its newest profile is like an earlier one.
  */
 #include <linux/context_tracking_state.h>
 #include <linux/percpu.h>
@@ -215,6 +215,19 @@ static bool follow_loop(struct loop *loop, const struct profile *newest, unsigne
 	return !loop->left;
 }
 
+/*
+ * Whether the newest one and a half @span are all one loop. The two ends are
+ * compared, since a profile from across the start of a loop fits either side.
+ */
+static bool is_looping(const struct pt_view *view, u64 span)
+{
+	struct profile newer, older;
+
+	take_profile(view, 0, span / 2, &newer);
+	take_profile(view, span, span / 2, &older);
+	return fits(&newer, &older) && fits(&older, &newer);
+}
+
 static void watch_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
 {
 	u64 span = min_t(u64, pt_step_size(view->ring->topa.size), MAX_SAMPLES * SZ_4K);
@@ -229,12 +242,13 @@ static void watch_loops(const struct pt_view *view, struct stall *stall, unsigne
 		if (lifetime(loop) < lifetime(least))
 			least = loop;
 	}
-	if (known || !window_fits(view, span, &newest))
+	if (known || !is_looping(view, span))
 		return;
 
-	*least = (struct loop) { newest, now, now, level() };
+	*least = (struct loop) { .first_tsc = now, .last_tsc = now, .level = level() };
+	take_profile(view, span / 4, span, &least->profile);
 	keep(view, PT_ROW_LOOP + (least - stall->loops), PTLOG_EXCERPT_LOOP,
-	     find_start(view, span, &newest));
+	     find_start(view, span, &least->profile));
 }
 
 void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs)
