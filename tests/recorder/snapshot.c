@@ -49,12 +49,22 @@ static void copy_ring(const struct ptlog_buffer *ring)
 			free(copy(*entry & ~0xfffULL, 4096ULL << (*entry >> 6 & 15)));
 }
 
+static void copy_excerpts(const struct ptlog_cpu *cpu)
+{
+	struct ptlog_excerpt *rows = copy(cpu->excerpts_phys, cpu->nr_excerpts * sizeof(*rows));
+
+	for (__u32 i = 0; i < cpu->nr_excerpts; i++)
+		if (rows[i].kind == PTLOG_EXCERPT_LOOP)
+			free(copy(rows[i].data_phys, rows[i].size));
+	free(rows);
+}
+
 static void copy_cpus(const struct ptlog_cpu *cpu, __u32 count)
 {
 	for (; count--; cpu++) {
 		copy_store(&cpu->store);
 		copy_ring(&cpu->recorder);
-		free(copy(cpu->excerpts_phys, cpu->nr_excerpts * cpu->excerpt_size));
+		copy_excerpts(cpu);
 	}
 }
 

@@ -10,7 +10,7 @@ import pytest
 from harness import model, story, vm
 from harness.crashes import DIRECT
 from harness.failures import LOAD, trigger
-from harness.record import Excerpt, guest_program
+from harness.record import Excerpt, guest_program, packets
 from recorder.control import PRELUDE, snap
 
 PARAMETERS = "/sys/module/ptlog_crash/parameters"
@@ -104,6 +104,31 @@ def test_other_cpus_keep_the_way_in_too(tmp_path, cpu):
     assert run.status == 0, run
     check_late_spin("hard_lockup", tmp_path / "late_spin_irqs_off.ptlog")
     assert path_of(tmp_path / "hung.ptlog", "--failure", 1)[0] == "hung_task:ptlog_crash_hung"
+
+
+def has_end_of_work(record, excerpt, compare):
+    """The work calls this function through a pointer all the time, and the spin never does."""
+    calls = [packet["offset"] for packet in packets(record.read(excerpt.data, excerpt.size))
+             if packet["type"] == "tip" and int(packet["ip"], 16) == compare]
+    return bool(calls) and calls[-1] < excerpt.size - 4096
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("size", ["256K", "2M"])
+def test_the_way_in_is_kept_wherever_in_the_ring_the_spin_begins(tmp_path, size):
+    """Each round of work moves the start on by about 16 KiB."""
+    rounds = range(100, 132)
+    guest_program(tmp_path)
+    run = vm.boot(tmp_path, PRELUDE + f"""grep 't compare.*ptlog_crash' /proc/kallsyms
+        for rounds in {' '.join(map(str, rounds))}; do
+            echo $rounds > {PARAMETERS}/rounds; arm; {trigger("late_freeze")}; snap $rounds
+        done""", append=f"early_pt early_pt_buf_len={size}", mem=256, smp=1, cpu="icelake")
+    assert run.status == 0, run
+    compare = int(run.stdout.split()[0], 16)
+    for number in rounds:
+        record = snap(run, str(number))
+        assert any(has_end_of_work(record, excerpt, compare) for excerpt
+                   in record.excerpts(record.cpus[0]) if excerpt.kind == Excerpt.LOOP), number
 
 
 def die_in_real_time(directory, script, panic_on, **options):

@@ -262,15 +262,28 @@ static noinline void ptlog_crash_last_step(void)
 	atomic_set(&stage, 1);
 }
 
-/* A stall that begins when its system call has overwritten the ring several times. */
-static noinline void ptlog_crash_late_spin(void)
+static __always_inline void work_for_long(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < rounds; i++)
 		ptlog_crash_work(i);
 	ptlog_crash_last_step();
+}
+
+/* A stall that begins when its system call has overwritten the ring several times. */
+static noinline void ptlog_crash_late_spin(void)
+{
+	work_for_long();
 	ptlog_crash_stall();
+}
+
+/* The same, with no wait for a watchdog. */
+static noinline void ptlog_crash_late_freeze(void)
+{
+	work_for_long();
+	spin_for(400 * NSEC_PER_MSEC);
+	ptlog_freeze();
 }
 
 static noinline void ptlog_crash_late_spin_irqs_off(void)
@@ -382,6 +395,7 @@ static const struct trigger {
 	{ "stall_irqs_off",	ptlog_crash_stall_irqs_off },
 	{ "late_spin",		ptlog_crash_late_spin },
 	{ "late_spin_irqs_off",	ptlog_crash_late_spin_irqs_off },
+	{ "late_freeze",	ptlog_crash_late_freeze },
 	{ "warn_storm",		ptlog_crash_warn_storm },
 	{ "sleep_atomic",	ptlog_crash_sleep_atomic },
 	{ "vmx",		ptlog_crash_vmx },
