@@ -51,9 +51,13 @@ static void write_alarm(u32 alarm)
 
 static bool __init rtc_has_mark(void)
 {
-	guard(spinlock_irqsave)(&rtc_lock);
+	unsigned long flags;
+	bool marked;
 
-	return x86_platform.legacy.rtc && read_alarm() == MARK_ALARM;
+	spin_lock_irqsave(&rtc_lock, flags);
+	marked = x86_platform.legacy.rtc && read_alarm() == MARK_ALARM;
+	spin_unlock_irqrestore(&rtc_lock, flags);
+	return marked;
 }
 
 /* Returns whether the next boot will find a mark, and this one found none. */
@@ -88,8 +92,8 @@ void __init early_pt_unmark_boot(void)
 	if (has_variable)
 		set_variable(0);
 	if (rtc_has_mark()) {
-		guard(spinlock_irq)(&rtc_lock);
-
+		spin_lock_irq(&rtc_lock);
 		write_alarm(0);
+		spin_unlock_irq(&rtc_lock);
 	}
 }

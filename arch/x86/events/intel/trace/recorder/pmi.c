@@ -83,7 +83,7 @@ int pt_pmi_acknowledge(void)
 	    !(__rdmsr(MSR_CORE_PERF_GLOBAL_STATUS) & GLOBAL_STATUS_TRACE_TOPAPMI))
 		return 0;
 
-	native_wrmsrl(MSR_CORE_PERF_GLOBAL_OVF_CTRL, GLOBAL_STATUS_TRACE_TOPAPMI);
+	__wrmsr(MSR_CORE_PERF_GLOBAL_OVF_CTRL, 0, upper_32_bits(GLOBAL_STATUS_TRACE_TOPAPMI));
 	apic_write(APIC_LVTPC, APIC_DM_NMI);
 	if (!perf_guest_handle_intel_pt_intr())
 		pt_recorder_interrupt();

@@ -232,7 +232,7 @@ static void watch_loops(const struct pt_view *view, struct stall *stall, unsigne
 {
 	u64 span = min_t(u64, pt_step_size(view->ring->topa.size), MAX_SAMPLES * SZ_4K);
 	struct loop *loop, *least = stall->loops;
-	u64 now = ptlog_arch_clock();
+	u64 now = ptlog_arch_clock(), start;
 	struct profile newest;
 	bool known = false;
 
@@ -247,8 +247,11 @@ static void watch_loops(const struct pt_view *view, struct stall *stall, unsigne
 
 	*least = (struct loop) { .first_tsc = now, .last_tsc = now, .level = level() };
 	take_profile(view, span / 4, span, &least->profile);
-	keep(view, PT_ROW_LOOP + (least - stall->loops), PTLOG_EXCERPT_LOOP,
-	     find_start(view, span, &least->profile));
+	start = find_start(view, span, &least->profile);
+	/* The loop may have only just begun there, and a reader needs to see it go round. */
+	if (start < view->reach)
+		start -= pt_window_size(view->ring->topa.size) / 2;
+	keep(view, PT_ROW_LOOP + (least - stall->loops), PTLOG_EXCERPT_LOOP, start);
 }
 
 void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs)
