@@ -249,8 +249,8 @@ def test_skd010_and_apl11_no_fup_after_an_overflow(program):
 
 @pytest.mark.parametrize("spoilt", [tma(0x5a_1234) + b"\0", tma(0x1234) + b"\xa5"])
 def test_skz84_a_spoilt_tma_in_a_guest_costs_nothing_of_the_host(program, spoilt):
-    stream = (psb(UNKNOWN, pip(0x9000, True) + tsc(80_000) + spoilt + cbr(20)) + mtc(9) +
-              fup(UNKNOWN) + pip(0x1000) + tip(program["start"]) + tnt("T"))
+    stream = (psb(UNKNOWN, pip(0x9000, True) + tsc(990_000) + spoilt + cbr(20)) + mtc(9) +
+              fup(UNKNOWN) + pip(0x1000) + tip(program["start"]) + tsc(80_000) + tnt("T"))
     assert program.path(stream, "--model", "6/85") == "[guest] start test"
     taken, = of_type(program.list("branches", stream, "--model", "6/85", *TIMED), "taken")
     assert taken["tsc"] == 80_000
