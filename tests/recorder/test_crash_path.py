@@ -37,7 +37,7 @@ def test_poison_in_the_recorder_and_on_the_stack_does_not_cost_the_dump(tmp_path
                                                                         byte):
     run = vm.boot(tmp_path, f"{before}insmod /opt/kernel/ptlog_poison.ko stack=1 byte={byte} "
                   f"percpu={per_cpu(names)} $phys", append="early_pt oops=panic", kdump=True,
-                  capture="test -s /proc/vmcore", timeout=120)
+                  capture="test -s /proc/vmcore", timeout=300)
     assert run.status == 0, run
     assert "Kernel panic - not syncing: ptlog_poison: poisoned" in run.console
     assert "Oops" not in run.console

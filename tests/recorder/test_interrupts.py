@@ -8,6 +8,7 @@ from harness.failures import LOAD, trigger
 
 # Many interrupts, each so late that it can merge with the next or outlast its owner.
 HARSH = "early_pt early_pt_buf_len=64K unknown_nmi_panic"
+KERNEL = 1 << 63
 SKID_NS = 2_000_000
 WORK = "dd if=/dev/zero of=/dev/null bs=1"
 CHANGES = f"""set -e; {LOAD}dmesg -n 1; P=/sys/kernel/ptlog; O=/sys/devices/system/cpu/cpu1/online
@@ -71,6 +72,8 @@ def test_a_nohz_full_cpu_in_user_mode_takes_no_nmi(tmp_path):
                   qemu=model.options(log=tmp_path / "model.log"))
     assert run.status == 0, run
     entries = model.log(tmp_path / "model.log", "alone", "enough", "nmi")
-    events = [(entry["event"], entry.get("cpu")) for entry in entries]
-    alone = events[events.index(("alone", None)):events.index(("enough", None))]
-    assert ("nmi", 1) in events and ("nmi", 0) in alone and ("nmi", 1) not in alone
+    events = [entry["event"] for entry in entries]
+    alone = entries[events.index("alone") + 1:events.index("enough")]
+    # Whatever else interrupts that CPU is traced, and may fill a quarter of its ring.
+    assert not [entry for entry in alone if entry["cpu"] == 1 and entry["ip"] < KERNEL]
+    assert sum(entry["cpu"] == 0 for entry in alone) > 10

@@ -14,6 +14,7 @@
 #include <linux/panic.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/sched/clock.h>
 
 #include "trouble.h"
 
@@ -41,6 +42,7 @@ void ptlog_keep_trace(void *arg, struct pt_regs *here)
 	const struct ptlog_freeze *first;
 	bool has_copy;
 
+	trouble.uptime_ns = local_clock();
 	trouble.tsc = ptlog_arch_clock();
 	trouble.at.regs = trouble.regs ?: here;
 	if (trouble.regs)

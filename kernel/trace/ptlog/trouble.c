@@ -3,7 +3,6 @@
 #include <linux/kernel.h>
 #include <linux/panic.h>
 #include <linux/sched.h>
-#include <linux/sched/clock.h>
 #include <linux/string.h>
 
 #include "trouble.h"
@@ -31,7 +30,7 @@ void ptlog_describe_trouble(struct ptlog_freeze *freeze, const struct ptlog_trou
 	freeze->cpu = raw_smp_processor_id();
 	freeze->culprit_cpu = trouble->culprit == PTLOG_THIS_CPU ? freeze->cpu : trouble->culprit;
 	freeze->tsc = trouble->tsc;
-	freeze->uptime_ns = local_clock();
+	freeze->uptime_ns = trouble->uptime_ns;
 	freeze->ip = trouble->at.ip;
 	freeze->trap = trouble->trap;
 	freeze->error_code = trouble->error_code;

@@ -13,6 +13,7 @@
  * @regs: at the fault, or NULL
  * @at: where this CPU is. The hook gives only the address, and only without @regs.
  * @tsc: when
+ * @uptime_ns: the same moment, as the log would stamp it
  * @trap: see @flags
  * @error_code: see @flags
  * @address: see @flags
@@ -27,6 +28,7 @@ struct ptlog_trouble {
 	struct pt_regs *regs;
 	struct ptlog_place at;
 	u64 tsc;
+	u64 uptime_ns;
 	unsigned int trap;
 	unsigned long error_code;
 	unsigned long address;

@@ -2,6 +2,7 @@
 /* Stops every CPU's trace, and notes where each was. */
 #include <linux/kexec.h>
 #include <linux/panic_notifier.h>
+#include <linux/percpu.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
 
@@ -10,6 +11,9 @@
 
 /* A CPU has been waited for in vain once since the kernel began to die. */
 static bool out_of_patience;
+
+/* Its answer has faulted, so there is none to wait for. */
+static DEFINE_PER_CPU(bool, has_failed);
 
 static u32 flags_wanted(void)
 {
@@ -75,8 +79,10 @@ void pt_freeze_answer(const struct ptlog_place *at)
 {
 	int cpu = raw_smp_processor_id();
 
-	if (has_trace(cpu) && !has_answered(cpu))
-		ptlog_arch_guard(answer, (void *)at);
+	if (!has_trace(cpu) || has_answered(cpu))
+		return;
+	ptlog_arch_guard(answer, (void *)at);
+	raw_cpu_write(has_failed, !(READ_ONCE(ptlog_cpus[cpu].flags) & PTLOG_CPU_F_ANSWERED));
 }
 
 void ptlog_arch_freeze(const struct ptlog_place *at)
@@ -98,7 +104,8 @@ static bool all_have_answered(unsigned int unused)
 	int cpu;
 
 	for_each_online_cpu(cpu)
-		if (READ_ONCE(ptlog_cpus[cpu].flags) & PTLOG_CPU_F_ASKED && !has_answered(cpu))
+		if (READ_ONCE(ptlog_cpus[cpu].flags) & PTLOG_CPU_F_ASKED && !has_answered(cpu) &&
+		    !READ_ONCE(per_cpu(has_failed, cpu)))
 			return false;
 	return true;
 }
