@@ -12,8 +12,9 @@ from harness.failures import Failure, crash, trigger
 from harness.record import Entry, Reason
 
 MARK = 0x1122334455667788
-RECORDER = ("recorder", "pt_session", "bts_session")
-EVERYTHING = (*RECORDER, "pt_unit", "progress", "cpu_stall", "store_reader", "pause", "last_stop")
+RECORDER = ("recorder", "pt_session")
+EVERYTHING = (*RECORDER, "bts_session", "pt_unit", "progress", "cpu_stall", "store_reader", "pause",
+              "last_stop")
 # The status and the copies follow the directory, whose record of the CPUs leads to their rows.
 TABLES = """root=$(cat /sys/kernel/ptlog/directory)
 rows=$(/usr/bin/od -A n -t u8 -j $((root + 616)) -N 8 /dev/mem)
