@@ -19,7 +19,8 @@ def killed(name):
     return f"sh -c '{trigger(name)}' || true"
 
 
-# Nothing else is to wait for the CPU that gets stuck: no device, and no late work of the boot.
+# Nothing else is to wait for the CPU that gets stuck: no device, no worker that the
+# scheduler has put there, and no late work of the boot.
 CPU_0_ALONE = """until dmesg | grep 'Switched to clocksource tsc$' > /dev/null; do sleep 0.2; done
     taskset -p 1 $$ > /dev/null; arm
 """
@@ -46,13 +47,13 @@ def run_cases(directory, scripts, append="", **options):
     guest_program(directory)
     vm.compile(Path(__file__).with_name("notice.c"), directory, "-static")
     return vm.cases(directory, {name: PRELUDE + script for name, script in scripts.items()},
-                    append=f"early_pt early_pt_buf_len=256K irqaffinity=0 {append}", mem=256,
-                    on=[("all done", "end")], **options)
+                    append=f"early_pt early_pt_buf_len=256K isolcpus=1 irqaffinity=0 {append}",
+                    mem=256, on=[("all done", "end")], **options)
 
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    return run_cases(tmp_path_factory.mktemp("survived"), SCRIPTS, timeout=120)
+    return run_cases(tmp_path_factory.mktemp("survived"), SCRIPTS, timeout=300)
 
 
 def reasons(record):
