@@ -17,7 +17,7 @@ EVERYTHING = (*RECORDER, "bts_session", "pt_unit", "progress", "cpu_stall", "sto
               "last_stop")
 # The status and the copies follow the directory, whose record of the CPUs leads to their rows.
 TABLES = """root=$(cat /sys/kernel/ptlog/directory)
-rows=$(/usr/bin/od -A n -t u8 -j $((root + 616)) -N 8 /dev/mem)
+rows=$(/usr/bin/od -A n -t u8 -j $((root + 624)) -N 8 /dev/mem)
 phys=phys=$((root + 4096)),8192,$((rows)),928
 """
 
