@@ -49,7 +49,9 @@ echo > go; while grep -qs 'State:.[^Z]' /proc/$tracer/status; do sleep 0.1; done
 SHELL = {
     "to_group": COUNTER.format("kill -TERM -$!"),
     "to_ptlog": COUNTER.format("kill -TERM $!"),
-    "to_both": COUNTER.format("kill -TERM -$!; read line <&3; kill -TERM $!"),
+    # Signal 40 shows that ptlog is done with its own SIGTERM, with which a second would merge.
+    "to_both": COUNTER.format("kill -TERM -$!; read line <&3; kill -40 $!; read line <&3; "
+                              "kill -TERM $!"),
     "realtime": COUNTER.format("kill -40 -$!"),
     "by_name": COUNTER.format("kill -TERM $(busybox pidof ptlog)"),
     "daemon": DAEMON.format("--json --log daemon.json -o daemon.ptlog"),
@@ -270,7 +272,7 @@ def test_a_trace_can_be_saved_into_a_pipe(guest):
 
 
 @pytest.mark.parametrize("name, taken", [("to_group", [15]), ("to_ptlog", [15]), ("by_name", [15]),
-                                         ("to_both", [15, 15]), ("realtime", [40])])
+                                         ("to_both", [15, 40, 15]), ("realtime", [40])])
 def test_the_program_gets_each_signal_once(guest, name, taken):
     assert [int(word) for word in guest.output(name).split()] == taken
 
