@@ -29,13 +29,16 @@ STATES = {
 
 
 def script(name, options, before):
-    """CPU 1 spins in user mode, in a task that started after all that could fill its ring."""
+    """CPU 1 spins in user mode, in a task that started after all that could fill its ring.
+
+    That is a real-time task, so that no kernel thread has taken its place at the oops.
+    """
     return f"""
         taskset -p 1 $$; dmesg -c; ptlog arm {DEFAULTS}; ptlog arm {options}
         {before}
         if [ $(cat {ONLINE}) = 1 ]; then
             mkfifo /tmp/{name}
-            taskset 2 sh -c 'echo > /tmp/{name}; exec 1>&-; while :; do :; done' &
+            taskset 2 /usr/bin/chrt -f 1 sh -c 'echo > /tmp/{name}; while :; do :; done' >&- &
             spinner=$!; read x < /tmp/{name}; sleep 0.02
         fi
         {crashes.trigger("oops")}
