@@ -92,6 +92,32 @@ def test_version_1_stays_readable(name):
     assert "init" in tool.run("calls", sample).stdout
 
 
+@pytest.mark.parametrize("name", ["version-2.ptlog", "version-2.vmcore"])
+def test_version_2_stays_readable(name):
+    """These too are never made again.
+
+    They have a survived oops in a copy, and then a panic after a sleep that restarted the TSC.
+    The journal has a batch of patches, a loss and two programs at one address. There is also an
+    excerpt, and a buffer of perf's whose event is scheduled out.
+    """
+    sample = Path(__file__).with_name(name)
+
+    def calls(*words):
+        return [(line["function"], line["comm"], line["tsc"] // START_TSC)
+                for line in tool.lines("calls", sample, *words)
+                if line["type"] == "call" and line["function"] != "dispatch"]
+
+    assert calls("--failure=1") == [(function, "first", ms) for function, ms in (
+        ("in_module", 1), ("beta", 1), ("alpha", 3), ("delta", 3), ("gone", 3), ("alpha", 5))]
+    assert tool.gaps(sample, "--failure=1")[0] == {"journal"}
+    assert calls("--cpu=0") == [("gamma", "sleeper", 8), ("delta", "sleeper", 8)] + [
+        (function, "second", 10) for function in ("beta", "alive", "in_module", "gamma")]
+    assert calls("--cpu=1") == [("delta", None, 9), ("beta", None, 9)]
+    status = tool.document("status", sample)
+    assert [failure["reason"] for failure in status["failures"]] == ["oops", "panic"]
+    assert status["notes"] == []
+
+
 def test_later_version_is_refused(saved):
     saved.write_bytes(b"PTLOGSAV\3" + saved.read_bytes()[9:])
     assert tool.error("report", saved)["code"] == "version"
