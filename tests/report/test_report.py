@@ -198,8 +198,10 @@ def test_frames_from_before_a_gap_are_not_shown_as_certain(machine):
         cpu.call("c")
     cpu.call(NOWHERE)
     fault_at(machine, cpu)
-    report = story.report(machine.dump())
+    dump = machine.dump()
+    report = story.report(dump)
     assert path(report, on_stack=True, unsure=True) == ["a", "b"]
+    assert "? = was on the stack before a gap" in story.text("report", dump)
     assert [gap["cause"] for gap in report["gaps"]] == ["overflow"]
 
 

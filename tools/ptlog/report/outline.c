@@ -99,12 +99,24 @@ static void print_omission(struct out *out, const struct omission *omission)
 	out_str(out, "...\n");
 }
 
+static bool shows_doubt(const struct report *report)
+{
+	const struct tree *tree = &report->tree;
+
+	for (int i = tree->current; i != NO_NODE; i = tree->nodes[i].parent)
+		if (tree->nodes[i].shown && is_doubtful(report, &tree->nodes[i]))
+			return true;
+	return false;
+}
+
 static void print_heading(struct out *out, const struct report *report)
 {
 	if (has_stack(report->focus)) {
 		print_title(out, reaches_fault(report) ? "Path to the fault" : "Last calls");
 		out_str(out,
 			" (* = still on the stack; the rest had returned: no backtrace has them)");
+		if (shows_doubt(report))
+			out_str(out, "\n  (? = was on the stack before a gap, and may have returned since)");
 	} else {
 		print_title(out, "Last traced calls of this task");
 		out_str(out, " (it ran on unseen; ? = was on the stack then)");
