@@ -9,9 +9,11 @@ from harness import model, vm
 from harness.failures import LOAD, trigger
 from harness.record import (PAGE, Cpu, Entry, Freeze, Reason, Record, Ring, Status,
                             bytes_since, checksum)
+from ptbuild.x86_machine import APPEND
 
 START, SIZE = 128 << 20, 32 << 20
 KEPT = "early_pt_mem=32M@128M early_pt_buf_len=256K "
+OTHER_BIOS = ["-smbios", "type=0,vendor=Other"]
 
 
 def two_boots(directory, append, script="true", then="true", **options):
@@ -78,6 +80,22 @@ def test_a_boot_that_is_late_again_is_not_reset_again(tmp_path):
                   append="early_pt_deadline=1")
     assert (run.status, run.stdout) == (0, "frozen\n")
     assert run.console.count("Kernel panic - not syncing") == 1 and "no reset" in run.console
+
+
+def test_a_bios_that_may_forget_the_reset_gets_none(tmp_path):
+    run = vm.boot(tmp_path, "cat /sys/kernel/ptlog/state", mem=256, smp=1, qemu=OTHER_BIOS,
+                  append="early_pt_deadline=1")
+    assert (run.status, run.stdout) == (0, "frozen\n") and "no reset" in run.console
+
+
+@pytest.mark.full
+def test_under_that_bios_the_record_of_a_good_boot_allows_a_reset(tmp_path):
+    """kexec gives the second boot other options."""
+    image = vm.build("kernel", "ours") / "image"
+    late = f"{APPEND} {KEPT} early_pt_deadline=1"
+    run = vm.boot(tmp_path, f"kexec -s -l {image} --append='{late}' && kexec -e", mem=256, smp=1,
+                  qemu=OTHER_BIOS, append=KEPT)
+    assert "early_pt_deadline: init has not started" in run.console, run
 
 
 @pytest.mark.full

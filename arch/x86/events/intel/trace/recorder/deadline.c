@@ -13,6 +13,7 @@
 #include <linux/perf_event.h>
 #include <linux/reboot.h>
 #include <linux/sched/clock.h>
+#include <linux/suspend.h>
 
 #include <asm/irq_regs.h>
 #include <asm/tsc.h>
@@ -151,6 +152,27 @@ static int stop_watch(unsigned int cpu)
 	return 0;
 }
 
+static void __init end_watch(void)
+{
+	if (hotplug_state <= 0)
+		return;
+
+	atomic_set(&over, true);
+	cpuhp_remove_state(hotplug_state);
+	hotplug_state = 0;
+	early_pt_unmark_boot();
+}
+
+/* A boot that loads a hibernation image never gets to init, and a reset would lose the image. */
+static int __init before_restore(struct notifier_block *block, unsigned long event, void *unused)
+{
+	if (event == PM_RESTORE_PREPARE)
+		end_watch();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block restore_notifier __initdata = { .notifier_call = before_restore };
+
 /* Runs in the task that becomes init, just after the PMU is set up. */
 static int __init start_deadline(void)
 {
@@ -159,6 +181,7 @@ static int __init start_deadline(void)
 
 	may_reset = reset_is_safe();
 	init_task_to_be = current;
+	register_pm_notifier(&restore_notifier);
 	hotplug_state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "x86/early_pt:deadline",
 					  start_watch, stop_watch);
 	return min(hotplug_state, 0);
@@ -167,10 +190,7 @@ early_initcall(start_deadline);
 
 void __init early_pt_cancel_deadline(void)
 {
-	if (hotplug_state <= 0)
-		return;
-
-	atomic_set(&over, true);
-	cpuhp_remove_state(hotplug_state);
-	early_pt_unmark_boot();
+	if (deadline_seconds)
+		unregister_pm_notifier(&restore_notifier);
+	end_watch();
 }

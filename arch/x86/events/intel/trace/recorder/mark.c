@@ -4,8 +4,10 @@
  * the next boot not to reset again, even if the firmware has wiped the memory.
  *
  * UEFI firmware promises to keep a variable. It is written in advance, since a
- * machine that hangs cannot safely call its firmware. A BIOS has only the RTC.
+ * machine that hangs cannot safely call its firmware. A BIOS has only the RTC's
+ * alarm, and promises nothing about that.
  */
+#include <linux/dmi.h>
 #include <linux/efi.h>
 #include <linux/mc146818rtc.h>
 
@@ -60,13 +62,19 @@ static bool __init rtc_has_mark(void)
 	return marked;
 }
 
+/* Others may set the alarm at each reset, for their own "wake on RTC". */
+static bool __init bios_keeps_alarm(void)
+{
+	return x86_platform.legacy.rtc && dmi_match(DMI_BIOS_VENDOR, "SeaBIOS");
+}
+
 /* Returns whether the next boot will find a mark, and this one found none. */
 bool __init early_pt_mark_boot(void)
 {
 	efi_status_t deleted;
 
 	if (!efi_enabled(EFI_BOOT))
-		return x86_platform.legacy.rtc && !rtc_has_mark();
+		return bios_keeps_alarm() && !rtc_has_mark();
 
 	/* There is no call yet that reads a variable, but deleting it tells whether it is there. */
 	deleted = set_variable(0);
