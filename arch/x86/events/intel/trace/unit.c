@@ -294,10 +294,8 @@ void intel_pt_guest_exit(void)
 EXPORT_SYMBOL_GPL(intel_pt_guest_exit);
 
 /* The accessors here have no tracepoints, which a dying kernel is better without. */
-static void stop_and_read(const struct pt_unit *unit, struct pt_msrs *msrs)
+static void stop_and_read(struct pt_msrs *msrs)
 {
-	unsigned int n;
-
 	msrs->ctl = __rdmsr(MSR_IA32_RTIT_CTL);
 	if (msrs->ctl & RTIT_CTL_TRACEEN) {
 		u64 off = msrs->ctl & ~(u64)RTIT_CTL_TRACEEN;
@@ -309,16 +307,12 @@ static void stop_and_read(const struct pt_unit *unit, struct pt_msrs *msrs)
 	msrs->status = __rdmsr(MSR_IA32_RTIT_STATUS);
 	msrs->output.base = __rdmsr(MSR_IA32_RTIT_OUTPUT_BASE);
 	msrs->output.mask_ptrs = __rdmsr(MSR_IA32_RTIT_OUTPUT_MASK);
-	for (n = 0; n < min(pt_caps_nr_ranges(&unit->caps), PT_MAX_RANGES); n++) {
-		msrs->ranges[n].first = __rdmsr(range_msr(n));
-		msrs->ranges[n].last = __rdmsr(range_msr(n) + 1);
-	}
 }
 
 /**
  * pt_unit_freeze() - stop the unit for good, whoever has it
- * @msrs: the registers: the control register as the first call found it, the
- *	others after the stop. All 0 on a CPU without a unit.
+ * @msrs: the control register as the first call found it, and the status and
+ *	output registers after the stop. All 0 on a CPU without a unit.
  *
  * Safe in an NMI, at any point of the code above, any number of times. Whether
  * a trace runs is asked of the hardware.
@@ -333,7 +327,7 @@ void pt_unit_freeze(struct pt_msrs *msrs)
 	if (!unit->present)
 		return;
 
-	stop_and_read(unit, msrs);
+	stop_and_read(msrs);
 	if (first)
 		unit->frozen_ctl = msrs->ctl;
 	msrs->ctl = unit->frozen_ctl;
