@@ -12,7 +12,7 @@ from harness.failures import Failure, crash, trigger
 from harness.record import Entry, Reason
 
 MARK = 0x1122334455667788
-RECORDER = ("recorder", "pt_session")
+RECORDER = ("recorder", "recorder_rings", "pt_session")
 EVERYTHING = (*RECORDER, "bts_session", "pt_unit", "progress", "cpu_stall", "store_reader", "pause",
               "last_stop")
 # The status and the copies follow the directory, whose record of the CPUs leads to their rows.
@@ -41,7 +41,7 @@ def test_poison_in_the_recorder_and_on_the_stack_does_not_cost_the_dump(tmp_path
                   capture="test -s /proc/vmcore", timeout=300)
     assert run.status == 0, run
     assert "Kernel panic - not syncing: ptlog_poison: poisoned" in run.console
-    assert "Oops" not in run.console
+    assert "Oops" not in run.console and "unchecked MSR" not in run.console
 
 
 def test_without_the_recorder_a_panic_sends_no_nmi(tmp_path):

@@ -10,11 +10,6 @@
 
 static_assert(sizeof(struct topa_table) == SZ_4K);
 
-static u64 topa_region_size(u64 entry)
-{
-	return (u64)TOPA_MIN_REGION << FIELD_GET(TOPA_SIZE, entry);
-}
-
 static void topa_link(struct topa_table *table, struct topa_table *next)
 {
 	table->entries[table->nr_regions] = next->phys | TOPA_END;

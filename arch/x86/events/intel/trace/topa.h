@@ -14,6 +14,7 @@
 #ifndef _INTEL_TRACE_TOPA_H
 #define _INTEL_TRACE_TOPA_H
 
+#include <linux/bitfield.h>
 #include <linux/bits.h>
 #include <linux/sizes.h>
 #include <linux/types.h>
@@ -67,6 +68,11 @@ struct topa_cursor {
 	u64 base;
 	u64 mask_ptrs;
 };
+
+static inline u64 topa_region_size(u64 entry)
+{
+	return (u64)TOPA_MIN_REGION << FIELD_GET(TOPA_SIZE, entry);
+}
 
 static inline u64 topa_mask_ptrs(u32 index, u32 byte)
 {

@@ -19,14 +19,10 @@
 
 /**
  * struct pt_recorder - what a CPU's row in the directory does not have
- * @ring: its buffer
- * @spare: set aside to replace @ring, while the recorder is being armed
- * @claimed: the unit has been asked to trace into it
+ * @claimed: the unit has been asked to trace into the ring
  * @failed: the unit refused
  */
 struct pt_recorder {
-	struct pt_ring ring;
-	struct pt_ring spare;
 	bool claimed;
 	bool failed;
 };
@@ -36,17 +32,19 @@ static DEFINE_PER_CPU(struct pt_recorder, recorder);
 /* The settings as of the last arming. */
 static struct early_pt_settings armed;
 
-/* The size of the ring that the boot CPU is moving to, or 0. */
-static u64 moving_to;
-
 static struct ptlog_cpu *this_row(void)
 {
 	return &ptlog_cpus[raw_smp_processor_id()];
 }
 
-const struct pt_ring *pt_recorder_ring(int cpu)
+static const struct pt_ring *this_ring(void)
 {
-	return per_cpu_ptr(&recorder.ring, cpu);
+	return pt_recorder_ring(raw_smp_processor_id());
+}
+
+const struct early_pt_settings *pt_recorder_settings(void)
+{
+	return &armed;
 }
 
 void pt_recorder_use_settings(void)
@@ -60,6 +58,7 @@ static enum ptlog_stop_cause own_cause(void)
 {
 	const struct ptlog_buffer *buffer = &this_row()->recorder;
 	enum ptlog_state state = READ_ONCE(ptlog_status->state);
+	u64 moving_to = pt_recorder_moving_to();
 
 	if (state == PTLOG_STATE_OFF || buffer->kind == PTLOG_BUFFER_NONE)
 		return PTLOG_STOP_OFF;
@@ -95,6 +94,13 @@ static void set_cause(struct ptlog_cpu *row, enum ptlog_stop_cause cause)
 	pt_log_cause(cause);
 }
 
+/* @cpu, which does not record, has been given an empty ring or has lost its ring. */
+void pt_recorder_reset(int cpu, enum ptlog_stop_cause cause)
+{
+	per_cpu(recorder.failed, cpu) = false;
+	set_cause(&ptlog_cpus[cpu], cause);
+}
+
 void pt_recorder_starting(const struct pt_msrs *msrs)
 {
 	struct ptlog_cpu *row = this_row();
@@ -111,7 +117,7 @@ void pt_recorder_stopped(const struct pt_msrs *msrs, enum pt_owner to)
 	enum ptlog_stop_cause cause;
 
 	/* With a position that makes no sense, a reader is left to order the ring itself. */
-	if (!pt_ring_note_cursor(&rec->ring, &row->recorder, &msrs->output) ||
+	if (!pt_ring_note_cursor(this_ring(), &row->recorder, &msrs->output) ||
 	    msrs->status & RTIT_STATUS_ERROR)
 		rec->failed = true;
 	if (msrs->status & RTIT_STATUS_STOPPED)
@@ -162,13 +168,6 @@ static u64 config_of(int cpu, const struct pt_caps *caps)
 	return fit_config(armed.config & ~(armed.user ? 0 : unwanted), caps);
 }
 
-/* For the same reason, if its user mode is traced. */
-static void describe_ring(int cpu)
-{
-	pt_ring_describe(per_cpu_ptr(&recorder.ring, cpu), &ptlog_cpus[cpu], armed.once,
-			 armed.user && tick_nohz_full_cpu(cpu));
-}
-
 static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 {
 	struct ptlog_buffer *buffer = &this_row()->recorder;
@@ -179,7 +178,7 @@ static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 	pt_unit_begin_change();
 	/* An NMI in the last start may have left it running, and only a stop tells the head. */
 	pt_unit_stop_recorder(&msrs);
-	if (!early_pt_clock_mark(&rec->ring)) {
+	if (!early_pt_clock_mark(this_ring())) {
 		pt_unit_end_change();
 		return;
 	}
@@ -193,9 +192,9 @@ static void start(struct pt_recorder *rec, const struct pt_caps *caps)
 		buffer->ranges[n][1] = armed.ranges[n].last;
 	}
 	buffer->ctl = msrs.ctl;
-	topa_seek(&rec->ring.topa, buffer->head, &msrs.output);
+	topa_seek(&this_ring()->topa, buffer->head, &msrs.output);
 
-	pt_pmi_start(&rec->ring, buffer->head);
+	pt_pmi_start(this_ring(), buffer->head);
 	rec->claimed = true;
 	pt_unit_start_recorder(&msrs);
 	pt_unit_end_change();
@@ -257,8 +256,8 @@ void pt_recorder_mark_clock(void)
 
 	pt_unit_begin_change();
 	pt_unit_stop_recorder(&msrs);
-	if (early_pt_clock_mark(&rec->ring)) {
-		topa_seek(&rec->ring.topa, this_row()->recorder.head, &msrs.output);
+	if (early_pt_clock_mark(this_ring())) {
+		topa_seek(&this_ring()->topa, this_row()->recorder.head, &msrs.output);
 		pt_unit_start_recorder(&msrs);
 	}
 	if (own_cause())
@@ -284,139 +283,17 @@ void pt_recorder_cpu_up(void)
 	ptlog_kept_flush(row, sizeof(*row));
 }
 
-static void release(int cpu)
-{
-	struct ptlog_cpu *row = &ptlog_cpus[cpu];
-
-	row->recorder = (struct ptlog_buffer) { };
-	row->state_phys = 0;
-	row->excerpts_phys = 0;
-	row->nr_excerpts = 0;
-	set_cause(row, PTLOG_STOP_OFF);
-	pt_ring_free(per_cpu_ptr(&recorder.ring, cpu));
-	ptlog_cpu_release(cpu);
-}
-
-static void forget_freeze(struct ptlog_cpu *row)
-{
-	row->flags = 0;
-	row->freeze_tsc = 0;
-	row->freeze_ip = 0;
-	row->freeze_task = (struct ptlog_task) { };
-	row->msrs = (struct ptlog_msrs) { };
-}
-
-void ptlog_arch_release(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		forget_freeze(&ptlog_cpus[cpu]);
-		release(cpu);
-	}
-}
-
-static bool is_wanted(int cpu, const struct early_pt_settings *settings)
-{
-	return cpu_present(cpu) && cpumask_test_cpu(cpu, &settings->cpus);
-}
-
-/* Sets memory aside, so that pt_recorder_provide() cannot fail once @settings are in use. */
-int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size, u64 store_size)
-{
-	struct pt_recorder *rec = per_cpu_ptr(&recorder, cpu);
-
-	if (!is_wanted(cpu, settings) || rec->ring.topa.size == size)
-		return 0;
-	return ptlog_cpu_reserve(cpu, store_size, cpu_to_node(cpu)) ?:
-	       pt_ring_alloc(&rec->spare, size, cpu_to_node(cpu));
-}
-
-/* Frees what was set aside and not used. */
-void pt_recorder_unreserve(int cpu)
-{
-	pt_ring_free(per_cpu_ptr(&recorder.spare, cpu));
-	ptlog_cpu_unreserve(cpu);
-}
-
-/* Only kept memory is preferred to the spare. */
-static int provide_ring(struct pt_recorder *rec, u64 size, int node)
-{
-	if ((!rec->spare.topa.size || ptlog_is_kept()) && !pt_ring_alloc(&rec->ring, size, node))
-		return 0;
-	swap(rec->ring, rec->spare);
-	return rec->ring.topa.size ? 0 : -ENOMEM;
-}
-
-/* Gives a CPU that does not record an empty ring and store, if it is to have them. */
-int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
-{
-	struct pt_recorder *rec = per_cpu_ptr(&recorder, cpu);
-	struct ptlog_cpu *row = &ptlog_cpus[cpu];
-	bool wanted = is_wanted(cpu, &armed);
-
-	forget_freeze(row);
-	if (!wanted || rec->ring.topa.size != size)
-		release(cpu);
-	if (!wanted)
-		return 0;
-
-	if (ptlog_cpu_provide(cpu, store_size, node) ||
-	    (!rec->ring.topa.size && provide_ring(rec, size, node)))
-		return -ENOMEM;
-
-	rec->failed = false;
-	describe_ring(cpu);
-	pt_ring_poison(&rec->ring);
-	set_cause(row, cpu_online(cpu) || !row->signature ? PTLOG_STOP_OFF : PTLOG_STOP_OFFLINE);
-	return 0;
-}
-
-/* Moves the boot CPU to another ring. Only a smaller one loses trace, as it would have. */
-int __init pt_recorder_move(u64 size, int node)
-{
-	struct pt_recorder *rec = this_cpu_ptr(&recorder);
-	struct ptlog_buffer *buffer = &this_row()->recorder, was;
-	struct pt_ring ring;
-
-	if (pt_ring_alloc(&ring, size, node))
-		return -ENOMEM;
-	pt_ring_poison(&ring);
-
-	moving_to = size;
-	ptlog_arch_sync();
-	was = *buffer;
-	if (was.valid > size) {
-		was.flags |= armed.once ? PTLOG_BUFFER_F_FULL : PTLOG_BUFFER_F_WRAPPED;
-		was.head = armed.once ? size : was.head;
-		was.valid = size;
-	}
-	pt_ring_read(&rec->ring, was.head, was.valid, ptlog_virt(ring.base));
-	ptlog_kept_flush(ptlog_virt(ring.base), was.valid);
-	swap(rec->ring, ring);
-
-	describe_ring(0);
-	buffer->flags |= was.flags & (PTLOG_BUFFER_F_WRAPPED |
-				      (size <= was.size ? PTLOG_BUFFER_F_FULL : 0));
-	buffer->head = was.valid;
-	buffer->valid = was.valid;
-	buffer->ctl = was.ctl;
-	memcpy(buffer->ranges, was.ranges, sizeof(was.ranges));
-	moving_to = 0;
-	ptlog_arch_sync();
-
-	pt_ring_free(&ring);
-	return 0;
-}
-
 /* The per-CPU areas are copies of the one in which the boot CPU was recording. */
 void __init pt_recorder_clear_copies(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
-		if (!cpu_online(cpu))
-			per_cpu(recorder, cpu) = (struct pt_recorder) { };
+	for_each_possible_cpu(cpu) {
+		if (cpu_online(cpu))
+			continue;
+		per_cpu(recorder, cpu) = (struct pt_recorder) { };
+		pt_recorder_disown_ring(cpu);
+	}
 }
 
 /* A CPU starts too early to print, and a freeze does not wait for one that is not online. */

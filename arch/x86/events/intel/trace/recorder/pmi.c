@@ -57,11 +57,6 @@ void __init pt_pmi_init(void)
 	apics_are_up = true;
 }
 
-static u64 step_of(const struct pt_ring *ring)
-{
-	return pt_ring_is_one_region() ? ring->topa.size : pt_step_size(ring->topa.size);
-}
-
 /* The recorder is about to start at @head. */
 void pt_pmi_start(const struct pt_ring *ring, u64 head)
 {
@@ -98,7 +93,7 @@ void pt_recorder_interrupt(void)
 /* Where the step after the one that ends at @end ends. The last has what is left over too. */
 static u64 next_end(const struct pt_ring *ring, u64 end)
 {
-	u64 size = ring->topa.size, step = step_of(ring);
+	u64 size = ring->topa.size, step = pt_ring_step(size);
 
 	end = end % size + step;
 	return size - end < step ? size : end;
@@ -119,7 +114,8 @@ static u64 end_time(const struct pt_view *view, u64 since)
 static void watch(void *regs, struct pt_regs *here)
 {
 	const struct pt_ring *ring = pt_recorder_ring(raw_smp_processor_id());
-	u64 size = ring->topa.size, step = step_of(ring), passed = 0, written = 0, sleep_tsc = 0;
+	u64 size = ring->topa.size, step = pt_ring_step(size);
+	u64 passed = 0, written = 0, sleep_tsc = 0;
 	struct progress *done = raw_cpu_ptr(&progress);
 	/* This handler is traced too, and a late one has more in front of it. */
 	struct pt_view view = { ring, done->end, size - pt_step_size(size) / 8 };

@@ -115,7 +115,7 @@ struct pt_ring {
 #define PT_RING_END_SIZE	16
 
 bool pt_ring_is_one_region(void);
-u64 pt_ring_region_size(u64 entry);
+u64 pt_ring_step(u64 size);
 u64 pt_ring_fit_size(u64 size, u64 limit);
 int pt_ring_alloc(struct pt_ring *ring, u64 size, int node);
 void pt_ring_free(struct pt_ring *ring);
@@ -129,18 +129,24 @@ bool pt_ring_note_cursor(const struct pt_ring *ring, struct ptlog_buffer *buffer
 			 const struct topa_cursor *cursor);
 
 /* cpu.c */
-const struct pt_ring *pt_recorder_ring(int cpu);
+const struct early_pt_settings *pt_recorder_settings(void);
 void pt_recorder_use_settings(void);
+void pt_recorder_reset(int cpu, enum ptlog_stop_cause cause);
 void pt_recorder_cpu_up(void);
 void pt_recorder_mark_clock(void);
 bool pt_recorder_is_busy(void);
 void pt_recorder_stop(struct pt_msrs *msrs);
+void pt_recorder_clear_copies(void);
+
+/* provide.c */
+const struct pt_ring *pt_recorder_ring(int cpu);
 int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size,
 			u64 store_size);
 void pt_recorder_unreserve(int cpu);
 int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node);
 int pt_recorder_move(u64 size, int node);
-void pt_recorder_clear_copies(void);
+u64 pt_recorder_moving_to(void);
+void pt_recorder_disown_ring(int cpu);
 
 /* clock.c */
 void early_pt_clock_cpu_up(void);

@@ -94,7 +94,7 @@ static bool __init table_maps(const struct topa_table *table, const struct ptlog
 		if (i == TOPA_TABLE_REGIONS ||
 		    (table->entries[i] & TOPA_ADDRESS) != buffer->base_phys + offset)
 			return false;
-		offset += pt_ring_region_size(table->entries[i]);
+		offset += topa_region_size(table->entries[i]);
 	}
 	return offset == buffer->size && !table->start;
 }

@@ -19,23 +19,22 @@ u64 pt_ring_fit_size(u64 size, u64 limit)
 	return pt_ring_is_one_region() ? rounddown_pow_of_two(min(size, limit)) : size;
 }
 
-u64 pt_ring_region_size(u64 entry)
+/* How much trace lies between two interrupts of a ring of @size. */
+u64 pt_ring_step(u64 size)
 {
-	return (u64)TOPA_MIN_REGION << ((entry & TOPA_SIZE) >> __ffs64(TOPA_SIZE));
+	return pt_ring_is_one_region() ? size : pt_step_size(size);
 }
 
 /* The early ring raises no interrupts, and has no room to spare for alignment. */
-static u64 granule(u64 size)
+static u64 alignment(u64 size)
 {
-	if (pt_ring_is_one_region())
-		return size;
-	return ptlog_memory_is_ready() ? pt_step_size(size) : PAGE_SIZE;
+	return ptlog_memory_is_ready() || pt_ring_is_one_region() ? pt_ring_step(size) : PAGE_SIZE;
 }
 
 /* Each step has to end with a region. */
 static void add_whole(struct pt_ring *ring, u64 size)
 {
-	u64 step = ptlog_memory_is_ready() ? granule(size) : size, offset;
+	u64 step = ptlog_memory_is_ready() ? pt_ring_step(size) : size, offset;
 
 	for (offset = 0; offset < size; offset += step)
 		topa_add_memory(&ring->topa, ring->base + offset, min(step, size - offset));
@@ -44,7 +43,7 @@ static void add_whole(struct pt_ring *ring, u64 size)
 /* Each piece is a power of two, and no larger than those before it. */
 static void add_pieces(struct pt_ring *ring, u64 size, int node)
 {
-	u64 piece = min_t(u64, PAGE_SIZE << MAX_PAGE_ORDER, granule(size));
+	u64 piece = min_t(u64, PAGE_SIZE << MAX_PAGE_ORDER, alignment(size));
 
 	while (ring->topa.size < size && piece >= PAGE_SIZE &&
 	       ring->topa.first->nr_regions < TOPA_TABLE_REGIONS) {
@@ -81,7 +80,7 @@ int pt_ring_alloc(struct pt_ring *ring, u64 size, int node)
 		return -ENOMEM;
 	topa_add_table(&ring->topa, ptlog_virt(table), table);
 
-	ring->base = ptlog_alloc(size, granule(size), node);
+	ring->base = ptlog_alloc(size, alignment(size), node);
 	if (ring->base)
 		add_whole(ring, size);
 	else if (slab_is_available() && !pt_ring_is_one_region())
@@ -105,8 +104,7 @@ void pt_ring_free(struct pt_ring *ring)
 		ptlog_free(ring->areas[i], pt_area_size(ring->topa.size, i));
 	ptlog_free(ring->base, ring->topa.size);
 	for (i = 0; !ring->base && i < table->nr_regions; i++)
-		ptlog_free(table->entries[i] & TOPA_ADDRESS,
-			   pt_ring_region_size(table->entries[i]));
+		ptlog_free(table->entries[i] & TOPA_ADDRESS, topa_region_size(table->entries[i]));
 	ptlog_free(table->phys, sizeof(*table));
 	*ring = (struct pt_ring) { };
 }
@@ -119,7 +117,7 @@ u8 *pt_ring_at(const struct pt_ring *ring, u64 offset, u64 *len)
 
 	topa_seek(&ring->topa, offset, &cursor);
 	entry = ring->topa.first->entries[topa_cursor_index(&cursor)];
-	*len = pt_ring_region_size(entry) - topa_cursor_byte(&cursor);
+	*len = topa_region_size(entry) - topa_cursor_byte(&cursor);
 	return ptlog_virt((entry & TOPA_ADDRESS) + topa_cursor_byte(&cursor));
 }
 
@@ -162,11 +160,11 @@ void pt_ring_poison(const struct pt_ring *ring)
 static void set_interrupts(struct pt_ring *ring)
 {
 	struct topa_table *table = ring->topa.first;
-	u64 size = ring->topa.size, step = granule(size), end = 0;
+	u64 size = ring->topa.size, step = pt_ring_step(size), end = 0;
 	unsigned int i;
 
 	for (i = 0; i < table->nr_regions; i++) {
-		end += pt_ring_region_size(table->entries[i]);
+		end += topa_region_size(table->entries[i]);
 		table->entries[i] &= ~TOPA_INT;
 		if (ring->interrupts && (end == size || (!(end % step) && size - end >= step)))
 			table->entries[i] |= TOPA_INT;
