@@ -85,7 +85,6 @@ u64 ptlog_cpu_arrival(void);
 const struct ptlog_entry *ptlog_cpu_entry(u64 *position);
 void ptlog_cpu_copy_store(struct ptlog_store *to);
 bool ptlog_task_is_blocked(pid_t pid, u32 switches);
-const char *ptlog_stop_name(enum ptlog_stop_cause cause);
 void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task);
 
 /* hooks.c */

@@ -598,6 +598,18 @@ enum ptlog_stop_cause {
 	PTLOG_STOP_GUEST	= 17,	/* it was to start or stop while KVM ran a guest */
 };
 
+/* The word for an &enum ptlog_stop_cause, as sysfs and the tool have it. */
+static inline const char *ptlog_stop_name(__u32 cause)
+{
+	static const char * const names[] = {
+		"recording", "off", "perf_pt", "perf_bts", "lbr", "vmx", "hold", "frozen",
+		"offline", "suspend", "shutdown", "full", "error", "move", "early_full", "copy",
+		"report", "guest",
+	};
+
+	return cause < sizeof(names) / sizeof(*names) ? names[cause] : "unknown";
+}
+
 /* Whether a perf event is behind this &enum ptlog_stop_cause. */
 static inline int ptlog_stop_is_loan(__u32 cause)
 {

@@ -53,29 +53,6 @@ bool ptlog_task_is_blocked(pid_t pid, u32 switches)
 	return task && ptlog_task_switches(task) == switches && is_blocked(task);
 }
 
-const char *ptlog_stop_name(enum ptlog_stop_cause cause)
-{
-	static const char * const names[] = {
-		[PTLOG_STOP_OFF]	= "off",
-		[PTLOG_STOP_PERF_PT]	= "perf_pt",
-		[PTLOG_STOP_PERF_BTS]	= "perf_bts",
-		[PTLOG_STOP_LBR]	= "lbr",
-		[PTLOG_STOP_VMX]	= "vmx",
-		[PTLOG_STOP_HOLD]	= "hold",
-		[PTLOG_STOP_FROZEN]	= "frozen",
-		[PTLOG_STOP_OFFLINE]	= "offline",
-		[PTLOG_STOP_SUSPEND]	= "suspend",
-		[PTLOG_STOP_SHUTDOWN]	= "shutdown",
-		[PTLOG_STOP_FULL]	= "full",
-		[PTLOG_STOP_ERROR]	= "error",
-		[PTLOG_STOP_EARLY_FULL]	= "early_full",
-		[PTLOG_STOP_REPORT]	= "report",
-		[PTLOG_STOP_GUEST]	= "guest",
-	};
-
-	return cause < ARRAY_SIZE(names) && names[cause] ? names[cause] : "unknown";
-}
-
 static void *begin(struct ptlog_store *store, enum ptlog_entry_type type, size_t size)
 {
 	void *entry;
@@ -155,15 +132,11 @@ void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_sto
 const struct ptlog_entry *ptlog_cpu_entry(u64 *position)
 {
 	const struct ptlog_store *store = &ptlog_cpus[raw_smp_processor_id()].store;
-	const struct ptlog_entry *entry;
-	u64 offset;
 
-	*position = clamp(*position, store->tail, store->head);
-	if (*position == store->head || store->head - store->tail > store->size)
+	if (ptlog_store_used(store) > store->size)
 		return NULL;
-	offset = *position % store->size;
-	entry = ptlog_virt(store->data_phys + offset);
-	return entry->size && entry->size <= store->size - offset ? entry : NULL;
+	*position = clamp(*position, store->tail, store->head);
+	return ptlog_store_entry(store, *position);
 }
 
 /* Gives @to, which has memory and no entries, the newest of this CPU's that fit. */

@@ -50,8 +50,6 @@ static inline u8 *ptlog_sites_bytes(struct ptlog_entry_sites *sites)
 }
 
 /* store.c */
-u64 ptlog_store_used(const struct ptlog_store *store);
-struct ptlog_entry *ptlog_store_entry(const struct ptlog_store *store, u64 position);
 struct ptlog_entry *ptlog_store_oldest(struct ptlog_store *store);
 void ptlog_store_drop_oldest(struct ptlog_store *store);
 bool ptlog_store_append(struct ptlog_store *store, const struct ptlog_entry *entry);

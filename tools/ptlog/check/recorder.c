@@ -70,7 +70,7 @@ static void choose_cpu(struct finding *finding, const struct input *in, bool sta
 			return conclude(finding, VERDICT_WARNING,
 					"to check it, run 'ptlog arm' in ring mode with no ranges",
 					"it records only once, or only some addresses, and is left so");
-		cause = stop_cause_name(stop);
+		cause = ptlog_stop_name(stop);
 		if (stop || !move_to(stream->pt.cpu))
 			continue;
 		*put_dec(chosen_cpu, stream->pt.cpu, 0) = '\0';

@@ -189,7 +189,7 @@ static void json_cpus(struct json *json, struct input *in, const struct args *ar
 			continue;
 		json_object(json, NULL);
 		json_uint(json, "cpu", cpu);
-		json_string(json, "state", stop_cause_name(in->cpus[cpu].stop_cause));
+		json_string(json, "state", ptlog_stop_name(in->cpus[cpu].stop_cause));
 		json_string(json, "remedy", remedy_for(in->cpus[cpu].stop_cause));
 		if (ptlog_stop_is_loan(in->cpus[cpu].stop_cause))
 			json_borrower(json, in, cpu, UINT64_MAX);

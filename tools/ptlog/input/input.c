@@ -257,32 +257,6 @@ const char *freeze_reason_name(u32 reason)
 	return name_of(names, ARRAY_SIZE(names), reason);
 }
 
-const char *stop_cause_name(u32 cause)
-{
-	static const char * const names[] = {
-		[PTLOG_STOP_NONE]	= "recording",
-		[PTLOG_STOP_OFF]	= "off",
-		[PTLOG_STOP_PERF_PT]	= "perf_pt",
-		[PTLOG_STOP_PERF_BTS]	= "perf_bts",
-		[PTLOG_STOP_LBR]	= "lbr",
-		[PTLOG_STOP_VMX]	= "vmx",
-		[PTLOG_STOP_HOLD]	= "hold",
-		[PTLOG_STOP_FROZEN]	= "frozen",
-		[PTLOG_STOP_OFFLINE]	= "offline",
-		[PTLOG_STOP_SUSPEND]	= "suspend",
-		[PTLOG_STOP_SHUTDOWN]	= "shutdown",
-		[PTLOG_STOP_FULL]	= "full",
-		[PTLOG_STOP_ERROR]	= "error",
-		[PTLOG_STOP_MOVE]	= "move",
-		[PTLOG_STOP_EARLY_FULL]	= "early_full",
-		[PTLOG_STOP_COPY]	= "copy",
-		[PTLOG_STOP_REPORT]	= "report",
-		[PTLOG_STOP_GUEST]	= "guest",
-	};
-
-	return name_of(names, ARRAY_SIZE(names), cause);
-}
-
 const char *buffer_kind_name(u32 kind)
 {
 	static const char * const names[] = {

@@ -304,7 +304,6 @@ const struct off_reason *off_reason(u32 why);
 
 /* Words for JSON, such as "hard_lockup", "perf_pt" and "recorder". */
 const char *freeze_reason_name(u32 reason);
-const char *stop_cause_name(u32 cause);
 const char *buffer_kind_name(u32 kind);
 
 /*

@@ -209,7 +209,7 @@ const char *reach_name(const struct scene *scene)
 		[REACH_NO_RECORD] = "damaged",
 	};
 
-	return scene->reach == REACH_STOPPED ? stop_cause_name(scene->stop) : names[scene->reach];
+	return scene->reach == REACH_STOPPED ? ptlog_stop_name(scene->stop) : names[scene->reach];
 }
 
 /* The CPU's record has the cause of a pause, unless a freeze has overwritten it. */
