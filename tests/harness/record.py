@@ -121,11 +121,12 @@ class Record:
         return cls(dict(pieces), next(iter(pieces)))
 
     @classmethod
-    def all_in_ram(cls, path: Path) -> list["Record"]:
-        """From the file of scripts/vm --ram, oldest generation first. The file is removed."""
+    def all_in_ram(cls, path: Path, keep: bool = False) -> list["Record"]:
+        """From the file of scripts/vm --ram, oldest generation first. It is removed unless kept."""
         with path.open("rb") as file:
             ram = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        path.unlink()
+        if not keep:
+            path.unlink()
         found = [cls({0: ram}, phys) for phys in range(0, len(ram), PAGE)
                  if ram[phys:phys + 8] == MAGIC
                  and ram[phys + 24:phys + 32] == struct.pack("<Q", phys)]

@@ -74,7 +74,10 @@ def _make_vmcore(ram: Path, headers: bytes, vmcore: Path) -> None:
 
 
 def strike(directory: Path, plan: Strike, record: Path, kernel: str = "ours") -> vm.Run:
-    """Leaves vmcore, or else ram. `record` is the program of tests/pmu/guest."""
+    """Leaves vmcore if there is one, and ram unless that is made into it.
+
+    `record` is the program of tests/pmu/guest.
+    """
     shutil.copy(record, directory)
     ours = vm.build("kernel", "ours")
     for name in "strike", "first", "second":
@@ -83,9 +86,7 @@ def strike(directory: Path, plan: Strike, record: Path, kernel: str = "ours") ->
     run = vm.boot(directory, plan.script(), kernel=kernel, cpu=plan.model, smp=plan.smp, mem=384,
                   append="early_pt oops=panic", kdump=True, ram=ram,
                   capture=None if plan.makedumpfile else SAVE_HEADERS)
-    if run.status == 0 and plan.makedumpfile:
-        ram.unlink()
-    elif run.status == 0:
+    if run.status == 0 and not plan.makedumpfile:
         _make_vmcore(ram, (directory / "headers").read_bytes(), directory / "vmcore")
     return run
 

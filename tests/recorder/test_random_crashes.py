@@ -5,17 +5,21 @@ PTLOG_CRASHES is how many, and PTLOG_SEED chooses another set. A seed fixes the 
 and the delay of each crash, but no two boots are alike.
 """
 
+import json
 import os
 import re
 
 import pytest
 
 from harness import backtraces, story, strikes, vm
+from harness.record import Record
 from harness.strikes import Strike
 
 COUNT = int(os.environ.get("PTLOG_CRASHES", 300))
 SEED = os.environ.get("PTLOG_SEED", "0")
 KINDS = {"oops": "bad_write", "bug": "bug", "panic": "panic"}
+# Any other gap means that the recorder or the decoder went wrong.
+GAPS = {"wrap", "overwritten", "perf", "stopped"}
 
 pytestmark = pytest.mark.full
 
@@ -24,6 +28,11 @@ pytestmark = pytest.mark.full
 def record(tmp_path_factory):
     return vm.compile(vm.CHECKOUT / "tests/pmu/guest/record.c", tmp_path_factory.mktemp("record"),
                       "-static", "-pthread")
+
+
+@pytest.fixture(scope="module")
+def vmlinux():
+    return vm.build("kernel", "ours") / "vmlinux"
 
 
 def check_report(report, plan, vmlinux):
@@ -40,20 +49,41 @@ def check_report(report, plan, vmlinux):
     if scene["trace_end"] != "freeze":
         assert scene["trace_end"] == "perf_pt" and "perf" in plan.loads and not scene["stack"]
         return
-    assert report["fault"]["in_trace"]
+    assert report["fault"]["in_trace"] and {line["pid"] for line in report["path"]} == {int(pid)}
     # The deed, strike() and its caller have all run since the last event that could cut a trace.
     assert backtraces.check(scene["stack"], backtraces.of_log(log, function), vmlinux) >= 3
 
 
+def check_other_cpus(report, record, vmlinux):
+    """The kernel prints nothing about those, but each has saved its registers and its stack."""
+    for scene in report["cpus"]:
+        row = record.cpus[scene["cpu"]]
+        if scene["cpu"] == report["cause"]["cpu"] or scene["trace_end"] != "freeze":
+            continue
+        assert (scene["pid"], scene["comm"]) == (row.pid, row.comm)
+        state = record.state(row)
+        # A CPU in user mode saves nothing.
+        if state.tsc:
+            assert int(scene["at"]["address"], 16) == state.ip
+            backtraces.check_real(scene["stack"], state, record.kernel.offset, vmlinux)
+
+
 @pytest.mark.parametrize("number", range(COUNT))
-def test_a_crash_at_a_random_moment(tmp_path, record, number):
+def test_a_crash_at_a_random_moment(tmp_path, record, vmlinux, number):
     plan = Strike.drawn(f"{SEED}/{number}")
     run = strikes.strike(tmp_path, plan, record)
     if run.status:
         assert strikes.hotplug_had_the_kexec_lock(run), (plan, run)
-    dump = tmp_path / ("ram" if run.status else "vmcore")
-    check_report(story.report(dump), plan, tmp_path / "vmlinux")
-    dump.unlink()
+    ram, vmcore = tmp_path / "ram", tmp_path / "vmcore"
+    report = story.report(ram if run.status else vmcore)
+    (tmp_path / "report.json").write_text(json.dumps(report))
+    check_report(report, plan, vmlinux)
+    assert report["notes"] == [] and {gap["cause"] for gap in report["gaps"]} <= GAPS
+    (crashed,) = (each for each in Record.all_in_ram(ram if ram.exists() else vmcore, keep=True)
+                  if each.freezes)
+    check_other_cpus(report, crashed, vmlinux)
+    for dump in ram, vmcore:
+        dump.unlink(missing_ok=True)
     if run.status:
         pytest.skip("no kdump, as with the stock kernel: CPU hotplug had the kexec lock")
 
