@@ -21,7 +21,7 @@ RETURN_THUNK = re.compile(r"\w*return_thunk")
 RETURNING = "(returning)"
 # A backtrace that has one of these is whole.
 ROOTS = {"do_syscall_64", "ret_from_fork", "start_secondary", "start_kernel"}
-# These call on with the stack pointer in the interrupt stack.
+# These call on with the stack pointer in the interrupt stack, and a CPU saves only one stack.
 STACK_SWITCHES = re.compile(r"sysvec_\w+|common_interrupt|do_softirq")
 SURE_FRAME = re.compile(r"(?: |RIP: 0010:)([\w.]+)\+0x")
 
@@ -96,9 +96,9 @@ def check_real(stack: Sequence[dict], state: SimpleNamespace, offset: int, vmlin
     returning = any(map(RETURN_THUNK.fullmatch, _names_at(vmlinux, state.ip - offset)))
     agreed = 0
     for name in ours[returning:]:
-        place = next((at for at, names in enumerate(real) if name in names), None)
-        if place is None and STACK_SWITCHES.fullmatch(name):
+        if STACK_SWITCHES.fullmatch(name):
             break
+        place = next((at for at, names in enumerate(real) if name in names), None)
         # An address of one that has left by a tail call can still be there, but out of order.
         if not has_tail_call(vmlinux, name):
             assert place is not None, f"{name} of {ours} is not in the rest of the stack: {real}"

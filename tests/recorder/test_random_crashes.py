@@ -40,9 +40,14 @@ def check_report(report, plan, vmlinux):
     function, log = f"ptlog_strike_{plan.deed}", report["log"]
     cpu, pid, comm = re.search(r"^CPU: (\d+) UID: 0 PID: (\d+) Comm: (.*?) Kdump: loaded",
                                "\n".join(log), re.M).groups()
-    assert report["signature"] == f"{KINDS[plan.deed]}:{function}"
-    assert report["cause"]["reason"] == plan.deed and function in report["headline"]
     [scene] = [scene for scene in report["cpus"] if scene["cpu"] == int(cpu)]
+    assert report["cause"]["reason"] == plan.deed
+    # Only the trace knows who called panic().
+    if plan.deed == "panic" and not report["fault"]["in_trace"]:
+        assert report["signature"] == "panic:unknown"
+    else:
+        assert report["signature"] == f"{KINDS[plan.deed]}:{function}"
+        assert function in report["headline"]
     for part in report["cause"], report["fault"], scene:
         assert (part["cpu"], part["pid"], part["comm"]) == (int(cpu), int(pid), comm)
 
@@ -52,6 +57,13 @@ def check_report(report, plan, vmlinux):
     assert report["fault"]["in_trace"] and {line["pid"] for line in report["path"]} == {int(pid)}
     # The deed, strike() and its caller have all run since the last event that could cut a trace.
     assert backtraces.check(scene["stack"], backtraces.of_log(log, function), vmlinux) >= 3
+
+
+def check_gaps(report, plan):
+    """The load's buffers of perf have no times, so their code cannot be known while it changes."""
+    assert report["notes"] == []
+    assert {gap["cause"] for gap in report["gaps"]
+            if gap["tsc"] is not None or "perf" not in plan.loads} <= GAPS
 
 
 def check_other_cpus(report, record, vmlinux):
@@ -78,7 +90,7 @@ def test_a_crash_at_a_random_moment(tmp_path, record, vmlinux, number):
     report = story.report(ram if run.status else vmcore)
     (tmp_path / "report.json").write_text(json.dumps(report))
     check_report(report, plan, vmlinux)
-    assert report["notes"] == [] and {gap["cause"] for gap in report["gaps"]} <= GAPS
+    check_gaps(report, plan)
     (crashed,) = (each for each in Record.all_in_ram(ram if ram.exists() else vmcore, keep=True)
                   if each.freezes)
     check_other_cpus(report, crashed, vmlinux)
