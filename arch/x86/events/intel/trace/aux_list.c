@@ -68,19 +68,36 @@ void aux_list_add(struct aux_ring *ring, const struct perf_event *event,
 	smp_store_release(link_to(ring), virt_to_phys(&ring->row));
 }
 
-void aux_list_remove(struct aux_ring *ring)
+/**
+ * aux_list_remove() - take an area off the list, for &pmu.free_aux
+ * @ring: the area
+ *
+ * Tasks run on while a fatal oops prints. The dump would then lead to pages that
+ * somebody else has been given, so a dying kernel keeps them.
+ *
+ * Return: false if @ring stays, and is not to be freed.
+ */
+bool aux_list_remove(struct aux_ring *ring)
 {
+	unsigned long i;
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
 		cmpxchg(&per_cpu(aux_started.pt, cpu), ring, NULL);
 		cmpxchg(&per_cpu(aux_started.bts, cpu), ring, NULL);
 	}
+	/* A freeze that has found @ring above has set this before. */
+	if (READ_ONCE(ptlog_dying)) {
+		for (i = 0; i < ring->size >> PAGE_SHIFT; i++)
+			get_page(virt_to_page(ring->pages[i]));
+		return false;
+	}
 
 	guard(mutex)(&rings_lock);
 	WRITE_ONCE(*link_to(ring), ring->row.next_phys);
 	list_del(&ring->node);
 	ring->row.magic = 0;
+	return true;
 }
 
 /* For a pointer from &aux_started, which a dying kernel may have overwritten. */

@@ -67,7 +67,7 @@ void *aux_ring_alloc_page(const struct perf_event *event);
 #ifdef CONFIG_EARLY_PT
 void aux_list_add(struct aux_ring *ring, const struct perf_event *event,
 		  enum ptlog_buffer_kind kind, u64 size);
-void aux_list_remove(struct aux_ring *ring);
+bool aux_list_remove(struct aux_ring *ring);
 
 /* @ctl is as &ptlog_buffer.ctl. */
 static __always_inline void aux_ring_note_start(struct aux_ring *ring, bool bts, u64 ctl)
@@ -82,7 +82,7 @@ static __always_inline void aux_ring_note_start(struct aux_ring *ring, bool bts,
 #else
 static inline void aux_list_add(struct aux_ring *ring, const struct perf_event *event,
 				enum ptlog_buffer_kind kind, u64 size) { }
-static inline void aux_list_remove(struct aux_ring *ring) { }
+static inline bool aux_list_remove(struct aux_ring *ring) { return true; }
 static inline void aux_ring_note_start(struct aux_ring *ring, bool bts, u64 ctl) { }
 #endif
 

@@ -64,8 +64,8 @@ static void bts_destroy_ring(struct aux_ring *ring)
 
 static void bts_free_aux(void *ring)
 {
-	aux_list_remove(ring);
-	bts_destroy_ring(ring);
+	if (aux_list_remove(ring))
+		bts_destroy_ring(ring);
 }
 
 static void *bts_setup_aux(struct perf_event *event, void **pages, int nr_pages, bool snapshot)

@@ -71,8 +71,8 @@ static void pt_free_aux(void *data)
 {
 	struct pt_buffer *buffer = data;
 
-	aux_list_remove(&buffer->ring);
-	pt_buffer_destroy(buffer);
+	if (aux_list_remove(&buffer->ring))
+		pt_buffer_destroy(buffer);
 }
 
 struct pmu pt_pmu = {
