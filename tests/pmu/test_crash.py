@@ -57,15 +57,27 @@ def test_the_report_reaches_the_fault_through_the_buffer_of_perf_record(tmp_path
     assert "ptlog_crash_oops" in tool.run("report", image).stdout
 
 
-def test_a_buffer_that_perf_frees_while_the_oops_prints_is_still_in_the_dump(tmp_path):
-    """The other CPU runs on until the panic, and ends the task that has the buffer."""
-    image = crash(tmp_path, f"""taskset -p 2 $$; echo 20 > /proc/sys/kernel/printk_delay
+@pytest.fixture(scope="module")
+def tidied(tmp_path_factory):
+    """CPU 1 runs on while the oops prints. It ends a task that has a buffer, and tries to arm."""
+    directory = tmp_path_factory.mktemp("tidied")
+    image = crash(directory, f"""taskset -p 2 $$; echo 20 > /proc/sys/kernel/printk_delay
         {guests.halted(f"kernel=1 {TSC} snapshot=1 pages=16 rounds=20 on=1")}
         owner=$!; taskset 1 sh -c 'echo oops > {OOPS}' &
         until read state < /sys/kernel/ptlog/state; [ $state = frozen ]; do :; done
-        kill -9 $owner; wait $owner; : > gone""", False, "early_pt")
-    assert (tmp_path / "gone").exists()
-    files = tool.document("dump", image, "--cpu=1", tmp_path / "out")["streams"]
+        kill -9 $owner; wait $owner
+        for word in arm off; do echo $word > /sys/kernel/ptlog/state; done; : > done""",
+                  False, "early_pt")
+    assert (directory / "done").exists()
+    return image
+
+
+def test_a_dying_kernel_does_not_give_up_its_rings(tidied):
+    assert tool.document("report", tidied)["fault"]["in_trace"]
+
+
+def test_a_dying_kernel_keeps_a_buffer_that_perf_frees(tidied, tmp_path):
+    files = tool.document("dump", tidied, "--cpu=1", tmp_path / "out")["streams"]
     assert [file["kind"] for file in files] == ["recorder", "perf_pt"]
     assert "do_signal_stop" in [line.get("function") for line in
                                 tool.lines("calls", "--pt", files[1]["file"], "--last=500")]

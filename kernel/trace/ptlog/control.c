@@ -64,6 +64,12 @@ static int check_idle(void)
 	return ptlog_arch_sync_all() ? 0 : -ETIMEDOUT;
 }
 
+/* Tasks run on while a fatal oops prints, and must not take its trace away. */
+static int check_alive(void)
+{
+	return READ_ONCE(ptlog_dying) ? -ESHUTDOWN : 0;
+}
+
 /* The CPUs follow at their next ptlog_arch_sync(). */
 void ptlog_set_state(enum ptlog_state state, enum ptlog_why_off why)
 {
@@ -99,7 +105,7 @@ static int reserve(char *options)
 
 static int arm_locked(char *options)
 {
-	int err = check_idle() ?: reserve(options);
+	int err = check_idle() ?: reserve(options) ?: check_alive();
 
 	if (err)
 		return err;
@@ -119,7 +125,7 @@ int ptlog_turn_off(enum ptlog_why_off why)
 	int err;
 
 	ptlog_lock();
-	err = check_idle();
+	err = check_idle() ?: check_alive();
 	if (!err)
 		ptlog_release(why);
 	ptlog_unlock();
