@@ -60,10 +60,10 @@ def check_report(report, plan, vmlinux):
 
 
 def check_gaps(report, plan):
-    """The load's buffers of perf have no times, so their code cannot be known while it changes."""
-    assert report["notes"] == []
-    assert {gap["cause"] for gap in report["gaps"]
-            if gap["tsc"] is not None or "perf" not in plan.loads} <= GAPS
+    """The buffers of perf have a program's code too, and no times by which to tell patches."""
+    lent = "perf" in plan.loads
+    assert {note["code"] for note in report["notes"]} <= ({"no_code"} if lent else set())
+    assert {gap["cause"] for gap in report["gaps"] if gap["tsc"] is not None or not lent} <= GAPS
 
 
 def check_other_cpus(report, record, vmlinux):
