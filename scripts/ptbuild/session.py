@@ -102,7 +102,7 @@ class Session:
         if request.share:
             argv += _folder("share", request.share)
         if request.disk:
-            argv += ["-drive", f"if=virtio,format=raw,file={_escaped(request.disk)}"]
+            argv += ["-drive", f"id=disk,if=virtio,format=raw,file={_escaped(request.disk)}"]
         if request.ram:
             argv += ["-object", f"memory-backend-file,id=ram,size={request.mem}M,share=on,"
                      f"mem-path={_escaped(request.ram)}", "-machine", "memory-backend=ram"]

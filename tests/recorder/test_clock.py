@@ -20,6 +20,7 @@ BEFORE = """cp /opt/kernel/ptlog_*.ko /tmp; cd /tmp
     insmod ptlog_crash.ko; insmod ptlog_first.ko; rmmod ptlog_first; insmod ptlog_demo.ko"""
 WARN = "echo warn > /sys/module/ptlog_crash/parameters/trigger"
 OPTIONS = "early_pt early_pt_buf_len=32M oops=panic"
+DEADLINE, READ_KIB_A_SECOND = 60, 4096
 
 
 def stamps(image):
@@ -108,19 +109,38 @@ def test_a_boot_stays_known_when_the_kernel_steps_the_tsc_of_each_cpu(tmp_path):
     assert tool.gaps(tmp_path / "ram") == [{"stopped"}, {"stopped"}]
 
 
-@pytest.mark.full
-def test_time_stays_known_across_hibernation_with_a_reboot(tmp_path):
-    """The kernel that loads the image records too, and its memory is still there."""
-    with (tmp_path / "disk").open("wb") as disk:
+@pytest.fixture(scope="module")
+def hibernated(tmp_path_factory):
+    """The image is read so slowly that the deadline of the kernel that loads it passes."""
+    directory = tmp_path_factory.mktemp("hibernated")
+    with (directory / "disk").open("wb") as disk:
         disk.truncate(512 << 20)
     script = (f"mkswap /dev/vda; swapon /dev/vda; echo reboot > /sys/power/disk; sleep 20\n"
               f"{BEFORE}\n(echo disk > /sys/power/state; {CRASH}) > /dev/console 2>&1")
-    run = vm.boot(tmp_path, script, kernel="kasan", mem=1024, then="false", disk=tmp_path / "disk",
-                  append=f"{OPTIONS} resume=/dev/vda hibernate=nocompress", ram=tmp_path / "ram",
-                  timeout=3000, qemu=model.options(log=tmp_path / "model.log"))
-    assert "demo_complete" in run.console, run
-    assert not model.log(tmp_path / "model.log", "gp", "error")
-    assert tool.document("status", tmp_path / "ram")["notes"] == []
-    expect_the_demo(tmp_path / "ram")
-    expect_one_scale(tmp_path / "ram")
-    assert len(Record.all_in_ram(tmp_path / "ram")) == 1
+    return vm.boot(directory, script, kernel="kasan", mem=1024, then="false",
+                   disk=directory / "disk", ram=directory / "ram", timeout=3000,
+                   append=f"{OPTIONS} resume=/dev/vda hibernate=nocompress "
+                          f"early_pt_deadline={DEADLINE}",
+                   qemu=[*model.options(log=directory / "model.log"),
+                         "-set", f"drive.disk.throttling.bps-read={READ_KIB_A_SECOND << 10}"])
+
+
+@pytest.mark.full
+def test_the_deadline_does_not_end_a_boot_that_loads_an_image(hibernated):
+    booting = float(re.search(r"([\d.]+)\] Run /init", hibernated.console)[1])
+    loading = int(re.search(r"Wrote (\d+) kbytes", hibernated.console)[1]) / READ_KIB_A_SECOND
+    assert booting < DEADLINE < booting + loading
+    assert "init has not started" not in hibernated.console
+    assert "no init after" not in hibernated.console
+
+
+@pytest.mark.full
+def test_time_stays_known_across_hibernation_with_a_reboot(hibernated):
+    """The kernel that loads the image records too, and its memory is still there."""
+    ram = hibernated.directory / "ram"
+    assert "demo_complete" in hibernated.console, hibernated
+    assert not model.log(hibernated.directory / "model.log", "gp", "error")
+    assert tool.document("status", ram)["notes"] == []
+    expect_the_demo(ram)
+    expect_one_scale(ram)
+    assert len(Record.all_in_ram(ram)) == 1
