@@ -54,7 +54,9 @@ def check_report(report, plan, vmlinux):
     if scene["trace_end"] != "freeze":
         assert scene["trace_end"] == "perf_pt" and "perf" in plan.loads and not scene["stack"]
         return
-    assert report["fault"]["in_trace"] and {line["pid"] for line in report["path"]} == {int(pid)}
+    assert report["fault"]["in_trace"]
+    # A buffer of perf's does not tell the task.
+    assert {line["pid"] for line in report["path"]} in ({int(pid)}, "perf" in plan.loads and {None})
     # The deed, strike() and its caller have all run since the last event that could cut a trace.
     assert backtraces.check(scene["stack"], backtraces.of_log(log, function), vmlinux) >= 3
 
