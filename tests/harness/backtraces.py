@@ -58,7 +58,7 @@ def has_tail_call(vmlinux: Path, function: str) -> bool:
     return False
 
 
-def check(stack: Sequence[dict], backtrace: Sequence[str], vmlinux: Path) -> int:
+def check(stack: Sequence[dict], backtrace: list[str], vmlinux: Path) -> int:
     """Returns how many frames agree. `stack` is as in a report's JSON.
 
     The stack may end sooner, where the trace does. It also has the functions that left by a tail
@@ -68,6 +68,8 @@ def check(stack: Sequence[dict], backtrace: Sequence[str], vmlinux: Path) -> int
     ours = [name for name in ours[ours.index(backtrace[0]):] if not UNNAMED.match(name)]
     agreed = 0
     for name in ours:
+        # What is returning may be one of those that have no name here.
+        agreed += backtrace[agreed:agreed + 2] == [RETURNING, name]
         if agreed < len(backtrace) and backtrace[agreed] in (name, RETURNING):
             agreed += 1
         elif agreed < len(backtrace) or ROOTS & set(backtrace):
