@@ -63,7 +63,7 @@ def guest(packages, root, tmp_path_factory):
         while grep -q 1 /sys/kernel/livepatch/ptlog_patch/transition; do sleep 0.1; done
         /share/trampolines sysfs_kf_write kernfs_fop_write_iter \\
             sh -c 'echo run > /sys/module/ptlog_demo/parameters/request'""",
-                  package=packages["image"], kdump=True, mem=1536, timeout=1800,
+                  package=packages["image"], kdump=True, mem=1792, timeout=1800,
                   append="early_pt early_pt_buf_len=256M oops=panic crashkernel=256M "
                          "spectre_v2=retpoline retbleed=stuff")
     assert run.status == 0, run
