@@ -116,7 +116,7 @@ static void print_heading(struct out *out, const struct report *report)
 		out_str(out,
 			" (* = still on the stack; the rest had returned: no backtrace has them)");
 		if (shows_doubt(report))
-			out_str(out, "\n  (? = was on the stack before a gap, and may have returned since)");
+			out_str(out, "\n  (? = was on the stack before a gap, and may have ended)");
 	} else {
 		print_title(out, "Last traced calls of this task");
 		out_str(out, " (it ran on unseen; ? = was on the stack then)");
