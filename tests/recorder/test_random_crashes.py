@@ -64,7 +64,8 @@ def check_report(report, plan, vmlinux):
 def check_gaps(report, plan):
     """The buffers of perf have a program's code too, and no times by which to tell patches."""
     lent = "perf" in plan.loads
-    assert {note["code"] for note in report["notes"]} <= ({"no_code"} if lent else set())
+    allowed = {"no_code": lent, "not_frozen": "hotplug" in plan.loads}
+    assert [note for note in report["notes"] if not allowed.get(note["code"])] == []
     assert {gap["cause"] for gap in report["gaps"] if gap["tsc"] is not None or not lent} <= GAPS
 
 

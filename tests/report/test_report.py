@@ -128,6 +128,23 @@ def test_256_cpus_fit_two_screens(machine):
     assert sum(cpu["idle"] for cpu in cpus) == 250
 
 
+def test_a_cpu_that_no_freeze_reached_is_not_shown_as_it_was_at_the_crash(machine):
+    """It was coming online, and began to spin a second later."""
+    wild_call(machine)
+    late = machine.cpu(IDLE, "a")
+    late.record = {"flags": 0, "stop_cause": 0}
+    for _ in range(2):
+        late.tick(10**9)
+        late.leaf("leaf")
+    late.call("e")
+    late.laps(500)
+    late.tick(10**9)
+    late.laps(500)
+    text = story.text("report", machine.dump())
+    assert "(after the freeze, which did not reach it)" in text
+    assert "all stopped" not in text and "for at least" not in text
+
+
 def test_the_rings_need_not_fit_in_memory_together(machine):
     wild_call(machine)
     for _ in range(7):

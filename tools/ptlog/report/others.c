@@ -74,8 +74,19 @@ static void say_lack(struct out *out, const struct input *in, const struct scene
 		say_early_end(out, in, scene);
 }
 
-static char *doing(const struct input *in, const struct scene *scene)
+/* No freeze reaches a CPU that is on its way up or down. */
+static bool ran_on(const struct report *report, const struct scene *scene)
 {
+	const struct input *in = report->in;
+
+	return in->cause && scene->track && (size_t)scene->cpu < in->nr_cpus &&
+	       !(in->cpus[scene->cpu].flags & (PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED)) &&
+	       scene->tsc > report->origin;
+}
+
+static char *doing(const struct report *report, const struct scene *scene)
+{
+	const struct input *in = report->in;
 	struct out words;
 	char *text;
 
@@ -84,6 +95,8 @@ static char *doing(const struct input *in, const struct scene *scene)
 	say_lack(&words, in, scene);
 	if (never_answered(in, scene->cpu))
 		out_str(&words, " (did not answer the freeze)");
+	else if (ran_on(report, scene))
+		out_str(&words, " (after the freeze, which did not reach it)");
 	if (scene->spinning && !scene->idle)
 		out_str(&words, ", spinning");
 	out_char(&words, '\0');
@@ -104,7 +117,7 @@ static struct group *make_groups(const struct report *report, size_t *nr)
 
 		if (scene == report->focus)
 			continue;
-		text = doing(report->in, scene);
+		text = doing(report, scene);
 		while (index < *nr && (strcmp(groups[index].doing, text) ||
 				       groups[index].scenes[0]->idle != scene->idle))
 			index++;
@@ -136,7 +149,7 @@ static void print_cpus(struct out *out, const struct group *group)
 }
 
 /* The shortest time for which any of them had been in its innermost function. */
-static u64 least_ticks(const struct group *group)
+static u64 least_ticks(const struct report *report, const struct group *group)
 {
 	u64 least = ~0ULL;
 
@@ -144,13 +157,14 @@ static u64 least_ticks(const struct group *group)
 		const struct scene *scene = group->scenes[i];
 		size_t nr = scene->nr_frames;
 		u64 since = nr ? open_since(scene, &scene->frames[nr - 1]) : 0;
+		u64 until = ran_on(report, scene) ? report->origin : scene->tsc;
 
-		least = min(least, since && since < scene->tsc ? scene->tsc - since : 0);
+		least = min(least, since && since < until ? until - since : 0);
 	}
 	return least;
 }
 
-static void print_group(struct out *out, const struct input *in, const struct group *group)
+static void print_group(struct out *out, const struct report *report, const struct group *group)
 {
 	const struct scene *first = group->scenes[0];
 	char label[TASK_LABEL_MAX];
@@ -169,9 +183,9 @@ static void print_group(struct out *out, const struct input *in, const struct gr
 		out_printf(out, "%zu tasks", group->nr);
 	pad_to(out, start + TASK_WIDTH);
 	out_str(out, group->doing);
-	if ((first->idle || first->spinning) && least_ticks(group)) {
+	if ((first->idle || first->spinning) && least_ticks(report, group)) {
 		out_str(out, " for at least ");
-		describe_span(out, in, least_ticks(group));
+		describe_span(out, report->in, least_ticks(report, group));
 	}
 	out_char(out, '\n');
 }
@@ -189,6 +203,9 @@ static void print_heading(struct out *out, const struct report *report)
 		if (in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED)
 			latest = max_t(u64, latest, in->cpus[cpu].freeze_tsc);
 	}
+	for (size_t i = 0; i < report->nr_scenes; i++)
+		if (ran_on(report, &report->scenes[i]))
+			latest = 0;
 	print_title(out, is_program(in) ? "Other threads, when the program ended" :
 			 report->focus->asleep ? "CPUs" : "Other CPUs");
 	if (latest > report->origin) {
@@ -218,7 +235,7 @@ void print_other_cpus(struct out *out, const struct report *report)
 	array_sort(groups, nr, sizeof(*groups), compare_groups);
 	for (size_t i = 0; i < nr; i++) {
 		if (i < MAX_GROUPS || i + 1 == nr)
-			print_group(out, report->in, &groups[i]);
+			print_group(out, report, &groups[i]);
 		else
 			left_out += groups[i].nr;
 		free(groups[i].scenes);
