@@ -48,7 +48,8 @@ def after_last_gap(lines):
     ("", "early_pt"), pytest.param("", "", marks=full), pytest.param("-S", "", marks=full),
     pytest.param("-S", "early_pt", marks=full)])
 def test_the_report_reaches_the_fault_through_the_buffer_of_perf_record(tmp_path, mode, append):
-    script = f"{guests.PERF_RECORD} {mode} -m16,64 -e intel_pt//k -- sh -c 'echo oops > {OOPS}'"
+    """The buffer has room for all of the command, since perf may be too late to empty it."""
+    script = f"{guests.PERF_RECORD} {mode} -m16,1024 -e intel_pt//k -- sh -c 'echo oops > {OOPS}'"
     image = crash(tmp_path, script, True, append)
     cpu = crashed_cpu(image)
     streams = tool.document("stats", image, f"--cpu={cpu}")["streams"]
