@@ -52,15 +52,10 @@ void __init early_pt_measure_kept(u64 spare)
 	kept_room = ptlog_is_kept() ? max(ptlog_kept_room(), spare + 1) - spare : 0;
 }
 
-static u64 ring_alignment(u64 ring)
-{
-	return pt_ring_is_one_region() ? ring : pt_step_size(ring);
-}
-
 /* The rings lie side by side, so only the first loses room to its alignment. */
 u64 early_pt_kept_memory(u64 ring, unsigned int nr_cpus)
 {
-	u64 align = ring_alignment(ring);
+	u64 align = pt_ring_step(ring);
 
 	return nr_cpus * (early_pt_cpu_memory(ring) + round_up(ring, align) - ring) + align;
 }
