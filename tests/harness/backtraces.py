@@ -85,8 +85,8 @@ def _names_at(vmlinux: Path, address: int) -> set[str]:
     return {name for _, end, name in functions[max(after - 8, 0):after] if address <= end}
 
 
-def check_real(stack: Sequence[dict], state: SimpleNamespace, offset: int, vmlinux: Path) -> int:
-    """Likewise, against the registers and stack that a CPU saved. `offset` is KASLR's.
+def check_real(stack: Sequence[dict], state: SimpleNamespace, offset: int, vmlinux: Path) -> None:
+    """Holds `stack` against the registers and stack that a CPU saved. `offset` is KASLR's.
 
     Each sure frame of the kernel's own code has to have an address there, in order.
     """
@@ -96,7 +96,6 @@ def check_real(stack: Sequence[dict], state: SimpleNamespace, offset: int, vmlin
             if frame["function"] and not frame["module"] and not frame["unsure"]]
     ours = [name for name in ours if not UNNAMED.match(name)]
     returning = any(map(RETURN_THUNK.fullmatch, _names_at(vmlinux, state.ip - offset)))
-    agreed = 0
     for name in ours[returning:]:
         if STACK_SWITCHES.fullmatch(name):
             break
@@ -105,5 +104,3 @@ def check_real(stack: Sequence[dict], state: SimpleNamespace, offset: int, vmlin
         if not has_tail_call(vmlinux, name):
             assert place is not None, f"{name} of {ours} is not in the rest of the stack: {real}"
             del real[:place + 1]
-        agreed += place is not None
-    return agreed
