@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The test kernels. A result holds image, vmlinux, config and modules/."""
 
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,9 @@ FLAVOURS = {"ours": ("-ours",), "stock": (), "debug": ("-ours", "-debug"),
 # Flavours that differ in few objects.
 SIBLINGS = {"ours": "stock", "stock": "ours"}
 
-CCACHE = {"CCACHE_DIR": str(cache.ROOT / "ccache"), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1"}
+# For "CC=cached gcc". A whole path there would make Kbuild start again in each checkout.
+CCACHE = {"CCACHE_DIR": str(cache.ROOT / "ccache"), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1",
+          "PATH": f"{cache.CHECKOUT}/scripts/bin:{os.environ['PATH']}"}
 # A fixed identity, so that a build with nothing to do does not link again.
 ENVIRONMENT = {"KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 2026",
                "KBUILD_BUILD_USER": "ptlog", "KBUILD_BUILD_HOST": "ptlog",
@@ -63,7 +66,7 @@ class Kernel:
     def command(self, *arguments: str) -> list[str]:
         # -g1 has source lines and inlined functions; types would only slow the build.
         return ["make", steps.JOBS, f"ARCH={self.arch.kbuild}", f"CROSS_COMPILE={self.arch.cross}",
-                f"CC=ccache {self.arch.cross}gcc", "KCFLAGS=-g1", *arguments]
+                f"CC=cached {self.arch.cross}gcc", "KCFLAGS=-g1", *arguments]
 
     def make(self, verb: str, *arguments: str) -> str:
         """Returns what make printed. The caller holds the tree's lock."""

@@ -44,7 +44,7 @@ def _configure(directory: Path, config: str) -> None:
             say(f"CONFIG_{name} names {file}, which is not here; using '{default}'")
             lines.append(f'CONFIG_{name}="{default}"')
     (directory / ".config").write_text("\n".join(lines) + "\n")
-    steps.run("Configuring the kernel", ["make", "CC=ccache gcc", "olddefconfig"],
+    steps.run("Configuring the kernel", ["make", "CC=cached gcc", "olddefconfig"],
               cache.log("linux-package"), cwd=directory, env=CCACHE)
     lost = set(OPTIONS) - options((directory / ".config").read_text()).keys()
     if lost:
@@ -63,7 +63,7 @@ def build(config_file: str) -> None:
         _configure(tree.directory, config)
         # xz, the default, is slow on gigabytes of debug information.
         steps.run("Building the kernel's packages",
-                  ["make", steps.JOBS, "CC=ccache gcc", "LOCALVERSION=-ptlog", "KDEB_COMPRESS=zstd",
+                  ["make", steps.JOBS, "CC=cached gcc", "LOCALVERSION=-ptlog", "KDEB_COMPRESS=zstd",
                    "bindeb-pkg"], cache.log(tree.name), cwd=tree.directory, env=CCACHE)
         for package in tree.directory.parent.glob("*.deb"):
             shutil.move(package, result)

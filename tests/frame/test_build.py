@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness.vm import CHECKOUT
-from ptbuild import cache, debian, steps
+from ptbuild import cache, debian, kernel, steps
 from ptbuild.steps import Failure
 from ptbuild.tree import Source, Tree
 
@@ -137,3 +137,21 @@ def test_a_tree_keeps_its_objects_and_is_written_only_where_it_changed(tmp_path,
     assert {path.name: path.read_text() for path in tree.directory.glob("*.[co]")} == {
         "patched.c": "upstream", "same.c": "same", "same.o": "object"}
     assert (tree.directory / "same.c").stat().st_mtime == 1
+
+
+def test_the_compiler_cache_sees_a_change_in_a_file_that_is_embedded(tmp_path):
+    """A bzImage gets its kernel that way, from a source that tells only the kernel's size."""
+    (tmp_path / "piggy.S").write_text('.incbin "kernel"\n')
+    (tmp_path / "plain.c").write_text("int plain;\n")
+    # ccache keeps nothing that is made from a file of this very second.
+    for name in "piggy.S", "plain.c":
+        os.utime(tmp_path / name, (1, 1))
+    env = steps.environment(kernel.CCACHE | {"CCACHE_DIR": str(tmp_path / "ccache")})
+    for content in b"first kernel", b"other kernel":
+        (tmp_path / "kernel").write_bytes(content)
+        for name in "plain.c", "piggy.S":
+            subprocess.run(["cached", "gcc", "-Wp,-MMD,out.d", "-c", "-o", "out.o", name],
+                           cwd=tmp_path, env=env, check=True)
+        assert content in (tmp_path / "out.o").read_bytes()
+    assert "direct_cache_hit\t1\n" in subprocess.check_output(["ccache", "--print-stats"], env=env,
+                                                              text=True)
