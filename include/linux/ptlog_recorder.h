@@ -65,6 +65,9 @@ void ptlog_directory_update(void);
 void ptlog_directory_retire(void);
 void ptlog_directory_add_tables(void);
 
+/* store.c */
+struct ptlog_entry *ptlog_store_entry(const struct ptlog_store *store, u64 position);
+
 /* journal.c */
 u64 ptlog_journal_size(u64 code_size);
 int ptlog_journal_start_boot(u64 boot_size, u64 code_size, bool once);

@@ -54,7 +54,6 @@ void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type,
 void ptlog_store_commit(struct ptlog_store *store, struct ptlog_entry *entry);
 void ptlog_store_lose(struct ptlog_store *store, u64 tsc);
 u64 ptlog_store_used(const struct ptlog_store *store);
-struct ptlog_entry *ptlog_store_entry(const struct ptlog_store *store, u64 position);
 
 /* journal.c */
 extern bool ptlog_keeps_oldest;

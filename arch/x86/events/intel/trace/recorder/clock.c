@@ -162,11 +162,8 @@ static void correct_entries(const struct ptlog_store *store, u64 position, s64 e
 {
 	struct ptlog_entry *entry;
 
-	for (position = max(position, store->tail); position < store->head;
+	for (position = max(position, store->tail); (entry = ptlog_store_entry(store, position));
 	     position += entry->size) {
-		entry = ptlog_virt(store->data_phys + position % store->size);
-		if (!entry->size)
-			return;
 		if (entry->type != PTLOG_ENTRY_PAD)
 			entry->tsc += error;
 		ptlog_kept_flush(entry, entry->size);
