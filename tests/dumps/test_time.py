@@ -12,6 +12,7 @@ BEFORE, AFTER = some_calls(1000, 1), some_calls(1000, 2)
 ASLEEP = UPTIME + len(BEFORE) * CALL_TICKS
 OFFSET = ASLEEP - RESTART
 OLD_TASK, NEW_TASK = (7, b"old"), (8, b"new")
+ANSWERED, FATAL, AUX_LOST = 0x3, 0x4, 0x10
 MTC_CTL = memory.CTL | 0x200
 
 
@@ -106,8 +107,8 @@ def test_a_copy_and_an_excerpt_from_before_a_resume_keep_their_own_offsets(tmp_p
     assert timed(image, "--failure=2") == before + at(AFTER, ASLEEP)
 
 
-def perf_calls(tmp_path, kernel):
-    kernel.add_cpu(b"")
+def perf_calls(tmp_path, kernel, flags=ANSWERED):
+    kernel.add_cpu(b"").flags = flags
     kernel.freeze(memory.PANIC, tsc=2 * UPTIME)
     return timed(dump(tmp_path, kernel))
 
@@ -151,6 +152,16 @@ def test_a_bad_row_in_the_list_of_buffers_costs_no_earlier_one(tmp_path, damage,
         kernel.memory.write(last, b"junk")
     assert perf_calls(tmp_path, kernel) == at(BEFORE, UPTIME)
     assert notes(tmp_path / "dump") == [code]
+
+
+@pytest.mark.parametrize("flags, found", [(FATAL, []), (FATAL | AUX_LOST, ["not_frozen"])])
+def test_an_open_buffer_of_a_frozen_cpu_is_read_unless_the_freeze_missed_it(tmp_path, flags, found):
+    kernel = memory.Kernel()
+    kernel.add_aux(kernel.trace(AFTER, ASLEEP), room=PAGE)
+    kernel.add_aux(kernel.trace(BEFORE, UPTIME))
+    assert set(perf_calls(tmp_path, kernel, ANSWERED | flags)) == \
+        set(at(BEFORE, UPTIME) + ([] if found else at(AFTER, ASLEEP)))
+    assert notes(tmp_path / "dump") == found
 
 
 CALLS = some_calls(9000)

@@ -29,7 +29,7 @@ Entry = IntEnum("Entry", [
     *zip("PAD PATCH LOAD FREE SYMBOL_ADD SYMBOL_REMOVE MODULE_LOAD MODULE_UNLOAD MODULE_SECTION "
          "SWITCH STOP START".split(), range(1, 32)), ("SITES", 32), ("GONE", 33), ("LOSS", 34)])
 Freeze = IntFlag("Freeze", "FATAL STOPPED SURVIVED REGS TRAP")
-Cpu = IntFlag("Cpu", "ASKED ANSWERED FATAL MSRS_RESET")
+Cpu = IntFlag("Cpu", "ASKED ANSWERED FATAL MSRS_RESET AUX_LOST")
 Ring = IntFlag("Ring", "STOPPED WRAPPED ONCE FULL")
 Status = IntFlag("Status", "SEALED FROM_BOOT")
 Copy = IntFlag("Copy", "VALID HELD ADOPTED")

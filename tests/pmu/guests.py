@@ -122,4 +122,4 @@ def numbers(text):
 def halted(options):
     """A script that leaves a task behind whose event has run, and is scheduled out."""
     return (f"/tmp/record {options} halt=1 &\n"
-            "until grep -q 'State:.T' /proc/$!/status; do sleep 0.01; done")
+            "while grep -q 'State:.[^TZ]' /proc/$!/status; do sleep 0.01; done")

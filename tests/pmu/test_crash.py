@@ -60,15 +60,21 @@ def test_the_report_reaches_the_fault_through_the_buffer_of_perf_record(tmp_path
 
 @pytest.fixture(scope="module")
 def tidied(tmp_path_factory):
-    """CPU 1 runs on while the oops prints. It ends a task that has a buffer, and tries to arm."""
+    """CPU 1 runs on while the oops prints.
+
+    It ends a task that has a buffer, tries to arm, and wakes another such task, which spins.
+    """
     directory = tmp_path_factory.mktemp("tidied")
+    traced = f"kernel=1 {TSC} snapshot=1 pages=16 rounds=20 on=1"
     image = crash(directory, f"""taskset -p 2 $$; echo 20 > /proc/sys/kernel/printk_delay
-        {guests.halted(f"kernel=1 {TSC} snapshot=1 pages=16 rounds=20 on=1")}
+        {guests.halted(f"{traced} samples=1000000000")}
+        spinner=$!
+        {guests.halted(traced)}
         owner=$!; taskset 1 sh -c 'echo oops > {OOPS}' &
         until read state < /sys/kernel/ptlog/state; [ $state = frozen ]; do :; done
         kill -9 $owner; wait $owner
-        for word in arm off; do echo $word > /sys/kernel/ptlog/state; done; : > done""",
-                  False, "early_pt")
+        for word in arm off; do echo $word > /sys/kernel/ptlog/state; done; : > done
+        chrt -f -p 1 $spinner; kill -CONT $spinner; wait""", False, "early_pt")
     assert (directory / "done").exists()
     return image
 
@@ -77,11 +83,13 @@ def test_a_dying_kernel_does_not_give_up_its_rings(tidied):
     assert tool.document("report", tidied)["fault"]["in_trace"]
 
 
-def test_a_dying_kernel_keeps_a_buffer_that_perf_frees(tidied, tmp_path):
+def test_a_dump_keeps_the_buffers_that_a_dying_kernel_frees_or_schedules_in(tidied, tmp_path):
+    assert tool.document("status", tidied)["notes"] == []
     files = tool.document("dump", tidied, "--cpu=1", tmp_path / "out")["streams"]
-    assert [file["kind"] for file in files] == ["recorder", "perf_pt"]
-    assert "do_signal_stop" in [line.get("function") for line in
-                                tool.lines("calls", "--pt", files[1]["file"], "--last=500")]
+    assert [file["kind"] for file in files] == ["recorder", "perf_pt", "perf_pt"]
+    for file in files[1:]:
+        assert "do_signal_stop" in [line.get("function") for line in
+                                    tool.lines("calls", "--pt", file["file"], "--last=500")]
 
 
 @pytest.mark.parametrize("place, cpu, buffer, kdump", [

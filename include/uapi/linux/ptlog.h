@@ -530,6 +530,7 @@ struct ptlog_clock_mark {
 };
 
 #define PTLOG_AUX_NO_CPU	0xffffffffU
+#define PTLOG_AUX_TRUNCATIONS	64
 
 /**
  * struct ptlog_aux - an AUX area of perf, from its allocation on
@@ -543,9 +544,12 @@ struct ptlog_clock_mark {
  * @step_head: the head when the TSC last stepped back, as it does in a sleep
  * @step_offset: what is to be added to the TSC packets up to there
  * @clock_steps: 0 if those two are not set
- * @reserved: 0
+ * @nr_truncations: how often the area has been full, so that trace was lost
  * @owner: the task that owns the event; all 0 if none does
  * @buffer: its flags, head and valid are 0 unless a fatal freeze stopped the event
+ * @frozen_head: the head at that freeze, counted like the word at @head_phys
+ * @truncations: the head at each of the latest truncations, by its number modulo
+ *	PTLOG_AUX_TRUNCATIONS
  */
 struct ptlog_aux {
 	__u32 magic;
@@ -557,9 +561,11 @@ struct ptlog_aux {
 	__u64 step_head;
 	__u64 step_offset;
 	__u32 clock_steps;
-	__u32 reserved;
+	__u32 nr_truncations;
 	struct ptlog_task owner;
 	struct ptlog_buffer buffer;
+	__u64 frozen_head;
+	__u64 truncations[PTLOG_AUX_TRUNCATIONS];
 };
 
 /* The trace unit's MSRs. ctl is from before TraceEn was cleared, the rest after. */
@@ -683,6 +689,7 @@ struct ptlog_cpu_state {
 #define PTLOG_CPU_F_ANSWERED	0x2	/* it did: freeze_* and msrs are valid */
 #define PTLOG_CPU_F_FATAL	0x4	/* for good: perf is valid, and msrs are from then */
 #define PTLOG_CPU_F_MSRS_RESET	0x8	/* the next boot filled in head, from the MSRs */
+#define PTLOG_CPU_F_AUX_LOST	0x10	/* the freeze could not find a running event's AUX area */
 
 /**
  * struct ptlog_cpu - one CPU; its number is its row's

@@ -56,16 +56,27 @@ static bool was_scheduled_in(const struct aux_area *area)
 	return area->row.buffer.flags & PTLOG_BUFFER_F_STOPPED;
 }
 
-bool aux_area_describe(struct input *in, const struct aux_area *area, struct ptlog_buffer *buffer)
+/*
+ * An area also has room just before its event starts, and if it is scheduled in
+ * while the oops prints. A frozen CPU has written nothing to it then.
+ */
+static bool may_be_running(const struct aux_area *area, const struct ptlog_cpu *cpu)
+{
+	return area->room &&
+	       (!(cpu->flags & PTLOG_CPU_F_FATAL) || cpu->flags & PTLOG_CPU_F_AUX_LOST);
+}
+
+bool aux_area_describe(struct input *in, const struct ptlog_cpu *cpus, const struct aux_area *area,
+		       struct ptlog_buffer *buffer)
 {
 	*buffer = area->row.buffer;
 	if (area->row.cpu >= in->nr_cpus)
 		return false;
 	if (was_scheduled_in(area))
 		return true;
-	if (area->room) {
+	if (may_be_running(area, &cpus[area->row.cpu])) {
 		input_note(in, "not_frozen",
-			   "CPU %u never stopped writing to a buffer of perf, so its end is unknown and it is left out",
+			   "no freeze has noted where a buffer of perf on CPU %u ends, so it is left out",
 			   area->row.cpu);
 		return false;
 	}
@@ -74,6 +85,32 @@ bool aux_area_describe(struct input *in, const struct aux_area *area, struct ptl
 	buffer->head = min(area->head % area->row.lap, buffer->size);
 	buffer->valid = buffer->size;
 	return true;
+}
+
+void aux_area_truncations(struct input *in, const struct aux_area *area,
+			  struct input_stream *stream)
+{
+	const struct ptlog_aux *row = &area->row;
+	size_t nr = min_t(u32, row->nr_truncations, PTLOG_AUX_TRUNCATIONS);
+	u64 head = was_scheduled_in(area) ? row->frozen_head : area->head;
+	struct stream_origin *origin = stream->origin;
+
+	/* A whole lap since the last start ends where it began. */
+	for (size_t i = 0; i < nr; i++) {
+		if (row->truncations[i] - head == row->lap)
+			head += row->lap;
+	}
+	origin->truncations = arena_copy(&in->arena, row->truncations, sizeof(row->truncations));
+	for (size_t i = 0; i < nr; i++) {
+		u64 back = head - row->truncations[i];
+
+		if (back >= row->lap)
+			continue;
+		/* BTS leaves the last few bytes of each lap unused. */
+		if (back > head % row->lap)
+			back -= row->lap - stream->buffer.size;
+		origin->truncations[origin->nr_truncations++] = back;
+	}
 }
 
 /* 0 if the step is known to have been overwritten. */

@@ -30,8 +30,15 @@ void aux_list_read(struct aux_list *list, struct input *in);
 /* The one that @buffer describes, or NULL. */
 struct aux_area *aux_list_find(const struct aux_list *list, const struct ptlog_buffer *buffer);
 
-/* Fill in @buffer. False if the event never ran, or the end of its trace is unknown. */
-bool aux_area_describe(struct input *in, const struct aux_area *area, struct ptlog_buffer *buffer);
+/*
+ * Fill in @buffer. False if the event never ran, or the end of its trace is unknown.
+ * @cpus are the rows that a fatal freeze writes to.
+ */
+bool aux_area_describe(struct input *in, const struct ptlog_cpu *cpus, const struct aux_area *area,
+		       struct ptlog_buffer *buffer);
+/* Tell @stream, which is of @area, where trace was lost because the area was full. */
+void aux_area_truncations(struct input *in, const struct aux_area *area,
+			  struct input_stream *stream);
 /* @area is NULL if perf's @buffer is not in the list. */
 struct tsc_offsets aux_area_offsets(const struct input *in, const struct aux_area *area,
 				    const struct ptlog_buffer *buffer);

@@ -161,8 +161,10 @@ static void add_perf_buffer(struct input *in, size_t cpu, const struct ptlog_buf
 	if (!stream)
 		return;
 	stream->origin->offsets = aux_area_offsets(in, area, buffer);
-	if (area)
-		area->taken = true;
+	if (!area)
+		return;
+	aux_area_truncations(in, area, stream);
+	area->taken = true;
 }
 
 static void add_buffers(struct input *in, bool live)
@@ -187,7 +189,7 @@ static void add_buffers(struct input *in, bool live)
 	for (size_t i = 0; i < list.nr; i++) {
 		struct aux_area *area = &list.areas[i];
 
-		if (!area->taken && aux_area_describe(in, area, &buffer))
+		if (!area->taken && aux_area_describe(in, perf, area, &buffer))
 			add_perf_buffer(in, area->row.cpu, &buffer, area, &room);
 	}
 	free(list.areas);

@@ -175,6 +175,28 @@ static u64 oldest_byte(const struct ptlog_buffer *buffer)
 	return (buffer->head + buffer->size - min(buffer->valid, buffer->size)) % buffer->size;
 }
 
+static int by_offset(const void *left, const void *right)
+{
+	const struct stream_break *a = left, *b = right;
+
+	return compare_u64(a->offset, b->offset);
+}
+
+static void add_truncations(struct input_stream *stream)
+{
+	struct stream_origin *origin = stream->origin;
+	const struct pt_stream *pt = &stream->pt;
+
+	for (size_t i = 0; i < origin->nr_truncations; i++) {
+		u64 offset = pt->size - origin->truncations[i];
+
+		if (origin->truncations[i] >= pt->size || stream_skip_break(pt, offset) > offset)
+			continue;
+		stream_add_break(stream, offset, 0, GAP_TRUNCATED);
+		array_sort(origin->breaks, pt->nr_breaks, sizeof(*origin->breaks), by_offset);
+	}
+}
+
 static void read_stopped(struct ring *ring)
 {
 	struct input_stream *stream = ring->stream;
@@ -193,6 +215,7 @@ static void read_stopped(struct ring *ring)
 		stream->origin->breaks[i].offset -= unused;
 	if (unused >= PAGE_BYTES)
 		stream->pt.wrapped = false;
+	add_truncations(stream);
 }
 
 void ring_read(struct input *in, struct input_stream *stream)

@@ -37,6 +37,8 @@
  * @ring_offsets: for those of @ring
  * @ring: for a copy, the ring that it was taken from; else all zeros
  * @until: for a ring that stands in for a copy, the TSC of the failure; else 0
+ * @truncations: for a buffer of perf, how many bytes before its head it has been full
+ * @nr_truncations: how many
  * @excerpts: the stream's
  * @returns: the stream's
  * @breaks: the stream's
@@ -58,6 +60,8 @@ struct stream_origin {
 	struct tsc_offsets ring_offsets;
 	struct ptlog_buffer ring;
 	u64 until;
+	u64 *truncations;
+	size_t nr_truncations;
 	struct ptlog_excerpt *excerpts;
 	u64 *returns;
 	struct stream_break *breaks;

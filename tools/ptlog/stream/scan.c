@@ -64,6 +64,18 @@ static bool give_zeros(struct scan *scan, struct scan_item *item)
 					stream_piece_end(scan->stream, scan->breaks_from)));
 }
 
+/* The gap for the break at @offset, or false if there is none. It takes in a packet cut by it. */
+static bool give_break(struct scan *scan, struct scan_item *item, u64 offset)
+{
+	const struct stream_break *brk = stream_break_from(scan->stream, scan->breaks_from);
+
+	if (!brk || brk->offset > offset)
+		return false;
+	scan->breaks_from = brk->offset + 1;
+	return give_gap(scan, item, brk->cause ?: GAP_CORRUPT,
+			next_stop(scan, max(offset, stream_break_end(scan->stream, brk))));
+}
+
 bool scan_next(struct scan *scan, struct scan_item *item)
 {
 	const struct pt_stream *stream = scan->stream;
@@ -79,14 +91,8 @@ bool scan_next(struct scan *scan, struct scan_item *item)
 		scan->in.end = stream->data + first;
 	}
 	if (scan->in.pos == scan->in.end) {
-		const struct stream_break *brk = stream_break_from(stream, scan->breaks_from);
-
-		if (brk && brk->offset <= item->offset) {
-			scan->breaks_from = brk->offset + 1;
-			return give_gap(scan, item, brk->cause ?: GAP_CORRUPT,
-					next_stop(scan, max(item->offset,
-							    stream_break_end(stream, brk))));
-		}
+		if (give_break(scan, item, item->offset))
+			return true;
 		if (item->offset >= scan->end)
 			return false;
 		if (ends_at_zeros(scan))
@@ -94,9 +100,13 @@ bool scan_next(struct scan *scan, struct scan_item *item)
 		scan->in.end = stream->data + next_stop(scan, item->offset + 1);
 	}
 	if (!packet_next(&scan->in, &item->packet)) {
+		u64 end = scan->in.end - stream->data;
+
 		if (item->packet.type == PACKET_CUT && ends_at_zeros(scan))
 			return give_zeros(scan, item);
-		return give_gap(scan, item, GAP_CORRUPT, scan->in.end - stream->data);
+		if (item->packet.type == PACKET_CUT && give_break(scan, item, end))
+			return true;
+		return give_gap(scan, item, GAP_CORRUPT, end);
 	}
 
 	if (item->packet.type == PACKET_PSB && psb_is_of_guest(scan->in)) {

@@ -24,6 +24,7 @@ static const struct {
 	[GAP_STOPPED]	   = { "stopped", "tracing was stopped" },
 	[GAP_OVERWRITTEN]  = { "overwritten", "the trace after this excerpt was overwritten" },
 	[GAP_REPORT]	   = { "report", "the recorder paused while a warning was printed" },
+	[GAP_TRUNCATED]	   = { "truncated", "perf's buffer was full" },
 };
 
 const char *gap_cause_name(enum gap_cause cause)

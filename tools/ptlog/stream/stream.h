@@ -27,6 +27,7 @@ enum gap_cause {
 	GAP_STOPPED,		/* the recorder was paused, frozen, suspended or offline */
 	GAP_OVERWRITTEN,	/* between an excerpt of a ring and the trace that follows it */
 	GAP_REPORT,		/* the CPU was printing a warning */
+	GAP_TRUNCATED,		/* perf's buffer was full */
 	NR_GAP_CAUSES
 };
 

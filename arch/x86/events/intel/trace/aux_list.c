@@ -106,6 +106,21 @@ bool aux_ring_is_listed(const struct aux_ring *ring)
 	return ring && PAGE_ALIGNED(ring) && ring->row.magic == PTLOG_AUX_MAGIC;
 }
 
+/* Trace was lost at @position. perf is told in its data area, which a dump does not list. */
+void aux_ring_note_truncation(struct aux_ring *ring, unsigned long position)
+{
+	struct ptlog_aux *row = &ring->row;
+	u32 nr = row->nr_truncations;
+
+	if (row->buffer.flags & PTLOG_BUFFER_F_STOPPED)
+		return;
+	if (nr && row->truncations[(nr - 1) % PTLOG_AUX_TRUNCATIONS] == position)
+		return;
+	row->truncations[nr % PTLOG_AUX_TRUNCATIONS] = position;
+	/* A crash may come between any two stores. */
+	smp_store_release(&row->nr_truncations, nr + 1);
+}
+
 /* The TSC has stepped back in a sleep. No other CPU is up, and the tasks are frozen. */
 void aux_list_note_clock_step(u64 old_offset)
 {

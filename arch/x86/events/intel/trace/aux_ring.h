@@ -68,6 +68,7 @@ void *aux_ring_alloc_page(const struct perf_event *event);
 void aux_list_add(struct aux_ring *ring, const struct perf_event *event,
 		  enum ptlog_buffer_kind kind, u64 size);
 bool aux_list_remove(struct aux_ring *ring);
+void aux_ring_note_truncation(struct aux_ring *ring, unsigned long position);
 
 /* @ctl is as &ptlog_buffer.ctl. */
 static __always_inline void aux_ring_note_start(struct aux_ring *ring, bool bts, u64 ctl)
@@ -83,6 +84,7 @@ static __always_inline void aux_ring_note_start(struct aux_ring *ring, bool bts,
 static inline void aux_list_add(struct aux_ring *ring, const struct perf_event *event,
 				enum ptlog_buffer_kind kind, u64 size) { }
 static inline bool aux_list_remove(struct aux_ring *ring) { return true; }
+static inline void aux_ring_note_truncation(struct aux_ring *ring, unsigned long position) { }
 static inline void aux_ring_note_start(struct aux_ring *ring, bool bts, u64 ctl) { }
 #endif
 

@@ -13,8 +13,6 @@
 
 #include <linux/perf_event.h>
 
-#include <asm/intel_ds.h>
-
 #include "bts_buffer.h"
 
 /* Room for the branches between the threshold and the PMI handler's stop. */
@@ -46,6 +44,13 @@ static noinline void bts_buffer_next_region(struct aux_ring *ring,
 	perf_aux_output_skip(handle, left + straddle);
 }
 
+static noinline void bts_buffer_truncate(struct aux_ring *ring, struct perf_output_handle *handle,
+					 unsigned long position)
+{
+	perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
+	aux_ring_note_truncation(ring, position);
+}
+
 static void bts_buffer_open_snapshot(struct aux_ring *ring, struct debug_store *ds)
 {
 	unsigned long base = (unsigned long)ring->pages[0];
@@ -63,7 +68,8 @@ static void bts_buffer_open_snapshot(struct aux_ring *ring, struct debug_store *
  * @handle: the transaction
  * @ds: gets its four BTS fields
  *
- * Return: false if the reader has left too little room.
+ * Return: false if the reader has left too little room. The transaction is then
+ * truncated.
  */
 bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 		     struct debug_store *ds)
@@ -72,8 +78,8 @@ bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 
 	if (ring->snapshot) {
 		ring->head = handle->head;
-		ring->room = ring->size;
 		bts_buffer_open_snapshot(ring, ds);
+		ring->room = ring->size;
 		return true;
 	}
 
@@ -84,9 +90,10 @@ bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 	}
 	ring->head = handle->head;
 	room = whole_records(min(left, handle->size));
-	if (unlikely(!room))
+	if (unlikely(!room)) {
+		bts_buffer_truncate(ring, handle, ring->head);
 		return false;
-	ring->room = room;
+	}
 
 	until_pmi = room - skid_within(room);
 	until_wakeup = handle->wakeup - handle->head;
@@ -98,15 +105,26 @@ bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 	ds->bts_index = base;
 	ds->bts_absolute_maximum = base + room;
 	ds->bts_interrupt_threshold = base + until_pmi;
+	/* A crash believes @ds once there is room. */
+	barrier();
+	ring->room = room;
 	return true;
 }
 
-/* Returns the offset of the next record in an open buffer. A freeze asks too. */
+/*
+ * Returns the offset of the next record, for a freeze. That may come in the
+ * midst of a close, so the answer is the same before and after the head moves.
+ */
 notrace unsigned long bts_buffer_tell(const struct aux_ring *ring, const struct debug_store *ds)
 {
-	unsigned long written = ds->bts_index - ds->bts_buffer_base;
+	unsigned long written;
 
-	return aux_ring_offset(ring, ring->snapshot ? written : ring->head + written);
+	if (ring->snapshot)
+		return aux_ring_offset(ring, ds->bts_index - ds->bts_buffer_base);
+
+	/* A region is aligned to its size. */
+	written = ring->room ? (ds->bts_index - ring->head) & (ring->region_size - 1) : 0;
+	return aux_ring_offset(ring, ring->head + written);
 }
 
 /**
@@ -122,16 +140,17 @@ unsigned long bts_buffer_close(struct aux_ring *ring, struct perf_output_handle 
 {
 	unsigned long written = ds->bts_index - ds->bts_buffer_base;
 
-	ring->room = 0;
 	if (ring->snapshot) {
 		handle->head = written;
 		ring->head = written;
-		return ring->size;
+		written = ring->size;
+	} else {
+		if (unlikely(bts_buffer_is_full(ring, ds)))
+			bts_buffer_truncate(ring, handle, ring->head + written);
+		ring->head += written;
 	}
-
-	/* A full buffer drops records and leaves no sign of it. */
-	if (unlikely(ds->bts_index >= ds->bts_absolute_maximum))
-		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
-	ring->head += written;
+	/* A crash believes the head once there is no room. */
+	barrier();
+	ring->room = 0;
 	return written;
 }

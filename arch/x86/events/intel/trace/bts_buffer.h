@@ -3,12 +3,20 @@
 #ifndef _INTEL_TRACE_BTS_BUFFER_H
 #define _INTEL_TRACE_BTS_BUFFER_H
 
+#include <asm/intel_ds.h>
+
 #include "aux_ring.h"
 
 #define BTS_RECORD_BYTES	24
 
-struct debug_store;
 struct perf_output_handle;
+
+/* A full buffer drops records and leaves no sign of it. */
+static __always_inline bool bts_buffer_is_full(const struct aux_ring *ring,
+					       const struct debug_store *ds)
+{
+	return ds->bts_index >= ds->bts_absolute_maximum && !ring->snapshot;
+}
 
 bool bts_buffer_open(struct aux_ring *ring, struct perf_output_handle *handle,
 		     struct debug_store *ds);

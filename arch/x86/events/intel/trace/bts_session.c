@@ -59,7 +59,6 @@ static __always_inline bool session_begin(struct bts_session *session, struct de
 	if (likely(bts_buffer_open(ring, &session->handle, ds)))
 		return true;
 
-	perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_TRUNCATED);
 	perf_aux_output_end(&session->handle, 0);
 	return false;
 }
@@ -68,9 +67,6 @@ static __always_inline void session_end(struct bts_session *session, struct debu
 {
 	unsigned long size = bts_buffer_close(session->ring, &session->handle, ds);
 
-	/* From here on, a crash takes the position from the ring alone. */
-	if (!session->ring->snapshot)
-		ds->bts_buffer_base = ds->bts_index;
 	perf_aux_output_end(&session->handle, size);
 }
 

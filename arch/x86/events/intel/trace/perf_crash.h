@@ -18,6 +18,6 @@ void intel_trace_describe_borrower(struct ptlog_task *to, enum pt_owner who);
 
 /* perf_crash.c */
 bool intel_trace_in_use(int cpu);
-void intel_trace_freeze_perf(struct pt_msrs *msrs, u64 *debugctl, struct ptlog_buffer *buffer);
+bool intel_trace_freeze_perf(struct pt_msrs *msrs, u64 *debugctl, struct ptlog_buffer *buffer);
 
 #endif /* _INTEL_TRACE_PERF_CRASH_H */

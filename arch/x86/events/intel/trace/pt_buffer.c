@@ -49,6 +49,7 @@ struct pt_buffer *pt_buffer_create(const struct perf_event *event, void **pages,
 		buffer->several_tables = buffer->ring.topa.first != buffer->ring.topa.last;
 	/* No region ends here, so the first marks count as new. */
 	buffer->stop_at = 1;
+	buffer->truncated_at = ULONG_MAX;
 	return buffer;
 }
 
@@ -145,7 +146,16 @@ static noinline bool pt_buffer_open_window(struct pt_buffer *buffer,
 
 	table = aux_ring_table(ring, ring->head, &index);
 	buffer->window->entries[0] = table->entries[index] | TOPA_STOP | TOPA_INT;
+	buffer->stop_at = ring->head + aux_ring_left_in_region(ring, ring->head);
 	return true;
+}
+
+static noinline void pt_buffer_truncate(struct pt_buffer *buffer, struct perf_output_handle *handle,
+					unsigned long position)
+{
+	perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
+	aux_ring_note_truncation(&buffer->ring, position);
+	buffer->truncated_at = position;
 }
 
 /**
@@ -154,8 +164,8 @@ static noinline bool pt_buffer_open_window(struct pt_buffer *buffer,
  * @handle: the transaction
  * @cursor: where the hardware is to start
  *
- * Return: false if the reader has left too little room. The transaction then
- * has to end at the ring's head, which padding may have moved.
+ * Return: false if the reader has left too little room. The transaction is then
+ * truncated, and has to end at the ring's head, which padding may have moved.
  */
 bool pt_buffer_open(struct pt_buffer *buffer, struct perf_output_handle *handle,
 		    struct topa_cursor *cursor)
@@ -165,16 +175,14 @@ bool pt_buffer_open(struct pt_buffer *buffer, struct perf_output_handle *handle,
 	u32 index = 0;
 
 	ring->head = handle->head;
-	if (unlikely(!room))
-		return false;
-
-	if (likely(!buffer->window)) {
+	if (likely(room && !buffer->window)) {
 		cursor->base = aux_ring_table(ring, ring->head, &index)->phys;
-	} else {
-		if (!pt_buffer_open_window(buffer, handle, room))
-			return false;
+	} else if (room && pt_buffer_open_window(buffer, handle, room)) {
 		cursor->base = buffer->window->phys;
-		room = aux_ring_left_in_region(ring, ring->head);
+		room = buffer->stop_at - ring->head;
+	} else {
+		pt_buffer_truncate(buffer, handle, ring->head);
+		return false;
 	}
 	cursor->mask_ptrs = topa_mask_ptrs(index, ring->head & (ring->region_size - 1));
 	/* A crash believes @cursor once there is room. */
@@ -193,7 +201,7 @@ static __always_inline unsigned long cursor_offset(const struct pt_buffer *buffe
 	unsigned long offset = topa_cursor_byte(cursor);
 
 	if (unlikely(buffer->window))
-		return offset + round_down(ring->head, ring->region_size);
+		return offset + buffer->stop_at - ring->region_size;
 
 	offset += (unsigned long)topa_cursor_index(cursor) << ring->region_shift;
 	if (unlikely(buffer->several_tables))
@@ -206,13 +214,6 @@ notrace unsigned long pt_buffer_tell(const struct pt_buffer *buffer,
 				     const struct topa_cursor *cursor)
 {
 	return aux_ring_offset(&buffer->ring, cursor_offset(buffer, cursor));
-}
-
-/* A TraceStop range sets Stopped too, but anywhere in a region. */
-static bool pt_buffer_hit_stop(const struct pt_buffer *buffer, const struct pt_msrs *msrs)
-{
-	return (msrs->status & RTIT_STATUS_STOPPED) &&
-	       topa_cursor_byte(&msrs->output) == buffer->ring.region_size;
 }
 
 /**
@@ -237,11 +238,13 @@ unsigned long pt_buffer_close(struct pt_buffer *buffer, struct perf_output_handl
 		size = ring->size;
 	} else {
 		if (unlikely(pt_buffer_hit_stop(buffer, msrs))) {
-			perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
+			pt_buffer_truncate(buffer, handle, buffer->stop_at);
 			size = ring->room;
 		}
 		ring->head += size;
 	}
+	/* A crash believes the head once there is no room. */
+	barrier();
 	ring->room = 0;
 	return size;
 }

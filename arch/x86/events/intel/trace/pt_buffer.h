@@ -19,6 +19,7 @@ struct perf_output_handle;
  * @several_tables: the hardware may move from one table to another
  * @stop_at: the position where the region with STOP ends
  * @interrupt_at: the same for the other region with INT
+ * @truncated_at: the position where trace was last lost; what follows needs a PSB
  */
 struct pt_buffer {
 	struct aux_ring ring;
@@ -26,7 +27,16 @@ struct pt_buffer {
 	bool several_tables;
 	unsigned long stop_at;
 	unsigned long interrupt_at;
+	unsigned long truncated_at;
 };
+
+/* A TraceStop range sets Stopped too, but anywhere in a region. */
+static __always_inline bool pt_buffer_hit_stop(const struct pt_buffer *buffer,
+					       const struct pt_msrs *msrs)
+{
+	return (msrs->status & RTIT_STATUS_STOPPED) && !buffer->ring.snapshot &&
+	       topa_cursor_byte(&msrs->output) == buffer->ring.region_size;
+}
 
 struct pt_buffer *pt_buffer_create(const struct perf_event *event, void **pages, int nr_pages,
 				   bool snapshot, bool single_entry);

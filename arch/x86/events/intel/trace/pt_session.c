@@ -41,10 +41,12 @@ static __always_inline bool session_begin(struct pt_session *session, struct pt_
 		session->buffer = buffer;
 		/* Any PMI up to here was about an earlier transaction. */
 		WRITE_ONCE(session->missed_pmi, false);
-		if (likely(pt_buffer_open(buffer, &session->handle, &unit->perf.output)))
+		if (likely(pt_buffer_open(buffer, &session->handle, &unit->perf.output))) {
+			/* The status belongs to the CPU, and the event may have moved since. */
+			if (unlikely(buffer->ring.head == buffer->truncated_at))
+				unit->perf.status = 0;
 			return true;
-
-		perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_TRUNCATED);
+		}
 		perf_aux_output_end(&session->handle, buffer->ring.head - session->handle.head);
 	}
 	session->event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;

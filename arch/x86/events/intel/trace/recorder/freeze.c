@@ -46,10 +46,10 @@ static void answer(void *arg, struct pt_regs *here)
 	struct pt_msrs msrs;
 	u64 debugctl = 0;
 
-	if (flags & PTLOG_CPU_F_FATAL)
-		intel_trace_freeze_perf(&msrs, &debugctl, &row->perf);
-	else
+	if (!(flags & PTLOG_CPU_F_FATAL))
 		pt_recorder_stop(&msrs);
+	else if (!intel_trace_freeze_perf(&msrs, &debugctl, &row->perf))
+		flags |= PTLOG_CPU_F_AUX_LOST;
 
 	row->msrs = (struct ptlog_msrs) {
 		.ctl = msrs.ctl,

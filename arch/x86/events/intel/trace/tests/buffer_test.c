@@ -199,8 +199,14 @@ static void bts_keeps_to_whole_records_before_the_tail(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ds->bts_interrupt_threshold - ds->bts_index, 21 * BTS_RECORD_BYTES);
 
 	ds->bts_index = ds->bts_absolute_maximum;
+	KUNIT_EXPECT_EQ(test, bts_buffer_tell(ring, ds), 240 + 41 * BTS_RECORD_BYTES);
 	KUNIT_EXPECT_EQ(test, bts_buffer_close(ring, &handle, ds), 41 * BTS_RECORD_BYTES);
 	KUNIT_EXPECT_EQ(test, handle.aux_flags, PERF_AUX_FLAG_TRUNCATED);
+
+	/* As a freeze finds it after the close, and within it. */
+	KUNIT_EXPECT_EQ(test, bts_buffer_tell(ring, ds), ring->head);
+	ring->room = 41 * BTS_RECORD_BYTES;
+	KUNIT_EXPECT_EQ(test, bts_buffer_tell(ring, ds), ring->head);
 
 	handle.size = BTS_RECORD_BYTES - 1;
 	KUNIT_EXPECT_FALSE(test, bts_buffer_open(ring, &handle, ds));
