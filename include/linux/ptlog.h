@@ -30,6 +30,9 @@ void ptlog_panic(unsigned long ip);
 void ptlog_panic_message(const char *message);
 void ptlog_survived(void);
 
+/* For a CPU that waits for another while it is not online, and so hears of no freeze. */
+void ptlog_poll(void);
+
 /* Changes to code. */
 bool ptlog_text_write(void *addr, void *alias, const void *src, size_t len);
 bool ptlog_text_fill(void *addr, void *alias, int byte, size_t len);
@@ -66,6 +69,7 @@ static inline void ptlog_hung_task(const struct task_struct *task) { }
 static inline void ptlog_panic(unsigned long ip) { }
 static inline void ptlog_panic_message(const char *message) { }
 static inline void ptlog_survived(void) { }
+static inline void ptlog_poll(void) { }
 
 static inline bool ptlog_text_write(void *addr, void *alias, const void *src, size_t len)
 {

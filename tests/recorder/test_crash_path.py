@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import model, vm
+from harness import model, story, tool, vm
 from harness.failures import Failure, crash, trigger
 from harness.record import Entry, Reason
 
@@ -50,6 +50,22 @@ def test_without_the_recorder_a_panic_sends_no_nmi(tmp_path):
     assert "Kernel panic" in run.console, run
     events = [entry["event"] for entry in model.log(tmp_path / "model.log", "crashing", "nmi")]
     assert events[-1] == "crashing"
+
+
+def test_a_cpu_that_waits_to_come_online_stops_its_own_trace(tmp_path):
+    """It ignores NMIs, and the CPU that was to let it go on has crashed."""
+    ram = tmp_path / "ram"
+    run = vm.boot(tmp_path, """online=/sys/devices/system/cpu/cpu1/online; echo 0 > $online
+        insmod /opt/kernel/ptlog_strike.ko context=irq_lock_sparse deed=oops us=20000
+        echo 20 > /proc/sys/kernel/printk_delay; echo 1 > $online""",
+                  append="early_pt oops=panic", mem=256, ram=ram)
+    assert "ptlog_strike_oops" in run.console, run
+    report = story.report(ram)
+    waiting = report["cpus"][1]
+    assert report["notes"] == []
+    assert (waiting["trace_end"], waiting["at"]["function"]) == ("freeze", "cpuhp_ap_sync_alive")
+    assert "take_cpu_down" in [line.get("function") for line in
+                               tool.lines("calls", ram, "--cpu=1", "--function=take_cpu_down")]
 
 
 @pytest.fixture(scope="module")

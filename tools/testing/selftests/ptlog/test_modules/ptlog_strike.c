@@ -7,6 +7,7 @@
  * The function that does the deed is ptlog_strike_DEED(). This module uses
  * nothing of the recorder's, so it loads into a kernel without the series too.
  */
+#include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
@@ -29,7 +30,7 @@ MODULE_PARM_DESC(cpu, "Where to strike; on CPU 0 if that one is offline by then"
 
 static char *context = "irq";
 module_param(context, charp, 0444);
-MODULE_PARM_DESC(context, "task, irq or nmi; or a function, to strike when it is called");
+MODULE_PARM_DESC(context, "task, irq or nmi; or a function, to strike that long after it is called");
 
 static char *deed = "panic";
 module_param(deed, charp, 0444);
@@ -93,6 +94,7 @@ static int strike_in_nmi(unsigned int type, struct pt_regs *regs)
 
 static int strike_in_function(struct kprobe *probe, struct pt_regs *regs)
 {
+	mdelay(us / USEC_PER_MSEC);
 	strike();
 	return 0;
 }

@@ -122,6 +122,18 @@ void early_pt_crash_cpu(struct pt_regs *regs)
 	pt_freeze_answer(&(struct ptlog_place) { regs->ip, regs });
 }
 
+static void answer_here(void *ip, struct pt_regs *here)
+{
+	if (ptlog_cpus[raw_smp_processor_id()].stop_cause == PTLOG_STOP_NONE)
+		pt_freeze_answer(&(struct ptlog_place) { (unsigned long)ip, here });
+}
+
+void ptlog_poll(void)
+{
+	if (READ_ONCE(ptlog_status->state) == PTLOG_STATE_FROZEN)
+		ptlog_arch_guard(answer_here, __builtin_return_address(0));
+}
+
 static void seal(void *unused, struct pt_regs *here)
 {
 	ptlog_kept_seal();
