@@ -42,6 +42,24 @@ static inline bool change_is_bare_loss(const struct code_change *change)
 }
 
 /**
+ * struct stale_space - an address space that had other code than the image shows
+ * @root: its top page table
+ * @until: the last TSC at which it did
+ */
+struct stale_space {
+	u64 root;
+	u64 until;
+};
+
+/* Stands for the CR3 of such a space. No page table lies that high. */
+#define STALE_CR3	(1ULL << 52)
+
+static inline u64 page_table_root(u64 cr3)
+{
+	return cr3 & ~0xfffULL;
+}
+
+/**
  * struct code_source - where the decoder gets code
  * @read: copy up to @size bytes at @addr from the image, and return how many
  *	there were. @cr3 is 0 unless @per_cr3 is set and @addr is a user address.
@@ -49,6 +67,8 @@ static inline bool change_is_bare_loss(const struct code_change *change)
  *	flow_read() goes on with its own work.
  * @ctx: for @read
  * @per_cr3: user addresses mean different code in different address spaces
+ * @stale: in order of root, one for each
+ * @nr_stale: how many
  * @initial: the image predates @changes (a vmlinux), rather than following them (a dump)
  * @changes: in the order in which they were made
  * @nr_changes: how many
@@ -63,6 +83,8 @@ struct code_source {
 	size_t (*read)(void *ctx, u64 cr3, u64 addr, void *buf, size_t size);
 	void *ctx;
 	bool per_cr3;
+	const struct stale_space *stale;
+	size_t nr_stale;
 	bool initial;
 	const struct code_change *changes;
 	size_t nr_changes;

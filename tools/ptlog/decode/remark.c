@@ -50,11 +50,31 @@ void remark_set_mode(struct walk *walk, u8 mode)
 	walk->context.irqs_on = mode & MODE_IF;
 }
 
+static int by_root(const void *root, const void *space)
+{
+	return compare_u64(*(const u64 *)root, ((const struct stale_space *)space)->root);
+}
+
+static bool is_stale(const struct code_source *source, u64 cr3, u64 tsc)
+{
+	const struct stale_space *space;
+	u64 root = page_table_root(cr3);
+
+	if (!source->nr_stale)
+		return false;
+	space = bsearch(&root, source->stale, source->nr_stale, sizeof(*space), by_root);
+	return space && tsc <= space->until;
+}
+
 void remark_set_pip(struct walk *walk, u64 pip)
 {
+	u64 cr3 = PIP_CR3(pip);
+
 	walk->guest = pip & PIP_NON_ROOT;
-	if (!walk->guest)
-		walk->context.cr3 = PIP_CR3(pip);
+	if (walk->guest)
+		return;
+	walk->context.cr3 = cr3;
+	walk->code_cr3 = is_stale(&walk->history->source, cr3, walk->clock.now) ? STALE_CR3 : cr3;
 }
 
 /* Tell @remark now, or once the FUP that @packet announces has given its address. */

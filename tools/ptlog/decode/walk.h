@@ -104,6 +104,7 @@ struct dating {
  * @next_mode: the payload of MODE.Exec
  * @context: the CPU's
  * @told: the context that events have told of
+ * @code_cr3: by which to look for a program's code: that of @context, or STALE_CR3
  * @guest: the CPU is in VMX non-root operation
  * @blind: the trace has no TNT, so there is no walking between its IPs
  * @marks: flags for the next event
@@ -153,6 +154,7 @@ struct walk {
 	u8 next_mode;
 	struct context context;
 	struct context told;
+	u64 code_cr3;
 	bool guest;
 	bool blind;
 	u16 marks;
@@ -265,7 +267,7 @@ static inline u64 walk_offset(const struct walk *walk)
 
 static inline u64 walk_context(const struct walk *walk, u64 ip)
 {
-	return block_context(walk->history, walk->context.cr3, walk->bits, ip);
+	return block_context(walk->history, walk->code_cr3, walk->bits, ip);
 }
 
 /* The results in the payload of a TNT packet, as &walk.tnt holds them. */

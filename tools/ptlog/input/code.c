@@ -20,6 +20,15 @@ struct code_change *code_add_change(struct input *in)
 	return change;
 }
 
+void code_add_stale_space(struct input *in, const struct stale_space *space)
+{
+	size_t nr = in->code.nr_stale;
+
+	if (!nr || space->root > in->store->stale[nr - 1].root)
+		*array_add(in->store->stale, in->code.nr_stale) = *space;
+	in->code.stale = in->store->stale;
+}
+
 /* How many mappings start at or before @addr. */
 static size_t mappings_up_to(const struct input_store *store, u64 addr)
 {
@@ -51,12 +60,17 @@ static const struct mapping *find_mapping(const struct input_store *store, u64 c
 	return best;
 }
 
+bool code_is_of_process(const struct input *in, u64 cr3, u64 addr)
+{
+	return cr3 && addr && !is_kernel_address(addr) && !find_mapping(in->store, cr3, addr);
+}
+
 static size_t read_image(struct input *in, u64 cr3, u64 addr, void *buf, size_t size)
 {
 	const struct ptlog_rec_kernel *kernel = &in->kernel;
 	struct address_space space = in->store->space;
 
-	if (!space.image)
+	if (!space.image || cr3 == STALE_CR3)
 		return 0;
 	/* The kernel's own text needs no page tables, which an early or filtered dump may lack. */
 	if (addr >= kernel->text && addr < kernel->end)

@@ -68,6 +68,7 @@ void input_close(struct input *in)
 	free(store->files);
 	free(store->mappings);
 	free(store->changes);
+	free(store->stale);
 	free(store);
 	symbols_free(&in->symbols);
 	arena_free(&in->arena);

@@ -210,8 +210,10 @@ static void finish(struct input *in, struct input_spec *spec)
 	input_finish(in);
 	note_unused_elves(in, spec);
 	in->store->has_code = !spec->state_only;
-	if (in->store->has_code)
-		tails_settle(in);
+	if (!in->store->has_code)
+		return;
+	tails_settle(in);
+	stale_spaces_find(in);
 }
 
 static int open_any(struct file_set *set, struct input_spec *spec)

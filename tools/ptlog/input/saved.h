@@ -70,6 +70,7 @@ enum saved_record_type {
 	RECORD_FAILURE	= 17,
 	RECORD_EXCERPT	= 18,
 	RECORD_RETURNS	= 19,
+	RECORD_STALE	= 20,
 };
 
 /* Tells a stream's file from that of another dump, without reading all of it. */

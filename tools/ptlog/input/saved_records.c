@@ -130,6 +130,15 @@ static void read_code(struct saved_reader *reader, struct fields *fields)
 	reader->in->store->needs_vmlinux = number(fields);
 }
 
+static void read_stale(struct saved_reader *reader, struct fields *fields)
+{
+	struct stale_space space;
+
+	space.root = number(fields);
+	space.until = number(fields);
+	code_add_stale_space(reader->in, &space);
+}
+
 static void read_note(struct saved_reader *reader, struct fields *fields)
 {
 	char code[STRING_MAX], text[STRING_MAX];
@@ -357,6 +366,7 @@ static void read_record(struct saved_reader *reader, u64 type, struct fields *fi
 		[RECORD_BYTES] = read_bytes, [RECORD_STREAM] = read_stream,
 		[RECORD_MAPPING] = read_mapping, [RECORD_DEATH] = read_death,
 		[RECORD_COPY] = read_copy, [RECORD_FAILURE] = read_failure,
+		[RECORD_STALE] = read_stale,
 	};
 	struct input *in = reader->in;
 	struct input_stream *stream = in->nr_streams ? &in->streams[in->nr_streams - 1] : NULL;

@@ -234,6 +234,11 @@ static void write_changes(struct writer *writer)
 	number(writer, code->known_until);
 	number(writer, writer->in->store->needs_vmlinux);
 	end_record(writer, RECORD_CODE);
+	for (size_t i = 0; i < code->nr_stale; i++) {
+		number(writer, code->stale[i].root);
+		number(writer, code->stale[i].until);
+		end_record(writer, RECORD_STALE);
+	}
 
 	for (size_t i = 0; i < code->nr_changes; last = code->changes[i++]) {
 		const struct code_change *change = &code->changes[i];

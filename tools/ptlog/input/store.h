@@ -115,6 +115,7 @@ struct directory {
  * @mappings: by address, after input_finish()
  * @nr_mappings: how many
  * @changes: &input.code.changes
+ * @stale: &input.code.stale
  * @needs_vmlinux: the kernel's code and symbols have to come from its file
  * @traces_user: a stream may have user addresses
  * @files: the ELF files that were opened
@@ -139,6 +140,7 @@ struct input_store {
 	struct mapping *mappings;
 	size_t nr_mappings;
 	struct code_change *changes;
+	struct stale_space *stale;
 	bool needs_vmlinux;
 	bool traces_user;
 	struct elf_file **files;
@@ -197,7 +199,14 @@ size_t code_peek(struct input *in, u64 cr3, u64 addr, void *buf, size_t size);
 u64 code_hole(const struct input *in, u64 addr);
 void code_map(struct input *in, const struct mapping *mapping);
 struct code_change *code_add_change(struct input *in);
+/* It is left out unless its root is above those so far. */
+void code_add_stale_space(struct input *in, const struct stale_space *space);
+/* Whether the code at @addr would be read through the page tables at @cr3. */
+bool code_is_of_process(const struct input *in, u64 cr3, u64 addr);
 void code_finish(struct input *in);
+
+/* stale.c: find the address spaces whose code in the image is not what ran. */
+void stale_spaces_find(struct input *in);
 typedef void range_fn(void *ctx, u64 start, u64 size);
 /* All that the kernel in the image can execute. */
 void code_walk_ranges(struct input *in, range_fn *fn, void *ctx);
