@@ -12,13 +12,15 @@ from pathlib import Path
 from . import vm
 
 TRACING = "/sys/kernel/tracing"
+# What perf record chooses: pt, branch, tsc, mtc, and 3 for mtc_period and psb_period.
+PERF_DEFAULTS = 0x300e601
 # Each is run over and over.
 LOADS = {
     "hotplug": "for state in 0 1; do for cpu in /sys/devices/system/cpu/cpu[1-9]; do "
                "echo $state > $cpu/online; usleep 10000; done; done",
     "modules": "for name in first second; do insmod /tmp/ptlog_$name.ko; rmmod ptlog_$name; done",
     "perf": "for event in kernel=1 'kernel=1 snapshot=1' kernel=0 'kernel=1 samples=3'; do "
-            "/tmp/record $event rounds=20 out=/dev/null; usleep 20000; done",
+            f"/tmp/record $event config={PERF_DEFAULTS:#x} rounds=20; usleep 20000; done",
     "ftrace": f"for on in 1 0; do echo $on > {TRACING}/events/sched/enable; done; "
               f"for tracer in function nop; do echo $tracer > {TRACING}/current_tracer; done",
 }

@@ -20,6 +20,9 @@ SEED = os.environ.get("PTLOG_SEED", "0")
 KINDS = {"oops": "bad_write", "bug": "bug", "panic": "panic"}
 # Any other gap means that the recorder or the decoder went wrong.
 GAPS = {"wrap", "overwritten", "perf", "stopped"}
+# A buffer of perf's can fill, and has a program's code too.
+PERF_GAPS = {"truncated", "no_code"}
+POLLING = {"cpuhp_ap_sync_alive", "check_tsc_sync_target"}
 
 pytestmark = pytest.mark.full
 
@@ -61,12 +64,16 @@ def check_report(report, plan, vmlinux):
     assert backtraces.check(scene["stack"], backtraces.of_log(log, function), vmlinux) >= 3
 
 
-def check_gaps(report, plan):
-    """The buffers of perf have a program's code too, and no times by which to tell patches."""
+def check_gaps(report, plan, record):
     lent = "perf" in plan.loads
-    allowed = {"no_code": lent, "not_frozen": "hotplug" in plan.loads}
-    assert [note for note in report["notes"] if not allowed.get(note["code"])] == []
-    assert {gap["cause"] for gap in report["gaps"] if gap["tsc"] is not None or not lent} <= GAPS
+    assert {gap["cause"] for gap in report["gaps"]} <= (GAPS | PERF_GAPS if lent else GAPS)
+    for note in report["notes"]:
+        if note["code"] == "not_frozen":
+            # Only a CPU that is going offline or coming online is never asked to stop.
+            cpu = int(re.search(r"CPU (\d+)", note["message"])[1])
+            assert "hotplug" in plan.loads and cpu and not record.cpus[cpu].flags, note
+        else:
+            assert note["code"] == "no_code" and lent, note
 
 
 def check_other_cpus(report, record, vmlinux):
@@ -79,7 +86,10 @@ def check_other_cpus(report, record, vmlinux):
         state = record.state(row)
         # A CPU in user mode saves nothing.
         if state.tsc:
-            assert int(scene["at"]["address"], 16) == state.ip
+            # One that is not online takes no NMI, and saves its state a few calls further on.
+            at = int(scene["at"]["address"], 16)
+            assert at == state.ip or (scene["at"]["function"] in POLLING and
+                                      at.to_bytes(8, "little") in state.stack)
             backtraces.check_real(scene["stack"], state, record.kernel.offset, vmlinux)
 
 
@@ -93,9 +103,9 @@ def test_a_crash_at_a_random_moment(tmp_path, record, vmlinux, number):
     report = story.report(ram if run.status else vmcore)
     (tmp_path / "report.json").write_text(json.dumps(report))
     check_report(report, plan, vmlinux)
-    check_gaps(report, plan)
     (crashed,) = (each for each in Record.all_in_ram(ram if ram.exists() else vmcore, keep=True)
                   if each.freezes)
+    check_gaps(report, plan, crashed)
     check_other_cpus(report, crashed, vmlinux)
     for dump in ram, vmcore:
         dump.unlink(missing_ok=True)
