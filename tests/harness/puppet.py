@@ -138,9 +138,9 @@ class Cpu:
         self.ret()
         return left
 
-    def leave_kernel(self) -> None:
-        """Returns from a system call to code that is not traced."""
-        self._choose("sysret")
+    def leave_kernel(self, how: str = "sysret") -> None:
+        """Returns from a system call or an interrupt to code that is not traced."""
+        self._choose(how)
         self.data += PGD_NOWHERE
         self.stack = []
 

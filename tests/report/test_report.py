@@ -222,6 +222,22 @@ def test_frames_from_before_a_gap_are_not_shown_as_certain(machine):
     assert [gap["cause"] for gap in report["gaps"]] == ["overflow"]
 
 
+def test_no_frame_from_before_a_gap_outlives_a_return_to_user_mode(machine):
+    """The gap hides the end of one interrupt and the start of the next, which returns by IRET."""
+    cpu = machine.cpu(TASK, "a")
+    cpu.call("b")
+    cpu.interrupt("asm_sysvec_timer")
+    with cpu.overflow():
+        cpu.leave_kernel("iret")
+        cpu.enter_kernel("asm_sysvec_timer")
+    cpu.leave_kernel("iret")
+    cpu.enter_kernel("asm_exc_page_fault")
+    cpu.call("c")
+    cpu.call(NOWHERE)
+    fault_at(machine, cpu)
+    assert path(story.report(machine.dump()), on_stack=True, unsure=True) == []
+
+
 def test_a_long_history_keeps_the_stack_and_the_last_calls(machine):
     cpu = machine.cpu(TASK, "a")
     cpu.call("b")

@@ -242,6 +242,14 @@ static void on_target(struct track *track, const struct flow_event *event)
 	stack_open(track, &call, 0);
 }
 
+/* Without address ranges, only user mode can lie outside a trace of the kernel. */
+static bool leaves_for_user(const struct track *track, const struct flow_event *event)
+{
+	const struct pt_config *config = &track->stream->pt.config;
+
+	return event->flags & FLOW_OUT && config->ctl && !config_has_filter(config);
+}
+
 void track_event(struct track *track, const struct flow_event *event)
 {
 	if (unlikely(track->branch.transit) && event->kind <= FLOW_GAP &&
@@ -269,7 +277,7 @@ void track_event(struct track *track, const struct flow_event *event)
 	case FLOW_IRET:
 		/* An IRET to the next instruction only serializes, or unmasks NMIs. */
 		if (event->to != event->from + event->size)
-			stack_return_far(track, event->to, false);
+			stack_return_far(track, event->to, leaves_for_user(track, event));
 		break;
 	case FLOW_FAR_RETURN:
 		/* One that stays in the kernel only reloads CS. */

@@ -115,12 +115,12 @@ static void print_heading(struct out *out, const struct report *report)
 		print_title(out, reaches_fault(report) ? "Path to the fault" : "Last calls");
 		out_str(out,
 			" (* = still on the stack; the rest had returned: no backtrace has them)");
-		if (shows_doubt(report))
-			out_str(out, "\n  (? = was on the stack before a gap, and may have ended)");
 	} else {
 		print_title(out, "Last traced calls of this task");
-		out_str(out, " (it ran on unseen; ? = was on the stack then)");
+		out_str(out, " (it ran on unseen)");
 	}
+	if (shows_doubt(report))
+		out_str(out, "\n  (? = was on the stack before a gap, and may have ended)");
 	out_printf(out, "\n%*s\n", TIME_WIDTH, time_heading(report->in));
 }
 
