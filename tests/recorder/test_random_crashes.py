@@ -12,7 +12,7 @@ import re
 import pytest
 
 from harness import backtraces, story, strikes, vm
-from harness.record import Record
+from harness.record import PAGE, Record
 from harness.strikes import Strike
 
 COUNT = int(os.environ.get("PTLOG_CRASHES", 300))
@@ -23,6 +23,7 @@ GAPS = {"wrap", "overwritten", "perf", "stopped"}
 # A buffer of perf's can fill, and has a program's code too.
 PERF_GAPS = {"truncated", "no_code"}
 POLLING = {"cpuhp_ap_sync_alive", "check_tsc_sync_target"}
+CALL_SIZE = 5
 
 pytestmark = pytest.mark.full
 
@@ -38,7 +39,7 @@ def vmlinux():
     return vm.build("kernel", "ours") / "vmlinux"
 
 
-def check_report(report, plan, vmlinux):
+def check_report(report, plan, record, vmlinux):
     """The kernel's own account, in its log, is what the report has to agree with."""
     function, log = f"ptlog_strike_{plan.deed}", report["log"]
     cpu, pid, comm = re.search(r"^CPU: (\d+) UID: 0 PID: (\d+) Comm: (.*?) Kdump: loaded",
@@ -55,7 +56,11 @@ def check_report(report, plan, vmlinux):
         assert (part["cpu"], part["pid"], part["comm"]) == (int(cpu), int(pid), comm)
 
     if scene["trace_end"] != "freeze":
-        assert scene["trace_end"] == "perf_pt" and "perf" in plan.loads and not scene["stack"]
+        assert "perf" in plan.loads and not scene["stack"]
+        # A buffer of perf's that is full has stopped at the end of a region.
+        row = record.cpus[int(cpu)]
+        assert scene["trace_end"] == "perf_pt" or (
+            scene["trace_end"] == "gap" and row.perf.kind and row.perf.head % PAGE == 0)
         return
     assert report["fault"]["in_trace"]
     # A buffer of perf's does not tell the task.
@@ -89,7 +94,7 @@ def check_other_cpus(report, record, vmlinux):
             # One that is not online takes no NMI, and saves its state a few calls further on.
             at = int(scene["at"]["address"], 16)
             assert at == state.ip or (scene["at"]["function"] in POLLING and
-                                      at.to_bytes(8, "little") in state.stack)
+                                      (at + CALL_SIZE).to_bytes(8, "little") in state.stack)
             backtraces.check_real(scene["stack"], state, record.kernel.offset, vmlinux)
 
 
@@ -102,9 +107,9 @@ def test_a_crash_at_a_random_moment(tmp_path, record, vmlinux, number):
     ram, vmcore = tmp_path / "ram", tmp_path / "vmcore"
     report = story.report(ram if run.status else vmcore)
     (tmp_path / "report.json").write_text(json.dumps(report))
-    check_report(report, plan, vmlinux)
     (crashed,) = (each for each in Record.all_in_ram(ram if ram.exists() else vmcore, keep=True)
                   if each.freezes)
+    check_report(report, plan, crashed, vmlinux)
     check_gaps(report, plan, crashed)
     check_other_cpus(report, crashed, vmlinux)
     for dump in ram, vmcore:
