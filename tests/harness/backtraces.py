@@ -23,6 +23,8 @@ RETURNING = "(returning)"
 ROOTS = {"do_syscall_64", "ret_from_fork", "start_secondary", "start_kernel"}
 # These call on with the stack pointer in the interrupt stack, and a CPU saves only one stack.
 STACK_SWITCHES = re.compile(r"sysvec_\w+|common_interrupt|do_softirq")
+# An NMI can come before an entry from user mode has reached the task's stack.
+OUTERMOST_STACKS = (" </TASK>", " </ENTRY_TRAMPOLINE>")
 SURE_FRAME = re.compile(r"(?: |RIP: 0010:)([\w.]+)\+0x")
 
 
@@ -32,8 +34,8 @@ def _plain(name: str) -> str:
 
 def of_log(log: Sequence[str], innermost: str) -> list[str]:
     """The functions that the unwinder is sure of, from this one outwards."""
-    found = [_plain(match[1]) for match in map(SURE_FRAME.match, log[:log.index(" </TASK>")])
-             if match]
+    end = min(log.index(line) for line in OUTERMOST_STACKS if line in log)
+    found = [_plain(match[1]) for match in map(SURE_FRAME.match, log[:end]) if match]
     return [RETURNING if RETURN_THUNK.fullmatch(name) else name
             for name in found[found.index(innermost):]
             if RETURN_THUNK.fullmatch(name) or not UNNAMED.match(name)]
