@@ -12,6 +12,9 @@ from harness.failures import Failure, crash, trigger
 from harness.record import Entry, Reason
 
 MARK = 0x1122334455667788
+MIB = 1 << 20
+# Where a bzImage's header has the memory that it needs.
+INIT_SIZE = 0x260
 RECORDER = ("recorder", "recorder_rings", "pt_session")
 EVERYTHING = (*RECORDER, "bts_session", "pt_unit", "progress", "cpu_stall", "store_reader", "pause",
               "last_stop")
@@ -66,6 +69,28 @@ def test_a_cpu_that_waits_to_come_online_stops_its_own_trace(tmp_path):
     assert (waiting["trace_end"], waiting["at"]["function"]) == ("freeze", "cpuhp_ap_sync_alive")
     assert "take_cpu_down" in [line.get("function") for line in
                                tool.lines("calls", ram, "--cpu=1", "--function=take_cpu_down")]
+
+
+def test_the_crash_kernel_is_not_put_into_the_room_of_the_first_ring(tmp_path):
+    """/proc/vmcore has a segment for all of the image, which could not be read then.
+
+    KASLR seldom picks such a place, so kexec loads the kernel there. The range that is asked for
+    begins 2 MiB into the brk area, and ends with the image, since kexec's own data follows.
+    """
+    kernel = vm.build("kernel", "ours")
+    table = subprocess.check_output(["nm", kernel / "vmlinux"], text=True)
+    text, brk, end = (int(re.search(rf"^(\w+) . {name}$", table, re.M)[1], 16)
+                      for name in ("_text", "__brk_base", "_end"))
+    image = (kernel / "image").read_bytes()
+    (tmp_path / "image").write_bytes(image)
+    base = 208 * MIB
+    start = base - 2 * MIB - (brk - text)
+    size = start + end - text - base
+    room = struct.unpack_from("<I", image, INIT_SIZE)[0] + MIB
+    run = vm.boot(tmp_path, f"kexec -c -l /share/image --mem-min={start} --mem-max={start + room} "
+                  f"--append='console=ttyS0,115200 panic=-1 nokaslr crashkernel={size}@{base}' && "
+                  "kexec -e", mem=384, smp=1)
+    assert "crashkernel reservation failed - memory is in use" in run.console, run
 
 
 @pytest.fixture(scope="module")

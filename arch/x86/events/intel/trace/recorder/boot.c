@@ -11,6 +11,7 @@
 #define pr_fmt(fmt) "early_pt: " fmt
 
 #include <linux/init.h>
+#include <linux/memblock.h>
 #include <linux/mm.h>
 #include <linux/printk.h>
 #include <linux/string.h>
@@ -77,11 +78,21 @@ static enum ptlog_why_off __init find_obstacle(void)
 	return why;
 }
 
+/*
+ * What is left of the brk area goes back to memblock, but a vmcore has a segment
+ * up to _end. That cannot be read if the crash kernel's memory begins inside it.
+ */
+static void __init fence_off_image(void)
+{
+	memblock_reserve(__pa_symbol(_end) - PAGE_SIZE, PAGE_SIZE);
+}
+
 void __init early_pt_start(void)
 {
 	enum ptlog_why_off why;
 	u64 size;
 
+	fence_off_image();
 	ptlog_directory_init();
 	early_pt_watch_panics();
 	early_pt_read_cmdline(&cmdline);
