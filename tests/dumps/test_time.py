@@ -5,6 +5,7 @@ import pytest
 from dumps.built import notes, some_calls
 from harness import formats, memory, streams, tool
 from harness.memory import CALL_TICKS, PAGE, TEXT
+from harness.record import Cpu
 
 SIZE = 16 * PAGE
 UPTIME, RESTART = 10**11, 10**6
@@ -12,7 +13,7 @@ BEFORE, AFTER = some_calls(1000, 1), some_calls(1000, 2)
 ASLEEP = UPTIME + len(BEFORE) * CALL_TICKS
 OFFSET = ASLEEP - RESTART
 OLD_TASK, NEW_TASK = (7, b"old"), (8, b"new")
-ANSWERED, FATAL, AUX_LOST = 0x3, 0x4, 0x10
+ANSWERED = Cpu.ASKED | Cpu.ANSWERED
 MTC_CTL = memory.CTL | 0x200
 
 
@@ -154,7 +155,8 @@ def test_a_bad_row_in_the_list_of_buffers_costs_no_earlier_one(tmp_path, damage,
     assert notes(tmp_path / "dump") == [code]
 
 
-@pytest.mark.parametrize("flags, found", [(FATAL, []), (FATAL | AUX_LOST, ["not_frozen"])])
+@pytest.mark.parametrize("flags, found", [(Cpu.FATAL, []),
+                                          (Cpu.FATAL | Cpu.AUX_LOST, ["not_frozen"])])
 def test_an_open_buffer_of_a_frozen_cpu_is_read_unless_the_freeze_missed_it(tmp_path, flags, found):
     kernel = memory.Kernel()
     kernel.add_aux(kernel.trace(AFTER, ASLEEP), room=PAGE)

@@ -81,13 +81,12 @@ def test_the_crash_kernel_is_not_put_into_the_room_of_the_first_ring(tmp_path):
     table = subprocess.check_output(["nm", kernel / "vmlinux"], text=True)
     text, brk, end = (int(re.search(rf"^(\w+) . {name}$", table, re.M)[1], 16)
                       for name in ("_text", "__brk_base", "_end"))
-    image = (kernel / "image").read_bytes()
-    (tmp_path / "image").write_bytes(image)
+    image = kernel / "image"
     base = 208 * MIB
     start = base - 2 * MIB - (brk - text)
     size = start + end - text - base
-    room = struct.unpack_from("<I", image, INIT_SIZE)[0] + MIB
-    run = vm.boot(tmp_path, f"kexec -c -l /share/image --mem-min={start} --mem-max={start + room} "
+    room = struct.unpack_from("<I", image.read_bytes(), INIT_SIZE)[0] + MIB
+    run = vm.boot(tmp_path, f"kexec -c -l {image} --mem-min={start} --mem-max={start + room} "
                   f"--append='console=ttyS0,115200 panic=-1 nokaslr crashkernel={size}@{base}' && "
                   "kexec -e", mem=384, smp=1)
     assert "crashkernel reservation failed - memory is in use" in run.console, run
