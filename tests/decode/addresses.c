@@ -18,8 +18,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "decode/block.h"
-#include "input/input.h"
+#include "lib/flow/block.h"
+#include "lib/input/input.h"
 
 #define UNSURE	99
 

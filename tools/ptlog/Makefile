@@ -32,7 +32,7 @@ flags	+= $(sanitize) -O1 $(if $(filter fuzz,$(SANITIZE)),-fsanitize=fuzzer-no-li
 libs	+= $(sanitize)
 endif
 
-sources	:= $(filter-out cmd/main.c,$(wildcard */*.c))
+sources	:= $(filter-out cli/cmd/main.c,$(wildcard */*/*.c))
 objects	:= $(sources:%.c=$(obj)/%.o) $(obj)/x86/insn.o $(obj)/x86/inat.o
 aliases	:= sptdump sptdecode
 completions := $(DESTDIR)$(PREFIX)/share/bash-completion/completions
@@ -49,7 +49,7 @@ all: $(O)/ptlog $(aliases:%=$(O)/%) lib
 lib: $(O)/libptlog.a
 man: $(manuals)
 
-$(O)/ptlog: $(obj)/cmd/main.o $(O)/libptlog.a
+$(O)/ptlog: $(obj)/cli/cmd/main.o $(O)/libptlog.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@.new $^ $(libs)
 	mv $@.new $@
 
@@ -73,10 +73,10 @@ $(obj)/inat-tables.c: $(x86)/tools/gen-insn-attr-x86.awk $(x86)/lib/x86-opcode-m
 	awk -f $^ > $@
 
 # The command table: every "const struct command cmd_NAME" in cmd/.
-$(obj)/cmd/main.o: $(obj)/commands.h
+$(obj)/cli/cmd/main.o: $(obj)/commands.h
 $(obj)/commands.h: FORCE
 	mkdir -p $(@D)
-	names=$$(sed -n 's/^const struct command \(cmd_[a-z_]*\) =.*/\1/p' cmd/*.c | sort); { \
+	names=$$(sed -n 's/^const struct command \(cmd_[a-z_]*\) =.*/\1/p' cli/cmd/*.c | sort); { \
 		printf 'extern const struct command %s;\n' $$names; \
 		echo 'static const struct command * const commands[] = {'; \
 		printf '\t&%s,\n' $$names; \
@@ -106,4 +106,4 @@ cflags:
 libs:
 	echo $(libs)
 
--include $(objects:.o=.d) $(obj)/cmd/main.d
+-include $(objects:.o=.d) $(obj)/cli/cmd/main.d

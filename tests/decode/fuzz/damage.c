@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "util/file.h"
+#include "lib/base/file.h"
 
 #define SPARE		4096
 #define SECONDS_MAX	120

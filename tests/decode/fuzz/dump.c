@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the targets that take a dump have in common. */
-#include "cmd/command.h"
+#include "cli/cmd/command.h"
 #include "fuzz.h"
 
 extern const struct command cmd_branches, cmd_calls, cmd_export, cmd_insns, cmd_packets, cmd_report,

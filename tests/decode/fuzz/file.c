@@ -6,7 +6,7 @@
 #include <zstd.h>
 
 #include "fuzz.h"
-#include "input/saved.h"
+#include "lib/session/saved.h"
 
 /* Spoil the contents of the block at @at, and pack it again. */
 static size_t spoil_block(u8 *data, size_t size, size_t max_size, size_t at, unsigned int *seed)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "fuzz.h"
-#include "util/file.h"
+#include "lib/base/file.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

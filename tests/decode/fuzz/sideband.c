@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The sideband files of simple-pt. */
+#include "cli/spt/spt.h"
 #include "fuzz.h"
-#include "spt/spt.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

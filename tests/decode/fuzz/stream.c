@@ -2,9 +2,9 @@
 /* Packets, flow, BTS and versions of code. The input is a &struct setup, then the stream. */
 #include <assert.h>
 
-#include "decode/flow.h"
 #include "fuzz.h"
-#include "stream/scan.h"
+#include "lib/flow/flow.h"
+#include "lib/source/scan.h"
 
 #define CODE_START	0x1000
 

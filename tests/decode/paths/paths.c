@@ -2,9 +2,9 @@
 /* paths FIRST COUNT BYTES: for each seed, draw a path and its trace, and require the path back. */
 #include <stdio.h>
 
-#include "decode/opcode.h"
+#include "lib/source/scan.h"
+#include "lib/x86/opcode.h"
 #include "paths.h"
-#include "stream/scan.h"
 #include "writer.h"
 
 struct events {

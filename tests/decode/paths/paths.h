@@ -3,8 +3,8 @@
 #ifndef PATHS_H
 #define PATHS_H
 
-#include "decode/flow.h"
-#include "util/util.h"
+#include "lib/base/base.h"
+#include "lib/flow/flow.h"
 
 #define NR_REGIONS	5
 #define REGION_INSNS	300

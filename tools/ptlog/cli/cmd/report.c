@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ptlog report */
+#include "cli/cmd/command.h"
+#include "lib/causes/report.h"
+
+static u64 lines = PATH_LINES;
+static bool with_log;
+
+static const struct command_option options[] = {
+	{ 0, "lines", OPTION_COUNT, &lines, "N", "about N lines for the path (default: 30)" },
+	{ 0, "log", OPTION_FLAG, &with_log, NULL, "add what the kernel printed" },
+	{ }
+};
+
+static void print_log(struct out *out, const struct input *in)
+{
+	print_title(out, in->nr_log ? "The kernel's log\n" : "This input has no kernel log.\n");
+	for (size_t i = 0; i < in->nr_log; i++)
+		out_printf(out, "[%12.6f] %s\n", in->log[i].ns / 1e9, in->log[i].text);
+}
+
+static int prepare(struct args *args)
+{
+	args->input.with_failures = true;
+	args->input.without_idle = true;
+	return 0;
+}
+
+static int run(struct input *in, const struct args *args)
+{
+	struct report *report = report_new(in, &args->input, min_t(u64, lines, 1 << 20));
+
+	if (args->json)
+		report_print_json(args->out, report);
+	else
+		report_print(args->out, report);
+	if (with_log && !args->json)
+		print_log(args->out, in);
+	report_free(report);
+	return 0;
+}
+
+const struct command cmd_report = {
+	.name = "report",
+	.summary = "say why the kernel died, and how it got there",
+	.description = "Shows the cause, the calls that led to it, and what other CPUs did.\n"
+		       "It needs no vmlinux; with debug files it adds source lines.",
+	.example = "ptlog report /var/crash/vmcore",
+	.flags = CMD_INPUT | CMD_JSON | CMD_PAGER,
+	.options = options,
+	.prepare = prepare,
+	.run = run,
+};

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <fnmatch.h>
+#include <regex.h>
+#include <stdio.h>
+
+#include "cli/listing/describe.h"
+#include "cli/listing/filter.h"
+#include "lib/base/parse.h"
+#include "lib/program/demangle.h"
+
+/* Cuts off the end of @text that fits @pattern, and returns the first group of that, or NULL. */
+static char *cut_suffix(char *text, const char *pattern)
+{
+	regmatch_t match[2];
+	regex_t regex;
+	bool found;
+
+	if (regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE))
+		return NULL;
+	found = !regexec(&regex, text, ARRAY_SIZE(match), match, 0);
+	regfree(&regex);
+	if (!found)
+		return NULL;
+	text[match[0].rm_so] = '\0';
+	text[match[1].rm_eo] = '\0';
+	return text + match[1].rm_so;
+}
+
+void function_filter_init(struct function_filter *filter, const char *text, struct arena *arena)
+{
+	char *name = arena_copy(arena, text, strlen(text) + 1);
+	u64 addr;
+
+	*filter = (struct function_filter){ .text = text, .name = name + strspn(name, " \t") };
+	cut_suffix(filter->name, "([[:space:]]+)$");
+	/* "[clone .cold]" is part of a C++ name. */
+	if (fnmatch("* \\[clone .*([!]])]", filter->name, FNM_EXTMATCH))
+		filter->module = cut_suffix(filter->name, " +\\[([^][]+)]$");
+	cut_suffix(filter->name, "\\+(0x[0-9a-f]+(/0x[0-9a-f]+)?|[0-9]+)$");
+	/* sptdecode prints an address without "0x". A word such as "add" is a name. */
+	if ((isdigit((u8)*filter->name) || !strncmp(filter->name, "ffff", 4)) &&
+	    parse_number(filter->name, 16, &addr))
+		filter->addr = addr;
+}
+
+static bool fits(const char *pattern, const char *name)
+{
+	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
+}
+
+static bool name_fits(const char *pattern, const char *name, struct arena *arena)
+{
+	const char *full = demangle(arena, name);
+	size_t len = strlen(name);
+
+	if (fits(pattern, name))
+		return true;
+	if (full == name)
+		return !strncmp(pattern, name, len) && !strcmp(pattern + len, "()");
+	/* The stars among parameters are pointers. */
+	return !strcmp(pattern, full) || fits(pattern, demangle_short(arena, name));
+}
+
+bool function_filter_fits(const struct function_filter *filter, const char *name,
+			  const struct module *module, struct arena *arena)
+{
+	const char *dot = strchr(name, '.');
+	bool found;
+	char *stem;
+
+	if (filter->module && !(module && fits(filter->module, module->name)))
+		return false;
+	found = name_fits(filter->name, name, arena);
+	if (found || !dot)
+		return found;
+	/* "name.isra.0" and "name.cold" are what the compiler has made of "name". */
+	stem = xasprintf("%.*s", (int)(dot - name), name);
+	found = name_fits(filter->name, stem, arena);
+	free(stem);
+	return found;
+}
+
+bool task_filter_fits(const struct task_filter *filter, const struct ptlog_task *who)
+{
+	char label[TASK_LABEL_MAX];
+
+	if (filter->has_pid)
+		return who && who->pid == filter->pid;
+	if (!who)
+		return !strcmp(filter->text, task_label(label, NULL));
+	return fits(filter->text, who->comm) || (!who->pid && !strcmp(filter->text, "idle")) ||
+	       (strchr(filter->text, '/') && fits(filter->text, task_label(label, who)));
+}
+
+/**
+ * struct task_search - a look at all tasks of an input
+ * @filter: for whom
+ * @found: one has fitted
+ * @nearest: among the others
+ * @suggestion: that one, as a listing has it
+ */
+struct task_search {
+	struct task_filter *filter;
+	bool found;
+	struct nearest nearest;
+	char suggestion[TASK_LABEL_MAX];
+};
+
+static void try_task(struct task_search *search, const struct ptlog_task *who)
+{
+	struct task_filter *filter = search->filter;
+	char label[TASK_LABEL_MAX], in_report[2 * TASK_LABEL_MAX];
+
+	if (filter->has_pid && search->found)
+		return;
+	task_label(label, who);
+	snprintf(in_report, sizeof(in_report), "%.16s (pid %u)", who->comm, who->pid);
+	if (!strcmp(filter->text, in_report) || (who->pid && !strcmp(filter->text, label))) {
+		filter->has_pid = true;
+		filter->pid = who->pid;
+	}
+	search->found |= task_filter_fits(filter, who);
+	if (!search->found &&
+	    nearest_offer(&search->nearest, filter->text,
+			  filter->has_pid || strchr(filter->text, '/') ? label : who->comm))
+		strcpy(search->suggestion, label);
+}
+
+int task_filter_init(struct task_filter *filter, const char *text, const struct input *in)
+{
+	struct task_search search = { .filter = filter };
+
+	*filter = (struct task_filter){ .text = text };
+	filter->has_pid = parse_number(text, 10, &filter->pid);
+	search.found = task_filter_fits(filter, NULL);
+	for (const struct input_stream *stream = in->streams; stream < in->streams + in->nr_streams;
+	     stream++) {
+		size_t cpu = stream->pt.cpu;
+
+		for (size_t i = 0; i < stream->nr_switches; i++) {
+			try_task(&search, &stream->switches[i].prev);
+			try_task(&search, &stream->switches[i].next);
+		}
+		if (cpu < in->nr_cpus && in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED)
+			try_task(&search, &in->cpus[cpu].freeze_task);
+	}
+	if (search.found)
+		return 0;
+	fail("no_such_task", "no task in the trace matches '%s'", text);
+	if (!search.suggestion[0])
+		return remedy("this input does not tell which tasks ran");
+	return remedy("the nearest is '%s'", search.suggestion);
+}

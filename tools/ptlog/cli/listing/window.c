@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A queue of lines in which loops are folded. Positions count up; the queue is a ring. */
+#include "cli/listing/window.h"
+
+#define WINDOW_LINES	(1 << 15)
+#define MAX_PERIOD	128
+#define SEEN_BITS	9
+
+/**
+ * struct folder - finds the loops of one CPU
+ * @keys: of its latest lines, by their number modulo MAX_PERIOD
+ * @places: the positions of those lines
+ * @seen: the number of the latest line, by a hash of its key
+ * @nr: how many lines it has had
+ * @period: the length of the loop that it may be in, or 0
+ * @matched: how many lines of the next repetition have come
+ * @counter: the position of the line that counts the repetitions, or 0
+ */
+struct folder {
+	u64 keys[MAX_PERIOD];
+	u64 places[MAX_PERIOD];
+	u64 seen[1 << SEEN_BITS];
+	u64 nr;
+	u32 period;
+	u32 matched;
+	u64 counter;
+};
+
+struct window {
+	struct line lines[WINDOW_LINES];
+	u64 head;
+	u64 tail;
+	struct folder *folders;
+	line_fn *emit;
+	void *ctx;
+};
+
+static struct line *line_at(struct window *window, u64 position)
+{
+	return &window->lines[position % WINDOW_LINES];
+}
+
+static void emit_oldest(struct window *window)
+{
+	struct line *line = line_at(window, window->tail++);
+
+	if (line->hidden)
+		return;
+	if (!line->relative)
+		line->call.depth -= line->call.task->floor;
+	/* A note about one repeated line would save nothing. */
+	if (line->repeats == 1 && line->period == 1)
+		line->repeats = 0;
+	window->emit(window->ctx, line);
+}
+
+static u64 line_key(const struct call *call)
+{
+	u64 key = call->from * GOLDEN_RATIO;
+
+	key = (key ^ call->to) * GOLDEN_RATIO;
+	return (key ^ call->task->key << 24 ^ call->depth * 16 ^ call->kind) * GOLDEN_RATIO;
+}
+
+/* The CPU's last lines were one whole repetition. */
+static void hide_repetition(struct window *window, struct folder *folder)
+{
+	u64 first = folder->nr - folder->period;
+	struct line *counter;
+
+	if (folder->places[first % MAX_PERIOD] < window->tail)
+		return;
+	if (folder->counter < window->tail) {
+		folder->counter = folder->places[first++ % MAX_PERIOD];
+		line_at(window, folder->counter)->period = folder->period;
+	}
+	counter = line_at(window, folder->counter);
+	counter->repeats++;
+	for (u64 i = first; i < folder->nr; i++) {
+		struct line *line = line_at(window, folder->places[i % MAX_PERIOD]);
+
+		line->hidden = true;
+		counter->call.depth = min(counter->call.depth, line->call.depth);
+	}
+	while (line_at(window, window->head - 1)->hidden)
+		window->head--;
+}
+
+static void fold(struct window *window, struct folder *folder, u64 key)
+{
+	u64 *seen = &folder->seen[key >> (64 - SEEN_BITS)];
+
+	if (!folder->period || folder->keys[(folder->nr - folder->period) % MAX_PERIOD] != key) {
+		u64 distance = folder->nr - *seen;
+		bool repeated = distance <= MAX_PERIOD && folder->keys[*seen % MAX_PERIOD] == key;
+
+		folder->period = repeated ? distance : 0;
+		folder->matched = 0;
+		folder->counter = 0;
+	}
+	*seen = folder->nr;
+	folder->keys[folder->nr % MAX_PERIOD] = key;
+	folder->places[folder->nr++ % MAX_PERIOD] = window->head - 1;
+	if (folder->period && ++folder->matched == folder->period) {
+		folder->matched = 0;
+		hide_repetition(window, folder);
+	}
+}
+
+void window_add(struct window *window, const struct call *call, bool relative)
+{
+	if (window->head - window->tail == WINDOW_LINES)
+		emit_oldest(window);
+	*line_at(window, window->head++) = (struct line){ .call = *call, .relative = relative };
+	if (window->folders)
+		fold(window, &window->folders[call->cpu], line_key(call));
+}
+
+struct window *window_new(const struct input *in, bool fold, line_fn *emit, void *ctx)
+{
+	struct window *window = xcalloc(1, sizeof(*window));
+
+	window->head = 1;
+	window->tail = 1;
+	window->emit = emit;
+	window->ctx = ctx;
+	if (fold)
+		window->folders = xcalloc(cpu_limit(in), sizeof(*window->folders));
+	return window;
+}
+
+void window_finish(struct window *window)
+{
+	while (window->tail < window->head)
+		emit_oldest(window);
+	free(window->folders);
+	free(window);
+}

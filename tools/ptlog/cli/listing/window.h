@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Holds lines back for a while before they are printed. A trace starts in
+ * mid-stack, so how far to indent a line is only known from the returns after
+ * it; and a loop can only be folded once it has repeated.
+ */
+#ifndef PTLOG_CLI_LISTING_WINDOW_H
+#define PTLOG_CLI_LISTING_WINDOW_H
+
+#include "lib/calls/timeline.h"
+
+/**
+ * struct line - a call, or the repetitions of a loop
+ * @call: the call, or the loop's first. When the line leaves, its depth counts from 0.
+ * @repeats: if not 0, the last @period calls of this CPU came so many more times
+ * @period: see @repeats
+ * @relative: the depth counts from 0 already
+ * @hidden: it is counted in the @repeats of another
+ */
+struct line {
+	struct call call;
+	u64 repeats;
+	u32 period;
+	bool relative;
+	bool hidden;
+};
+
+typedef void line_fn(void *ctx, const struct line *line);
+
+struct window *window_new(const struct input *in, bool fold, line_fn *emit, void *ctx);
+void window_add(struct window *window, const struct call *call, bool relative);
+/* Emit the rest, while the tasks still exist, and free @window. */
+void window_finish(struct window *window);
+
+#endif

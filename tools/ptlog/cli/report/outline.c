@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The path to the fault, as indented text. */
+#include "lib/causes/report.h"
+
+#define MIN_LOOPS	8
+#define MAX_INDENT	30
+
+/**
+ * struct remarks - the parenthesis after a call
+ * @out: where to
+ * @any: it has been opened
+ */
+struct remarks {
+	struct out *out;
+	bool any;
+};
+
+static struct out *remark(struct remarks *remarks)
+{
+	out_str(remarks->out, remarks->any ? ", " : "  (");
+	remarks->any = true;
+	return remarks->out;
+}
+
+static void print_remarks(struct out *out, const struct report *report, const struct node *node)
+{
+	const struct function *patched = patched_by(&report->tree, node);
+	struct remarks remarks = { .out = out };
+
+	if (patched) {
+		out_str(remark(&remarks), "live patch of ");
+		describe_function(out, patched, 0);
+	}
+	if (node->call.cpu != report->focus->cpu)
+		out_printf(remark(&remarks), "on CPU %d", node->call.cpu);
+	if (node->loops >= MIN_LOOPS)
+		out_printf(remark(&remarks), "loop x%" PRIu64, node->loops);
+	if (node->recursion)
+		out_printf(remark(&remarks), "%u more frames within", node->recursion);
+	if (!node->open && !node->expanded && node->calls) {
+		out_printf(remark(&remarks), "%" PRIu64 " call%s", node->calls,
+			   node->calls == 1 ? "" : "s");
+		if (node->call.kind == CALL_INTERRUPT && node->ticks)
+			describe_span(remark(&remarks), report->in, node->ticks);
+	}
+	if (node->period == 1)
+		out_printf(remark(&remarks), "%" PRIu64 " times", node->repeats + 1);
+	else if (node->period)
+		out_printf(remark(&remarks), "with the %u before it, %" PRIu64 " times",
+			   node->period - 1, node->repeats + 1);
+	if (remarks.any)
+		out_char(out, ')');
+}
+
+static void print_pointer(struct out *out, const char *text)
+{
+	out_colour(out, COLOUR_YELLOW);
+	out_printf(out, "  <- %s", text);
+	out_colour(out, COLOUR_NONE);
+}
+
+static void print_indent(struct out *out, char mark, int depth)
+{
+	out_spaces(out, 2);
+	out_char(out, mark);
+	out_spaces(out, 1 + 2 * min(depth, MAX_INDENT));
+}
+
+static void print_node(struct out *out, const struct report *report, const struct node *node,
+		       int depth)
+{
+	const struct call *call = &node->call;
+	u64 start = out_offset(out);
+
+	describe_time(out, report->in, call->tsc, report->origin);
+	print_indent(out, !node->open ? ' ' : is_doubtful(report, node) ? '?' : '*', depth);
+	/* Where the wild branch came from has been said twice already. */
+	if (node->open && call->kind <= CALL_TAIL && report->fault.target_known &&
+	    call->from == report->fault.site && call->to == report->fault.target)
+		describe_address(out, call->fn, call->to);
+	else
+		describe_call(out, report->timeline, call);
+	print_remarks(out, report, node);
+	if (is_last_good(report, node))
+		print_pointer(out, "last good call from this site");
+	else if (is_first_run(report, node))
+		print_pointer(out, "first run in this trace");
+	if (call_opens(call) && call->from)
+		print_source(out, report, start, call->from, call->tsc);
+	out_char(out, '\n');
+}
+
+static void print_omission(struct out *out, const struct omission *omission)
+{
+	if (!omission->any)
+		return;
+	out_spaces(out, TIME_WIDTH);
+	print_indent(out, ' ', omission->level);
+	out_str(out, "...\n");
+}
+
+static bool shows_doubt(const struct report *report)
+{
+	const struct tree *tree = &report->tree;
+
+	for (int i = tree->current; i != NO_NODE; i = tree->nodes[i].parent)
+		if (tree->nodes[i].shown && is_doubtful(report, &tree->nodes[i]))
+			return true;
+	return false;
+}
+
+static void print_heading(struct out *out, const struct report *report)
+{
+	if (has_stack(report->focus)) {
+		print_title(out, reaches_fault(report) ? "Path to the fault" : "Last calls");
+		out_str(out,
+			" (* = still on the stack; the rest had returned: no backtrace has them)");
+	} else {
+		print_title(out, "Last traced calls of this task");
+		out_str(out, " (it ran on unseen)");
+	}
+	if (shows_doubt(report))
+		out_str(out, "\n  (? = was on the stack before a gap, and may have ended)");
+	out_printf(out, "\n%*s\n", TIME_WIDTH, time_heading(report->in));
+}
+
+static void print_stopper(struct out *out, const struct report *report, int depth)
+{
+	const struct call *call = &report->focus->stopper.call;
+
+	describe_time(out, report->in, call->tsc, report->origin);
+	print_indent(out, '*', depth);
+	describe_call(out, report->timeline, call);
+	out_char(out, '\n');
+}
+
+void print_path(struct out *out, const struct report *report)
+{
+	const struct tree *tree = &report->tree;
+	int stack_depth = 0;
+
+	if (!tree->nr)
+		return;
+	print_heading(out, report);
+	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+		if (!node->shown)
+			continue;
+		print_omission(out, &node->omitted);
+		print_node(out, report, node, node->level);
+		if (node->open)
+			stack_depth = node->level + 1;
+	}
+	print_omission(out, &tree->omitted);
+	if (report->focus->stopped)
+		print_stopper(out, report, stack_depth);
+}

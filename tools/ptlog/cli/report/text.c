@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A report for people. */
+#include "cli/report/death.h"
+#include "lib/base/parse.h"
+#include "lib/causes/report.h"
+
+#define BUILD_ID_SHOWN	6
+#define INSN_COLUMN	44
+#define SOURCE_COLUMN	72
+#define WRAP_COLUMN	84
+#define MAX_SUSPECTS	12
+#define MAX_GAPS	4
+
+void print_title(struct out *out, const char *title)
+{
+	out_char(out, '\n');
+	out_colour(out, COLOUR_BOLD);
+	out_str(out, title);
+	out_colour(out, COLOUR_NONE);
+}
+
+void pad_to(struct out *out, u64 offset)
+{
+	out_spaces(out, out_offset(out) < offset ? offset - out_offset(out) : 1);
+}
+
+void print_source(struct out *out, const struct report *report, u64 line_start, u64 addr, u64 tsc)
+{
+	const struct function *fn = function_at(report->timeline->functions, 0, addr, tsc);
+	size_t used = out_offset(out) - line_start;
+	char blanks[SOURCE_COLUMN + 1] = "";
+
+	memset(blanks, ' ', used + 2 < SOURCE_COLUMN ? SOURCE_COLUMN - used : 2);
+	describe_source(out, report->in, blanks, fn, addr);
+}
+
+static void print_ago(struct out *out, const struct report *report, u64 tsc)
+{
+	if (!tsc) {
+		out_str(out, "an unknown time");
+		return;
+	}
+	out_char(out, tsc <= report->origin ? '-' : '+');
+	describe_span(out, report->in, max(tsc, report->origin) - min(tsc, report->origin));
+}
+
+static void print_stale(struct out *out, const struct input *in)
+{
+	bool requested = in->cause->reason == PTLOG_FREEZE_USER ||
+			 in->cause->reason == PTLOG_FREEZE_CALL;
+
+	out_colour(out, COLOUR_RED);
+	out_str(out, "THIS TRACE IS OLDER THAN THE CRASH.");
+	out_colour(out, COLOUR_NONE);
+	out_str(out, requested ? " It was frozen on request." :
+				 " It ends at a failure that the kernel survived.");
+	out_str(out, "\nThe kernel died ");
+	describe_span(out, in, in->fatal->tsc - in->cause->tsc);
+	out_printf(out, " later (%s%s%s), with the recorder still frozen.\n\n",
+		   freeze_reason_name(in->fatal->reason), in->fatal->message[0] ? ": " : "",
+		   in->fatal->message);
+}
+
+static void print_kernel(struct out *out, const struct input *in)
+{
+	char taint[TAINT_MAX];
+
+	out_printf(out, "Kernel     %s  build ", in->kernel.release);
+	for (int i = 0; i < BUILD_ID_SHOWN; i++)
+		out_hex(out, in->kernel.build_id[i], 2);
+	if (in->cause && in->cause->taint)
+		out_printf(out, "  tainted %s", taint_letters(taint, in->cause->taint));
+	if (in->cause)
+		out_printf(out, "  up %.6f s", in->cause->uptime_ns / 1e9);
+	if (in->previous_boot)
+		out_str(out, "  (the previous boot)");
+	if (in->kernel.machine[0])
+		out_printf(out, "\nMachine    %s", in->kernel.machine);
+	out_char(out, '\n');
+}
+
+static void print_early_end(struct out *out, const struct report *report, const struct scene *scene)
+{
+	out_str(out, "ends early, at ");
+	print_ago(out, report, scene->track->tsc);
+	out_printf(out, ": %s", early_end_text(scene));
+	if (ptlog_stop_is_loan(scene->stop))
+		describe_borrower(out, report->in, scene->cpu, UINT64_MAX);
+}
+
+static void print_reach(struct out *out, const struct report *report)
+{
+	const struct scene *scene = report->focus;
+
+	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK)
+		out_str(out, has_stack(scene) ? "has the moment at which the task blocked" :
+						"lacks the moment at which the task blocked");
+	else if (scene->reach == REACH_FREEZE)
+		out_printf(out, "goes up to the %s", reaches_fault(report) ? "fault" : "freeze");
+	else if (scene->reach == REACH_END)
+		out_str(out, input_is_frozen(report->in) ? "runs on past the freeze" :
+							   "read to its end");
+	else if (scene->reach == REACH_UNSEEN)
+		out_str(out, "does not show the fault");
+	else if (scene->track)
+		print_early_end(out, report, scene);
+	else if (no_trace_text(report->in, scene->cpu) && scene->reach == REACH_NO_TRACE)
+		out_printf(out, "none of this CPU: %s", no_trace_text(report->in, scene->cpu));
+	else
+		out_printf(out, "none of this CPU%s",
+			   scene->reach == REACH_NO_RECORD ? ", whose record is damaged" : "");
+}
+
+static void print_coverage(struct out *out, const struct report *report)
+{
+	const struct track *track = report->focus->track;
+	u64 resolution = track ? clock_resolution(track->stream) : 0;
+
+	out_str(out, "Trace      ");
+	print_reach(out, report);
+	if (covered_ticks(report)) {
+		out_printf(out, "; every %s covers the last ",
+			   is_program(report->in) ? "thread" : "CPU");
+		describe_span(out, report->in, covered_ticks(report));
+	}
+	if (resolution > 1) {
+		out_str(out, "; times are within ");
+		describe_span(out, report->in, resolution);
+	} else if (track && !resolution) {
+		out_str(out, "; times are rough");
+	}
+	if (track && track->cut && track->first_tsc && track->first_tsc < report->origin) {
+		out_str(out, "\n           only its last ");
+		describe_span(out, report->in, report->origin - track->first_tsc);
+		out_str(out, " were read for this report");
+	}
+	out_char(out, '\n');
+}
+
+static void print_insn(struct out *out, const struct report *report, const struct shown_insn *shown)
+{
+	struct functions *functions = report->timeline->functions;
+	const struct fault *fault = &report->fault;
+	u64 start = out_offset(out), tsc = report->focus->tsc;
+	const struct function *target = function_at(functions, 0, shown->insn.target, tsc);
+	const char *number = target ? strstr(shown->insn.text, " 0x") : NULL;
+
+	out_str(out, shown->addr == fault->site ? "> " : "  ");
+	describe_address(out, function_at(functions, 0, shown->addr, tsc), shown->addr);
+	pad_to(out, start + INSN_COLUMN);
+	/* A direct branch reads better with the name of its target. */
+	if (number && !strpbrk(shown->insn.text, "[,")) {
+		out_bytes(out, shown->insn.text, number + 1 - shown->insn.text);
+		if (role_of(target) == ROLE_RETPOLINE)
+			out_printf(out, "%s (retpoline)", retpoline_register(target));
+		else if (function_begins_at(target, shown->insn.target))
+			describe_function(out, target, shown->insn.target);
+		else
+			describe_address(out, target, shown->insn.target);
+	} else {
+		out_str(out, shown->insn.text);
+	}
+	if (shown->addr == fault->site && fault->target_known)
+		out_printf(out, " -> 0x%" PRIx64, fault->target);
+	print_source(out, report, start, shown->addr, tsc);
+	out_char(out, '\n');
+}
+
+static void print_site(struct out *out, const struct report *report)
+{
+	const struct site_history *history = &report->history;
+	const struct scene *scene = report->focus;
+	const struct fault *fault = &report->fault;
+	bool is_hung = fault->reason == PTLOG_FREEZE_HUNG_TASK;
+
+	for (size_t i = 0; i < report->nr_insns; i++)
+		print_insn(out, report, &report->insns[i]);
+	if (fault->expected) {
+		out_str(out, "  It should have returned to ");
+		describe_address(out, function_at(report->timeline->functions, 0, fault->expected,
+						  scene->tsc), fault->expected);
+		out_str(out, ".\n");
+	} else if (history->calls) {
+		out_printf(out, "  This site made %" PRIu64 " earlier call%s", history->calls,
+			   history->calls == 1 ? "" : "s");
+		out_str(out, history->varied ? ", the last to " :
+			     history->calls > 1 ? ", all to " : ", to ");
+		describe_function(out, history->last.fn, history->last.to);
+		out_str(out, history->calls > 1 && !history->varied ? ", the last at " : ", at ");
+		print_ago(out, report, history->last.tsc);
+		out_str(out, ".\n");
+	} else if (!fault->kind && fault->site != scene->ip && !is_hung) {
+		out_str(out, scene->asleep ? "  It sleeps in " :
+			     scene->recorded ? "  It had got to " : "  The trace ends at ");
+		describe_address(out, scene->fn, scene->ip);
+		out_str(out, ".\n");
+	}
+	if (fault->stuck_ticks) {
+		out_str(out, scene->spinning ? "  It was spinning, and had" : "  It had");
+		out_str(out, is_hung ? " been blocked for " : " not returned for at least ");
+		describe_span(out, report->in, fault->stuck_ticks);
+		out_str(out, ".\n");
+	}
+}
+
+static void print_focus(struct out *out, const struct report *report)
+{
+	const struct scene *scene = report->focus;
+
+	if (scene->cpu < 0)
+		return;
+	print_title(out, scene->asleep ? "Asleep, last on " : is_program(report->in) ? "In " : "");
+	say_cpu(out, report->in, scene->cpu);
+	if (scene->who && !is_program(report->in))
+		out_printf(out, ", task %s (pid %u)", scene->who->comm, scene->who->pid);
+	if (never_answered(report->in, scene->cpu) && !scene->asleep)
+		out_str(out, ", which did not answer the freeze");
+	out_char(out, '\n');
+	print_site(out, report);
+}
+
+static void print_way_in_lost(struct out *out, const struct report *report)
+{
+	const struct scene *scene = report->focus;
+
+	print_title(out, "The way in is lost:");
+	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK) {
+		out_str(out, has_stack(scene) ?
+			" the trace that is left of this sleep begins too late.\n" :
+			" no ring and no excerpt still has the start of this sleep.\n");
+		return;
+	}
+	if (scene->track->gap_tsc) {
+		out_str(out, " it lies in a gap of the trace, or before one.\n");
+		return;
+	}
+	if (scene->track->cut) {
+		out_str(out, " the CPU was stuck for longer than this report reads back.\n");
+		out_str(out, "  ptlog calls reads the whole ring.\n");
+		return;
+	}
+	out_str(out, " the CPU was stuck for so long that it overwrote its ring.\n");
+	if (report->in->version > 1) {
+		out_str(out, "  No excerpt has it. None is kept of a loop that schedules.\n");
+		return;
+	}
+	out_str(out, "  To keep the callers, boot with ");
+	/* A loop that calls other functions, or writes no packets, is not what fills the ring. */
+	if (scene->fn && scene->looping)
+		out_printf(out, "early_pt_skip=%s,\n  which leaves the loop out, or with ",
+			   scene->fn->symbol->name);
+	out_str(out, "a larger early_pt_buf_len.\n");
+}
+
+static void print_suspects(struct out *out, const struct report *report)
+{
+	size_t first = report->nr_suspects - min_t(size_t, report->nr_suspects, MAX_SUSPECTS);
+	char label[TASK_LABEL_MAX];
+	u64 start = 0;
+
+	print_title(out, "Code of ");
+	out_printf(out, "%s that ran %s (candidates, not proof)", report->fault.module->name,
+		   report->history.calls ? "from the last good call on" :
+		   has_stack(report->focus) ? "last" : "last in the trace");
+	for (size_t i = first; i < report->nr_suspects; i++) {
+		const struct suspect *suspect = &report->suspects[i];
+
+		if (i == first || suspect->task_key != suspect[-1].task_key ||
+		    suspect->call.cpu != suspect[-1].call.cpu ||
+		    out_offset(out) - start > WRAP_COLUMN) {
+			out_char(out, '\n');
+			start = out_offset(out);
+			describe_time(out, report->in, suspect->call.tsc, report->origin);
+			out_printf(out, "  CPU %d, %s: ", suspect->call.cpu,
+				   task_label(label, suspect->call.who));
+		} else {
+			out_str(out, ", ");
+		}
+		out_str(out, suspect->call.fn->name);
+	}
+	if (first)
+		out_printf(out, "\n  and %zu more before these", first);
+	out_char(out, '\n');
+}
+
+static void print_gaps(struct out *out, const struct report *report)
+{
+	print_title(out, "Gaps\n");
+	for (size_t i = 0; i < report->nr_gaps && i < MAX_GAPS; i++) {
+		const struct gap_total *total = &report->gaps[i];
+
+		out_spaces(out, 2);
+		say_cpu(out, report->in, total->latest.cpu);
+		out_printf(out, ": %s", gap_cause_text(total->latest.gap.cause));
+		if (total->count > 1)
+			out_printf(out, ", %" PRIu64 " times, last", total->count);
+		out_str(out, " at ");
+		print_ago(out, report, total->latest.tsc);
+		if (total->ticks) {
+			out_str(out, "; ");
+			describe_span(out, report->in, total->ticks);
+			out_str(out, " lost");
+		}
+		if (gap_is_loan(total->latest.gap.cause))
+			describe_borrower(out, report->in, total->latest.cpu, total->latest.tsc);
+		out_char(out, '\n');
+	}
+	if (report->nr_gaps > MAX_GAPS)
+		out_printf(out, "  and %zu more kinds, which ptlog stats lists\n",
+			   report->nr_gaps - MAX_GAPS);
+}
+
+void report_print(struct out *out, const struct report *report)
+{
+	const struct input *in = report->in;
+
+	if (in->stale && !failure_is_copy(in->failure))
+		print_stale(out, in);
+	out_colour(out, COLOUR_BOLD);
+	say_headline(out, report);
+	out_colour(out, COLOUR_NONE);
+	out_char(out, '\n');
+	if (in->process.death)
+		death_print_details(out, report->in, report->timeline->functions);
+	out_str(out, "Signature  ");
+	say_signature(out, report);
+	out_char(out, '\n');
+	print_sequels(out, report);
+	if (in->has_kernel)
+		print_kernel(out, in);
+	if (!report->focus) {
+		out_str(out, "Trace      nothing in it could be decoded; ptlog stats tells why\n");
+		print_other_failures(out, report);
+		return;
+	}
+	print_coverage(out, report);
+	print_focus(out, report);
+	print_path(out, report);
+	if (report->fault.way_in_lost)
+		print_way_in_lost(out, report);
+	if (report->nr_suspects)
+		print_suspects(out, report);
+	if (!report->spec->cpus)
+		print_other_cpus(out, report);
+	if (report->nr_gaps)
+		print_gaps(out, report);
+	print_other_failures(out, report);
+	if (strcmp(in->format, "streams"))
+		print_next(out, report);
+}

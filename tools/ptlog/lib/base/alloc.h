@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Allocation that ends the program, with a message, when memory runs out.
+ * Bound any size that comes from the input before passing it here.
+ */
+#ifndef PTLOG_BASE_ALLOC_H
+#define PTLOG_BASE_ALLOC_H
+
+#include "lib/base/error.h"
+
+void *xmalloc(size_t size);
+void *xmemalign(size_t alignment, size_t size);
+void *xcalloc(size_t nr, size_t size);
+void *xrealloc(void *old, size_t nr, size_t size);
+char *xstrdup(const char *text);
+char *xasprintf(const char *fmt, ...) __printf(1, 2);
+
+void *array_make_room(void *array, size_t nr, size_t size);
+
+/*
+ * Append a zeroed element to @array, which has @nr, and yield its address.
+ * The capacity follows from @nr, so the array must have grown only this way.
+ */
+#define array_add(array, nr) ({						\
+	typeof(array) *array_ = &(array);				\
+	size_t index_ = (nr)++;						\
+									\
+	*array_ = array_make_room(*array_, index_, sizeof(**array_));	\
+	*array_ + index_;						\
+})
+
+/* A list that grows with array_add(), and does not own its strings. */
+struct strings {
+	const char **items;
+	size_t nr;
+};
+
+/* qsort() that accepts an empty array at NULL, and is quick on one that is in order. */
+void array_sort(void *array, size_t nr, size_t size, int (*cmp)(const void *, const void *));
+
+static inline int compare_u64(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+/* Many small blocks that are freed together. All zeros is an empty arena. */
+struct arena {
+	struct arena_block *block;
+	size_t left;
+};
+
+/* The memory is zeroed, and aligned for pointers. */
+void *arena_alloc(struct arena *arena, size_t size);
+void *arena_copy(struct arena *arena, const void *data, size_t size);
+/* A string of at most @len bytes of untrusted @text, escaped. */
+const char *arena_text(struct arena *arena, const char *text, size_t len);
+void arena_free(struct arena *arena);
+
+#endif

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The calls of all CPUs in order of time, each on the stack of its task.
+ *
+ *	timeline = timeline_new(in);
+ *	timeline_run(timeline, &(struct timeline_options){ .visit = visit });
+ *	... timeline->tracks[i].task->frames is where each CPU ended ...
+ *	timeline_free(timeline);
+ */
+#ifndef PTLOG_CALLS_TIMELINE_H
+#define PTLOG_CALLS_TIMELINE_H
+
+#include "lib/calls/track.h"
+#include "lib/flow/flow.h"
+
+/**
+ * struct timeline_options - one pass over the streams
+ * @visit: if set, gets each call. The frame that opens or closes is on top of its task's stack.
+ * @step: if set, gets each event before the calls that it causes
+ * @ctx: for these two
+ * @no_leaves: @visit gets no CALL_LEAVE
+ * @blocks: decode every branch in about this many bytes at the end of each stream.
+ *	That counts loops, and gives @step all instructions, but is slower.
+ * @since: if not 0, start at the last sync point before this TSC
+ * @tail: if not 0, decode about this many bytes at the end of each stream
+ * @long_cpu: see @long_tail
+ * @long_tail: if not 0, takes the place of @tail for @long_cpu
+ * @way_in: if set, for each stream 0 or a TSC. In spite of @tail, the stream is then decoded
+ *	from the start of the excerpt, or of the ring, that has trace from that time on.
+ * @no_excerpts: the other streams start after the last gap that follows an excerpt
+ * @progress: as in &struct flow_options
+ */
+struct timeline_options {
+	void (*visit)(void *ctx, const struct call *call);
+	void (*step)(void *ctx, const struct track *track, const struct flow_event *event);
+	void *ctx;
+	bool no_leaves;
+	u64 blocks;
+	u64 since;
+	u64 tail;
+	int long_cpu;
+	u64 long_tail;
+	const u64 *way_in;
+	bool no_excerpts;
+	const char *progress;
+};
+
+/**
+ * struct timeline - the state of the latest pass, and what passes share
+ * @in: the input
+ * @functions: its functions
+ * @decoder: its decoder
+ * @options: of this pass
+ * @tracks: one for each of @in's streams
+ * @tasks: by &task.index
+ * @nr_tasks: how many
+ * @by_key: a hash table of them, with four times the room
+ * @nr_slots: its size, a power of two
+ * @blind_until: up to this TSC, some CPU's trace is missing
+ */
+struct timeline {
+	struct input *in;
+	struct functions *functions;
+	struct decoder *decoder;
+	struct timeline_options options;
+	struct track *tracks;
+	struct task **tasks;
+	size_t nr_tasks;
+	struct task **by_key;
+	size_t nr_slots;
+	u64 blind_until;
+};
+
+struct timeline *timeline_new(struct input *in);
+void timeline_free(struct timeline *timeline);
+
+/* Forget the tasks of the pass before, and make another. Open frames stay open. */
+void timeline_run(struct timeline *timeline, const struct timeline_options *options);
+/* After a pass: close the frames that are still open, and tell the visitor. */
+void timeline_unwind(struct timeline *timeline);
+
+/* The &task.key of @who on @cpu. @who may be NULL. */
+u64 task_key(const struct ptlog_task *who, int cpu);
+/* The task @who on @cpu, which is made if it is new. @who may be NULL. */
+struct task *timeline_task(struct timeline *timeline, const struct ptlog_task *who, int cpu);
+
+/* The TSC that listings count back from: of the freeze or signal, or else of the last event. */
+u64 timeline_origin(struct timeline *timeline);
+
+/* One more than the highest number of a CPU that has a stream. */
+size_t cpu_limit(const struct input *in);
+
+/* How many ticks an event of @stream can be later than its time; 0 if there is no telling. */
+u64 clock_resolution(const struct input_stream *stream);
+
+#endif

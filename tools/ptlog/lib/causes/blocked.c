@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A report on a task that is on no CPU: a hung one, or the one that runs a boot which waits. */
+#include "lib/causes/report.h"
+
+/*
+ * When the hung task blocked on the CPU of @stream, or 0. It may have slept there
+ * before, so it is known by its count of switches.
+ */
+static u64 find_block(const struct ptlog_freeze *hung, const struct input_stream *stream)
+{
+	for (size_t i = stream->nr_switches; i--;) {
+		const struct task_switch *change = &stream->switches[i];
+
+		if (change->prev.pid == hung->address && change->prev_switches &&
+		    change->prev_switches == hung->error_code)
+			return change->tsc;
+	}
+	for (size_t i = 0; i < stream->nr_excerpts; i++) {
+		const struct ptlog_excerpt *excerpt = &stream->excerpts[i];
+
+		if (excerpt->kind == PTLOG_EXCERPT_SLEEP && excerpt->task.pid == hung->address &&
+		    excerpt->switches == hung->error_code)
+			return excerpt->tsc;
+	}
+	return 0;
+}
+
+u64 sleeper_time(const struct report *report, const struct input_stream *stream)
+{
+	u32 reason = report->fault.reason;
+	u64 tsc = 0;
+
+	if (reason == PTLOG_FREEZE_HUNG_TASK)
+		return find_block(report->in->cause, stream);
+	for (size_t i = 0; reason == PTLOG_FREEZE_DEADLINE && i < stream->nr_excerpts; i++) {
+		const struct ptlog_excerpt *excerpt = &stream->excerpts[i];
+
+		if (excerpt->kind == PTLOG_EXCERPT_SLEEP && excerpt->task.pid == INIT_PID)
+			tsc = max_t(u64, tsc, excerpt->tsc);
+	}
+	return tsc;
+}
+
+static struct task *find_task(const struct timeline *timeline, u64 pid)
+{
+	for (size_t i = 0; i < timeline->nr_tasks; i++) {
+		if (timeline->tasks[i]->key == pid && timeline->tasks[i]->nr_frames)
+			return timeline->tasks[i];
+	}
+	return NULL;
+}
+
+static void take_sleeper(struct report *report, const struct task *task)
+{
+	struct scene *scene = &report->sleeper;
+
+	scene_take_stack(scene, task, task->nr_frames);
+	scene->cpu = task->cpu;
+	for (size_t i = 0; i < report->nr_scenes; i++)
+		if (report->scenes[i].cpu == task->cpu)
+			scene->track = report->scenes[i].track;
+	scene->tsc = task->left_tsc;
+	scene->ip = task_top(task)->call.to;
+	scene->fn = task_top(task)->call.fn;
+	scene->asleep = true;
+	report->focus = scene;
+}
+
+/* Whether the excerpt of the sleep at @tsc is what named @task last. */
+static bool is_of_excerpt(const struct task *task, const struct input_stream *stream, u64 tsc)
+{
+	for (size_t i = 0; i < stream->nr_excerpts; i++) {
+		if (task->who == &stream->excerpts[i].task)
+			return stream->excerpts[i].tsc == tsc;
+	}
+	return false;
+}
+
+/* Whether the last that the pass saw of @task was the switch at @tsc. */
+static bool has_left_at(const struct task *task, const struct input_stream *stream, u64 tsc)
+{
+	u64 slack = switch_uncertainty(stream);
+
+	return task->cpu == stream->pt.cpu && role_of(task_top(task)->call.fn) == ROLE_SWITCH &&
+	       (task->left_tsc + slack >= tsc || (!slack && is_of_excerpt(task, stream, tsc)));
+}
+
+void focus_on_hung_task(struct report *report)
+{
+	const struct input *in = report->in;
+	const struct task *task = find_task(report->timeline, in->cause->address);
+	struct ptlog_task *who = &report->hung_task;
+
+	*who = (struct ptlog_task){ .pid = in->cause->address };
+	memcpy(who->comm, in->cause->message, sizeof(who->comm));
+	sanitize(who->comm);
+	for (size_t i = 0; task && i < in->nr_streams; i++) {
+		u64 tsc = find_block(in->cause, &in->streams[i]);
+
+		if (tsc && has_left_at(task, &in->streams[i], tsc)) {
+			take_sleeper(report, task);
+			return;
+		}
+	}
+	report->sleeper = (struct scene){
+		.cpu = -1, .reach = REACH_NO_TRACE, .who = who, .asleep = true,
+	};
+	report->focus = &report->sleeper;
+}
+
+/* Whether the switches of @stream show that @task has not run there since it left a CPU. */
+static bool has_stayed_away(const struct input *in, const struct input_stream *stream,
+			    const struct task *task)
+{
+	const struct ptlog_store *store = &in->cpus[stream->pt.cpu].store;
+
+	if (!stream->nr_switches || (store->lost && store->lost_tsc >= task->left_tsc) ||
+	    input_early_stop(in, stream))
+		return false;
+	for (size_t i = 0; i < stream->pt.nr_pauses; i++) {
+		if (stream->pt.pauses[i].end > task->left_tsc)
+			return false;
+	}
+	for (size_t i = stream->nr_switches; i-- && stream->switches[i].tsc > task->left_tsc;) {
+		if (stream->switches[i].next.pid == task->key)
+			return false;
+	}
+	return true;
+}
+
+/* It may have woken since, at a time that some CPU's trace does not have. */
+static bool may_have_run(const struct timeline *timeline, const struct task *task)
+{
+	const struct input *in = timeline->in;
+
+	if (task->left_tsc >= timeline->blind_until)
+		return false;
+	if (timeline->blind_until == ~0ULL || in->version < 2)
+		return true;
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		if (!has_stayed_away(in, &in->streams[i], task))
+			return true;
+	}
+	return false;
+}
+
+/* A boot that hangs with every CPU idle is waiting for something, in the task that runs it. */
+void focus_on_init(struct report *report)
+{
+	struct task *task = find_task(report->timeline, INIT_PID);
+
+	if (!task)
+		return;
+	if (may_have_run(report->timeline, task))
+		stack_doubt(task);
+	take_sleeper(report, task);
+}

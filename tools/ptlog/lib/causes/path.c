@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Chooses the few calls, out of thousands, that a screen has room for: the
+ * stack, then those nearest to the fault. Distance grows with each frame
+ * outwards, each call back in time and each level into a call that returned.
+ */
+#include <limits.h>
+
+#include "lib/causes/report.h"
+
+#define PER_FRAME	4
+#define PER_SIBLING	2
+#define PER_LEVEL	7
+/* The code of the module at fault is near wherever it ran, and so is what it calls. */
+#define MODULE_CALLEE	6
+#define FAR		(INT_MAX / 2)
+/* A path of PATH_LINES takes no call from further away; a longer one reaches further. */
+#define USUAL_REACH	14
+
+/* What these do inside is rarely the point. */
+static const char *const opaque[] = {
+	"_printk", "vprintk*", "_dev_*", "schedule*", "__cond_resched", "*kmalloc*", "kfree",
+	"kmem_cache_*", "*alloc_pages*", "*free_pages*", "*vmalloc*", "vfree", NULL
+};
+
+struct choice {
+	int distance;
+	int node;
+};
+
+const struct function *patched_by(const struct tree *tree, const struct node *node)
+{
+	const struct node *tracer = node->parent != NO_NODE ? &tree->nodes[node->parent] : NULL;
+
+	if (!tracer || tracer->parent == NO_NODE || !is_live_patch(&node->call, &tracer->call))
+		return NULL;
+	return tree->nodes[tracer->parent].call.fn;
+}
+
+static bool in_module(const struct report *report, const struct node *node)
+{
+	const struct module *module = report->fault.module;
+
+	return module && (module_of(node->call.fn) == module ||
+			  module_of(patched_by(&report->tree, node)) == module);
+}
+
+bool is_last_good(const struct report *report, const struct node *node)
+{
+	return report->history.calls && node->number == report->history.last_number &&
+	       call_opens(&node->call);
+}
+
+/* With a module at fault, what else runs for the first time is of no interest. */
+bool is_first_run(const struct report *report, const struct node *node)
+{
+	const struct function *fn = node->call.fn;
+
+	if (!report->history.calls || node->number <= report->history.last_number || !fn ||
+	    !call_enters(&node->call) || (report->fault.module && !in_module(report, node)))
+		return false;
+	return report->first_call[function_index(report->timeline->functions, fn)] >
+	       report->history.last_number;
+}
+
+bool is_doubtful(const struct report *report, const struct node *node)
+{
+	const struct scene *scene = report->focus;
+
+	if (!has_stack(scene))
+		return true;
+	/* The innermost frame is where the CPU was, but a sleeper's may be as stale as the rest. */
+	for (size_t i = 0; i + !scene->asleep < scene->nr_frames; i++)
+		if (scene->frames[i].mark == node->number)
+			return frame_in_doubt(&scene->frames[i]);
+	return false;
+}
+
+static bool is_like(const struct node *a, const struct node *b)
+{
+	return a->call.from == b->call.from && a->call.to == b->call.to;
+}
+
+/* Show the open frames, a recursion once, and of a very deep stack both ends. Returns how many. */
+static size_t show_stack(struct tree *tree, size_t lines)
+{
+	int *stack = NULL;
+	size_t nr = 0, kept = max_t(size_t, lines / 2, 1);
+
+	for (int i = tree->current; i != NO_NODE; i = tree->nodes[i].parent) {
+		struct node *node = &tree->nodes[i];
+
+		if (i != tree->current && node->parent != NO_NODE &&
+		    is_like(node, &tree->nodes[node->parent]))
+			tree->nodes[node->parent].recursion = node->recursion + 1;
+		else
+			*array_add(stack, nr) = i;
+	}
+	for (size_t i = 0; i < nr; i++) {
+		struct node *node = &tree->nodes[stack[i]];
+
+		node->shown = i <= kept || nr - i <= kept;
+		if (!node->shown)
+			tree->nodes[stack[nr - kept]].recursion += node->recursion + 1;
+	}
+	free(stack);
+	return min(nr, 2 * kept + 1);
+}
+
+/* Whether @node is part of the way in which a hung task went to sleep, and not of the reason. */
+static bool is_waiting(const struct report *report, const struct node *node)
+{
+	return report->fault.reason == PTLOG_FREEZE_HUNG_TASK && node->open &&
+	       is_helper(report->fault.reason, node->call.fn);
+}
+
+/* How many calls of the same caller come after each node, and how far out each open one is. */
+static int *count_ranks(const struct report *report)
+{
+	const struct tree *tree = &report->tree;
+	int *rank = xcalloc(tree->nr + 1, sizeof(*rank)), outwards = 0;
+
+	for (int i = tree->nr - 1; i >= 0; i--) {
+		const struct node *node = &tree->nodes[i];
+
+		if (node->sibling != NO_NODE)
+			rank[node->sibling] = node->open ? 0 : rank[i] + 1;
+		if (is_waiting(report, node))
+			rank[i] = USHRT_MAX;
+		else if (node->open)
+			rank[i] = outwards++;
+	}
+	return rank;
+}
+
+/* A root that has ended is an earlier system call, unless a return has revealed its caller. */
+static int distance_of_root(const struct tree *tree, const int *rank, const struct node *node)
+{
+	if (tree->current == NO_NODE)
+		return 0;
+	if (node->call.depth <= tree->nodes[tree->root].call.depth)
+		return FAR;
+	return min(rank[tree->root], USHRT_MAX) * PER_FRAME + PER_LEVEL;
+}
+
+static int distance_of(const struct tree *tree, const struct choice *known, const int *rank, int i)
+{
+	const struct node *node = &tree->nodes[i], *parent;
+	int own = min(rank[i], USHRT_MAX) * PER_SIBLING;
+
+	if (node->open)
+		return node->shown ? min(rank[i], USHRT_MAX) * PER_FRAME : FAR;
+	if (node->parent == NO_NODE)
+		return min(distance_of_root(tree, rank, node) + own, FAR);
+	parent = &tree->nodes[node->parent];
+	if (parent->open)
+		return min(known[node->parent].distance + own, FAR);
+	if (parent->call.kind == CALL_INTERRUPT || function_matches(parent->call.fn, opaque))
+		return FAR;
+	return min(known[node->parent].distance + PER_LEVEL + own, FAR);
+}
+
+static bool is_telling(const struct report *report, const struct node *node)
+{
+	if (node->call.kind == CALL_GAP)
+		return node->call.gap.cause != GAP_WRAP && node->call.gap.cause != GAP_FILTERED &&
+		       node->parent != NO_NODE && report->tree.nodes[node->parent].open;
+	return node->call.kind == CALL_STRAY || is_last_good(report, node);
+}
+
+static struct choice *measure(const struct report *report)
+{
+	const struct tree *tree = &report->tree;
+	struct choice *choices = xcalloc(tree->nr + 1, sizeof(*choices));
+	int *rank = count_ranks(report), later = 0;
+
+	for (int i = 0; i < tree->nr; i++)
+		choices[i] = (struct choice){ distance_of(tree, choices, rank, i), i };
+
+	for (int i = tree->nr - 1; i >= 0; i--) {
+		const struct node *node = &tree->nodes[i];
+		bool since_good = report->history.calls &&
+				  node->number >= report->history.last_number;
+		int *distance = &choices[i].distance;
+
+		if (node->open)
+			continue;
+		if (is_telling(report, node))
+			*distance = -1;
+		else if (in_module(report, node))
+			*distance = min(*distance, since_good ? 0 : later++);
+		else if (node->parent != NO_NODE && in_module(report, &tree->nodes[node->parent]))
+			*distance = min(*distance, MODULE_CALLEE + (since_good ? 0 : later));
+		else if (is_first_run(report, node))
+			*distance = min(*distance, MODULE_CALLEE);
+	}
+	free(rank);
+	return choices;
+}
+
+static int compare_choices(const void *left, const void *right)
+{
+	const struct choice *a = left, *b = right;
+
+	return a->distance != b->distance ? a->distance - b->distance : b->node - a->node;
+}
+
+static bool is_settled(const struct tree *tree, int i)
+{
+	return i == NO_NODE || tree->nodes[i].shown || tree->nodes[i].open;
+}
+
+/* Show a call and its callers, if they fit. Returns how many lines that took. */
+static size_t show_call(struct tree *tree, int node, size_t room)
+{
+	size_t lines = 0;
+	int i;
+
+	for (i = node; !is_settled(tree, i) && lines <= room; i = tree->nodes[i].parent)
+		lines++;
+	if (lines > room || (i != NO_NODE && !tree->nodes[i].shown))
+		return 0;
+	for (i = node; !is_settled(tree, i); i = tree->nodes[i].parent) {
+		tree->nodes[i].shown = true;
+		if (tree->nodes[i].parent != NO_NODE)
+			tree->nodes[tree->nodes[i].parent].expanded = true;
+	}
+	return lines;
+}
+
+/* Indent by depth, less the frames that are left out, and start at the margin. */
+static void set_levels(struct tree *tree)
+{
+	int skipped = 0, least = INT_MAX;
+
+	for (struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+		skipped += node->open && !node->shown;
+		node->level = node->call.depth - skipped;
+		if (node->shown)
+			least = min(least, node->level);
+	}
+	for (int i = 0; i < tree->nr && least != INT_MAX; i++)
+		tree->nodes[i].level = max(tree->nodes[i].level - least, 0);
+}
+
+static void omit(struct omission *omission, int level)
+{
+	omission->level = omission->any ? min(omission->level, level) : level;
+	omission->any = true;
+}
+
+/* From the first line on, each call is shown, counted in the remarks of a line, or omitted. */
+static void find_omissions(struct tree *tree)
+{
+	struct omission pending = { };
+	bool begun = false;
+
+	for (struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+		const struct node *parent = node->parent != NO_NODE ? &tree->nodes[node->parent] :
+								      NULL;
+
+		node->counted = parent && (parent->counted ||
+					   (parent->shown && !parent->open && !parent->expanded));
+		if (begun && !node->counted &&
+		    (node->after_forgotten || (!node->shown && !node->open)))
+			omit(&pending, node->level);
+		if (node->shown) {
+			node->omitted = pending;
+			pending = (struct omission){ };
+			begun = true;
+		}
+	}
+	tree->omitted = pending;
+}
+
+void path_choose(struct report *report, size_t lines)
+{
+	struct tree *tree = &report->tree;
+	size_t used = show_stack(tree, lines);
+	struct choice *choices = measure(report);
+	int reach = USUAL_REACH * max_t(size_t, min_t(size_t, lines, USHRT_MAX) / PATH_LINES, 1);
+
+	/* However deep the stack, the calls that no backtrace has are what this is for. */
+	lines = max(lines, used + lines / 3);
+	array_sort(choices, tree->nr, sizeof(*choices), compare_choices);
+	for (int i = 0; i < tree->nr && used < lines && choices[i].distance <= reach; i++)
+		used += show_call(tree, choices[i].node, lines - used);
+	free(choices);
+	set_levels(tree);
+	find_omissions(tree);
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The steps of a report. */
+#include "cli/report/death.h"
+#include "lib/causes/report.h"
+
+/* What is decoded of the CPU at fault, of one that may have been stuck, and of all others. */
+#define FAULT_TAIL	(4 << 20)
+#define HANG_TAIL	(64 << 20)
+#define OTHER_TAILS	(4 << 20)
+/* Enough to hold the way from a fault to the freeze, and the calls just before it. */
+#define GLANCE_TAIL	(8 * CHUNK_SIZE)
+#define FEW_CPUS	8
+
+static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
+{
+	const struct input *in = report->in;
+
+	report->pass = (struct timeline_options){
+		.ctx = report,
+		.blocks = in->nr_streams > FEW_CPUS ? CHUNK_SIZE : 4 * CHUNK_SIZE,
+		.tail = max_t(u64, tail / (in->nr_streams ?: 1), CHUNK_SIZE),
+		.long_cpu = cpu,
+		.long_tail = long_tail,
+		.way_in = report->way_in,
+		.no_excerpts = true,
+	};
+}
+
+/*
+ * The way into a hang lies near the start of a stream. That of the focus comes
+ * first; the other CPUs that are stuck may hold what it waits for.
+ */
+static void plan_ways_in(struct report *report)
+{
+	const struct input *in = report->in;
+	u64 room = HANG_TAIL;
+
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		const struct input_stream *stream = &in->streams[i];
+		u64 size = stream->pt.cpu == report->focus->cpu ? 0 : stream->buffer.size;
+		bool wanted = is_hang(report->fault.reason) && size <= room;
+		u64 tsc = wanted ? stream_stall_time(stream) : 0;
+
+		room -= tsc ? size : 0;
+		report->way_in[i] = tsc ?: sleeper_time(report, stream);
+	}
+}
+
+/*
+ * A glance will do if it has the fault and the entry into the kernel before it.
+ * A CPU may have been stuck for long, though, and with perf's buffer the oops comes last.
+ */
+static bool glance_will_do(const struct report *report)
+{
+	const struct scene *scene = report->focus;
+
+	return !is_hang(report->fault.reason) && scene->stopped && scene->nr_frames &&
+	       call_enters(&scene->frames[0].call);
+}
+
+/* Each pass finds the focus anew. One that starts in a gap may never leave it, and find none. */
+static void investigate(struct report *report, size_t lines)
+{
+	bool stuck = is_hang(report->fault.reason);
+
+	plan_pass(report, OTHER_TAILS, report->focus->cpu, stuck ? HANG_TAIL : FAULT_TAIL);
+	plan_ways_in(report);
+	if (!glance_will_do(report))
+		scenes_find(report);
+	if (!report->focus)
+		return;
+	fault_diagnose(report);
+	history_gather(report);
+	if (report->focus)
+		path_choose(report, lines);
+}
+
+static struct report *report_one(struct input *in, const struct input_spec *spec, size_t lines)
+{
+	struct report *report = xcalloc(1, sizeof(*report));
+
+	if (in->process.death)
+		death_cut_trace(in);
+	report->in = in;
+	report->spec = spec;
+	report->timeline = timeline_new(in);
+	report->origin = timeline_origin(report->timeline);
+	report->counters = xcalloc(cpu_limit(in), sizeof(*report->counters));
+	report->way_in = xcalloc(in->nr_streams + 1, sizeof(*report->way_in));
+	tree_init(&report->tree);
+
+	plan_pass(report, GLANCE_TAIL, max(culprit_cpu(in), 0), GLANCE_TAIL);
+	scenes_find(report);
+	if (report->focus)
+		investigate(report, lines);
+	return report;
+}
+
+static void describe_other(struct other_failure *other, struct input *in,
+			   const struct input_spec *spec)
+{
+	struct report *report;
+
+	input_select(in, other->failure);
+	report = report_one(in, spec, 1);
+	other->headline = words_of(report, say_headline);
+	other->signature = words_of(report, say_signature);
+	report_free(report);
+}
+
+struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines)
+{
+	const struct failure *shown = in->failure, *failure;
+	struct other_failure *others = NULL;
+	struct report *report;
+	size_t nr = 0;
+
+	for (u64 number = 1; (failure = input_failure(in, number)); number++) {
+		if (failure != shown)
+			array_add(others, nr)->failure = failure;
+	}
+	for (size_t i = 0; i < nr; i++)
+		describe_other(&others[i], in, spec);
+	input_select(in, shown);
+	report = report_one(in, spec, lines);
+	report->others = others;
+	report->nr_others = nr;
+	return report;
+}
+
+void report_free(struct report *report)
+{
+	for (size_t i = 0; i < report->nr_others; i++) {
+		free(report->others[i].headline);
+		free(report->others[i].signature);
+	}
+	free(report->others);
+	scenes_free(report);
+	tree_free(&report->tree);
+	timeline_free(report->timeline);
+	free(report->counters);
+	free(report->way_in);
+	free(report->first_call);
+	free(report->suspects);
+	free(report->gaps);
+	free(report);
+}

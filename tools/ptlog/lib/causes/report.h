@@ -1,0 +1,372 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A report takes two passes over the end of the trace. The first finds where
+ * each CPU stopped, and from that what went wrong. The second, which then knows
+ * the task and the instruction, reads further back to gather how they got there.
+ */
+#ifndef PTLOG_CAUSES_REPORT_H
+#define PTLOG_CAUSES_REPORT_H
+
+#include "cli/listing/describe.h"
+#include "cli/report/failures.h"
+#include "lib/causes/tree.h"
+#include "lib/x86/disasm.h"
+
+/* How far the trace of a CPU goes. reach.c decides it, and all else follows from that. */
+enum reach {
+	/* The trace tells the CPU's stack. */
+	REACH_FREEZE,		/* it has the moment at which the freeze stopped the CPU */
+	REACH_END,		/* nothing froze the CPU, or it did not answer */
+
+	/* It does not. Only the records of the freeze may tell the task and the instruction. */
+	REACH_STOPPED,		/* the recorder had stopped before, for &scene.stop */
+	REACH_GAP,		/* the trace ends in a gap, of &track.gap */
+	REACH_UNSEEN,		/* it ends without showing the freeze, for no known reason */
+	REACH_OFFLINE,		/* the CPU was running nothing */
+	REACH_NO_TRACE,		/* it has no ring, or was not selected, or nothing decodes */
+	REACH_NO_RECORD,	/* its record is damaged */
+};
+
+/**
+ * struct scene - what a CPU, or a sleeping task, was doing when it was stopped
+ * @cpu: which; -1 for a sleeping task of which no trace is left
+ * @track: its trace, or NULL if it has none
+ * @reach: how far that goes
+ * @stop: for REACH_STOPPED, from input_early_stop()
+ * @who: the task, or NULL
+ * @task_key: its &task.key
+ * @frames: its stack, without the code that did the stopping; none unless has_stack()
+ * @nr_frames: how many
+ * @stopper: if @stopped, the interrupt or the call of panic() that came next
+ * @stopped: the trace has that
+ * @recorded: the freeze recorded @who and @ip
+ * @ip: the instruction that it had got to, or 0
+ * @fn: the function there
+ * @tsc: when
+ * @idle: it had nothing to do
+ * @looping: its innermost function was going round a loop
+ * @spinning: that, or it was in a loop that writes no packets
+ * @refuted: its real stack shows that some frames from before a gap have ended
+ * @asleep: it is a task that was on no CPU
+ */
+struct scene {
+	int cpu;
+	const struct track *track;
+	enum reach reach;
+	enum ptlog_stop_cause stop;
+	const struct ptlog_task *who;
+	u64 task_key;
+	struct frame *frames;
+	size_t nr_frames;
+	struct frame stopper;
+	bool stopped;
+	bool recorded;
+	u64 ip;
+	const struct function *fn;
+	u64 tsc;
+	bool idle;
+	bool looping;
+	bool spinning;
+	bool refuted;
+	bool asleep;
+};
+
+static inline bool has_stack(const struct scene *scene)
+{
+	return scene->reach <= REACH_END;
+}
+
+enum fault_kind {
+	FAULT_AS_FROZEN,	/* the freeze says all that there is to say */
+	FAULT_WILD_CALL,
+	FAULT_WILD_JUMP,
+	FAULT_BAD_RETURN,
+	FAULT_ELSEWHERE,	/* the user has asked for another CPU than the one at fault */
+};
+
+/**
+ * struct fault - what went wrong
+ * @kind: what the trace adds to the freeze
+ * @reason: an &enum ptlog_freeze_reason, or 0 if nothing froze the trace
+ * @site: the instruction that did it, or that called the helper which noticed
+ * @culprit: the function there
+ * @target: where a wild branch went
+ * @target_known: a CPU refuses a non-canonical target before it traces it
+ * @thunked: that branch went through a thunk
+ * @expected: where a bad return should have gone, or 0
+ * @module: the innermost one on the stack, or NULL
+ * @stuck_ticks: at least how long @culprit had been locked up, or a hung task asleep; else 0
+ * @way_in_lost: the CPU was stuck for so long that the call of @culprit is not in the trace
+ */
+struct fault {
+	enum fault_kind kind;
+	u32 reason;
+	u64 site;
+	const struct function *culprit;
+	u64 target;
+	bool target_known;
+	bool thunked;
+	u64 expected;
+	const struct module *module;
+	u64 stuck_ticks;
+	bool way_in_lost;
+};
+
+/**
+ * struct site_history - the earlier calls of the instruction that made a wild one
+ * @calls: how many
+ * @varied: they went to more than one place
+ * @last: the latest
+ * @last_number: its number
+ */
+struct site_history {
+	u64 calls;
+	bool varied;
+	struct call last;
+	u64 last_number;
+};
+
+/**
+ * struct suspect - a function of &fault.module that had returned by the time of the fault
+ * @call: its latest call by one task
+ * @task_key: that task
+ * @number: the number of that call
+ */
+struct suspect {
+	struct call call;
+	u64 task_key;
+	u64 number;
+};
+
+/**
+ * struct gap_total - the gaps of one CPU that have one cause
+ * @latest: the last of them
+ * @count: how many
+ * @ticks: how long they took together
+ */
+struct gap_total {
+	struct call latest;
+	u64 count;
+	u64 ticks;
+};
+
+#define INIT_PID	1
+#define LAST_INSNS	3
+#define TAINT_MAX	32
+
+#define TRAP_GP		13
+#define TRAP_PF		14
+#define TRAP_CP		21
+
+#define PF_PRESENT	0x01
+#define PF_WRITE	0x02
+#define PF_RESERVED	0x08
+#define PF_FETCH	0x10
+
+/* What the task of the focus has done in the NMI that it is in. */
+enum nmi_work {
+	NMI_NONE,
+	NMI_UNKNOWN,
+	NMI_OWN,	/* only the recorder's work, which the path leaves out */
+	NMI_OTHER,
+};
+
+struct tick_counter {
+	u64 tsc;
+	u64 calls;
+};
+
+struct shown_insn {
+	u64 addr;
+	struct disasm insn;
+};
+
+/**
+ * struct other_failure - one that the report only mentions
+ * @failure: which
+ * @headline: that of its own report
+ * @signature: likewise
+ */
+struct other_failure {
+	const struct failure *failure;
+	char *headline;
+	char *signature;
+};
+
+/**
+ * struct report - all the findings
+ * @in: the input
+ * @spec: how the user named it. One who has chosen CPUs wants to see one of them.
+ * @others: its other failures, oldest first
+ * @nr_others: how many
+ * @timeline: its calls
+ * @pass: how much of them is read
+ * @way_in: &timeline_options.way_in of @pass
+ * @origin: the TSC that times count back from
+ * @counters: for count_in_tick(), by CPU
+ * @nr_calls: in the second pass, so far; it numbers them
+ * @over: that pass has got to the fault
+ * @nmi: see &enum nmi_work
+ * @scenes: by CPU, for each that was up
+ * @nr_scenes: how many
+ * @sleeper: the scene of a task that waits, if that is the @focus
+ * @hung_task: for PTLOG_FREEZE_HUNG_TASK, the task that the freeze names
+ * @focus: where it went wrong; NULL if there is no CPU at all
+ * @fault: what went wrong
+ * @tree: the calls of the task of @focus
+ * @history: of &fault.site
+ * @first_call: for each function the number of its first call
+ * @suspects: oldest first
+ * @nr_suspects: how many
+ * @last_run: the instructions that led to &fault.site
+ * @insns: the last of them, and that one
+ * @nr_insns: how many
+ * @gaps: by CPU and cause
+ * @nr_gaps: how many
+ */
+struct report {
+	struct input *in;
+	const struct input_spec *spec;
+	struct other_failure *others;
+	size_t nr_others;
+	struct timeline *timeline;
+	struct timeline_options pass;
+	u64 *way_in;
+	u64 origin;
+	struct tick_counter *counters;
+	u64 nr_calls;
+	bool over;
+	enum nmi_work nmi;
+	struct scene *scenes;
+	size_t nr_scenes;
+	struct scene sleeper;
+	struct ptlog_task hung_task;
+	const struct scene *focus;
+	struct fault fault;
+	struct tree tree;
+	struct site_history history;
+	u64 *first_call;
+	struct suspect *suspects;
+	size_t nr_suspects;
+	struct flow_event last_run;
+	struct shown_insn insns[LAST_INSNS];
+	size_t nr_insns;
+	struct gap_total *gaps;
+	size_t nr_gaps;
+};
+
+/* Whether the streams are those of a program's threads, and not of CPUs. */
+static inline bool is_program(const struct input *in)
+{
+	return in->nr_streams && stream_thread(in->streams);
+}
+
+/* report.c. The path gets about @lines lines. */
+struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines);
+void report_free(struct report *report);
+
+/* scene.c. The first pass; and any pass, after which the scenes are taken anew. */
+void scenes_find(struct report *report);
+void scenes_run(struct report *report);
+/* Passes that start at different places know a call by its time and by this number, or 0. */
+u64 count_in_tick(struct report *report, const struct call *call);
+void scenes_free(struct report *report);
+/* Since when the frame is known to have been open without a break; 0 if unknown. */
+u64 open_since(const struct scene *scene, const struct frame *frame);
+/* Give @scene the @nr outermost frames of @task. */
+void scene_take_stack(struct scene *scene, const struct task *task, size_t nr);
+/* Whether the kernel found that it made no progress; and whether that may be what was wrong. */
+bool is_lockup(u32 reason);
+bool is_hang(u32 reason);
+
+/* stall.c: take the doubt from those of @scene's frames that have outlasted its gaps. */
+void stall_hold_frames(const struct report *report, struct scene *scene);
+
+/* sleeper.c. Move the focus to the task that waits, after a pass: a hung one, or the boot's. */
+void focus_on_hung_task(struct report *report);
+void focus_on_init(struct report *report);
+/* When such a task blocked, if the way into that sleep is in @stream or nowhere; else 0. */
+u64 sleeper_time(const struct report *report, const struct input_stream *stream);
+
+/* reach.c. Sets @scene's track, reach and stop. Returns how many frames of its task are its own. */
+size_t reach_decide(struct report *report, struct scene *scene);
+/* The CPU, or the number of a program's thread, that is recorded as being at fault; else -1. */
+int culprit_cpu(const struct input *in);
+/* Whether the trace of the focus goes all the way to the fault. */
+bool reaches_fault(const struct report *report);
+/* The ticks before the origin that every CPU's trace has, with nothing lost; 0 if unknown. */
+u64 covered_ticks(const struct report *report);
+/* Whether @cpu was asked to stop and did not. */
+bool never_answered(const struct input *in, int cpu);
+
+/* fault.c */
+void fault_diagnose(struct report *report);
+bool is_live_patch(const struct call *call, const struct call *caller);
+
+/* helpers.c. Whether @fn acts for its caller, or reports on it, in a failure for @reason. */
+bool is_helper(u32 reason, const struct function *fn);
+/* How many of @scene's frames lie outside the code that made the check which failed. */
+size_t outside_checker(const struct scene *scene, u32 reason);
+
+/* history.c: the second pass */
+void history_gather(struct report *report);
+
+/* path.c */
+#define PATH_LINES	30
+
+void path_choose(struct report *report, size_t lines);
+/* Whether @node is the last call that &fault.site made before the wild one. */
+bool is_last_good(const struct report *report, const struct node *node);
+/* Whether its function first ran after that. */
+bool is_first_run(const struct report *report, const struct node *node);
+/* The function that it runs in place of, if it is a live patch; else NULL. */
+const struct function *patched_by(const struct tree *tree, const struct node *node);
+/* Whether it is an open frame that may have closed in a gap. */
+bool is_doubtful(const struct report *report, const struct node *node);
+
+/* words.c */
+void say_headline(struct out *out, const struct report *report);
+void say_signature(struct out *out, const struct report *report);
+/* What one of those two says, to be freed. */
+char *words_of(const struct report *report, void (*say)(struct out *, const struct report *));
+/* A word for JSON, such as "wild_call". */
+const char *fault_name(const struct report *report);
+/* "CPU 3", or for a program's stream "thread NAME/TID". */
+void say_cpu(struct out *out, const struct input *in, int cpu);
+/* A word for JSON, such as "offline". */
+const char *reach_name(const struct scene *scene);
+/* Why the trace of @scene ends early: for REACH_STOPPED, REACH_GAP and REACH_OFFLINE. */
+const char *early_end_text(const struct scene *scene);
+/* Why the recorder has no trace of @cpu; NULL if it has, or that is not known. */
+const char *no_trace_text(const struct input *in, int cpu);
+/* Such as "Hard lockup". */
+const char *reason_title(u32 reason);
+
+/* As an oops has them, such as "OE". Returns @to. */
+char *taint_letters(char to[TAINT_MAX], u64 mask);
+
+/* text.c, with outline.c, others.c and next.c */
+void report_print(struct out *out, const struct report *report);
+void print_path(struct out *out, const struct report *report);
+void print_other_cpus(struct out *out, const struct report *report);
+void print_next(struct out *out, const struct report *report);
+/* The command that reports on @failure, with no newline. */
+void say_failure_command(struct out *out, const struct report *report,
+			 const struct failure *failure);
+void print_title(struct out *out, const char *title);
+/* Blanks up to the out_offset() @offset; at least one. */
+void pad_to(struct out *out, u64 offset);
+/* The source of @addr, in its column of the line that began at the offset @line_start. */
+void print_source(struct out *out, const struct report *report, u64 line_start, u64 addr, u64 tsc);
+
+/* failures.c: the freezes that followed the cause, and the other failures. */
+void print_sequels(struct out *out, const struct report *report);
+void print_other_failures(struct out *out, const struct report *report);
+void json_other_failures(struct json *json, const struct report *report);
+
+/* json.c */
+/* Members of the open object: "path" and "omitted_last". */
+void report_json_path(struct json *json, const struct report *report);
+void report_print_json(struct out *out, const struct report *report);
+
+#endif

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The latest calls of one task as a tree, in which loops are folded. */
+#ifndef PTLOG_CAUSES_TREE_H
+#define PTLOG_CAUSES_TREE_H
+
+#include "lib/calls/call.h"
+
+#define NO_NODE	(-1)
+
+/**
+ * struct omission - calls that the path leaves out between two of its lines
+ * @any: there are some
+ * @level: the least indentation that one of them would have had
+ */
+struct omission {
+	bool any;
+	int level;
+};
+
+/**
+ * struct node - a call or a gap
+ * @call: which
+ * @number: its number in the pass
+ * @parent: the index of its caller
+ * @sibling: that of the call before it by the same caller
+ * @hash: of it and of all that it called
+ * @calls: how many calls were made below it
+ * @ticks: how long it ran
+ * @loops: see frame_loops()
+ * @repeats: if not 0, it and the @period - 1 siblings before it had come so many times before
+ * @period: see @repeats
+ * @open: it has not returned
+ * @shown: it is part of the path
+ * @expanded: so is a call below it
+ * @counted: it is not shown, but is among the @calls of one that is
+ * @after_forgotten: the tree has dropped calls that came just before it
+ * @omitted: between it and the call that is shown before it
+ * @recursion: how many frames that are not shown lie between it and the next open one
+ * @level: how far it is indented
+ */
+struct node {
+	struct call call;
+	u64 number;
+	int parent;
+	int sibling;
+	u64 hash;
+	u64 calls;
+	u64 ticks;
+	u64 loops;
+	u64 repeats;
+	u32 period;
+	bool open;
+	bool shown;
+	bool expanded;
+	bool counted;
+	bool after_forgotten;
+	struct omission omitted;
+	u32 recursion;
+	int level;
+};
+
+/**
+ * struct tree - the nodes in the order of their calls
+ * @nodes: a caller comes before its callees
+ * @nr: how many
+ * @room: how many fit
+ * @current: the innermost open one
+ * @root: the outermost open one, if there is one
+ * @previous: its latest child
+ * @omitted: after the last call that is shown
+ */
+struct tree {
+	struct node *nodes;
+	int nr;
+	int room;
+	int current;
+	int root;
+	int previous;
+	struct omission omitted;
+};
+
+void tree_init(struct tree *tree);
+void tree_free(struct tree *tree);
+
+/* Takes every call of the task but CALL_SWITCH. */
+void tree_add(struct tree *tree, const struct call *call, u64 number);
+/* In place of its CALL_LEAVE: forget the innermost open call, and all that it called. */
+void tree_drop(struct tree *tree);
+
+#endif

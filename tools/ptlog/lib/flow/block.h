@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Basic blocks. Each is decoded once, and then points to those that followed it.
+ * Threads share them: nothing in a block changes but its links, which are guesses.
+ */
+#ifndef PTLOG_FLOW_BLOCK_H
+#define PTLOG_FLOW_BLOCK_H
+
+#include <pthread.h>
+
+#include "lib/base/base.h"
+#include "lib/program/history.h"
+#include "lib/x86/opcode.h"
+
+#define BLOCK_SPAN	64	/* the instructions of a block start within so many bytes */
+#define CACHE_LINE	64
+#define RECENT_BITS	13
+
+/**
+ * struct block - instructions in a row, of which only the last may branch
+ * @next: guesses at the blocks at @to; never NULL, but they may be of another version
+ * @to: the address after the block, and its target; both the same if it has none
+ * @first: the first version of the code that has this block
+ * @last: the last
+ * @class: the &enum op_class of the last instruction
+ * @kind: its &enum flow_kind; see also block_is_lost()
+ * @size: its length
+ * @insns: how many instructions; 0 for OP_INVALID and OP_UNKNOWN, which stand alone
+ * @flags: for its events
+ * @quiet: bit N: FLOW_CALLS has no event for going to @to[N]
+ * @length: in bytes
+ * @context: the address space, plus the size of an address in bytes
+ * @starts: a bit for the offset of each instruction
+ */
+struct block {
+	struct block *next[2];
+	u64 to[2];
+	u32 first;
+	u32 last;
+	u8 class;
+	u8 kind;
+	u8 size;
+	u8 insns;
+	u16 flags;
+	u8 quiet;
+	u8 length;
+	u64 context;
+	u64 starts;
+} __aligned(CACHE_LINE);
+
+/**
+ * struct block_store - all blocks of some code; they last as long as it does
+ * @history: their code
+ * @table: by address, with all versions. It is searched without @lock.
+ * @lock: held to add a block, and around @idle. What follows it changes with each
+ *	block, so it starts a cache line.
+ * @arena: their memory
+ * @spare: the next place in it
+ * @nr: how many blocks
+ * @idle: the caches that no thread has
+ */
+struct block_store {
+	struct history *history;
+	struct block_table *table;
+
+	pthread_mutex_t lock __aligned(CACHE_LINE);
+	struct arena arena;
+	struct block *spare;
+	size_t nr;
+	struct block_cache *idle;
+};
+
+/**
+ * struct block_cache - one thread's short cuts to the blocks
+ * @store: the blocks
+ * @next: the next idle one
+ * @recent: by a hash of its address, the latest target of an indirect branch
+ */
+struct block_cache {
+	struct block_store *store;
+	struct block_cache *next;
+	struct block *recent[1 << RECENT_BITS];
+};
+
+/* It is in no version, so a check for the version is also the check for a missing link. */
+extern struct block no_block;
+
+void block_store_init(struct block_store *store, struct history *history);
+/* All its caches must have been put back. */
+void block_store_free(struct block_store *store);
+struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 version);
+
+/* A cache keeps its contents from one user to the next. */
+struct block_cache *block_cache_get(struct block_store *store);
+void block_cache_put(struct block_cache *cache);
+
+/* What is read through the pointer depends on it, which orders the two loads. */
+static inline struct block *link_follow(struct block *const *link)
+{
+	return __atomic_load_n(link, __ATOMIC_RELAXED);
+}
+
+static inline void link_set(struct block **link, struct block *block)
+{
+	__atomic_store_n(link, block, __ATOMIC_RELEASE);
+}
+
+static inline u64 block_context(const struct history *history, u64 cr3, unsigned int bits, u64 ip)
+{
+	return history_space(history, cr3, ip) | bits / 8;
+}
+
+static inline u64 context_space(u64 context)
+{
+	return context & ~0xfULL;
+}
+
+static inline size_t hash_ip(u64 ip, unsigned int bits)
+{
+	return ip * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+static inline bool block_in_versions(const struct block *block, u32 oldest, u32 newest)
+{
+	return block->first <= oldest && block->last >= newest;
+}
+
+/* Whether it stands for code that is unknown because the journal has lost changes to it. */
+static inline bool block_is_lost(const struct block *block)
+{
+	return block->class == OP_UNKNOWN && block->kind == FLOW_GAP;
+}
+
+static inline u64 block_start(const struct block *block)
+{
+	return block->to[0] - block->length;
+}
+
+/* The address of the last instruction. */
+static inline u64 block_branch(const struct block *block)
+{
+	return block->to[0] - block->size;
+}
+
+/* Whether an instruction of @block starts at @ip. */
+static inline bool block_has(const struct block *block, u64 ip)
+{
+	u64 offset = ip - block_start(block);
+
+	return offset < BLOCK_SPAN && (block->starts >> offset & 1);
+}
+
+/* Whether @block ends with VMLAUNCH or VMRESUME. The other far jumps are longer, or indirect. */
+static inline bool block_enters_vm(const struct block *block)
+{
+	return block->kind == FLOW_FAR_JUMP && block->size == 3 && !(block->flags & FLOW_INDIRECT);
+}
+
+/* Describe in @event the run from the start of @block. */
+static inline void block_describe(const struct block *block, struct flow_event *event)
+{
+	event->run.start = block_start(block);
+	event->run.cr3 = context_space(block->context);
+	event->run.version = block->first;
+}
+
+#endif

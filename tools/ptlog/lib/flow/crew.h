@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Threads that decode the chunks of one stream ahead of its reader. */
+#ifndef PTLOG_FLOW_CREW_H
+#define PTLOG_FLOW_CREW_H
+
+#include "lib/flow/block.h"
+
+/**
+ * struct batch - some events, all of one chunk
+ * @events: the events
+ * @nr: how many; may be 0
+ * @offset: how far the stream has been decoded
+ */
+struct batch {
+	struct flow_event *events;
+	size_t nr;
+	u64 offset;
+};
+
+/* NULL if threads would not help. @options->end must not be 0. */
+struct crew *crew_start(struct block_store *blocks, const struct pt_stream *stream,
+			const struct flow_options *options);
+/* The next batch, which is the caller's until the next call. False at the end. */
+bool crew_read(struct crew *crew, struct batch *batch);
+/* End the threads, and add their counts to @totals. */
+void crew_stop(struct crew *crew, struct flow_totals *totals);
+
+#endif

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sched.h>
+
+#include "cli/output/terminal.h"
+#include "lib/base/base.h"
+#include "lib/base/parse.h"
+#include "lib/flow/crew.h"
+#include "lib/flow/walk.h"
+
+#define FLOW_EVENTS	320
+#define THREADS_DEFAULT	8	/* more would only wait for the reader */
+
+struct decoder {
+	struct history history;
+	struct block_store blocks;
+	struct block_cache *cache;
+};
+
+/**
+ * struct flow - a reader of a range of chunks
+ * @options: what it was opened with
+ * @crew: the threads that decode, or NULL
+ * @walk: what decodes otherwise; it holds the totals either way
+ * @chunk: where its next chunk starts
+ * @batch: decoded, but not yet given out
+ * @gap: a gap that reached the end of a chunk, and may go on in the next
+ * @holding: whether @gap is one
+ * @events: for @walk
+ */
+struct flow {
+	struct flow_options options;
+	struct crew *crew;
+	struct walk walk;
+	u64 chunk;
+	struct batch batch;
+	struct flow_event gap;
+	bool holding;
+	struct flow_event events[FLOW_EVENTS];
+};
+
+struct decoder *decoder_new(const struct code_source *code, leaves_fn *leaves, void *ctx)
+{
+	struct decoder *decoder = xmemalign(__alignof__(*decoder), sizeof(*decoder));
+
+	history_init(&decoder->history, code, leaves, ctx);
+	block_store_init(&decoder->blocks, &decoder->history);
+	decoder->cache = block_cache_get(&decoder->blocks);
+	return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	block_cache_put(decoder->cache);
+	block_store_free(&decoder->blocks);
+	history_free(&decoder->history);
+	free(decoder);
+}
+
+static size_t read_version(struct decoder *decoder, u64 cr3, u32 version, u64 addr, u8 *buf,
+			   size_t size)
+{
+	struct excerpt code;
+	size_t done = 0;
+
+	do {
+		size_t part;
+
+		history_read(&decoder->history, cr3, addr + done, version, &code);
+		part = min(code.size, size - done);
+		memcpy(buf + done, code.bytes, part);
+		done += part;
+	} while (done < size && code.size == EXCERPT_SIZE);
+	return done;
+}
+
+size_t decoder_read(struct decoder *decoder, const struct flow_event *event, u64 addr,
+		    void *buf, size_t size)
+{
+	return read_version(decoder, event->run.cr3, event->run.version, addr, buf, size);
+}
+
+size_t decoder_read_at(struct decoder *decoder, u64 tsc, u64 addr, void *buf, size_t size)
+{
+	return read_version(decoder, 0, history_newest(&decoder->history, tsc ?: UINT64_MAX), addr,
+			    buf, size);
+}
+
+struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
+		       const struct flow_options *options)
+{
+	struct flow *flow = xcalloc(1, sizeof(*flow));
+
+	flow->options = *options;
+	if (!options->end || options->end > stream->size)
+		flow->options.end = stream->size;
+	flow->options.begin = min(options->begin, flow->options.end);
+	flow->chunk = flow->options.begin;
+	walk_init(&flow->walk, options->apart ? block_cache_get(&decoder->blocks) : decoder->cache,
+		  stream, options->level);
+	flow->crew = crew_start(&decoder->blocks, stream, &flow->options);
+	if (flow->crew)
+		flow->chunk = flow->options.end;
+	return flow;
+}
+
+static void dismiss_crew(struct flow *flow)
+{
+	if (flow->crew)
+		crew_stop(flow->crew, &flow->walk.totals);
+	flow->crew = NULL;
+}
+
+static bool walk_batch(struct flow *flow)
+{
+	struct walk *walk = &flow->walk;
+
+	if (walk->state == WALK_DONE) {
+		if (flow->chunk >= flow->options.end)
+			return false;
+		walk_start(walk, flow->chunk,
+			   flow->options.resume || flow->chunk != flow->options.begin);
+		flow->batch.offset = flow->chunk;
+		flow->chunk = walk->chunk_end;
+	}
+	flow->batch.events = flow->events;
+	flow->batch.nr = walk_run(walk, flow->events, FLOW_EVENTS);
+	return true;
+}
+
+/* Make @flow->batch hold events. False at the end. */
+static bool refill(struct flow *flow)
+{
+	const struct flow_options *options = &flow->options;
+
+	while (!flow->batch.nr) {
+		u64 offset = flow->batch.offset;
+
+		if (flow->crew ? !crew_read(flow->crew, &flow->batch) : !walk_batch(flow)) {
+			dismiss_crew(flow);
+			if (options->progress)
+				progress_end();
+			return false;
+		}
+		if (options->progress && flow->batch.offset >> 20 != offset >> 20)
+			progress(options->progress, flow->batch.offset - options->begin,
+				 options->end - options->begin);
+	}
+	return true;
+}
+
+/* Make @next cover @gap too, if it is the rest of it. */
+static bool join_gaps(const struct flow_event *gap, struct flow_event *next)
+{
+	if (next->kind != FLOW_GAP || next->gap.cause != gap->gap.cause || next->insns)
+		return false;
+	next->from = gap->from;
+	next->tsc = gap->tsc;
+	next->insns = gap->insns;
+	next->gap.bytes += next->gap.offset - gap->gap.offset;
+	next->gap.offset = gap->gap.offset;
+	return true;
+}
+
+size_t flow_read(struct flow *flow, const struct flow_event **events)
+{
+	struct batch *batch = &flow->batch;
+	size_t nr = 0;
+
+	while (!nr) {
+		bool more = refill(flow);
+
+		if (flow->holding) {
+			flow->holding = false;
+			if (!more || !join_gaps(&flow->gap, batch->events)) {
+				if (more)
+					flow->gap.flags &= ~FLOW_UNCLOSED;
+				*events = &flow->gap;
+				return 1;
+			}
+		}
+		if (!more)
+			return 0;
+		nr = batch->nr;
+		batch->nr = 0;
+		flow->holding = batch->events[nr - 1].flags & FLOW_UNCLOSED;
+		if (flow->holding)
+			flow->gap = batch->events[--nr];
+	}
+	*events = batch->events;
+	return nr;
+}
+
+const struct flow_totals *flow_totals(const struct flow *flow)
+{
+	return &flow->walk.totals;
+}
+
+void flow_close(struct flow *flow)
+{
+	if (!flow)
+		return;
+	dismiss_crew(flow);
+	if (flow->options.progress)
+		progress_end();
+	if (flow->options.apart)
+		block_cache_put(flow->walk.cache);
+	free(flow);
+}
+
+unsigned int flow_default_threads(void)
+{
+	const char *wanted = getenv("PTLOG_THREADS");
+	cpu_set_t cpus;
+	u64 nr;
+
+	if (wanted && parse_number(wanted, 10, &nr))
+		return min_t(u64, nr, UINT16_MAX);
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return THREADS_DEFAULT;
+	return min(CPU_COUNT(&cpus), THREADS_DEFAULT);
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The running kernel is read like a dump, through /proc/kcore. Its recorder
+ * pauses for as long as the hold file is open, which even SIGKILL ends.
+ */
+#include <cpuid.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+#include "lib/input/store.h"
+#include "lib/linux/control.h"
+
+#define CPUID7_EBX_PT	(1U << 25)
+#define CONTROL_MAX	4096
+#define RECHECK_MS	1000
+
+bool cpu_has_pt(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & CPUID7_EBX_PT;
+}
+
+u32 cpu_signature(void)
+{
+	unsigned int eax, unused;
+
+	__cpuid(1, eax, unused, unused, unused);
+	return eax;
+}
+
+static bool is_locked_down(void)
+{
+	char *modes = file_slurp("/sys/kernel/security/lockdown", CONTROL_MAX, NULL);
+	char *why_off = file_slurp(CONTROL_DIR "/why_off", CONTROL_MAX, NULL);
+	bool locked = strstr(modes ?: "", "[confidentiality]") || strstr(why_off ?: "", "lockdown");
+
+	free(modes);
+	free(why_off);
+	return locked;
+}
+
+static int fail_off(enum ptlog_why_off why)
+{
+	return fail_no_trace(&(struct input){ .status.why_off = why });
+}
+
+/* Say what errno means for one who could not use @path. */
+static int refused(const char *path)
+{
+	int err = errno;
+
+	if (access(CONTROL_DIR, F_OK)) {
+		fail("no_recorder", "the running kernel lacks the recorder%s",
+		     cpu_has_pt() ? "" : ", and this CPU has no Intel PT");
+		return remedy("give a dump as the input, or run 'ptlog selfcheck'");
+	}
+	if ((err == EACCES || err == EPERM) && geteuid()) {
+		fail("permission",
+		     "only root may use the recorder, since a trace gives away kernel addresses");
+		return remedy("try sudo");
+	}
+	if (err == EPERM && is_locked_down())
+		return fail_off(PTLOG_OFF_LOCKDOWN);
+	if (err == ENODEV)
+		return fail_off(PTLOG_OFF_NO_PT);
+	errno = err;
+	return fail_errno("cannot use %s", path);
+}
+
+char *control_read(const char *name)
+{
+	char *path = xasprintf(CONTROL_DIR "/%s", name);
+	char *text = file_slurp(path, CONTROL_MAX, NULL);
+
+	if (text)
+		text[strcspn(text, "\n")] = '\0';
+	else
+		refused(path);
+	free(path);
+	return text;
+}
+
+static int write_state(const char *value)
+{
+	static const char * const path = CONTROL_DIR "/state";
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int err = fd < 0 || write(fd, value, strlen(value)) < 0 ? errno : 0;
+
+	if (err)
+		refused(path);
+	if (fd >= 0)
+		close(fd);
+	errno = err;
+	return err ? -1 : 0;
+}
+
+int control_set_state(const char *value)
+{
+	if (!write_state(value))
+		return 0;
+	if (errno == EINVAL && !strcmp(value, "freeze"))
+		return fail_off(PTLOG_OFF_NOT_ASKED);
+	if (errno == EINVAL) {
+		fail("refused", "the kernel refused '%s', and nothing has changed", value);
+		return remedy("the last line of 'dmesg' says why");
+	}
+	if (errno == ENOMEM) {
+		fail("no_memory", "the kernel has no memory for the rings; nothing has changed");
+		return remedy("use a smaller 'ptlog arm --size', or 'ptlog freeze --free' first");
+	}
+	if (errno == EBUSY) {
+		fail("busy", "another program is reading the trace");
+		return remedy("try again when it has finished");
+	}
+	return -1;
+}
+
+/* The kernel announces a failure's freeze at once, but not every other change of state. */
+int control_await_freeze(void)
+{
+	struct pollfd file = { .events = POLLPRI };
+	char state[16];
+
+	/* Only root can open this, and anybody else should not wait to hear so. */
+	file.fd = open(CONTROL_DIR "/state", O_RDWR | O_CLOEXEC);
+	if (file.fd < 0)
+		return refused(CONTROL_DIR "/state");
+	for (;;) {
+		state[file_read_at(file.fd, state, sizeof(state) - 1, 0)] = '\0';
+		if (strcmp(state, "recording\n"))
+			break;
+		poll(&file, 1, RECHECK_MS);
+	}
+	close(file.fd);
+	return 0;
+}
+
+int control_hold(void)
+{
+	int fd = open(CONTROL_DIR "/hold", O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? refused(CONTROL_DIR "/hold") : fd;
+}
+
+static int check_readable(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return close(fd);
+	refused(path);
+	return errno == ENOENT ? remedy("a live read needs CONFIG_PROC_KCORE") : -1;
+}
+
+struct image *live_open(struct input *in, const struct input_spec *spec)
+{
+	static const char * const kcore = "/proc/kcore";
+	struct image *image;
+	char *directory;
+
+	/* First of all, since each step of ours overwrites older trace. */
+	if (!spec->previous_boot) {
+		in->store->hold = control_hold();
+		if (in->store->hold < 0)
+			return NULL;
+	}
+	directory = control_read("directory");
+	image = directory && !check_readable(kcore) ? image_open(kcore) : NULL;
+	if (image) {
+		/* A kernel without kdump has no VMCOREINFO. */
+		free(image->vmcoreinfo);
+		image->vmcoreinfo = xasprintf(PTLOG_VMCOREINFO_KEY "=%s", directory);
+		image->truncated = false;
+	}
+	free(directory);
+	return image;
+}
+
+static void pin_streams(struct input *in, void *unused)
+{
+	tasks_load(in);
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		in->streams[i].origin->pinned = true;
+		ring_load(in, &in->streams[i]);
+	}
+	/* The pause is ours. */
+	for (size_t i = 0; !failure_is_copy(in->failure) && i < in->nr_cpus; i++) {
+		if (in->cpus[i].stop_cause == PTLOG_STOP_HOLD)
+			in->cpus[i].stop_cause = PTLOG_STOP_NONE;
+	}
+}
+
+int live_copy_rings(struct input *in)
+{
+	failures_visit(in, pin_streams, NULL);
+	close(in->store->hold);
+	in->store->hold = -1;
+	if (copies_are_intact(in))
+		return 0;
+	fail("replaced", "a new failure took the place of the one that was being read");
+	return remedy("try again");
+}
+
+enum live_news live_news(struct input *in)
+{
+	struct ptlog_status now;
+
+	if (table_row(in, &in->store->directory.status, 0, &now, sizeof(now)) &&
+	    now.state == PTLOG_STATE_FROZEN && in->status.state != PTLOG_STATE_FROZEN)
+		return NEWS_FROZEN;
+	return copies_have_news(in) ? NEWS_HELD : NEWS_NONE;
+}
+
+bool live_cpu(struct input *in, size_t cpu, struct ptlog_cpu *row)
+{
+	return table_row(in, &in->store->directory.cpus, cpu, row, sizeof(*row));
+}
+
+struct code_copy {
+	struct input *in;
+	struct mapping *ranges;
+	size_t nr;
+};
+
+static void copy_range(void *ctx, u64 start, u64 size)
+{
+	struct code_copy *copy = ctx;
+	u8 *data = arena_alloc(&copy->in->arena, size);
+
+	size = code_peek(copy->in, 0, start, data, size);
+	*array_add(copy->ranges, copy->nr) =
+		(struct mapping){ .start = start, .size = size, .data = data };
+}
+
+void live_copy_code(struct input *in)
+{
+	struct code_copy copy = { .in = in };
+
+	code_walk_ranges(in, copy_range, &copy);
+	for (size_t i = 0; i < copy.nr; i++)
+		code_map(in, &copy.ranges[i]);
+	free(copy.ranges);
+}

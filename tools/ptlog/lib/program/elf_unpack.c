@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* elfutils unpacks what it can. Debian 12's lacks zstd and lz4, which libarchive has. */
+#include <elfutils/libdwelf.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "lib/base/packed.h"
+#include "lib/program/elf_unpack.h"
+#include "lib/session/file_kind.h"
+
+/* A temporary file with the unpacked bytes of @elf, or -1. */
+static int unpack_raw(Elf *elf)
+{
+	size_t size = 0;
+	const char *data = elf_rawfile(elf, &size);
+	u64 room = packed_limit(size);
+	struct packed packed;
+	int fd;
+
+	/* A bzImage goes on after its zstd frame, which libarchive would take for damage. */
+	if (elf_getbase(elf) > 0)
+		size = min(size, ZSTD_findFrameCompressedSize(data, size));
+	if (!data || packed_open_memory(&packed, "an ELF file", data, size))
+		return -1;
+	fd = packed_copy(&packed, &room);
+	packed_close(&packed);
+	if (fd < 0 || !packed.damage[0])
+		return fd;
+	close(fd);
+	return -1;
+}
+
+Elf *elf_unpack(int *fd)
+{
+	enum file_kind kind;
+	bool compressed;
+	Elf *elf;
+	int plain;
+
+	/* elfutils would unpack all of a compressed dump into memory before it looked at it. */
+	if (file_identify("an ELF file", *fd, &kind, &compressed) ||
+	    (kind != KIND_CODE && (kind != KIND_OTHER || compressed)))
+		return NULL;
+	elf_version(EV_CURRENT);
+	elf = dwelf_elf_begin(*fd);
+	if (elf_kind(elf) == ELF_K_ELF)
+		return elf;
+
+	/* Of a bzImage that it cannot unpack, elfutils gives the payload. */
+	plain = compressed || elf_getbase(elf) > 0 ? unpack_raw(elf) : -1;
+	elf_end(elf);
+	if (plain < 0)
+		return NULL;
+	close(*fd);
+	*fd = plain;
+	return elf_begin(plain, ELF_C_READ_MMAP_PRIVATE, NULL);
+}

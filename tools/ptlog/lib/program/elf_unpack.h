@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* ELF files as they are shipped: plain, compressed, or inside a bzImage. */
+#ifndef PTLOG_PROGRAM_ELF_UNPACK_H
+#define PTLOG_PROGRAM_ELF_UNPACK_H
+
+#include <gelf.h>
+
+/*
+ * The program, library, module, vmlinux or debug file in @fd, or NULL. @fd may
+ * be closed and replaced by another, and has to stay open as long as the result.
+ */
+struct Elf *elf_unpack(int *fd);
+
+#endif

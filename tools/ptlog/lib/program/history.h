@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The code at any time. Version N is the code after the first N changes. */
+#ifndef PTLOG_PROGRAM_HISTORY_H
+#define PTLOG_PROGRAM_HISTORY_H
+
+#include "lib/flow/flow.h"
+
+#define VERSION_LAST	(UINT32_MAX - 1)
+#define NO_RANK		UINT32_MAX
+#define EXCERPT_SIZE	80
+
+/*
+ * TSC ticks by which the moment a CPU meets a patch may lie outside the times
+ * of the patch: it fetches ahead, and its packets lag behind.
+ */
+#define PATCH_SLACK	4096
+
+/* Changes in order of address. @reach is the highest end of this one and those before it. */
+struct place {
+	u64 addr;
+	u64 reach;
+	u32 change;
+};
+
+struct places {
+	struct place *at;
+	size_t nr;
+};
+
+/* The changes that one CPU made at a site, in order. */
+struct author {
+	u32 *changes;
+	size_t nr;
+};
+
+/**
+ * struct history - read-only once built, so that threads share it
+ * @source: the image and its changes
+ * @leaves: see decoder_new()
+ * @ctx: for @leaves
+ * @patches: the short changes
+ * @regions: the long ones, kept apart since each would lengthen every search within it
+ * @settled: for each change, a time after which all CPUs saw it and those before it
+ * @begun: for each change, a time before which none saw it or those after it
+ * @ranks: for each change, its index in its &author.changes, or NO_RANK
+ * @authors: by CPU
+ * @nr_authors: how many
+ * @sites: the distinct values of &code_change.ip
+ * @nr_sites: how many
+ */
+struct history {
+	struct code_source source;
+	leaves_fn *leaves;
+	void *ctx;
+	struct places patches;
+	struct places regions;
+	u64 *settled;
+	u64 *begun;
+	u32 *ranks;
+	struct author *authors;
+	size_t nr_authors;
+	u64 *sites;
+	size_t nr_sites;
+};
+
+/**
+ * struct excerpt - some code, in one version
+ * @bytes: the code
+ * @size: how many of them are known
+ * @lost: the next one is unknown because the journal has lost changes to it
+ * @first: for each byte, known or not, the first version in which it is so
+ * @last: and the last
+ */
+struct excerpt {
+	u8 bytes[EXCERPT_SIZE];
+	size_t size;
+	bool lost;
+	u32 first[EXCERPT_SIZE];
+	u32 last[EXCERPT_SIZE];
+};
+
+void history_init(struct history *history, const struct code_source *source, leaves_fn *leaves,
+		  void *ctx);
+void history_free(struct history *history);
+
+void history_read(const struct history *history, u64 cr3, u64 addr, u32 version,
+		  struct excerpt *code);
+bool history_leaves(const struct history *history, u64 from, u64 to);
+
+/* The oldest version that a CPU can have seen at or after @tsc; the newest, at or before it. */
+u32 history_oldest(const struct history *history, u64 tsc);
+u32 history_newest(const struct history *history, u64 tsc);
+
+bool history_is_site(const struct history *history, u64 ip);
+/* The changes of @cpu, or NULL. */
+const struct author *history_author(const struct history *history, int cpu);
+
+/* The address space that @addr belongs to while @cr3 is loaded. */
+static inline u64 history_space(const struct history *history, u64 cr3, u64 addr)
+{
+	return history->source.per_cr3 && (s64)addr >= 0 ? cr3 : 0;
+}
+
+#endif

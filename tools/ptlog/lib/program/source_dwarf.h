@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The line and the inlined functions at an address of one file's DWARF. */
+#ifndef PTLOG_PROGRAM_SOURCE_DWARF_H
+#define PTLOG_PROGRAM_SOURCE_DWARF_H
+
+#include <elfutils/libdw.h>
+
+#include "lib/input/input.h"
+
+struct dwarf_index *dwarf_index_new(struct Dwarf *dwarf);
+void dwarf_index_free(struct dwarf_index *index);
+
+/* As input_source(), but nothing is escaped, and the last line has no function. */
+size_t dwarf_index_lines(struct dwarf_index *index, Dwarf_Addr pc, struct source_line *lines,
+			 size_t max);
+
+#endif

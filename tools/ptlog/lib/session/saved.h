@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The file of "ptlog save". Documentation/trace/ptlog/saved-format.rst defines it. */
+#ifndef PTLOG_SESSION_SAVED_H
+#define PTLOG_SESSION_SAVED_H
+
+#include "lib/base/file.h"
+#include "lib/input/store.h"
+
+#define SAVED_MAGIC		"PTLOGSAV"
+#define SAVED_VERSION		2
+#define SAVED_OLDEST_VERSION	1
+#define SAVED_BLOCK_MAX		(1U << 20)
+#define COMPANION_SUFFIX	".meta"
+
+struct saved_header {
+	char magic[8];
+	u32 version;
+	u32 flags;
+};
+
+#define SAVED_F_PREVIOUS_BOOT	0x1
+#define SAVED_F_COMPANION	0x2	/* the streams are in files of their own */
+
+enum saved_block_type {
+	BLOCK_RECORDS	= 1,
+	BLOCK_TRACE	= 2,
+	BLOCK_END	= 3,
+};
+
+/**
+ * struct saved_block - what precedes each zstd frame
+ * @type: &enum saved_block_type
+ * @stream: BLOCK_TRACE: the index of the stream
+ * @offset: BLOCK_TRACE: where in it the bytes belong
+ * @size: of the contents
+ * @stored: of the frame
+ * @checksum: ptlog_checksum() of the members before it
+ */
+struct saved_block {
+	u32 type;
+	u32 stream;
+	u64 offset;
+	u32 size;
+	u32 stored;
+	u64 checksum;
+};
+
+static inline u64 block_checksum(const struct saved_block *block)
+{
+	return ptlog_checksum(block, offsetof(struct saved_block, checksum));
+}
+
+enum saved_record_type {
+	RECORD_KERNEL	= 1,
+	RECORD_CPU	= 2,
+	RECORD_CODE	= 3,
+	RECORD_NOTE	= 4,
+	RECORD_LOG	= 5,
+	RECORD_MODULE	= 6,
+	RECORD_SYMBOL	= 7,
+	RECORD_CHANGE	= 8,
+	RECORD_BYTES	= 9,
+	RECORD_STREAM	= 10,
+	RECORD_BREAK	= 11,
+	RECORD_PAUSE	= 12,
+	RECORD_SWITCH	= 13,
+	RECORD_MAPPING	= 14,
+	RECORD_DEATH	= 15,
+	RECORD_COPY	= 16,
+	RECORD_FAILURE	= 17,
+	RECORD_EXCERPT	= 18,
+	RECORD_RETURNS	= 19,
+	RECORD_STALE	= 20,
+};
+
+/* Tells a stream's file from that of another dump, without reading all of it. */
+u64 stream_fingerprint(const u8 *data, size_t size);
+
+/* Write what goes with streams that are in files of their own. */
+int companion_write(struct input *in, struct outfile *file);
+
+bool is_saved(int fd);
+/* Takes over @fd. @flags receives SAVED_F_*. */
+int saved_read(struct input *in, const char *path, int fd, u32 *flags);
+void saved_load_stream(struct input *in, struct input_stream *stream);
+
+/**
+ * struct saved_reader - what later records build on
+ * @in: what they are added to
+ * @symbol_end: the end of the last symbol
+ * @change: the last change
+ * @mappings: those of the process, until saved_finish_records()
+ * @nr_mappings: how many
+ * @record_bytes: how many have been unpacked
+ * @nr_records: how many have been read
+ */
+struct saved_reader {
+	struct input *in;
+	u64 symbol_end;
+	struct code_change change;
+	struct process_mapping *mappings;
+	size_t nr_mappings;
+	u64 record_bytes;
+	size_t nr_records;
+};
+
+/* saved_records.c: false if there are too many. */
+bool saved_read_records(struct saved_reader *reader, const u8 *data, size_t size);
+void saved_finish_records(struct saved_reader *reader);
+
+/* saved_code.c: each stretch of code that a reader will need. */
+struct code_range {
+	u64 cr3;
+	u64 start;
+	u64 size;
+};
+
+/* @whole: all the kernel's code, which is quicker to find than the part that ran. */
+size_t code_to_save(struct input *in, bool whole, struct code_range **ranges);
+
+#endif

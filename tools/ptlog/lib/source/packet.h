@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The packets of Intel PT, one at a time. */
+#ifndef PTLOG_SOURCE_PACKET_H
+#define PTLOG_SOURCE_PACKET_H
+
+#include <string.h>
+
+#include "lib/source/stream.h"
+
+#define PSB_SIZE	16
+#define PACKET_MAX	16
+#define PACKET_ESCAPE	0x02	/* the first byte of the packets that have two of header */
+#define PACKET_OVF_BYTE	0xf3	/* the second of OVF */
+
+enum packet_type {
+	PACKET_BAD,		/* the bytes are no packet */
+	PACKET_CUT,		/* they end inside one */
+	PACKET_PAD,
+	PACKET_TNT8,
+	PACKET_TNT64,
+	PACKET_TIP,
+	PACKET_TIP_PGE,
+	PACKET_TIP_PGD,
+	PACKET_FUP,
+	PACKET_MODE_EXEC,
+	PACKET_MODE_TSX,
+	PACKET_PIP,
+	PACKET_VMCS,
+	PACKET_PSB,
+	PACKET_PSBEND,
+	PACKET_OVF,
+	PACKET_STOP,
+	PACKET_TSC,
+	PACKET_TMA,
+	PACKET_MTC,
+	PACKET_CYC,
+	PACKET_CBR,
+	PACKET_MNT,
+	PACKET_PTW,
+	PACKET_EXSTOP,
+	PACKET_MWAIT,
+	PACKET_PWRE,
+	PACKET_PWRX,
+	PACKET_CFE,
+	PACKET_EVD,
+	PACKET_BBP,
+	PACKET_BIP,
+	PACKET_BEP,
+	PACKET_TRIG,
+	NR_PACKET_TYPES
+};
+
+/* The payload of MODE.Exec and MODE.TSX. */
+#define MODE_CS_L	0x1
+#define MODE_CS_D	0x2
+#define MODE_IF		0x4
+#define MODE_IN_TX	0x1
+#define MODE_TX_ABORT	0x2
+
+#define PIP_NON_ROOT	0x1
+#define PIP_CR3(payload)	((payload) >> 1 << 5)
+#define TMA_CTC(payload)	((payload) & 0xffff)
+#define TMA_FAST(payload)	((payload) >> 24 & 0x1ff)
+#define TMA_IS_SOUND(payload)	(!((payload) & ~0x1ff00ffffULL))
+#define PWRE_STATE(payload)	((((payload) >> 12) + 1) & 0xf)
+#define PWRX_REASON(payload)	((payload) >> 8 & 0xf)
+
+enum cfe_type {
+	CFE_INTR	= 0x1,
+	CFE_IRET	= 0x2,
+	CFE_SMI		= 0x3,
+	CFE_RSM		= 0x4,
+	CFE_SIPI	= 0x5,
+	CFE_INIT	= 0x6,
+	CFE_VMENTRY	= 0x7,
+	CFE_VMEXIT	= 0x8,
+	CFE_VMEXIT_INTR	= 0x9,
+	CFE_SHUTDOWN	= 0xa,
+	CFE_UINTR	= 0xc,
+	CFE_UIRET	= 0xd,
+	CFE_SWINTR	= 0xe,
+	CFE_SYSCALL	= 0xf,
+};
+
+enum evd_type {
+	EVD_FAULT_ADDRESS,
+	EVD_EXIT_QUALIFICATION,
+	EVD_EXIT_REASON,
+};
+
+/**
+ * struct packet - one packet
+ * @payload: the bytes after the header. For TNT, the results below a stop mark,
+ *	oldest highest; for CYC, the count; for TIP and FUP, the whole IP; for
+ *	CFE, the vector.
+ * @type: an &enum packet_type
+ * @size: in bytes
+ * @subtype: IPBytes; the type of a CFE, EVD or BBP; the id of a BIP
+ * @has_ip: TIP and FUP: the IP is not suppressed. Others: a FUP follows with theirs.
+ */
+struct packet {
+	u64 payload;
+	u8 type;
+	u8 size;
+	u8 subtype;
+	bool has_ip;
+};
+
+/**
+ * struct packet_reader - a place in a stream, and what earlier packets mean for the next
+ * @pos: the next packet
+ * @end: no packet reaches beyond
+ * @last_ip: what IPs are compressed against
+ * @item_size: the payload of a BIP, inside a block of PEBS items; else 0
+ * @errata: ERRATUM_*
+ */
+struct packet_reader {
+	const u8 *pos;
+	const u8 *end;
+	u64 last_ip;
+	unsigned int item_size;
+	unsigned int errata;
+};
+
+/* What a first byte tells. @size is 0 where it takes more bytes to know. */
+struct packet_shape {
+	u8 type;
+	u8 size;
+};
+
+extern struct packet_shape packet_shapes[256];
+
+/* Parse the packet at @reader->pos, and stay there. False if it is PACKET_BAD or PACKET_CUT. */
+bool packet_peek(const struct packet_reader *reader, struct packet *packet);
+/* Step over the packet that packet_peek() gave. */
+void packet_skip(struct packet_reader *reader, const struct packet *packet);
+
+static inline bool packet_next(struct packet_reader *reader, struct packet *packet)
+{
+	if (!packet_peek(reader, packet))
+		return false;
+	packet_skip(reader, packet);
+	return true;
+}
+
+/* A word for JSON and listings, such as "tip_pge". */
+const char *packet_name(enum packet_type type);
+
+static inline bool packet_carries_ip(const struct packet *packet)
+{
+	return packet->type >= PACKET_TIP && packet->type <= PACKET_FUP;
+}
+
+/* Whether it may stand anywhere, and says nothing of the flow. */
+static inline bool packet_is_filler(const struct packet *packet)
+{
+	return packet->type == PACKET_PAD ||
+	       (packet->type >= PACKET_TSC && packet->type <= PACKET_MNT);
+}
+
+/* 16, 32 or 64, from the payload of MODE.Exec. */
+static inline unsigned int mode_bits(u64 payload)
+{
+	if (payload & MODE_CS_L)
+		return 64;
+	return payload & MODE_CS_D ? 32 : 16;
+}
+
+/* The IP that the 8 bytes @raw stand for, of which the packet has as many as @ip_bytes says. */
+static inline u64 ip_expand(u64 last_ip, unsigned int ip_bytes, u64 raw)
+{
+	static const u64 given[8] = { 0, 0xffff, 0xffffffff, 0, 0xffffffffffff, 0, ~0ULL, 0 };
+
+	if (ip_bytes == 3)
+		return (s64)(raw << 16) >> 16;
+	return (last_ip & ~given[ip_bytes]) | (raw & given[ip_bytes]);
+}
+
+/* A little-endian number of up to 8 bytes. */
+static inline u64 load_le(const u8 *bytes, size_t size)
+{
+	u64 value = 0;
+
+	memcpy(&value, bytes, size);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+	value = __builtin_bswap64(value);
+#endif
+	return value;
+}
+
+#endif
