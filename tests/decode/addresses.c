@@ -18,8 +18,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/output/message.h"
 #include "lib/flow/block.h"
-#include "lib/input/input.h"
+#include "lib/session/session.h"
+#include "scoped.h"
 
 #define UNSURE	99
 
@@ -42,7 +44,8 @@ static void read_journal(struct input *in, const char *path)
 	FILE *file = fopen(path, "r");
 
 	while (fgets(line, sizeof(line), file)) {
-		if (sscanf(line, "known %lx %lx", &in->code.known_from, &in->code.known_until) == 2)
+		if (sscanf(line, "known %lx %lx", &in->program.code.known_from,
+			   &in->program.code.known_until) == 2)
 			continue;
 		if (sscanf(line, "filter %x %lx %lx", &config->model, &config->ranges[0][0],
 			   &config->ranges[0][1]) == 3) {
@@ -56,9 +59,9 @@ static void read_journal(struct input *in, const char *path)
 		change.len = strlen(old) / 2;
 		change.old = parse_bytes(in, old);
 		change.new = parse_bytes(in, new);
-		*array_add(changes, in->code.nr_changes) = change;
+		*array_add(changes, in->program.code.nr_changes) = change;
 	}
-	in->code.changes = changes;
+	in->program.code.changes = changes;
 	fclose(file);
 }
 
@@ -95,7 +98,7 @@ static void put_event(struct block_store *blocks, const struct flow_event *event
 
 static void put_stream(struct input *in)
 {
-	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	struct decoder *decoder = decoder_new(&in->program.code, NULL, NULL);
 	struct flow *flow = flow_open(decoder, input_stream_get(in, in->streams),
 				      &(struct flow_options){ .level = FLOW_BLOCKS });
 	const struct flow_event *events;
@@ -103,7 +106,7 @@ static void put_stream(struct input *in)
 	struct history history;
 	size_t nr;
 
-	history_init(&history, &in->code, NULL, NULL);
+	history_init(&history, &in->program.code, NULL, NULL);
 	block_store_init(&blocks, &history);
 	while ((nr = flow_read(flow, &events)))
 		for (size_t i = 0; i < nr; i++)
@@ -115,7 +118,7 @@ static void put_stream(struct input *in)
 static void put_text(struct input *in)
 {
 	const struct ptlog_rec_kernel *kernel = &in->kernel;
-	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	struct decoder *decoder = decoder_new(&in->program.code, NULL, NULL);
 	size_t size = kernel->init_text_end - kernel->text, init = kernel->init_text - kernel->text;
 	u8 *text = xcalloc(size, 1);
 
@@ -125,7 +128,7 @@ static void put_text(struct input *in)
 	fwrite(text, size, 1, stdout);
 }
 
-int main(int argc, char **argv)
+static int run_test(int argc, char **argv)
 {
 	void (*put_all)(struct input *in) = put_stream;
 	struct input_spec spec = {};
@@ -156,9 +159,14 @@ int main(int argc, char **argv)
 	if (!in)
 		return error_print();
 	if (journal) {
-		in->code.initial = true;
+		in->program.code.initial = true;
 		read_journal(in, journal);
 	}
 	put_all(in);
 	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	return run_in_scope(run_test, argc, argv);
 }

@@ -64,3 +64,26 @@ const char *as_file(const u8 *data, size_t size)
 		abort();
 	return name;
 }
+
+struct sample {
+	const u8 *data;
+	size_t size;
+};
+
+static int try_sample(void *arg)
+{
+	const struct sample *sample = arg;
+
+	return fuzz_one(sample->data, sample->size);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct scope scope = { };
+
+	scope_run(&scope, try_sample, &(struct sample){ data, size });
+	/* No input may claim so much memory. */
+	if (scope.out_of_memory)
+		abort();
+	return 0;
+}

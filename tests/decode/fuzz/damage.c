@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/output/message.h"
 #include "fuzz.h"
 #include "lib/base/file.h"
+#include "scoped.h"
 
 #define SPARE		4096
 #define SECONDS_MAX	120
@@ -24,7 +26,7 @@ size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size)
 	return spoil(data, size, &seed);
 }
 
-int main(int argc, char **argv)
+static int run_test(int argc, char **argv)
 {
 	for (int run = 0; argc > 2 && run < atoi(argv[1]); run++) {
 		size_t size;
@@ -42,4 +44,9 @@ int main(int argc, char **argv)
 		free(data);
 	}
 	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	return run_in_scope(run_test, argc, argv);
 }

@@ -47,7 +47,7 @@ static size_t spoil_saved(u8 *data, size_t size, size_t max_size, unsigned int *
 	return spoil(data, size, seed);
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	examine(data, size);
 	return 0;

@@ -12,6 +12,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed);
 size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
 
+/* Each target's own test, which LLVMFuzzerTestOneInput() calls within a scope. */
+int fuzz_one(const u8 *data, size_t size);
+
 /* Spoil a few bytes where the data is not blank, or cut it short. Returns its new size. */
 size_t spoil(u8 *data, size_t size, unsigned int *seed);
 /* The name of a file that holds @data, until the next call. */

@@ -9,7 +9,7 @@
 #include "fuzz.h"
 #include "lib/base/file.h"
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	size_t dump_size, offset, length;
 	u8 *dump = (u8 *)file_slurp("dump", 1 << 30, &dump_size);

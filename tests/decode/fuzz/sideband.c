@@ -3,7 +3,7 @@
 #include "cli/spt/spt.h"
 #include "fuzz.h"
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	struct input_spec spec = {};
 	struct arena arena = {};

@@ -110,7 +110,7 @@ static void decode(const struct setup *setup, const struct pt_stream *stream)
 	decoder_free(decoder);
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	const struct setup *setup = (const void *)data;
 	struct stream_break breaks[2];

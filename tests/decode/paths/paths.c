@@ -5,6 +5,7 @@
 #include "lib/source/scan.h"
 #include "lib/x86/opcode.h"
 #include "paths.h"
+#include "scoped.h"
 #include "writer.h"
 
 struct events {
@@ -149,7 +150,7 @@ static void check(struct decoder *decoder, const struct trace *trace)
 	free(pieces.at);
 }
 
-int main(int argc, char **argv)
+static int run_test(int argc, char **argv)
 {
 	static struct program program, initial;
 	u64 first, count, size, steps = 0;
@@ -179,4 +180,9 @@ int main(int argc, char **argv)
 	}
 	printf("%" PRIu64 "\n", steps);
 	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	return run_in_scope(run_test, argc, argv);
 }

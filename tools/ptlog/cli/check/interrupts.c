@@ -10,6 +10,7 @@
 #include "lib/base/parse.h"
 #include "lib/input/input.h"
 #include "lib/linux/control.h"
+#include "lib/session/live.h"
 
 #define BATCH_CALLS	16
 #define MAX_BATCHES	20000

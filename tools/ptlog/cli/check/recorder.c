@@ -12,15 +12,17 @@
 #include "lib/base/parse.h"
 #include "lib/input/input.h"
 #include "lib/linux/control.h"
+#include "lib/linux/function_names.h"
+#include "lib/session/session.h"
 
 #define LOAD_CALLS	1000
 #define LOAD_ROUNDS	7
 #define ADDRESS_RANGES	(0xffffULL << 32)	/* in IA32_RTIT_CTL */
 
 /* Two system calls that nothing else is likely to make. */
-static const struct { long number; const char *symbol; } ways[] = {
-	{ SYS_sched_get_priority_min, "__x64_sys_sched_get_priority_min" },
-	{ SYS_sched_get_priority_max, "__x64_sys_sched_get_priority_max" },
+static const struct { long number; enum function_class function; } ways[] = {
+	{ SYS_sched_get_priority_min, FN_SELFCHECK_LEFT },
+	{ SYS_sched_get_priority_max, FN_SELFCHECK_RIGHT },
 };
 
 static char chosen_cpu[FORMAT_MAX];
@@ -142,14 +144,15 @@ void check_kernel_trace(struct finding *finding)
 			return;
 
 		for (size_t way = 0; way < ARRAY_SIZE(ways); way++) {
+			const char *name = function_name(ways[way].function);
 			const struct symbol *entry =
-				symbols_named(&in->symbols, ways[way].symbol, NULL);
+				symbols_named(&in->program.symbols, name, NULL);
 
 			path.entries[way] = entry ? entry->addr : 0;
 		}
 		stream = input_stream_get(in, in->streams);
 		start += in->status.clock_offset;
-		path_follow(&path, &in->code, stream, chunk_at_time(stream, start));
+		path_follow(&path, &in->program.code, stream, chunk_at_time(stream, start));
 		settled = path_judge(&path, finding);
 		input_close(in);
 	}

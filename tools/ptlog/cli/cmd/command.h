@@ -7,7 +7,7 @@
 #define PTLOG_CLI_CMD_COMMAND_H
 
 #include "cli/output/json.h"
-#include "lib/input/input.h"
+#include "lib/session/session.h"
 
 enum option_type {
 	OPTION_FLAG,		/* bool */
@@ -94,5 +94,8 @@ void take_input(struct args *args, int nr);
 /* For @prepare: refuse to write over one of the inputs. */
 int check_output(const char *path, const struct input_spec *spec);
 bool is_stdout(const char *path);
+
+/* Write a saved trace, whole or not at all. */
+int save_input(struct input *in, const char *path);
 
 #endif

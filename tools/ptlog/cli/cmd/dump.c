@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "cli/cmd/command.h"
+#include "cli/output/outfile.h"
 #include "lib/base/parse.h"
 #include "lib/session/file_set.h"
 #include "lib/session/saved.h"
@@ -76,8 +77,8 @@ static int write_one(struct input *in, const struct input_spec *spec, size_t ind
 		pt = input_stream_get(in, &in->streams[index]);
 		out_block(&result->file->out, pt->data, pt->size);
 		input_stream_put(in, &in->streams[index]);
-	} else if (companion_write(in, result->file)) {
-		return -1;
+	} else {
+		saved_write(in, &result->file->out, SAVED_F_COMPANION);
 	}
 	result->bytes = out_offset(&result->file->out);
 	return outfile_close(result->file);

@@ -3,20 +3,9 @@
 #include "cli/cmd/command.h"
 #include "cli/listing/blocks.h"
 #include "cli/listing/lister.h"
-#include "lib/x86/disasm.h"
+#include "lib/flow/insn_cache.h"
 
 #define PLACE_WIDTH	44
-#define CACHE_SIZE	16384
-
-/* An instruction that has been disassembled, since a trace runs the same ones over and over. */
-struct known {
-	u64 ip;
-	u64 cr3;
-	u32 version;
-	unsigned int bits;
-	u8 bytes[INSN_MAX];
-	struct disasm insn;
-};
 
 static struct lister_options listing;
 static bool blocks, source;
@@ -29,68 +18,50 @@ static const struct command_option options[] = {
 	{ }
 };
 
-static const struct known *look_up(struct lister *lister, const struct flow_event *run, u64 ip)
-{
-	struct known *known = (struct known *)lister->private + ip % CACHE_SIZE;
-	unsigned int bits = run->flags & FLOW_CODE32 ? 32 : run->flags & FLOW_CODE16 ? 16 : 64;
-
-	if (known->ip != ip || known->cr3 != run->run.cr3 || known->version != run->run.version ||
-	    known->bits != bits) {
-		size_t len = decoder_read(lister->decoder, run, ip, known->bytes, INSN_MAX);
-
-		disassemble(&known->insn, known->bytes, len, ip, bits);
-		known->ip = ip;
-		known->cr3 = run->run.cr3;
-		known->version = run->run.version;
-		known->bits = bits;
-	}
-	return known;
-}
-
 static void json_insn(struct lister *lister, struct json *json, const struct flow_event *run,
-		      const struct known *known, const struct function *fn)
+		      const struct cached_insn *cached, const struct function *fn)
 {
 	char hex[2 * INSN_MAX + 1], *end = hex;
 
-	for (unsigned int i = 0; i < known->insn.size; i++)
-		end = put_hex(end, known->bytes[i], 2);
+	for (unsigned int i = 0; i < cached->insn.size; i++)
+		end = put_hex(end, cached->bytes[i], 2);
 	*end = '\0';
-	json_place(json, "at", lister->in, fn, known->ip, source);
+	json_place(json, "at", lister->in, fn, cached->ip, source);
 	json_string(json, "code", hex);
-	json_string(json, "text", known->insn.text);
+	json_string(json, "text", cached->insn.text);
 	if (run->flags & FLOW_UNSURE)
 		json_bool(json, "unsure", true);
 }
 
 static void put_insn(struct lister *lister, const struct flow_event *run,
-		     const struct known *known, const struct function *fn, u64 cr3)
+		     const struct cached_insn *cached, const struct function *fn, u64 cr3)
 {
 	const struct function *target = NULL;
 	struct out *out = lister->out;
 	u64 column;
 
-	out_hex(out, known->ip, 16);
+	out_hex(out, cached->ip, 16);
 	out_spaces(out, 2);
 	column = out_offset(out);
 	if (fn)
-		describe_address(out, fn, known->ip);
+		describe_address(out, fn, cached->ip);
 	out_spaces(out, PLACE_WIDTH - min_t(u64, out_offset(out) - column, PLACE_WIDTH - 2));
-	out_str(out, known->insn.text);
+	out_str(out, cached->insn.text);
 
-	if (known->insn.target)
-		target = function_at(lister->functions, cr3, known->insn.target, run->tsc);
+	if (cached->insn.target)
+		target = function_at(lister->functions, cr3, cached->insn.target, run->tsc);
 	if (target) {
 		out_str(out, " <");
-		if (known->insn.target == target->symbol->addr)
-			describe_function(out, target, known->insn.target);
+		if (cached->insn.target == target->symbol->addr)
+			describe_function(out, target, cached->insn.target);
 		else
-			describe_address(out, target, known->insn.target);
+			describe_address(out, target, cached->insn.target);
 		out_char(out, '>');
 	}
 	if (run->flags & FLOW_UNSURE)
 		out_str(out, " (unsure)");
 	if (source)
-		describe_source_chain(out, lister->in, "  ", fn, known->ip);
+		describe_source_chain(out, lister->in, "  ", fn, cached->ip);
 }
 
 static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3)
@@ -98,7 +69,8 @@ static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3
 	u64 ip = run->run.start;
 
 	for (u32 i = 0; i < run->insns; i++) {
-		const struct known *known = look_up(lister, run, ip);
+		const struct cached_insn *cached =
+			insn_cache_get(lister->private, lister->decoder, run, ip);
 
 		if (!lister_skips(lister, 1)) {
 			struct json *json = lister_begin_line(lister, "insn", run->tsc);
@@ -106,12 +78,12 @@ static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3
 
 			fn = function_at(lister->functions, cr3, ip, run->tsc);
 			if (json)
-				json_insn(lister, json, run, known, fn);
+				json_insn(lister, json, run, cached, fn);
 			else
-				put_insn(lister, run, known, fn, cr3);
+				put_insn(lister, run, cached, fn, cr3);
 			lister_end_line(lister);
 		}
-		ip += known->insn.size;
+		ip += cached->insn.size;
 	}
 }
 
@@ -145,13 +117,13 @@ static int run(struct input *in, const struct args *args)
 		"address           place                                       instruction",
 		list
 	};
-	struct known *cache;
+	struct insn_cache *cache;
 
 	if (blocks) {
 		list_blocks(in, args->json, args->out);
 		return 0;
 	}
-	cache = xcalloc(CACHE_SIZE, sizeof(*cache));
+	cache = xcalloc(1, sizeof(*cache));
 	lister_run(in, &type, &listing, cache, args->out);
 	free(cache);
 	return 0;

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "cli/cmd/options.h"
+#include "cli/output/message.h"
+#include "cli/output/stdout.h"
 #include "cli/output/terminal.h"
 #include "commands.h"
 
-#define VERSION	"1.0"
 /* More than a script's own text is likely to be, and less than a dump leaves in a pipe. */
 #define PIPED_DUMP_BYTES	(32 * 1024)
 
@@ -48,8 +49,8 @@ static void prepare_output(const struct invocation *call)
 
 static void print_notes(const struct input *in, size_t first)
 {
-	for (size_t i = first; i < in->nr_notes; i++)
-		notice("%s", in->notes[i].text);
+	for (size_t i = first; i < notes_count(&in->notes); i++)
+		notice("%s", in->notes.all[i].text);
 }
 
 /* Whoever pipes a dump in and forgets the "-" gets the running kernel, or its failure. */
@@ -76,12 +77,12 @@ static int run_on_input(struct invocation *call)
 	if (!in)
 		return -1;
 	print_notes(in, 0);
-	printed = in->nr_notes;
+	printed = in->notes.nr;
 
 	prepare_output(call);
 	status = call->command->run(in, &call->args);
 	progress_end();
-	out_finish_stdout();
+	stdout_finish();
 
 	/* Some damage shows only when the bytes are read. */
 	print_notes(in, printed);
@@ -113,7 +114,7 @@ static int dispatch(struct invocation *call, int argc, char **argv)
 	bool wants_help = !strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h");
 
 	if (!strcmp(word, "--version")) {
-		out_str(call->args.out, "ptlog " VERSION "\n");
+		out_printf(call->args.out, "ptlog %s\n", ptlog_version());
 		return 0;
 	}
 	call->command = argc ? find_command(basename(argv[0]), true) : NULL;
@@ -142,22 +143,44 @@ static void let_write_fail(int sig)
 {
 }
 
-int main(int argc, char **argv)
+struct command_line {
+	int argc;
+	char **argv;
+};
+
+/* It exits within its scope, since the handlers that exit() runs call the library too. */
+static int run_and_exit(void *arg)
 {
 	struct invocation call = { .title = "ptlog", .args.out = out_stdout() };
+	const struct command_line *line = arg;
 	const struct error *error = error_last();
-	int status;
+	int status = dispatch(&call, line->argc, line->argv);
 
-	signal(SIGPIPE, let_write_fail);
-	signal(SIGXFSZ, let_write_fail);
-
-	status = dispatch(&call, argc, argv);
-	out_finish_stdout();
+	stdout_finish();
 	if (status < 0) {
 		if (error->code && !strcmp(error->code, "usage") && !error->remedy[0])
 			remedy("see '%s --help'", call.title);
 		status = error_print();
 	}
 	options_free(&call);
-	return status;
+	exit(status);
+}
+
+static int print_and_exit(void *error)
+{
+	*error_last() = *(const struct error *)error;
+	exit(error_print());
+}
+
+int main(int argc, char **argv)
+{
+	struct scope scope = { .progress = show_progress }, last = { };
+
+	signal(SIGPIPE, let_write_fail);
+	signal(SIGXFSZ, let_write_fail);
+	scope_run(&scope, run_and_exit, &(struct command_line){ argc, argv });
+
+	/* That returns only if memory runs out. */
+	scope_run(&last, print_and_exit, &scope.error);
+	return EXIT_FAILURE;
 }

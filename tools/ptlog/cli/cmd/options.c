@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/cmd/config.h"
 #include "cli/cmd/options.h"
 #include "lib/base/parse.h"
 #include "lib/session/file_set.h"
+#include "lib/session/spec.h"
 
 #define MAX_OPTIONS	48
 #define LONG_ONLY	256	/* getopt's code for the first option, if it has no letter */
@@ -201,54 +201,17 @@ static int read_options(const struct command *command, int argc, char **argv)
 	return err;
 }
 
-/* A file whose own name has a colon wins over the ELF:ADDRESS reading. */
-static int add_elf(struct input_spec *spec, const char *word)
-{
-	struct elf_spec *elf = array_add(spec->elves, spec->nr_elves);
-	char *colon = strrchr(word, ':');
-
-	elf->path = word;
-	if (!colon || !access(word, F_OK))
-		return 0;
-	if (!parse_number(colon + 1, 16, &elf->bias))
-		return fail_usage("-e takes a hexadecimal address after ':', not '%s'", colon + 1);
-	*colon = '\0';
-	return 0;
-}
-
-static int set_failure(struct input_spec *spec)
-{
-	u64 number;
-
-	spec->failure = given.failure;
-	if (!spec->failure || !strcmp(spec->failure, FAILURE_RINGS) ||
-	    (parse_number(spec->failure, 10, &number) && number))
-		return 0;
-	return fail_usage("--failure takes a number from 1 on, or '" FAILURE_RINGS "', not '%s'",
-			  spec->failure);
-}
-
 static int set_input(struct input_spec *spec)
 {
 	spec->streams = given.streams;
 	spec->previous_boot = given.previous_boot;
-	if (spec->streams.nr && spec->previous_boot)
-		return fail_usage("--previous-boot reads memory, so it does not go with --pt");
+	spec->cpus = given.cpus;
+	spec->failure = given.failure;
 	for (size_t i = 0; i < given.elves.nr; i++) {
-		if (add_elf(spec, given.elves.items[i]))
+		if (spec_add_elf(spec, (char *)given.elves.items[i]))
 			return -1;
 	}
-	if (given.model && config_parse_model(&spec->config, given.model))
-		return -1;
-	if (given.config && config_parse_terms(spec, given.config))
-		return -1;
-	if (given.config && !spec->streams.nr)
-		return fail_usage("--config goes only with --pt");
-	spec->cpus = given.cpus;
-	if (spec->cpus && list_contains(spec->cpus, 0) < 0)
-		return fail_usage("--cpu takes a number or a list such as 0,2-3, not '%s'",
-				  spec->cpus);
-	return set_failure(spec);
+	return spec_set_config(spec, given.model, given.config) ?: spec_check(spec);
 }
 
 /* A pipe may be a script's, or never end, so only "-" reads one. */

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "cli/cmd/command.h"
+#include "cli/output/outfile.h"
 #include "lib/base/file.h"
 #include "lib/session/file_set.h"
+#include "lib/session/saved.h"
 
 static bool is_same_file(const char *path, const struct stat *other)
 {
@@ -66,4 +68,14 @@ int check_output(const char *path, const struct input_spec *spec)
 	if (!stat(path, &st) && is_an_input(spec, path, &st))
 		return fail_usage("%s is an input, and would be lost", path);
 	return 0;
+}
+
+int save_input(struct input *in, const char *path)
+{
+	struct outfile *file = outfile_create(path);
+
+	if (!file)
+		return -1;
+	saved_write(in, &file->out, 0);
+	return outfile_commit(file);
 }

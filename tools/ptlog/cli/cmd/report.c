@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ptlog report */
 #include "cli/cmd/command.h"
-#include "lib/causes/report.h"
+#include "cli/report/print.h"
 
 static u64 lines = PATH_LINES;
 static bool with_log;
@@ -28,7 +28,7 @@ static int prepare(struct args *args)
 
 static int run(struct input *in, const struct args *args)
 {
-	struct report *report = report_new(in, &args->input, min_t(u64, lines, 1 << 20));
+	struct report *report = report_with_others(in, &args->input, lines);
 
 	if (args->json)
 		report_print_json(args->out, report);

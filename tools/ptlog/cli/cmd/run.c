@@ -6,13 +6,14 @@
 #include "cli/cmd/command.h"
 #include "cli/listing/lister.h"
 #include "cli/listing/listing.h"
+#include "cli/output/outfile.h"
 #include "cli/report/death.h"
+#include "cli/report/print.h"
 #include "cli/run/launch.h"
 #include "cli/run/log.h"
 #include "cli/run/snapshot.h"
 #include "lib/base/file.h"
-#include "lib/causes/report.h"
-#include "lib/input/store.h"
+#include "lib/input/fill.h"
 
 #define PT_SIZE		(64 << 10)
 /* A branch takes 24 bytes, where PT takes one bit or a few bytes. */
@@ -92,13 +93,24 @@ static void complain(void)
 	failed = true;
 }
 
+/* The stream stays in memory, since it could not be loaded again at another size. */
+static void cut_at_signal(struct input *in)
+{
+	const struct death *death = in->process.death;
+
+	for (struct input_stream *s = in->streams; s < in->streams + in->nr_streams; s++) {
+		if (s->pt.cpu == death->cpu && input_stream_get(in, s)->size > death->trace_size)
+			stream_truncate(&s->pt, death->trace_size);
+	}
+}
+
 /* Only the thread at fault is shown, and only up to the fault. */
 static void print_death(struct input *in)
 {
 	struct out text;
 
 	select_cpus(in, &first_stream);
-	death_cut_trace(in);
+	cut_at_signal(in);
 	out_init(&text, -1);
 	(given.json ? print_json : print_text)(&text, in);
 	if (log_write(&run_log, text.start, out_offset(&text)))
@@ -111,7 +123,7 @@ static void save(struct input *in, pid_t pid)
 {
 	char *path = saved_a_death ? xasprintf("%s.%d", given.output, pid) : xstrdup(given.output);
 
-	if (input_save(in, path))
+	if (save_input(in, path))
 		complain();
 	saved_a_death |= !!in->process.death;
 	free(path);
@@ -128,8 +140,8 @@ static void ended(struct run *run, const struct run_end *end)
 		save(in, end->process->pid);
 	if (end->cause)
 		print_death(in);
-	for (size_t i = 0; i < in->nr_notes && !given.json; i++)
-		log_notice(&run_log, in->notes[i].text);
+	for (size_t i = 0; i < in->notes.nr && !given.json; i++)
+		log_notice(&run_log, in->notes.all[i].text);
 	input_close(in);
 }
 

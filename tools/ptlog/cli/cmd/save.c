@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "cli/cmd/command.h"
+#include "cli/output/message.h"
 #include "lib/base/parse.h"
 #include "lib/linux/control.h"
+#include "lib/session/live.h"
 
 static const char *output;
 static bool rearm;
@@ -90,7 +92,7 @@ static int run(struct input *in, const struct args *args)
 {
 	bool quiet = is_stdout(output);
 
-	if (input_save(in, output))
+	if (save_input(in, output))
 		return -1;
 	if (rearm && rearm_recorder(in)) {
 		notice("the trace was saved to %s", output);

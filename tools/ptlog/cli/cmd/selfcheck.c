@@ -2,6 +2,7 @@
 /* ptlog selfcheck: whether all of it works on this machine. */
 #include "cli/check/check.h"
 #include "cli/cmd/command.h"
+#include "cli/output/stdout.h"
 
 enum {
 	CPU, KERNEL, USER_TRACE, RECORDER, KERNEL_TRACE, OVERHEAD, RING, INTERRUPTS, LONGEST_NMI,
@@ -98,7 +99,7 @@ static int run(struct input *in, const struct args *args)
 	struct finding findings[NR_STEPS] = { };
 	bool failed = false;
 
-	args->out->keep_status = true;
+	stdout_keep_status();
 	for (int step = 0; step < NR_STEPS; step++) {
 		run_step(findings, step);
 		failed |= findings[step].verdict == VERDICT_FAILED;

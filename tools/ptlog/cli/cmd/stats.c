@@ -3,7 +3,8 @@
 #include "cli/cmd/command.h"
 #include "cli/listing/lister.h"
 #include "lib/base/parse.h"
-#include "lib/base/relay.h"
+#include "lib/base/pipeline.h"
+#include "lib/base/thread.h"
 #include "lib/source/scan.h"
 
 #define LABEL		"  %-14s"
@@ -109,7 +110,7 @@ static void count_flow(struct stats *stats, struct decoder *decoder, unsigned in
 		.level = FLOW_GAPS,
 		.threads = threads,
 		.apart = true,
-		.progress = "Decoding",
+		.progress = "decoding",
 	});
 	const struct flow_event *gaps;
 	size_t nr;
@@ -173,7 +174,7 @@ static void json_stream(struct census *census, size_t index, bool counted)
 	if (counted)
 		json_gaps(json, stats->kept, stats->nr_gaps);
 	else
-		count(census, index, flow_default_threads(), json);
+		count(census, index, default_threads(), json);
 	if (!only_packets)
 		json_end(json);
 	json_counts(json, stats);
@@ -236,7 +237,7 @@ static void put_stream(struct census *census, size_t index, bool counted)
 	char size[FORMAT_MAX];
 
 	if (!counted)
-		count(census, index, flow_default_threads(), NULL);
+		count(census, index, default_threads(), NULL);
 	out_printf(out, "%s%s %d: %s of %s", index ? "\n" : "",
 		   stream_thread(stream) ? "Thread" : "CPU", stream->pt.cpu,
 		   format_size(size, stream->pt.size),
@@ -255,18 +256,19 @@ static void put_stream(struct census *census, size_t index, bool counted)
 		put_flow(out, stats);
 }
 
-static void count_ahead(void *ctx, size_t index)
+/* The result is the stream's own element of &census.stats. */
+static bool count_ahead(void *ctx, unsigned int worker, u64 index, void *unused)
 {
 	struct census *census = ctx;
 
 	input_stream_get(census->in, &census->in->streams[index]);
 	count(census, index, 1, NULL);
 	input_stream_put(census->in, &census->in->streams[index]);
+	return true;
 }
 
-static void show(void *ctx, size_t index)
+static void show(struct census *census, size_t index)
 {
-	struct census *census = ctx;
 	struct stats *stats = &census->stats[index];
 	bool counted = stats->stream && (!census->json || stats->nr_gaps <= GAPS_KEPT);
 
@@ -292,11 +294,12 @@ static bool has_many_short_streams(const struct input *in, unsigned int threads)
 
 static int run(struct input *in, const struct args *args)
 {
-	unsigned int threads = flow_default_threads();
+	unsigned int threads = default_threads();
+	struct pipeline *ahead = NULL;
 	struct json json;
 	struct census census = {
 		.in = in,
-		.decoder = decoder_new(&in->code, NULL, NULL),
+		.decoder = decoder_new(&in->program.code, NULL, NULL),
 		.out = args->out,
 		.json = args->json ? &json : NULL,
 		.stats = xcalloc(in->nr_streams, sizeof(struct stats)),
@@ -307,10 +310,14 @@ static int run(struct input *in, const struct args *args)
 		json_array(&json, "streams");
 	}
 	if (has_many_short_streams(in, threads))
-		relay_run(in->nr_streams, threads, count_ahead, show, &census);
-	else
-		for (size_t i = 0; i < in->nr_streams; i++)
-			show(&census, i);
+		ahead = pipeline_start(in->nr_streams, threads, 0, count_ahead, &census);
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		if (ahead)
+			pipeline_next(ahead);
+		show(&census, i);
+	}
+	if (ahead)
+		pipeline_stop(ahead);
 	if (args->json)
 		json_finish(&json);
 	free(census.stats);

@@ -60,12 +60,14 @@ static struct spans find_code(const struct input *in)
 
 	add_span(&spans, kernel->text, kernel->text_end - kernel->text);
 	add_span(&spans, kernel->init_text, kernel->init_text_end - kernel->init_text);
-	for (size_t i = 0; i < in->symbols.nr; i++)
-		if (in->symbols.all[i].module)
-			add_span(&spans, in->symbols.all[i].addr, in->symbols.all[i].size);
-	for (size_t i = 0; i < in->code.nr_changes; i++)
-		if (!change_is_bare_loss(&in->code.changes[i]))
-			add_span(&spans, in->code.changes[i].addr, in->code.changes[i].len);
+	for (size_t i = 0; i < in->program.symbols.nr; i++)
+		if (in->program.symbols.all[i].module)
+			add_span(&spans, in->program.symbols.all[i].addr,
+				 in->program.symbols.all[i].size);
+	for (size_t i = 0; i < in->program.code.nr_changes; i++)
+		if (!change_is_bare_loss(&in->program.code.changes[i]))
+			add_span(&spans, in->program.code.changes[i].addr,
+				 in->program.code.changes[i].len);
 	merge_spans(&spans);
 	return spans;
 }
@@ -108,12 +110,13 @@ static void write_span(const struct perf_export *export, const struct span *span
 	bool *changed = xcalloc(size / PAGE, sizeof(*changed));
 	u8 *code = xcalloc(size, 1);
 
-	find_changes(&export->in->code, span, code, changed);
+	find_changes(&export->in->program.code, span, code, changed);
 	for (u64 at = 0; at < size; at += PAGE) {
 		u64 page = span->start + at;
 
 		/* Only a write makes the file longer. */
-		if (changed[at / PAGE] || input_has_code(export->in, page) || at + PAGE == size) {
+		if (changed[at / PAGE] || code_has_page(&export->in->program, page) ||
+		    at + PAGE == size) {
 			overlay(export->decoder, 0, page, code + at);
 			overlay(export->decoder, export->start, page, code + at);
 			out_bytes(out, code + at, PAGE);
@@ -207,8 +210,8 @@ void perf_write_kallsyms(struct perf_export *export)
 
 	/* perf finds the kernel by these, and a saved trace has only the symbols that it needs. */
 	out_printf(out, "%016llx T _text\n%016llx T _stext\n", in->kernel.text, in->kernel.text);
-	for (size_t i = 0; i < in->symbols.nr; i++) {
-		const struct symbol *symbol = &in->symbols.all[i];
+	for (size_t i = 0; i < in->program.symbols.nr; i++) {
+		const struct symbol *symbol = &in->program.symbols.all[i];
 
 		if (!is_kernel_address(symbol->addr) || export->reuse.unlisted[i])
 			continue;

@@ -69,7 +69,7 @@ static void add_modules(struct marks *marks, struct out *text, const struct symb
 
 static void add_patches(struct marks *marks, struct out *text, struct timeline *timeline, u64 start)
 {
-	const struct code_source *code = &timeline->in->code;
+	const struct code_source *code = &timeline->in->program.code;
 
 	for (size_t i = 0; i < code->nr_changes; i++) {
 		const struct code_change *change = &code->changes[i];
@@ -121,7 +121,7 @@ void marks_of_code(struct marks *marks, struct timeline *timeline, u64 start)
 		add_mark(marks, start, &text);
 	}
 	add_mappings(marks, &text, &in->process, start);
-	add_modules(marks, &text, &in->symbols, start);
+	add_modules(marks, &text, &in->program.symbols, start);
 	add_patches(marks, &text, timeline, start);
 	array_sort(marks->all, marks->nr, sizeof(*marks->all), by_time);
 	out_free(&text);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cli/export/perf.h"
+#include "cli/output/outfile.h"
 
 #define DATA		"data"
 #define KERNEL_FOLDER	"kcore_dir"
@@ -88,7 +89,7 @@ static int write_kernel(struct perf_export *export, const char *folder)
 {
 	int err;
 
-	reuse_find(&export->reuse, &export->in->symbols, export->start);
+	reuse_find(&export->reuse, &export->in->program.symbols, export->start);
 	err = make_folder(folder, KERNEL_FOLDER) ?: write_part(export, folder, MODULES, NULL) ?:
 	      write_part(export, folder, KALLSYMS, perf_write_kallsyms) ?:
 	      write_part(export, folder, KCORE, perf_write_kcore) ?:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The records that tell perf where code is, what it is called, and how it changes. */
 #include "cli/export/perf.h"
+#include "lib/linux/function_names.h"
 #include "lib/program/elf_file.h"
 
 #define MAX_POKE	4096
@@ -74,18 +75,14 @@ static void put_poke(const struct perf_export *export, const struct code_change 
 	}
 }
 
-/* perf takes a symbol by one of these names for an image whose code it has no way to read. */
-static bool is_bpf_image(const char *name)
-{
-	return !strncmp(name, "bpf_trampoline_", 15) || !strncmp(name, "bpf_dispatcher_", 15);
-}
-
 static void put_symbol(const struct perf_export *export, const struct reused_symbol *reused,
 		       u16 flags, u64 tsc)
 {
 	const struct symbol *symbol = reused->symbol;
 	struct sample_id id = perf_sample_id(export, NULL, 0, tsc);
-	char *name = xasprintf("%s%s", is_bpf_image(symbol->name) ? "_" : "", symbol->name);
+	/* By its own name, perf would take it for an image whose code it has no way to read. */
+	const char *prefix = name_in_class(symbol->name, FN_BPF_IMAGE) ? "_" : "";
+	char *name = xasprintf("%s%s", prefix, symbol->name);
 	const struct {
 		u64 addr;
 		u32 size;
@@ -149,8 +146,8 @@ static void put_kernel(const struct perf_export *export)
 		.path = KERNEL_NAME "_text",
 	});
 	put_reused(export);
-	for (size_t i = 0; i < in->code.nr_changes; i++) {
-		const struct code_change *change = &in->code.changes[i];
+	for (size_t i = 0; i < in->program.code.nr_changes; i++) {
+		const struct code_change *change = &in->program.code.changes[i];
 
 		if (change->tsc_after >= export->start && (change->new || !change->old) &&
 		    !change_is_bare_loss(change))
@@ -196,8 +193,8 @@ void perf_put_build_ids(const struct perf_export *export)
 	const struct input *in = export->in;
 
 	put_build_id(export, in->kernel.build_id, KERNEL_NAME);
-	for (size_t i = 0; i < in->symbols.nr_modules; i++) {
-		const struct module *module = in->symbols.modules[i];
+	for (size_t i = 0; i < in->program.symbols.nr_modules; i++) {
+		const struct module *module = in->program.symbols.modules[i];
 		char *path = module_path(in, module);
 
 		put_build_id(export, module->build_id, path);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/export/perf.h"
+#include "lib/base/thread.h"
 
 #define PERF_MAGIC		0x32454c4946524550ULL	/* "PERFILE2" */
 #define RECORD_AUXTRACE_INFO	70
@@ -132,7 +133,7 @@ static void put_stream(const struct perf_export *export, struct input_stream *st
 	struct flow *flow = flow_open(export->decoder, pt, &(struct flow_options){
 		.level = FLOW_GAPS,
 		.begin = begin,
-		.threads = flow_default_threads(),
+		.threads = default_threads(),
 		.progress = "exporting",
 	});
 	const struct flow_event *gap;

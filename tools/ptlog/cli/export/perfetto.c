@@ -7,6 +7,7 @@
 #include "cli/export/export.h"
 #include "cli/export/marks.h"
 #include "cli/listing/describe.h"
+#include "cli/output/outfile.h"
 
 /* Field numbers, from perfetto_trace.proto. */
 enum { TRACE_PACKET = 1 };
@@ -320,7 +321,7 @@ int export_perfetto(struct timeline *timeline, u64 since, const char *path)
 		return -1;
 	writer.file = &file->out;
 	writer.cpus = xcalloc(cpu_limit(timeline->in), sizeof(*writer.cpus));
-	writer.named = xcalloc(timeline->in->symbols.nr + 1, sizeof(*writer.named));
+	writer.named = xcalloc(timeline->in->program.symbols.nr + 1, sizeof(*writer.named));
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
 		out_init(buffers[i], -1);
 

@@ -7,7 +7,7 @@
 #include <elf.h>
 
 #include "cli/export/perf.h"
-#include "lib/input/store.h"
+#include "lib/input/fill.h"
 
 #define SECTION_NAMES	"\0.text\0.symtab\0.strtab"
 
@@ -19,8 +19,8 @@ static bool next_piece(const struct input *in, const struct process_mapping *map
 {
 	u64 end = mapping->start + mapping->size;
 
-	while (*index < in->store->nr_mappings) {
-		*piece = in->store->mappings[(*index)++];
+	while (*index < in->program.nr_mappings) {
+		*piece = in->program.mappings[(*index)++];
 		if (piece->start >= end)
 			break;
 		if (piece->start < mapping->start) {
@@ -77,8 +77,8 @@ static void make_symbols(struct out *symbols, struct out *strings, const struct 
 
 	out_bytes(symbols, &none, sizeof(none));
 	out_bytes(strings, SECTION_NAMES, sizeof(SECTION_NAMES));
-	for (size_t i = 0; i < in->symbols.nr; i++) {
-		const struct symbol *symbol = &in->symbols.all[i];
+	for (size_t i = 0; i < in->program.symbols.nr; i++) {
+		const struct symbol *symbol = &in->program.symbols.all[i];
 		Elf64_Sym entry = {
 			.st_name = out_offset(strings),
 			.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),

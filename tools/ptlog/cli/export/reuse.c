@@ -106,17 +106,9 @@ void reuse_find(struct reuse *reuse, const struct symbols *table, u64 start)
 
 u64 reuse_until_bound(const struct reuse *reuse, u64 addr, u64 size)
 {
-	size_t low = 0, high = reuse->nr_bounds;
+	size_t next = partition_point(i, reuse->nr_bounds, reuse->bounds[i] <= addr);
 
-	while (low < high) {
-		size_t mid = (low + high) / 2;
-
-		if (reuse->bounds[mid] <= addr)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low < reuse->nr_bounds ? min(size, reuse->bounds[low] - addr) : size;
+	return next < reuse->nr_bounds ? min(size, reuse->bounds[next] - addr) : size;
 }
 
 void reuse_free(struct reuse *reuse)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/listing/blocks.h"
 #include "cli/listing/describe.h"
+#include "lib/base/thread.h"
 #include "lib/flow/flow.h"
 
 #define FIRST_SIZE	4096
@@ -87,8 +88,8 @@ static void add_stream(struct tallies *table, struct decoder *decoder,
 {
 	struct flow *flow = flow_open(decoder, stream, &(struct flow_options){
 		.level = FLOW_BLOCKS,
-		.threads = flow_default_threads(),
-		.progress = "Counting blocks",
+		.threads = default_threads(),
+		.progress = "counting blocks",
 	});
 	const struct flow_event *events;
 	struct tally open = {};
@@ -140,7 +141,7 @@ static void put_heading(struct out *out, bool as_json)
 
 void list_blocks(struct input *in, bool json, struct out *out)
 {
-	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	struct decoder *decoder = decoder_new(&in->program.code, NULL, NULL);
 	struct functions *functions = functions_new(in);
 	struct tallies table = {};
 	size_t nr = 0;

@@ -3,24 +3,6 @@
 #include "cli/listing/describe.h"
 #include "lib/calls/site.h"
 
-const char *call_kind_name(const struct call *call)
-{
-	static const char *const names[NR_CALL_KINDS] = {
-		[CALL_NEAR]	 = "call",
-		[CALL_TAIL]	 = "tail_call",
-		[CALL_INTERRUPT] = "interrupt",
-		[CALL_SYSCALL]	 = "syscall",
-		[CALL_STRAY]	 = "stray_return",
-		[CALL_RUNNING]	 = "running",
-		[CALL_OUTER]	 = "outer",
-		[CALL_LEAVE]	 = "return",
-		[CALL_SWITCH]	 = "switch",
-		[CALL_GAP]	 = "gap",
-	};
-
-	return names[call->kind];
-}
-
 void json_function(struct json *json, const struct function *fn)
 {
 	json_string(json, "function", fn ? fn->name : NULL);
@@ -139,10 +121,10 @@ void json_call(struct json *json, struct timeline *timeline, const struct call *
 void json_notes(struct json *json, const struct input *in)
 {
 	json_array(json, "notes");
-	for (size_t i = 0; i < in->nr_notes; i++) {
+	for (size_t i = 0; i < in->notes.nr; i++) {
 		json_object(json, NULL);
-		json_string(json, "code", in->notes[i].code);
-		json_string(json, "message", in->notes[i].text);
+		json_string(json, "code", in->notes.all[i].code);
+		json_string(json, "message", in->notes.all[i].text);
 		json_end(json);
 	}
 	json_end(json);

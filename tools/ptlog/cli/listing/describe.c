@@ -3,69 +3,9 @@
 #include <stdio.h>
 
 #include "cli/listing/describe.h"
+#include "cli/output/terminal.h"
 #include "lib/base/parse.h"
 #include "lib/calls/site.h"
-
-static void describe_number(struct out *out, u64 addr)
-{
-	out_str(out, "0x");
-	out_hex(out, addr, 0);
-}
-
-void describe_address(struct out *out, const struct function *fn, u64 addr)
-{
-	if (!fn) {
-		describe_number(out, addr);
-		return;
-	}
-	out_bytes(out, fn->label, fn->name_len);
-	out_str(out, "+0x");
-	out_hex(out, function_holds(fn, addr) ? addr - fn->addr : 0, 0);
-	out_str(out, "/0x");
-	out_hex(out, fn->size, 0);
-	out_bytes(out, fn->label + fn->name_len, fn->label_len - fn->name_len);
-}
-
-void describe_function(struct out *out, const struct function *fn, u64 addr)
-{
-	if (fn)
-		out_bytes(out, fn->label, fn->label_len);
-	else
-		describe_number(out, addr);
-}
-
-static const char *after_prefix(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) ? name : name + strlen(prefix);
-}
-
-void describe_interrupt(struct out *out, const struct call *call)
-{
-	static const char *const device[] = { "*_entries_start", NULL };
-	static const char *const early[] = { "early_idt_handler_array", NULL };
-	const char *name;
-
-	if (function_matches(call->fn, device)) {
-		out_str(out, "device interrupt");
-	} else if (function_matches(call->fn, early)) {
-		out_str(out, "early exception");
-	} else if (role_of(call->fn) == ROLE_INTERRUPT) {
-		name = after_prefix(call->fn->symbol->name, "asm_");
-		for (name = after_prefix(after_prefix(name, "exc_"), "sysvec_"); *name; name++)
-			out_char(out, *name == '_' ? ' ' : *name);
-	} else {
-		name = is_kernel_address(call->to) ? "interrupt" : "signal";
-		out_printf(out, "%s: ", call->event_name ?: name);
-		describe_function(out, call->fn, call->to);
-	}
-}
-
-const struct function *call_source(struct timeline *timeline, const struct call *call)
-{
-	if (!call->from)
-		return NULL;
-	return function_at(timeline->functions, call->cr3, call->from, call->tsc);
-}
 
 static void describe_stray(struct out *out, struct timeline *timeline, const struct call *call)
 {
@@ -244,16 +184,4 @@ void describe_span(struct out *out, const struct input *in, u64 ticks)
 		out_str(out, format_duration(text, input_ns(in, ticks)));
 	else
 		out_printf(out, "%" PRIu64 " ticks", ticks);
-}
-
-char *task_label(char to[TASK_LABEL_MAX], const struct ptlog_task *who)
-{
-	if (!who)
-		return strcpy(to, "?");
-	/* The names of the idle tasks have the CPU's number after a slash already. */
-	if (who->pid)
-		snprintf(to, TASK_LABEL_MAX, "%.16s/%u", who->comm, who->pid);
-	else
-		snprintf(to, TASK_LABEL_MAX, "%.16s", who->comm);
-	return to;
 }

@@ -4,21 +4,11 @@
 #define PTLOG_CLI_LISTING_DESCRIBE_H
 
 #include "cli/output/json.h"
-#include "lib/calls/timeline.h"
+#include "lib/calls/label.h"
 
-#define TASK_LABEL_MAX	32
 #define TIME_WIDTH	12
 #define TIME_MAX	24
 
-/* A word for JSON, such as "tail_call". */
-const char *call_kind_name(const struct call *call);
-
-/* "name+0x2e/0x60 [module]" as in an oops, or the bare number if @fn is NULL. */
-void describe_address(struct out *out, const struct function *fn, u64 addr);
-/* "name [module]", or the bare number. */
-void describe_function(struct out *out, const struct function *fn, u64 addr);
-/* What a CALL_INTERRUPT was, such as "page fault". */
-void describe_interrupt(struct out *out, const struct call *call);
 /* A call's line, after the indentation and without the newline. */
 void describe_call(struct out *out, struct timeline *timeline, const struct call *call);
 /* @prefix and "file.c:12", and the function inlined there; nothing without debug information. */
@@ -37,12 +27,6 @@ void describe_span(struct out *out, const struct input *in, u64 ticks);
 
 /* ", for an event of comm/pid" if that is known; the arguments are those of input_borrower(). */
 void describe_borrower(struct out *out, const struct input *in, int cpu, u64 tsc);
-
-/* "comm/pid", or "?". Returns @to. */
-char *task_label(char to[TASK_LABEL_MAX], const struct ptlog_task *who);
-
-/* The function that holds @call->from, or NULL. */
-const struct function *call_source(struct timeline *timeline, const struct call *call);
 
 /* Members of the open object: "function", "module", and "symbol" if that is mangled. */
 void json_function(struct json *json, const struct function *fn);

@@ -29,7 +29,7 @@ static char *cut_suffix(char *text, const char *pattern)
 
 void function_filter_init(struct function_filter *filter, const char *text, struct arena *arena)
 {
-	char *name = arena_copy(arena, text, strlen(text) + 1);
+	char *name = arena_strdup(arena, text);
 	u64 addr;
 
 	*filter = (struct function_filter){ .text = text, .name = name + strspn(name, " \t") };
@@ -49,9 +49,9 @@ static bool fits(const char *pattern, const char *name)
 	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
 }
 
-static bool name_fits(const char *pattern, const char *name, struct arena *arena)
+static bool name_fits(const char *pattern, const char *name, struct demangler *demangler)
 {
-	const char *full = demangle(arena, name);
+	const char *full = demangle(demangler, name);
 	size_t len = strlen(name);
 
 	if (fits(pattern, name))
@@ -59,11 +59,11 @@ static bool name_fits(const char *pattern, const char *name, struct arena *arena
 	if (full == name)
 		return !strncmp(pattern, name, len) && !strcmp(pattern + len, "()");
 	/* The stars among parameters are pointers. */
-	return !strcmp(pattern, full) || fits(pattern, demangle_short(arena, name));
+	return !strcmp(pattern, full) || fits(pattern, demangle_short(demangler, name));
 }
 
 bool function_filter_fits(const struct function_filter *filter, const char *name,
-			  const struct module *module, struct arena *arena)
+			  const struct module *module, struct demangler *demangler)
 {
 	const char *dot = strchr(name, '.');
 	bool found;
@@ -71,12 +71,12 @@ bool function_filter_fits(const struct function_filter *filter, const char *name
 
 	if (filter->module && !(module && fits(filter->module, module->name)))
 		return false;
-	found = name_fits(filter->name, name, arena);
+	found = name_fits(filter->name, name, demangler);
 	if (found || !dot)
 		return found;
 	/* "name.isra.0" and "name.cold" are what the compiler has made of "name". */
 	stem = xasprintf("%.*s", (int)(dot - name), name);
-	found = name_fits(filter->name, stem, arena);
+	found = name_fits(filter->name, stem, demangler);
 	free(stem);
 	return found;
 }

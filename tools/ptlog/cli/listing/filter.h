@@ -28,7 +28,7 @@ struct function_filter {
 void function_filter_init(struct function_filter *filter, const char *text, struct arena *arena);
 /* Whether a function fits whose mangled name is @name. @module is NULL for vmlinux. */
 bool function_filter_fits(const struct function_filter *filter, const char *name,
-			  const struct module *module, struct arena *arena);
+			  const struct module *module, struct demangler *demangler);
 
 /**
  * struct task_filter - one argument of --task

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/listing/lister.h"
+#include "cli/output/terminal.h"
 
 struct json *lister_begin_line(struct lister *lister, const char *type, u64 tsc)
 {
@@ -42,10 +43,7 @@ void lister_walk(struct lister *lister, u64 begin, u64 end, bool resume, lister_
 
 	while ((nr = flow_read(flow, &events))) {
 		for (const struct flow_event *event = events; event < events + nr; event++) {
-			if (event->kind == FLOW_PAGING)
-				cr3 = event->value;
-			else if (event->insns && event->run.cr3)
-				cr3 = event->run.cr3;
+			cr3 = flow_cr3(event, cr3);
 			fn(lister, event, cr3);
 		}
 	}
@@ -153,7 +151,7 @@ void lister_run(struct input *in, const struct lister_type *type,
 	struct lister lister = {
 		.in = in,
 		.options = *options,
-		.decoder = decoder_new(&in->code, NULL, NULL),
+		.decoder = decoder_new(&in->program.code, NULL, NULL),
 		.functions = functions_new(in),
 		.origin = find_origin(in),
 		.out = out,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An event of the flow as a line of a listing. */
 #include "cli/listing/lister.h"
+#include "cli/output/terminal.h"
+#include "lib/linux/vectors.h"
 
 #define KIND_WIDTH	11
 
@@ -15,25 +17,9 @@ static const struct {
 	{ FLOW_UNSURE, "unsure" },
 };
 
-/* Address 0 is otherwise "unknown", but a call through a null pointer does go there. */
-static bool has_source(const struct flow_event *event)
-{
-	return event->from || event->kind == FLOW_INTERRUPT;
-}
-
-static bool has_target(const struct flow_event *event)
-{
-	return event->kind <= FLOW_ENABLE && !(event->flags & FLOW_OUT);
-}
-
 static bool has_details(const struct flow_event *event)
 {
 	return event->kind == FLOW_INTERRUPT || event->kind == FLOW_EVENT;
-}
-
-static bool has_value(const struct flow_event *event)
-{
-	return event->kind >= FLOW_PAGING && event->kind != FLOW_EVENT && event->kind != FLOW_STOP;
 }
 
 static bool value_is_hex(const struct flow_event *event)
@@ -95,16 +81,16 @@ static void json_event(struct lister *lister, struct json *json, const struct fl
 			json_borrower(json, lister->in, lister->stream->pt.cpu, event->tsc);
 		return;
 	}
-	json_end_point(lister, json, "from", cr3, event->from, event->tsc, has_source(event));
-	json_end_point(lister, json, "to", cr3, event->to, event->tsc, has_target(event));
+	json_end_point(lister, json, "from", cr3, event->from, event->tsc, flow_has_source(event));
+	json_end_point(lister, json, "to", cr3, event->to, event->tsc, flow_has_target(event));
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (event->flags & marks[i].flag)
 			json_bool(json, marks[i].name, true);
 	if (has_details(event))
 		json_details(json, event);
-	else if (has_value(event) && value_is_hex(event))
+	else if (flow_has_value(event) && value_is_hex(event))
 		json_hex(json, "value", event->value);
-	else if (has_value(event))
+	else if (flow_has_value(event))
 		json_uint(json, "value", event->value);
 }
 
@@ -155,13 +141,13 @@ static void put_transfer(struct lister *lister, const struct flow_event *event, 
 {
 	struct out *out = lister->out;
 
-	if (has_value(event))
+	if (flow_has_value(event))
 		out_printf(out, value_is_hex(event) ? "0x%" PRIx64 "%s" : "%" PRIu64 "%s",
 			   event->value, event->from ? " at " : "");
-	if (has_source(event))
+	if (flow_has_source(event))
 		put_place(lister, cr3, event->from, event->tsc);
-	if (has_target(event)) {
-		out_str(out, has_source(event) ? " -> " : "-> ");
+	if (flow_has_target(event)) {
+		out_str(out, flow_has_source(event) ? " -> " : "-> ");
 		put_place(lister, cr3, event->to, event->tsc);
 	}
 	if (has_details(event))

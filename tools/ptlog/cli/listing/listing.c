@@ -5,6 +5,7 @@
 #include "cli/listing/describe.h"
 #include "cli/listing/listing.h"
 #include "cli/listing/window.h"
+#include "cli/output/terminal.h"
 #include "lib/calls/site.h"
 
 #define TASK_WIDTH	20

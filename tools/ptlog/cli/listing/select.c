@@ -5,7 +5,7 @@
 #include "cli/listing/describe.h"
 #include "cli/listing/select.h"
 #include "lib/calls/site.h"
-#include "lib/input/store.h"
+#include "lib/input/fill.h"
 #include "lib/program/demangle.h"
 
 enum verdict {
@@ -33,7 +33,7 @@ static int make_filters(struct selection *selection, const struct input *in)
 	for (size_t i = 0; i < functions->nr; i++)
 		function_filter_init(&selection->function_filters[i], functions->items[i], arena);
 	if (functions->nr)
-		selection->verdicts = arena_alloc(arena, in->symbols.nr);
+		selection->verdicts = arena_alloc(arena, in->program.symbols.nr);
 
 	selection->task_filters = arena_alloc(arena, tasks->nr * sizeof(*selection->task_filters));
 	for (size_t i = 0; i < tasks->nr; i++) {
@@ -68,18 +68,20 @@ void select_end(struct selection *selection)
 static bool name_fits(struct selection *selection, const struct function *fn, const char *name,
 		      bool is_real)
 {
-	struct arena *arena = &selection->arena;
+	struct demangler *demangler = fn->table->in->program.demangler;
 	bool any = false;
 
 	for (size_t i = 0; i < selection->functions.nr; i++) {
 		struct function_filter *filter = &selection->function_filters[i];
-		bool fits = filter->addr ? is_real && function_holds(fn, filter->addr) :
-					   function_filter_fits(filter, name, fn->module, arena);
+		bool fits = filter->addr ?
+				    is_real && function_holds(fn, filter->addr) :
+				    function_filter_fits(filter, name, fn->module, demangler);
 
 		any |= fits;
 		filter->matched |= fits;
 		if (!filter->matched && !filter->addr)
-			nearest_offer(&filter->nearest, filter->name, demangle_short(arena, name));
+			nearest_offer(&filter->nearest, filter->name,
+				      demangle_short(demangler, name));
 	}
 	return any;
 }
@@ -105,9 +107,9 @@ static bool entry_fits(struct selection *selection, struct timeline *timeline,
 	bool any = false;
 	struct out words;
 
-	if (fn->role != ROLE_INTERRUPT && fn->role != ROLE_SYSCALL)
+	if (fn->role != FN_INTERRUPT && fn->role != FN_SYSCALL)
 		return false;
-	entry.kind = fn->role == ROLE_SYSCALL ? CALL_SYSCALL : CALL_INTERRUPT;
+	entry.kind = fn->role == FN_SYSCALL ? CALL_SYSCALL : CALL_INTERRUPT;
 	out_init(&words, -1);
 	describe_call(&words, timeline, &entry);
 	out_char(&words, '\0');
@@ -192,14 +194,15 @@ bool select_call(struct selection *selection, struct timeline *timeline, const s
 	return true;
 }
 
-static bool is_symbol(struct selection *selection, const struct function_filter *filter,
-		      const struct symbols *symbols)
+static bool is_symbol(const struct function_filter *filter, const struct program *prog)
 {
+	const struct symbols *symbols = &prog->symbols;
+
 	if (filter->addr)
 		return symbols_find(symbols, 0, filter->addr, 0);
 	for (size_t i = 0; i < symbols->nr; i++) {
 		if (function_filter_fits(filter, symbols->all[i].name, symbols->all[i].module,
-					 &selection->arena))
+					 prog->demangler))
 			return true;
 	}
 	return false;
@@ -219,7 +222,7 @@ static bool describe_unmatched(struct selection *selection, const struct timelin
 			       const struct function_filter *filter)
 {
 	const char *where = is_cut(timeline) ? "that part of the trace" : "the trace";
-	bool exists = is_symbol(selection, filter, &timeline->in->symbols);
+	bool exists = is_symbol(filter, &timeline->in->program);
 
 	if (exists)
 		fail("no_match", "'%s' is not called in %s", filter->text, where);

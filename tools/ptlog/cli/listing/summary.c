@@ -54,7 +54,7 @@ static struct row *row_of(struct summary *summary, const struct function *fn)
 {
 	const struct timeline *timeline = summary->timeline;
 	u32 *number = &summary->row_of[fn ? function_index(timeline->functions, fn->whole) :
-					    timeline->in->symbols.nr];
+					    timeline->in->program.symbols.nr];
 
 	if (!*number) {
 		array_add(summary->rows, summary->nr_rows)->fn = fn ? fn->whole : NULL;
@@ -205,7 +205,7 @@ int calls_summarize(struct input *in, const struct listing_options *options, con
 	struct summary summary = {
 		.select = options->select,
 		.timeline = timeline_new(in),
-		.row_of = xcalloc(in->symbols.nr + 1, sizeof(*summary.row_of)),
+		.row_of = xcalloc(in->program.symbols.nr + 1, sizeof(*summary.row_of)),
 	};
 	int err = select_begin(&summary.select, summary.timeline);
 

@@ -7,7 +7,7 @@
 #define SEEN_BITS	9
 
 /**
- * struct folder - finds the loops of one CPU
+ * struct loop_finder - finds the loops of one CPU
  * @keys: of its latest lines, by their number modulo MAX_PERIOD
  * @places: the positions of those lines
  * @seen: the number of the latest line, by a hash of its key
@@ -16,7 +16,7 @@
  * @matched: how many lines of the next repetition have come
  * @counter: the position of the line that counts the repetitions, or 0
  */
-struct folder {
+struct loop_finder {
 	u64 keys[MAX_PERIOD];
 	u64 places[MAX_PERIOD];
 	u64 seen[1 << SEEN_BITS];
@@ -30,7 +30,7 @@ struct window {
 	struct line lines[WINDOW_LINES];
 	u64 head;
 	u64 tail;
-	struct folder *folders;
+	struct loop_finder *finders;
 	line_fn *emit;
 	void *ctx;
 };
@@ -63,21 +63,21 @@ static u64 line_key(const struct call *call)
 }
 
 /* The CPU's last lines were one whole repetition. */
-static void hide_repetition(struct window *window, struct folder *folder)
+static void hide_repetition(struct window *window, struct loop_finder *finder)
 {
-	u64 first = folder->nr - folder->period;
+	u64 first = finder->nr - finder->period;
 	struct line *counter;
 
-	if (folder->places[first % MAX_PERIOD] < window->tail)
+	if (finder->places[first % MAX_PERIOD] < window->tail)
 		return;
-	if (folder->counter < window->tail) {
-		folder->counter = folder->places[first++ % MAX_PERIOD];
-		line_at(window, folder->counter)->period = folder->period;
+	if (finder->counter < window->tail) {
+		finder->counter = finder->places[first++ % MAX_PERIOD];
+		line_at(window, finder->counter)->period = finder->period;
 	}
-	counter = line_at(window, folder->counter);
+	counter = line_at(window, finder->counter);
 	counter->repeats++;
-	for (u64 i = first; i < folder->nr; i++) {
-		struct line *line = line_at(window, folder->places[i % MAX_PERIOD]);
+	for (u64 i = first; i < finder->nr; i++) {
+		struct line *line = line_at(window, finder->places[i % MAX_PERIOD]);
 
 		line->hidden = true;
 		counter->call.depth = min(counter->call.depth, line->call.depth);
@@ -86,24 +86,24 @@ static void hide_repetition(struct window *window, struct folder *folder)
 		window->head--;
 }
 
-static void fold(struct window *window, struct folder *folder, u64 key)
+static void fold(struct window *window, struct loop_finder *finder, u64 key)
 {
-	u64 *seen = &folder->seen[key >> (64 - SEEN_BITS)];
+	u64 *seen = &finder->seen[key >> (64 - SEEN_BITS)];
 
-	if (!folder->period || folder->keys[(folder->nr - folder->period) % MAX_PERIOD] != key) {
-		u64 distance = folder->nr - *seen;
-		bool repeated = distance <= MAX_PERIOD && folder->keys[*seen % MAX_PERIOD] == key;
+	if (!finder->period || finder->keys[(finder->nr - finder->period) % MAX_PERIOD] != key) {
+		u64 distance = finder->nr - *seen;
+		bool repeated = distance <= MAX_PERIOD && finder->keys[*seen % MAX_PERIOD] == key;
 
-		folder->period = repeated ? distance : 0;
-		folder->matched = 0;
-		folder->counter = 0;
+		finder->period = repeated ? distance : 0;
+		finder->matched = 0;
+		finder->counter = 0;
 	}
-	*seen = folder->nr;
-	folder->keys[folder->nr % MAX_PERIOD] = key;
-	folder->places[folder->nr++ % MAX_PERIOD] = window->head - 1;
-	if (folder->period && ++folder->matched == folder->period) {
-		folder->matched = 0;
-		hide_repetition(window, folder);
+	*seen = finder->nr;
+	finder->keys[finder->nr % MAX_PERIOD] = key;
+	finder->places[finder->nr++ % MAX_PERIOD] = window->head - 1;
+	if (finder->period && ++finder->matched == finder->period) {
+		finder->matched = 0;
+		hide_repetition(window, finder);
 	}
 }
 
@@ -112,8 +112,8 @@ void window_add(struct window *window, const struct call *call, bool relative)
 	if (window->head - window->tail == WINDOW_LINES)
 		emit_oldest(window);
 	*line_at(window, window->head++) = (struct line){ .call = *call, .relative = relative };
-	if (window->folders)
-		fold(window, &window->folders[call->cpu], line_key(call));
+	if (window->finders)
+		fold(window, &window->finders[call->cpu], line_key(call));
 }
 
 struct window *window_new(const struct input *in, bool fold, line_fn *emit, void *ctx)
@@ -125,7 +125,7 @@ struct window *window_new(const struct input *in, bool fold, line_fn *emit, void
 	window->emit = emit;
 	window->ctx = ctx;
 	if (fold)
-		window->folders = xcalloc(cpu_limit(in), sizeof(*window->folders));
+		window->finders = xcalloc(cpu_limit(in), sizeof(*window->finders));
 	return window;
 }
 
@@ -133,6 +133,6 @@ void window_finish(struct window *window)
 {
 	while (window->tail < window->head)
 		emit_oldest(window);
-	free(window->folders);
+	free(window->finders);
 	free(window);
 }

@@ -7,16 +7,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/output/stdout.h"
 #include "cli/output/terminal.h"
 #include "lib/base/base.h"
-#include "lib/base/out.h"
 
 #define PROGRESS_DELAY_MS	500
 #define PROGRESS_PERIOD_MS	200
 
 static pid_t pager;
-static __thread u64 progress_due;
-static __thread bool progress_shown;
+static u64 progress_due;
+static bool progress_shown;
 
 static bool is_terminal(int fd)
 {
@@ -26,6 +26,23 @@ static bool is_terminal(int fd)
 bool term_has_colour(void)
 {
 	return is_terminal(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "");
+}
+
+void out_colour(struct out *out, enum colour colour)
+{
+	static const char * const codes[] = {
+		[COLOUR_NONE]	= "\033[m",
+		[COLOUR_BOLD]	= "\033[1m",
+		[COLOUR_DIM]	= "\033[2m",
+		[COLOUR_RED]	= "\033[1;31m",
+		[COLOUR_GREEN]	= "\033[32m",
+		[COLOUR_YELLOW]	= "\033[33m",
+		[COLOUR_BLUE]	= "\033[34m",
+		[COLOUR_CYAN]	= "\033[36m",
+	};
+
+	if (out->colour)
+		out_str(out, codes[colour]);
 }
 
 static void pager_wait(void)
@@ -60,7 +77,7 @@ void pager_start(void)
 	close(ends[1]);
 }
 
-void progress(const char *what, u64 done, u64 total)
+static void draw_progress(const char *what, u64 done, u64 total)
 {
 	struct timespec time;
 	u64 now;
@@ -73,8 +90,6 @@ void progress(const char *what, u64 done, u64 total)
 		return;
 	progress_due = now + PROGRESS_PERIOD_MS;
 
-	if (gettid() != getpid())
-		return;
 	/* Output that has begun to reach the screen is progress enough. */
 	if (!is_terminal(STDERR_FILENO) ||
 	    (out_stdout()->flushed && (pager || isatty(STDOUT_FILENO))))
@@ -83,9 +98,18 @@ void progress(const char *what, u64 done, u64 total)
 	progress_shown = true;
 }
 
-void progress_end(void)
+static void erase_progress(void)
 {
 	if (progress_shown)
 		fputs("\033[K", stderr);
 	progress_shown = false;
+}
+
+int show_progress(void *ctx, const char *stage, u64 done, u64 total)
+{
+	if (stage)
+		draw_progress(stage, done, total);
+	else
+		erase_progress();
+	return 0;
 }

@@ -1,26 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <signal.h>
-#include <stdio.h>
-
 #include "cli/listing/describe.h"
 #include "cli/report/death.h"
-#include "lib/input/store.h"
-
-char *signal_name(char name[SIGNAL_NAME_MAX], int signal)
-{
-	if (sigabbrev_np(signal))
-		snprintf(name, SIGNAL_NAME_MAX, "SIG%s", sigabbrev_np(signal));
-	else
-		snprintf(name, SIGNAL_NAME_MAX, "SIGRTMIN%+d", signal - SIGRTMIN);
-	return name;
-}
-
-/* With SI_KERNEL, as for an address that is not canonical, the CPU does not tell which. */
-static bool has_address(const struct process_signal *signal)
-{
-	return (signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0 &&
-	       signal->code != SI_KERNEL;
-}
 
 static const char *branch_name(enum wild_branch branch)
 {
@@ -37,54 +17,6 @@ static const struct process_mapping *file_at(const struct input *in, u64 addr)
 	const struct process_mapping *mapping = process_mapping_at(&in->process, addr);
 
 	return mapping && mapping->path[0] == '/' && !mapping->unmapped ? mapping : NULL;
-}
-
-/* The stream stays in memory, since it could not be loaded again at another size. */
-static void cut_stream(struct input *in, struct input_stream *stream, u64 size)
-{
-	struct pt_stream *pt = &stream->pt;
-	struct stream_break *last;
-
-	input_stream_get(in, stream);
-	pt->size = size;
-	while (pt->nr_breaks && pt->breaks[pt->nr_breaks - 1].offset >= size)
-		pt->nr_breaks--;
-	if (!pt->nr_breaks)
-		return;
-	last = &stream->origin->breaks[pt->nr_breaks - 1];
-	last->size = min(last->size, size - last->offset);
-}
-
-void death_cut_trace(struct input *in)
-{
-	const struct death *death = in->process.death;
-
-	for (struct input_stream *s = in->streams; s < in->streams + in->nr_streams; s++) {
-		if (s->pt.cpu == death->cpu && s->pt.size > death->trace_size)
-			cut_stream(in, s, death->trace_size);
-	}
-}
-
-static void say_signal(struct out *out, const struct process_signal *signal)
-{
-	char name[SIGNAL_NAME_MAX];
-
-	out_printf(out, "%s: %s", signal_name(name, signal->number), strsignal(signal->number));
-	if (has_address(signal))
-		out_printf(out, " at address 0x%" PRIx64, signal->address);
-	if (signal->sender)
-		out_printf(out, ", sent by pid %u", signal->sender);
-}
-
-void death_say_headline(struct out *out, const struct input *in)
-{
-	const struct death *death = in->process.death;
-
-	out_printf(out, "%s (pid %u", death->task.comm, death->task.tgid);
-	if (death->task.pid != death->task.tgid)
-		out_printf(out, ", thread %u", death->task.pid);
-	out_str(out, ") died of ");
-	say_signal(out, &death->signal);
 }
 
 static void say_place(struct out *out, struct input *in, struct functions *functions, u64 addr)
@@ -136,7 +68,7 @@ static void json_signal(struct json *json, const struct process_signal *signal)
 	json_uint(json, "number", signal->number);
 	json_string(json, "name", signal_name(name, signal->number));
 	json_int(json, "code", signal->code);
-	if (has_address(signal))
+	if (signal_has_address(signal))
 		json_hex(json, "address", signal->address);
 	if (signal->sender)
 		json_uint(json, "sender", signal->sender);

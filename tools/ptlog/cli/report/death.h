@@ -5,17 +5,8 @@
 
 #include "cli/output/json.h"
 #include "lib/calls/function.h"
+#include "lib/causes/signal.h"
 
-#define SIGNAL_NAME_MAX	16
-
-/* Such as "SIGSEGV". Returns @name. */
-char *signal_name(char name[SIGNAL_NAME_MAX], int signal);
-
-/* Drop what the thread ran after the signal, so that its stream ends at the fault. */
-void death_cut_trace(struct input *in);
-
-/* "victim (pid 7) died of SIGSEGV: Segmentation fault at address 0x0", without a newline. */
-void death_say_headline(struct out *out, const struct input *in);
 /* Indented lines: the instruction at fault, where it led, and how a handler ended. */
 void death_print_details(struct out *out, struct input *in, struct functions *functions);
 /* All of that as members of the open object. */

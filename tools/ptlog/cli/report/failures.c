@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What came after the cause of a report, and the input's other failures. */
-#include "lib/causes/report.h"
+#include "cli/report/print.h"
 
 void json_failure(struct json *json, const struct input *in, const struct failure *failure)
 {
@@ -24,7 +24,8 @@ void say_replaced(struct out *out, const struct input *in)
 		   nr == 1 ? "its" : "their");
 }
 
-static void print_sequel(struct out *out, const struct input *in, const struct ptlog_freeze *freeze)
+static void print_later_freeze(struct out *out, const struct input *in,
+			       const struct ptlog_freeze *freeze)
 {
 	out_printf(out, "Then       %s", reason_title(freeze->reason));
 	if (freeze->reason == PTLOG_FREEZE_PANIC)
@@ -37,7 +38,7 @@ static void print_sequel(struct out *out, const struct input *in, const struct p
 	out_char(out, '\n');
 }
 
-static void print_fate(struct out *out, const struct input *in)
+static void print_survival(struct out *out, const struct input *in)
 {
 	out_printf(out, "Failure    %u, not fatal", in->failure->number);
 	if (in->status.state == PTLOG_STATE_RECORDING && !in->name && !in->previous_boot)
@@ -45,7 +46,7 @@ static void print_fate(struct out *out, const struct input *in)
 	out_char(out, '\n');
 }
 
-void print_sequels(struct out *out, const struct report *report)
+void print_later_freezes(struct out *out, const struct report *report)
 {
 	const struct input *in = report->in;
 	const struct failure *failure = in->failure;
@@ -55,10 +56,10 @@ void print_sequels(struct out *out, const struct report *report)
 		return;
 	for (size_t i = 0; i < failure->nr_freezes; i++) {
 		if (failure->freezes[i] != in->cause)
-			print_sequel(out, in, failure->freezes[i]);
+			print_later_freeze(out, in, failure->freezes[i]);
 	}
 	if (failure_is_copy(failure) && !failure_is_fatal(in, failure))
-		print_fate(out, in);
+		print_survival(out, in);
 }
 
 static void print_other(struct out *out, const struct report *report,

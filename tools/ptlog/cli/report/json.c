@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cli/report/death.h"
-#include "lib/causes/report.h"
+#include "cli/report/print.h"
 
 static void json_words(struct json *json, const char *key, const struct report *report,
 		       void (*say)(struct out *, const struct report *))
@@ -55,7 +55,7 @@ static void json_freeze(struct json *json, const char *key, const struct ptlog_f
 	json_end(json);
 }
 
-static void json_sequels(struct json *json, const struct failure *failure)
+static void json_later_freezes(struct json *json, const struct failure *failure)
 {
 	json_array(json, "then");
 	for (size_t i = 0; i < failure->nr_freezes; i++) {
@@ -95,7 +95,7 @@ static void json_fault(struct json *json, const struct report *report)
 	else
 		json_int(json, "cpu", report->focus->cpu);
 	json_task(json, report->focus->who);
-	json_function(json, fault->culprit);
+	json_function(json, fault->fn);
 	json_address(json, "site", report, fault->site, true);
 	if (fault->target_known)
 		json_address(json, "target", report, fault->target, false);
@@ -123,14 +123,11 @@ void report_json_path(struct json *json, const struct report *report)
 	json_array(json, "path");
 	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
 		const struct function *patched = patched_by(tree, node);
-		struct call call = node->call;
+		struct call call;
 
 		if (!node->shown)
 			continue;
-		call.depth = node->level;
-		if (node->open)
-			call.flags = (call.flags & ~CALL_F_UNSURE) |
-				     (is_doubtful(report, node) ? CALL_F_UNSURE : 0);
+		call = path_call(report, node);
 		json_object(json, NULL);
 		json_call(json, report->timeline, &call, report->origin, true);
 		json_bool(json, "on_stack", node->open);
@@ -149,11 +146,11 @@ void report_json_path(struct json *json, const struct report *report)
 	json_bool(json, "omitted_last", tree->omitted.any);
 }
 
-static void json_suspects(struct json *json, const struct report *report)
+static void json_candidates(struct json *json, const struct report *report)
 {
 	json_array(json, "candidates");
-	for (size_t i = 0; i < report->nr_suspects; i++) {
-		const struct call *call = &report->suspects[i].call;
+	for (size_t i = 0; i < report->nr_candidates; i++) {
+		const struct call *call = &report->candidates[i].call;
 
 		json_object(json, NULL);
 		json_function(json, call->fn);
@@ -165,24 +162,24 @@ static void json_suspects(struct json *json, const struct report *report)
 	json_end(json);
 }
 
-static void json_scene(struct json *json, const struct report *report, const struct scene *scene)
+static void json_cpu(struct json *json, const struct report *report, const struct end_state *state)
 {
 	json_object(json, NULL);
-	json_int(json, "cpu", scene->cpu);
-	json_task(json, scene->who);
-	json_place(json, "at", report->in, scene->fn, scene->ip, false);
-	json_bool(json, "traced", scene->track);
-	json_string(json, "trace_end", reach_name(scene));
-	if (scene->reach == REACH_STOPPED && ptlog_stop_is_loan(scene->stop))
-		json_borrower(json, report->in, scene->cpu, UINT64_MAX);
-	json_bool(json, "idle", scene->idle);
-	json_bool(json, "spinning", scene->spinning);
-	json_bool(json, "no_answer", never_answered(report->in, scene->cpu));
+	json_int(json, "cpu", state->cpu);
+	json_task(json, state->who);
+	json_place(json, "at", report->in, state->fn, state->ip, false);
+	json_bool(json, "traced", state->track);
+	json_string(json, "trace_end", trace_end_name(state));
+	if (state->end == END_STOPPED && ptlog_stop_is_loan(state->stop))
+		json_borrower(json, report->in, state->cpu, UINT64_MAX);
+	json_bool(json, "idle", state->idle);
+	json_bool(json, "spinning", state->spinning);
+	json_bool(json, "no_answer", never_answered(report->in, state->cpu));
 	json_array(json, "stack");
-	for (size_t i = 0; i < scene->nr_frames; i++) {
+	for (size_t i = 0; i < state->nr_frames; i++) {
 		json_object(json, NULL);
-		json_function(json, scene->frames[i].call.fn);
-		json_bool(json, "unsure", frame_in_doubt(&scene->frames[i]));
+		json_function(json, state->frames[i].call.fn);
+		json_bool(json, "unsure", frame_in_doubt(&state->frames[i]));
 		json_end(json);
 	}
 	json_end(json);
@@ -220,7 +217,7 @@ void report_print_json(struct out *out, const struct report *report)
 	json_bool(&json, "previous_boot", in->previous_boot);
 	json_freeze(&json, "cause", in->cause);
 	json_freeze(&json, "fatal", in->fatal);
-	json_sequels(&json, in->failure);
+	json_later_freezes(&json, in->failure);
 	json_other_failures(&json, report);
 	json_kernel(&json, in);
 	if (in->process.death) {
@@ -236,10 +233,10 @@ void report_print_json(struct out *out, const struct report *report)
 	else
 		json_null(&json, "fault");
 	report_json_path(&json, report);
-	json_suspects(&json, report);
+	json_candidates(&json, report);
 	json_array(&json, "cpus");
-	for (size_t i = 0; i < report->nr_scenes; i++)
-		json_scene(&json, report, &report->scenes[i]);
+	for (size_t i = 0; i < report->nr_states; i++)
+		json_cpu(&json, report, &report->states[i]);
 	json_end(&json);
 	json_gaps(&json, report);
 	json_notes(&json, in);

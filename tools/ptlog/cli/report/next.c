@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands with which to go on from a report, ready to be pasted. */
+#include "cli/report/print.h"
 #include "lib/base/file.h"
-#include "lib/causes/report.h"
 
 #define COMMAND_WIDTH	28
 

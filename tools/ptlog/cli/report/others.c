@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the other CPUs were doing, with one line for all that were doing the same. */
-#include "lib/causes/report.h"
+#include "cli/report/print.h"
 
 #define CHAIN		4
 #define MAX_GROUPS	12
@@ -11,24 +11,24 @@
 /**
  * struct group - CPUs that were doing the same
  * @doing: that, in words
- * @scenes: theirs, by CPU
+ * @states: theirs, by CPU
  * @nr: how many
  */
 struct group {
 	char *doing;
-	const struct scene **scenes;
+	const struct end_state **states;
 	size_t nr;
 };
 
-static void say_chain(struct out *out, const struct scene *scene, size_t length)
+static void say_chain(struct out *out, const struct end_state *state, size_t length)
 {
-	const struct function *inner = scene->fn;
+	const struct function *inner = state->fn;
 
-	describe_function(out, scene->fn, scene->ip);
-	for (size_t i = scene->nr_frames; i-- && length > 1;) {
-		const struct call *call = &scene->frames[i].call;
+	describe_function(out, state->fn, state->ip);
+	for (size_t i = state->nr_frames; i-- && length > 1;) {
+		const struct call *call = &state->frames[i].call;
 
-		if (scene->frames[i].bridged && frame_in_doubt(&scene->frames[i]))
+		if (state->frames[i].bridged && frame_in_doubt(&state->frames[i]))
 			break;
 		if (same_function(call->fn, inner) || !call->fn)
 			continue;
@@ -39,70 +39,66 @@ static void say_chain(struct out *out, const struct scene *scene, size_t length)
 	}
 }
 
-static void say_place(struct out *out, const struct input *in, const struct scene *scene)
+static void say_place(struct out *out, const struct input *in, const struct end_state *state)
 {
-	bool in_user = scene->recorded ? !is_kernel_address(scene->ip) : has_stack(scene);
+	bool in_user = state->recorded ? !is_kernel_address(state->ip) : has_stack(state);
 
-	if (in_user && !scene->nr_frames && in->has_kernel)
+	if (in_user && !state->nr_frames && in->has_kernel)
 		out_str(out, "in user mode");
-	else if (scene->ip)
-		say_chain(out, scene, scene->idle ? 1 : CHAIN);
+	else if (state->ip)
+		say_chain(out, state, state->idle ? 1 : CHAIN);
 	else
-		out_str(out, scene->reach == REACH_OFFLINE ? "offline" : "unknown");
+		out_str(out, state->end == END_OFFLINE ? "offline" : "unknown");
 }
 
-static void say_early_end(struct out *out, const struct input *in, const struct scene *scene)
+static void say_early_end(struct out *out, const struct input *in, const struct end_state *state)
 {
-	out_printf(out, " (its trace ends early: %s", early_end_text(scene));
-	if (ptlog_stop_is_loan(scene->stop))
-		describe_borrower(out, in, scene->cpu, UINT64_MAX);
+	out_printf(out, " (its trace ends early: %s", early_end_text(state));
+	if (ptlog_stop_is_loan(state->stop))
+		describe_borrower(out, in, state->cpu, UINT64_MAX);
 	out_char(out, ')');
 }
 
 /* With no time in it, so that CPUs which ended alike share a line. */
-static void say_lack(struct out *out, const struct input *in, const struct scene *scene)
+static void say_lack(struct out *out, const struct input *in, const struct end_state *state)
 {
-	if (scene->reach == REACH_NO_RECORD)
+	if (state->end == END_NO_RECORD)
 		out_str(out, " (its record is damaged)");
-	else if (scene->reach == REACH_NO_TRACE && no_trace_text(in, scene->cpu))
-		out_printf(out, " (no trace: %s)", no_trace_text(in, scene->cpu));
-	else if (scene->reach == REACH_NO_TRACE)
+	else if (state->end == END_NO_TRACE && no_trace_text(in, state->cpu))
+		out_printf(out, " (no trace: %s)", no_trace_text(in, state->cpu));
+	else if (state->end == END_NO_TRACE)
 		out_str(out, " (no trace)");
-	else if (scene->reach == REACH_UNSEEN)
+	else if (state->end == END_UNSEEN)
 		out_str(out, " (not in its trace)");
-	else if (scene->reach == REACH_STOPPED || scene->reach == REACH_GAP)
-		say_early_end(out, in, scene);
+	else if (state->end == END_STOPPED || state->end == END_GAP)
+		say_early_end(out, in, state);
 }
 
 /* No freeze reaches a CPU that is on its way up or down. */
-static bool ran_on(const struct report *report, const struct scene *scene)
+static bool ran_on(const struct report *report, const struct end_state *state)
 {
 	const struct input *in = report->in;
 
-	return in->cause && scene->track && (size_t)scene->cpu < in->nr_cpus &&
-	       !(in->cpus[scene->cpu].flags & (PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED)) &&
-	       scene->tsc > report->origin;
+	return in->cause && state->track && (size_t)state->cpu < in->nr_cpus &&
+	       !(in->cpus[state->cpu].flags & (PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED)) &&
+	       state->tsc > report->origin;
 }
 
-static char *doing(const struct report *report, const struct scene *scene)
+static char *doing(const struct report *report, const struct end_state *state)
 {
 	const struct input *in = report->in;
 	struct out words;
-	char *text;
 
 	out_init(&words, -1);
-	say_place(&words, in, scene);
-	say_lack(&words, in, scene);
-	if (never_answered(in, scene->cpu))
+	say_place(&words, in, state);
+	say_lack(&words, in, state);
+	if (never_answered(in, state->cpu))
 		out_str(&words, " (did not answer the freeze)");
-	else if (ran_on(report, scene))
+	else if (ran_on(report, state))
 		out_str(&words, " (after the freeze, which did not reach it)");
-	if (scene->spinning && !scene->idle)
+	if (state->spinning && !state->idle)
 		out_str(&words, ", spinning");
-	out_char(&words, '\0');
-	text = xstrdup(words.start);
-	out_free(&words);
-	return text;
+	return out_finish_string(&words);
 }
 
 static struct group *make_groups(const struct report *report, size_t *nr)
@@ -110,22 +106,22 @@ static struct group *make_groups(const struct report *report, size_t *nr)
 	struct group *groups = NULL;
 
 	*nr = 0;
-	for (size_t i = 0; i < report->nr_scenes; i++) {
-		const struct scene *scene = &report->scenes[i];
+	for (size_t i = 0; i < report->nr_states; i++) {
+		const struct end_state *state = &report->states[i];
 		size_t index = 0;
 		char *text;
 
-		if (scene == report->focus)
+		if (state == report->focus)
 			continue;
-		text = doing(report, scene);
+		text = doing(report, state);
 		while (index < *nr && (strcmp(groups[index].doing, text) ||
-				       groups[index].scenes[0]->idle != scene->idle))
+				       groups[index].states[0]->idle != state->idle))
 			index++;
 		if (index == *nr)
 			array_add(groups, *nr)->doing = text;
 		else
 			free(text);
-		*array_add(groups[index].scenes, groups[index].nr) = scene;
+		*array_add(groups[index].states, groups[index].nr) = state;
 	}
 	return groups;
 }
@@ -140,11 +136,11 @@ static void print_cpus(struct out *out, const struct group *group)
 			return;
 		}
 		for (last = first; last + 1 < group->nr; last++)
-			if (group->scenes[last + 1]->cpu != group->scenes[last]->cpu + 1)
+			if (group->states[last + 1]->cpu != group->states[last]->cpu + 1)
 				break;
-		out_printf(out, "%s%d", first ? "," : "", group->scenes[first]->cpu);
+		out_printf(out, "%s%d", first ? "," : "", group->states[first]->cpu);
 		if (last > first)
-			out_printf(out, "-%d", group->scenes[last]->cpu);
+			out_printf(out, "-%d", group->states[last]->cpu);
 	}
 }
 
@@ -154,10 +150,10 @@ static u64 least_ticks(const struct report *report, const struct group *group)
 	u64 least = ~0ULL;
 
 	for (size_t i = 0; i < group->nr; i++) {
-		const struct scene *scene = group->scenes[i];
-		size_t nr = scene->nr_frames;
-		u64 since = nr ? open_since(scene, &scene->frames[nr - 1]) : 0;
-		u64 until = ran_on(report, scene) ? report->origin : scene->tsc;
+		const struct end_state *state = group->states[i];
+		size_t nr = state->nr_frames;
+		u64 since = nr ? open_since(state, &state->frames[nr - 1]) : 0;
+		u64 until = ran_on(report, state) ? report->origin : state->tsc;
 
 		least = min(least, since && since < until ? until - since : 0);
 	}
@@ -166,7 +162,7 @@ static u64 least_ticks(const struct report *report, const struct group *group)
 
 static void print_group(struct out *out, const struct report *report, const struct group *group)
 {
-	const struct scene *first = group->scenes[0];
+	const struct end_state *first = group->states[0];
 	char label[TASK_LABEL_MAX];
 	u64 start = out_offset(out);
 
@@ -175,7 +171,7 @@ static void print_group(struct out *out, const struct report *report, const stru
 	pad_to(out, start + LIST_WIDTH);
 	if (first->idle)
 		out_str(out, "idle");
-	else if (first->reach == REACH_OFFLINE)
+	else if (first->end == END_OFFLINE)
 		out_char(out, '-');
 	else if (group->nr == 1)
 		out_str(out, task_label(label, first->who));
@@ -203,8 +199,8 @@ static void print_heading(struct out *out, const struct report *report)
 		if (in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED)
 			latest = max_t(u64, latest, in->cpus[cpu].freeze_tsc);
 	}
-	for (size_t i = 0; i < report->nr_scenes; i++)
-		if (ran_on(report, &report->scenes[i]))
+	for (size_t i = 0; i < report->nr_states; i++)
+		if (ran_on(report, &report->states[i]))
 			latest = 0;
 	print_title(out, is_program(in) ? "Other threads, when the program ended" :
 			 report->focus->asleep ? "CPUs" : "Other CPUs");
@@ -219,8 +215,8 @@ static void print_heading(struct out *out, const struct report *report)
 /* The busy before the idle, since only the first groups are shown. */
 static int compare_groups(const void *left, const void *right)
 {
-	const struct scene *a = ((const struct group *)left)->scenes[0];
-	const struct scene *b = ((const struct group *)right)->scenes[0];
+	const struct end_state *a = ((const struct group *)left)->states[0];
+	const struct end_state *b = ((const struct group *)right)->states[0];
 
 	return a->idle - b->idle ?: b->spinning - a->spinning ?: a->cpu - b->cpu;
 }
@@ -238,7 +234,7 @@ void print_other_cpus(struct out *out, const struct report *report)
 			print_group(out, report, &groups[i]);
 		else
 			left_out += groups[i].nr;
-		free(groups[i].scenes);
+		free(groups[i].states);
 		free(groups[i].doing);
 	}
 	if (left_out)

@@ -1,54 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The path to the fault, as indented text. */
-#include "lib/causes/report.h"
+#include "cli/output/terminal.h"
+#include "cli/report/print.h"
 
 #define MIN_LOOPS	8
 #define MAX_INDENT	30
 
 /**
- * struct remarks - the parenthesis after a call
+ * struct extras - the parenthesis after a call
  * @out: where to
  * @any: it has been opened
  */
-struct remarks {
+struct extras {
 	struct out *out;
 	bool any;
 };
 
-static struct out *remark(struct remarks *remarks)
+static struct out *next_extra(struct extras *extras)
 {
-	out_str(remarks->out, remarks->any ? ", " : "  (");
-	remarks->any = true;
-	return remarks->out;
+	out_str(extras->out, extras->any ? ", " : "  (");
+	extras->any = true;
+	return extras->out;
 }
 
-static void print_remarks(struct out *out, const struct report *report, const struct node *node)
+static void print_extras(struct out *out, const struct report *report, const struct node *node)
 {
 	const struct function *patched = patched_by(&report->tree, node);
-	struct remarks remarks = { .out = out };
+	struct extras extras = { .out = out };
 
 	if (patched) {
-		out_str(remark(&remarks), "live patch of ");
+		out_str(next_extra(&extras), "live patch of ");
 		describe_function(out, patched, 0);
 	}
 	if (node->call.cpu != report->focus->cpu)
-		out_printf(remark(&remarks), "on CPU %d", node->call.cpu);
+		out_printf(next_extra(&extras), "on CPU %d", node->call.cpu);
 	if (node->loops >= MIN_LOOPS)
-		out_printf(remark(&remarks), "loop x%" PRIu64, node->loops);
+		out_printf(next_extra(&extras), "loop x%" PRIu64, node->loops);
 	if (node->recursion)
-		out_printf(remark(&remarks), "%u more frames within", node->recursion);
+		out_printf(next_extra(&extras), "%u more frames within", node->recursion);
 	if (!node->open && !node->expanded && node->calls) {
-		out_printf(remark(&remarks), "%" PRIu64 " call%s", node->calls,
+		out_printf(next_extra(&extras), "%" PRIu64 " call%s", node->calls,
 			   node->calls == 1 ? "" : "s");
 		if (node->call.kind == CALL_INTERRUPT && node->ticks)
-			describe_span(remark(&remarks), report->in, node->ticks);
+			describe_span(next_extra(&extras), report->in, node->ticks);
 	}
 	if (node->period == 1)
-		out_printf(remark(&remarks), "%" PRIu64 " times", node->repeats + 1);
+		out_printf(next_extra(&extras), "%" PRIu64 " times", node->repeats + 1);
 	else if (node->period)
-		out_printf(remark(&remarks), "with the %u before it, %" PRIu64 " times",
+		out_printf(next_extra(&extras), "with the %u before it, %" PRIu64 " times",
 			   node->period - 1, node->repeats + 1);
-	if (remarks.any)
+	if (extras.any)
 		out_char(out, ')');
 }
 
@@ -80,7 +81,7 @@ static void print_node(struct out *out, const struct report *report, const struc
 		describe_address(out, call->fn, call->to);
 	else
 		describe_call(out, report->timeline, call);
-	print_remarks(out, report, node);
+	print_extras(out, report, node);
 	if (is_last_good(report, node))
 		print_pointer(out, "last good call from this site");
 	else if (is_first_run(report, node))
@@ -124,9 +125,9 @@ static void print_heading(struct out *out, const struct report *report)
 	out_printf(out, "\n%*s\n", TIME_WIDTH, time_heading(report->in));
 }
 
-static void print_stopper(struct out *out, const struct report *report, int depth)
+static void print_stop_frame(struct out *out, const struct report *report, int depth)
 {
-	const struct call *call = &report->focus->stopper.call;
+	const struct call *call = &report->focus->stop_frame.call;
 
 	describe_time(out, report->in, call->tsc, report->origin);
 	print_indent(out, '*', depth);
@@ -152,5 +153,5 @@ void print_path(struct out *out, const struct report *report)
 	}
 	print_omission(out, &tree->omitted);
 	if (report->focus->stopped)
-		print_stopper(out, report, stack_depth);
+		print_stop_frame(out, report, stack_depth);
 }

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A report for people. */
+#include "cli/output/terminal.h"
 #include "cli/report/death.h"
+#include "cli/report/print.h"
 #include "lib/base/parse.h"
-#include "lib/causes/report.h"
 
 #define BUILD_ID_SHOWN	6
 #define INSN_COLUMN	44
 #define SOURCE_COLUMN	72
 #define WRAP_COLUMN	84
-#define MAX_SUSPECTS	12
+#define MAX_CANDIDATES	12
 #define MAX_GAPS	4
 
 void print_title(struct out *out, const char *title)
@@ -79,36 +80,37 @@ static void print_kernel(struct out *out, const struct input *in)
 	out_char(out, '\n');
 }
 
-static void print_early_end(struct out *out, const struct report *report, const struct scene *scene)
+static void print_early_end(struct out *out, const struct report *report,
+			    const struct end_state *state)
 {
 	out_str(out, "ends early, at ");
-	print_ago(out, report, scene->track->tsc);
-	out_printf(out, ": %s", early_end_text(scene));
-	if (ptlog_stop_is_loan(scene->stop))
-		describe_borrower(out, report->in, scene->cpu, UINT64_MAX);
+	print_ago(out, report, state->track->tsc);
+	out_printf(out, ": %s", early_end_text(state));
+	if (ptlog_stop_is_loan(state->stop))
+		describe_borrower(out, report->in, state->cpu, UINT64_MAX);
 }
 
-static void print_reach(struct out *out, const struct report *report)
+static void print_trace_end(struct out *out, const struct report *report)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 
 	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK)
-		out_str(out, has_stack(scene) ? "has the moment at which the task blocked" :
+		out_str(out, has_stack(state) ? "has the moment at which the task blocked" :
 						"lacks the moment at which the task blocked");
-	else if (scene->reach == REACH_FREEZE)
+	else if (state->end == END_FREEZE)
 		out_printf(out, "goes up to the %s", reaches_fault(report) ? "fault" : "freeze");
-	else if (scene->reach == REACH_END)
+	else if (state->end == END_RUNNING)
 		out_str(out, input_is_frozen(report->in) ? "runs on past the freeze" :
 							   "read to its end");
-	else if (scene->reach == REACH_UNSEEN)
+	else if (state->end == END_UNSEEN)
 		out_str(out, "does not show the fault");
-	else if (scene->track)
-		print_early_end(out, report, scene);
-	else if (no_trace_text(report->in, scene->cpu) && scene->reach == REACH_NO_TRACE)
-		out_printf(out, "none of this CPU: %s", no_trace_text(report->in, scene->cpu));
+	else if (state->track)
+		print_early_end(out, report, state);
+	else if (no_trace_text(report->in, state->cpu) && state->end == END_NO_TRACE)
+		out_printf(out, "none of this CPU: %s", no_trace_text(report->in, state->cpu));
 	else
 		out_printf(out, "none of this CPU%s",
-			   scene->reach == REACH_NO_RECORD ? ", whose record is damaged" : "");
+			   state->end == END_NO_RECORD ? ", whose record is damaged" : "");
 }
 
 static void print_coverage(struct out *out, const struct report *report)
@@ -117,7 +119,7 @@ static void print_coverage(struct out *out, const struct report *report)
 	u64 resolution = track ? clock_resolution(track->stream) : 0;
 
 	out_str(out, "Trace      ");
-	print_reach(out, report);
+	print_trace_end(out, report);
 	if (covered_ticks(report)) {
 		out_printf(out, "; every %s covers the last ",
 			   is_program(report->in) ? "thread" : "CPU");
@@ -143,16 +145,18 @@ static void print_insn(struct out *out, const struct report *report, const struc
 	const struct fault *fault = &report->fault;
 	u64 start = out_offset(out), tsc = report->focus->tsc;
 	const struct function *target = function_at(functions, 0, shown->insn.target, tsc);
-	const char *number = target ? strstr(shown->insn.text, " 0x") : NULL;
 
 	out_str(out, shown->addr == fault->site ? "> " : "  ");
 	describe_address(out, function_at(functions, 0, shown->addr, tsc), shown->addr);
 	pad_to(out, start + INSN_COLUMN);
 	/* A direct branch reads better with the name of its target. */
-	if (number && !strpbrk(shown->insn.text, "[,")) {
-		out_bytes(out, shown->insn.text, number + 1 - shown->insn.text);
-		if (role_of(target) == ROLE_RETPOLINE)
-			out_printf(out, "%s (retpoline)", retpoline_register(target));
+	if (target && shown->insn.operand == OPERAND_RELATIVE) {
+		enum x86_register reg = role_of(target) == FN_RETPOLINE ?
+					retpoline_register(target->symbol->name) : X86_NO_REGISTER;
+
+		out_bytes(out, shown->insn.text, shown->insn.target_column);
+		if (reg != X86_NO_REGISTER)
+			out_printf(out, "%s (retpoline)", x86_register_name(reg));
 		else if (function_begins_at(target, shown->insn.target))
 			describe_function(out, target, shown->insn.target);
 		else
@@ -169,7 +173,7 @@ static void print_insn(struct out *out, const struct report *report, const struc
 static void print_site(struct out *out, const struct report *report)
 {
 	const struct site_history *history = &report->history;
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 	const struct fault *fault = &report->fault;
 	bool is_hung = fault->reason == PTLOG_FREEZE_HUNG_TASK;
 
@@ -178,7 +182,7 @@ static void print_site(struct out *out, const struct report *report)
 	if (fault->expected) {
 		out_str(out, "  It should have returned to ");
 		describe_address(out, function_at(report->timeline->functions, 0, fault->expected,
-						  scene->tsc), fault->expected);
+						  state->tsc), fault->expected);
 		out_str(out, ".\n");
 	} else if (history->calls) {
 		out_printf(out, "  This site made %" PRIu64 " earlier call%s", history->calls,
@@ -189,14 +193,14 @@ static void print_site(struct out *out, const struct report *report)
 		out_str(out, history->calls > 1 && !history->varied ? ", the last at " : ", at ");
 		print_ago(out, report, history->last.tsc);
 		out_str(out, ".\n");
-	} else if (!fault->kind && fault->site != scene->ip && !is_hung) {
-		out_str(out, scene->asleep ? "  It sleeps in " :
-			     scene->recorded ? "  It had got to " : "  The trace ends at ");
-		describe_address(out, scene->fn, scene->ip);
+	} else if (!fault->kind && fault->site != state->ip && !is_hung) {
+		out_str(out, state->asleep ? "  It sleeps in " :
+			     state->recorded ? "  It had got to " : "  The trace ends at ");
+		describe_address(out, state->fn, state->ip);
 		out_str(out, ".\n");
 	}
 	if (fault->stuck_ticks) {
-		out_str(out, scene->spinning ? "  It was spinning, and had" : "  It had");
+		out_str(out, state->spinning ? "  It was spinning, and had" : "  It had");
 		out_str(out, is_hung ? " been blocked for " : " not returned for at least ");
 		describe_span(out, report->in, fault->stuck_ticks);
 		out_str(out, ".\n");
@@ -205,15 +209,15 @@ static void print_site(struct out *out, const struct report *report)
 
 static void print_focus(struct out *out, const struct report *report)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 
-	if (scene->cpu < 0)
+	if (state->cpu < 0)
 		return;
-	print_title(out, scene->asleep ? "Asleep, last on " : is_program(report->in) ? "In " : "");
-	say_cpu(out, report->in, scene->cpu);
-	if (scene->who && !is_program(report->in))
-		out_printf(out, ", task %s (pid %u)", scene->who->comm, scene->who->pid);
-	if (never_answered(report->in, scene->cpu) && !scene->asleep)
+	print_title(out, state->asleep ? "Asleep, last on " : is_program(report->in) ? "In " : "");
+	say_cpu(out, report->in, state->cpu);
+	if (state->who && !is_program(report->in))
+		out_printf(out, ", task %s (pid %u)", state->who->comm, state->who->pid);
+	if (never_answered(report->in, state->cpu) && !state->asleep)
 		out_str(out, ", which did not answer the freeze");
 	out_char(out, '\n');
 	print_site(out, report);
@@ -221,20 +225,20 @@ static void print_focus(struct out *out, const struct report *report)
 
 static void print_way_in_lost(struct out *out, const struct report *report)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 
 	print_title(out, "The way in is lost:");
 	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK) {
-		out_str(out, has_stack(scene) ?
+		out_str(out, has_stack(state) ?
 			" the trace that is left of this sleep begins too late.\n" :
 			" no ring and no excerpt still has the start of this sleep.\n");
 		return;
 	}
-	if (scene->track->gap_tsc) {
+	if (state->track->gap_tsc) {
 		out_str(out, " it lies in a gap of the trace, or before one.\n");
 		return;
 	}
-	if (scene->track->cut) {
+	if (state->track->cut) {
 		out_str(out, " the CPU was stuck for longer than this report reads back.\n");
 		out_str(out, "  ptlog calls reads the whole ring.\n");
 		return;
@@ -246,15 +250,15 @@ static void print_way_in_lost(struct out *out, const struct report *report)
 	}
 	out_str(out, "  To keep the callers, boot with ");
 	/* A loop that calls other functions, or writes no packets, is not what fills the ring. */
-	if (scene->fn && scene->looping)
+	if (state->fn && state->looping)
 		out_printf(out, "early_pt_skip=%s,\n  which leaves the loop out, or with ",
-			   scene->fn->symbol->name);
+			   state->fn->symbol->name);
 	out_str(out, "a larger early_pt_buf_len.\n");
 }
 
-static void print_suspects(struct out *out, const struct report *report)
+static void print_candidates(struct out *out, const struct report *report)
 {
-	size_t first = report->nr_suspects - min_t(size_t, report->nr_suspects, MAX_SUSPECTS);
+	size_t first = report->nr_candidates - min_t(size_t, report->nr_candidates, MAX_CANDIDATES);
 	char label[TASK_LABEL_MAX];
 	u64 start = 0;
 
@@ -262,21 +266,21 @@ static void print_suspects(struct out *out, const struct report *report)
 	out_printf(out, "%s that ran %s (candidates, not proof)", report->fault.module->name,
 		   report->history.calls ? "from the last good call on" :
 		   has_stack(report->focus) ? "last" : "last in the trace");
-	for (size_t i = first; i < report->nr_suspects; i++) {
-		const struct suspect *suspect = &report->suspects[i];
+	for (size_t i = first; i < report->nr_candidates; i++) {
+		const struct candidate *candidate = &report->candidates[i];
 
-		if (i == first || suspect->task_key != suspect[-1].task_key ||
-		    suspect->call.cpu != suspect[-1].call.cpu ||
+		if (i == first || candidate->task_key != candidate[-1].task_key ||
+		    candidate->call.cpu != candidate[-1].call.cpu ||
 		    out_offset(out) - start > WRAP_COLUMN) {
 			out_char(out, '\n');
 			start = out_offset(out);
-			describe_time(out, report->in, suspect->call.tsc, report->origin);
-			out_printf(out, "  CPU %d, %s: ", suspect->call.cpu,
-				   task_label(label, suspect->call.who));
+			describe_time(out, report->in, candidate->call.tsc, report->origin);
+			out_printf(out, "  CPU %d, %s: ", candidate->call.cpu,
+				   task_label(label, candidate->call.who));
 		} else {
 			out_str(out, ", ");
 		}
-		out_str(out, suspect->call.fn->name);
+		out_str(out, candidate->call.fn->name);
 	}
 	if (first)
 		out_printf(out, "\n  and %zu more before these", first);
@@ -325,7 +329,7 @@ void report_print(struct out *out, const struct report *report)
 	out_str(out, "Signature  ");
 	say_signature(out, report);
 	out_char(out, '\n');
-	print_sequels(out, report);
+	print_later_freezes(out, report);
 	if (in->has_kernel)
 		print_kernel(out, in);
 	if (!report->focus) {
@@ -338,8 +342,8 @@ void report_print(struct out *out, const struct report *report)
 	print_path(out, report);
 	if (report->fault.way_in_lost)
 		print_way_in_lost(out, report);
-	if (report->nr_suspects)
-		print_suspects(out, report);
+	if (report->nr_candidates)
+		print_candidates(out, report);
 	if (!report->spec->cpus)
 		print_other_cpus(out, report);
 	if (report->nr_gaps)

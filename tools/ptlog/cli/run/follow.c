@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/output/message.h"
 #include "cli/run/follow.h"
 #include "cli/run/proc.h"
 #include "cli/run/signals.h"

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/output/message.h"
 #include "cli/run/files.h"
 #include "cli/run/forward.h"
 #include "cli/run/launch.h"

@@ -4,6 +4,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "cli/output/message.h"
 #include "cli/run/log.h"
 #include "lib/base/out.h"
 

@@ -5,7 +5,8 @@
 #include "cli/run/snapshot.h"
 #include "cli/run/space.h"
 #include "lib/flow/flow.h"
-#include "lib/input/store.h"
+#include "lib/input/fill.h"
+#include "lib/session/session.h"
 
 /* Add a stream of @first, and of what @later has after that. */
 static void add_stream(struct input *in, const struct run_source *source,
@@ -117,7 +118,7 @@ static bool is_code(const struct process *process, u64 addr)
 /* A thread that stands where there is no code was sent there by its last branch. */
 static void find_wild_branch(struct input *in, struct death *death)
 {
-	struct decoder *decoder = decoder_new(&in->code, NULL, NULL);
+	struct decoder *decoder = decoder_new(&in->program.code, NULL, NULL);
 	struct pt_stream before = in->streams->pt;
 	const struct flow_event *events;
 	struct flow_event last = { };

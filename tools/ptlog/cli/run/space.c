@@ -9,7 +9,7 @@
 #include "cli/run/space.h"
 #include "lib/base/file.h"
 #include "lib/flow/flow.h"
-#include "lib/input/store.h"
+#include "lib/input/fill.h"
 
 #define DELETED		" (deleted)"
 
@@ -45,7 +45,7 @@ static const struct run_mapping *find_overlap(const struct run_mappings *list, u
 
 static int add_file(struct space *space, const struct run_mapping *mapping, const char *path)
 {
-	return input_add_elf(space->in, &(struct elf_spec){
+	return program_add_elf(&space->in->program, &(struct elf_spec){
 		.path = path,
 		.name = strrchr(mapping->path, '/') ? basename(mapping->path) : "vdso",
 		.map_start = mapping->start,
@@ -175,7 +175,7 @@ static void add_fileless(struct space *space)
 
 		copy.size = file_read_at(space->memory, data, PAGE_BYTES, copy.start);
 		copy.data = data;
-		code_map(in, &copy);
+		code_map(&in->program, &copy);
 	}
 }
 

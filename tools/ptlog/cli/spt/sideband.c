@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/output/message.h"
 #include "cli/spt/spt.h"
 #include "lib/base/file.h"
 #include "lib/base/parse.h"
@@ -28,7 +29,7 @@
 struct elf_spec *spt_add_elf(struct input_spec *spec, const char *word, struct arena *arena)
 {
 	struct elf_spec *elf = array_add(spec->elves, spec->nr_elves);
-	char *path = arena_copy(arena, word, strlen(word) + 1), *colon = strrchr(path, ':');
+	char *path = arena_strdup(arena, word), *colon = strrchr(path, ':');
 
 	elf->path = path;
 	if (!colon || !access(path, F_OK))

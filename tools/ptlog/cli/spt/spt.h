@@ -5,6 +5,7 @@
 
 #include "lib/base/out.h"
 #include "lib/input/input.h"
+#include "lib/session/session.h"
 
 /* Add the mappings and settings of a sideband file to @spec. Their names are kept in @arena. */
 int sideband_read(const char *path, struct input_spec *spec, struct arena *arena);

@@ -15,10 +15,8 @@ struct arena_block {
 
 static void *checked(void *memory)
 {
-	if (!memory) {
-		fail("no_memory", "out of memory");
-		exit(error_print());
-	}
+	if (!memory)
+		out_of_memory();
 	return memory;
 }
 
@@ -83,10 +81,9 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
 	size = round_up(size, sizeof(void *));
 	if (!arena->block || size > arena->left) {
-		struct arena_block *block;
+		struct arena_block *block = xcalloc(1, sizeof(*block) + max(size, ARENA_BLOCK));
 
 		arena->left = max(size, ARENA_BLOCK);
-		block = xcalloc(1, sizeof(*block) + arena->left);
 		block->previous = arena->block;
 		arena->block = block;
 	}
@@ -97,6 +94,11 @@ void *arena_alloc(struct arena *arena, size_t size)
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
 	return memcpy(arena_alloc(arena, size), data, size);
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return arena_copy(arena, text, strlen(text) + 1);
 }
 
 const char *arena_text(struct arena *arena, const char *text, size_t len)

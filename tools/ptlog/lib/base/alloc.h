@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Allocation that ends the program, with a message, when memory runs out.
+ * Allocation that never returns NULL: it calls out_of_memory(), which ends the scope.
  * Bound any size that comes from the input before passing it here.
  */
 #ifndef PTLOG_BASE_ALLOC_H
@@ -23,10 +23,10 @@ void *array_make_room(void *array, size_t nr, size_t size);
  */
 #define array_add(array, nr) ({						\
 	typeof(array) *array_ = &(array);				\
-	size_t index_ = (nr)++;						\
+	typeof(nr) *nr_ = &(nr);					\
 									\
-	*array_ = array_make_room(*array_, index_, sizeof(**array_));	\
-	*array_ + index_;						\
+	*array_ = array_make_room(*array_, *nr_, sizeof(**array_));	\
+	*array_ + (*nr_)++;						\
 })
 
 /* A list that grows with array_add(), and does not own its strings. */
@@ -52,6 +52,7 @@ struct arena {
 /* The memory is zeroed, and aligned for pointers. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);
+char *arena_strdup(struct arena *arena, const char *text);
 /* A string of at most @len bytes of untrusted @text, escaped. */
 const char *arena_text(struct arena *arena, const char *text, size_t len);
 void arena_free(struct arena *arena);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every file of the tool needs: the kernel's types and macros, errors and memory. */
+/* What every file of the tool needs: the kernel's types and macros, errors and allocation. */
 #ifndef PTLOG_BASE_BASE_H
 #define PTLOG_BASE_BASE_H
 
@@ -12,6 +12,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/error.h"
+#include "lib/base/scope.h"
 
 static inline bool is_kernel_address(u64 addr)
 {
@@ -23,5 +24,23 @@ static inline const char *name_of(const char * const *names, size_t nr, u32 valu
 {
 	return value < nr && names[value] ? names[value] : "unknown";
 }
+
+/*
+ * A binary search. @holds is a condition on the index @i, which is true for the
+ * first few of @nr elements and false for the rest. Yields how many it is true for.
+ */
+#define partition_point(i, nr, holds) ({		\
+	size_t low_ = 0, high_ = (nr);			\
+							\
+	while (low_ < high_) {				\
+		size_t i = low_ + (high_ - low_) / 2;	\
+							\
+		if (holds)				\
+			low_ = i + 1;			\
+		else					\
+			high_ = i;			\
+	}						\
+	low_;						\
+})
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Errors. Whoever knows the cause describes it with fail() and returns -1 or
- * NULL; callers pass that up, and main() prints the description once.
+ * NULL; callers pass that up. The description stays in the scope, for its owner.
  */
 #ifndef PTLOG_BASE_ERROR_H
 #define PTLOG_BASE_ERROR_H
@@ -13,11 +13,9 @@
 #define __printf(a, b)	__attribute__((format(printf, a, b)))
 #endif
 
-#define EXIT_USAGE	2
-
 /**
- * struct error - the latest failure of this thread
- * @code: a word such as "not_a_dump" that scripts may rely on; "usage" means status 2
+ * struct error - the latest failure in a scope
+ * @code: a word such as "not_a_dump" that scripts may rely on
  * @message: the cause
  * @remedy: what the user can do, or ""
  */
@@ -34,15 +32,6 @@ int remedy(const char *fmt, ...) __printf(1, 2);
 
 #define fail_usage(...)	fail("usage", __VA_ARGS__)
 
-/* Tell the user, on stderr, of something that does not stop the command. */
-void notice(const char *fmt, ...) __printf(1, 2);
-
 struct error *error_last(void);
-
-/* Name the program in messages; with @json, errors also go to stdout as JSON. */
-void error_setup(const char *program, bool json);
-
-/* Print the latest failure, and return the exit status that goes with it. */
-int error_print(void);
 
 #endif

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Buffered output, fast enough for a line per instruction. Writers check
- * nothing: a failure sticks in @error and is reported when the file is closed.
- * A failure on stdout ends the program at once: with success if the reader has
- * left, as "head" does.
+ * nothing: a failure sticks in @error, for whoever closes the file.
  */
 #ifndef PTLOG_BASE_OUT_H
 #define PTLOG_BASE_OUT_H
@@ -21,8 +19,8 @@
  * @flushed: how many bytes have left it
  * @fd: the file, or -1
  * @error: the errno of the first write that failed
- * @colour: whether out_colour() does anything
- * @keep_status: on stdout, the exit status is a result, which a reader that leaves must not change
+ * @on_error: if set, called when @error is
+ * @colour: the text may have escape sequences for colours
  */
 struct out {
 	char *pos;
@@ -31,34 +29,16 @@ struct out {
 	u64 flushed;
 	int fd;
 	int error;
+	void (*on_error)(struct out *out);
 	bool colour;
-	bool keep_status;
 };
-
-enum colour {
-	COLOUR_NONE,
-	COLOUR_BOLD,
-	COLOUR_DIM,
-	COLOUR_RED,
-	COLOUR_GREEN,
-	COLOUR_YELLOW,
-	COLOUR_BLUE,
-	COLOUR_CYAN,
-};
-
-struct out *out_stdout(void);
 
 /* With @fd -1 the bytes stay in memory, from @out->start to @out->pos. */
 void out_init(struct out *out, int fd);
 void out_flush(struct out *out);
-/*
- * Close the file once its bytes are safe: on the disk, or taken by the reader
- * of a pipe or socket. Returns 0, or the errno of the first failure.
- */
-int out_close(struct out *out);
-/* Write the rest of stdout, now that the exit status is settled. */
-void out_finish_stdout(void);
 void out_free(struct out *out);
+/* Free @out, which is in memory, and return its text as a string that the caller frees. */
+char *out_finish_string(struct out *out);
 void out_make_room(struct out *out, size_t size);
 
 /* Room for @size bytes. Write them with put_*(), then store the new end in @out->pos. */
@@ -122,6 +102,5 @@ static inline void out_hex(struct out *out, u64 value, unsigned int width)
 /* Untrusted text. The strings of a struct input are escaped already. */
 void out_text(struct out *out, const char *text);
 void out_printf(struct out *out, const char *fmt, ...) __printf(2, 3);
-void out_colour(struct out *out, enum colour colour);
 
 #endif

@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/output/terminal.h"
 #include "lib/base/base.h"
 #include "lib/base/packed.h"
 #include "lib/base/temp.h"
@@ -20,30 +19,28 @@
 #define FREE_BYTES	(256ULL << 20)
 #define MAX_RATIO	10000
 
-/* The function archive_NAME(). */
-#define LIB(name)	((typeof(archive_##name) *)dlsym(library, "archive_" #name))
-
-static void *library;
+/* The function archive_NAME(), for the struct packed that is called "packed". */
+#define LIB(name)	((typeof(archive_##name) *)dlsym(packed->library, "archive_" #name))
 
 /* The filter for zstd is the newest of the functions that are called here. */
-static int load_library(const char *name)
+static int load_library(struct packed *packed)
 {
-	if (!library)
-		library = dlopen(LIBARCHIVE, RTLD_LAZY);
-	if (library && LIB(read_support_filter_zstd))
+	/* It is never unloaded, so only the first of these calls is slow. */
+	packed->library = dlopen(LIBARCHIVE, RTLD_LAZY);
+	if (packed->library && LIB(read_support_filter_zstd))
 		return 0;
-	fail("unsupported", "%s may be packed, which takes libarchive to tell: %s", name,
+	fail("unsupported", "%s may be packed, which takes libarchive to tell: %s", packed->name,
 	     dlerror());
 	return remedy("install " LIBARCHIVE);
 }
 
 /* Where it was built without a codec, libarchive warns, and would run a program of that name. */
-static void support_filter(struct archive *archive, int (*support)(struct archive *))
+static void support_filter(struct packed *packed, int (*support)(struct archive *))
 {
 	struct archive *trial = LIB(read_new)();
 
 	if (support(trial) == ARCHIVE_OK)
-		support(archive);
+		support(packed->archive);
 	LIB(read_free)(trial);
 }
 
@@ -82,11 +79,11 @@ static int start(struct packed *packed, const void *data, size_t size, bool arch
 	struct archive *archive = LIB(read_new)();
 
 	packed->archive = archive;
-	support_filter(archive, LIB(read_support_filter_bzip2));
-	support_filter(archive, LIB(read_support_filter_gzip));
-	support_filter(archive, LIB(read_support_filter_lz4));
-	support_filter(archive, LIB(read_support_filter_xz));
-	support_filter(archive, LIB(read_support_filter_zstd));
+	support_filter(packed, LIB(read_support_filter_bzip2));
+	support_filter(packed, LIB(read_support_filter_gzip));
+	support_filter(packed, LIB(read_support_filter_lz4));
+	support_filter(packed, LIB(read_support_filter_xz));
+	support_filter(packed, LIB(read_support_filter_zstd));
 	LIB(read_support_format_raw)(archive);
 	if (archives) {
 		LIB(read_support_format_tar)(archive);
@@ -104,7 +101,7 @@ static int open_either(struct packed *packed, const void *data, size_t size)
 {
 	int status, format;
 
-	if (load_library(packed->name))
+	if (load_library(packed))
 		return -1;
 	status = start(packed, data, size, true);
 	/* Zeros are an empty tar file, and also how a machine's memory may begin. */
@@ -166,6 +163,19 @@ size_t packed_read(struct packed *packed, void *buf, size_t size)
 	return got;
 }
 
+int packed_peek(const char *name, int fd, void *head, size_t size, enum packing *packing)
+{
+	struct packed packed;
+
+	if (packed_open(&packed, name, fd))
+		return -1;
+	*packing = packed.packing;
+	if (packed.packing == PACKING_COMPRESSED)
+		packed_read(&packed, memset(head, 0, size), size);
+	packed_close(&packed);
+	return 0;
+}
+
 u64 packed_limit(u64 size)
 {
 	return FREE_BYTES + min(size, UINT64_MAX / 2 / MAX_RATIO) * MAX_RATIO;
@@ -183,8 +193,9 @@ static ssize_t read_within_room(void *ctx, void *buf, size_t size)
 		return remedy("if it is a dump all the same, unpack it first");
 	}
 	*packed->room -= got;
-	if (!fstat(packed->fd, &st))
-		progress("unpacking", LIB(filter_bytes)(packed->archive, -1), st.st_size);
+	if (!fstat(packed->fd, &st) &&
+	    !progress("unpacking", LIB(filter_bytes)(packed->archive, -1), st.st_size))
+		return -1;
 	return got;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Compressed files and archives, through libarchive. For one thread at a time. */
+/* Compressed files and archives, through libarchive. */
 #ifndef PTLOG_BASE_PACKED_H
 #define PTLOG_BASE_PACKED_H
 
@@ -18,17 +18,19 @@ enum packing {
  * @member: in an archive, the path of the regular file that is being read; NULL after the last
  * @damage: libarchive's words for why the bytes ended early, or ""
  * @name: for messages
- * @archive: private
- * @entry: private
- * @fd: private
- * @done: private; how many bytes of this member have been read
- * @room: private
+ * @library: libarchive, as dlopen() gives it
+ * @archive: its reader
+ * @entry: its description of the member
+ * @fd: the file, or -1 if the bytes are in memory
+ * @done: how many bytes of this member have been read
+ * @room: during packed_copy(), how many more bytes may be unpacked
  */
 struct packed {
 	enum packing packing;
 	const char *member;
 	char damage[128];
 	const char *name;
+	void *library;
 	struct archive *archive;
 	struct archive_entry *entry;
 	int fd;
@@ -48,6 +50,12 @@ void packed_close(struct packed *packed);
 void packed_next(struct packed *packed);
 /* The next bytes, unpacked: fewer than @size only at the end, or with @packed->damage. */
 size_t packed_read(struct packed *packed, void *buf, size_t size);
+
+/*
+ * Fill @head with the first bytes of the compressed file @fd, unpacked, and pad it
+ * with zeros. It is left alone if @fd is not compressed, which @packing tells.
+ */
+int packed_peek(const char *name, int fd, void *head, size_t size, enum packing *packing);
 
 /* The most that a packed file of @size bytes may hold. No dump compresses better. */
 u64 packed_limit(u64 size);

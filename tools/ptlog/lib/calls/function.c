@@ -1,76 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the function at an address, and tells its role from its name. */
-#include <fnmatch.h>
-
 #include "lib/calls/function.h"
 #include "lib/program/demangle.h"
 
-#define PADDING_PREFIX	"__pfx_"
-
-static const char *const retpolines[] = {
-	"__x86_indirect_*", "__llvm_retpoline_*", NULL
-};
-
-static const char *const thunks[] = {
-	"*_return_thunk", "srso_*safe_ret", "__SCT__*", "__static_call_return", "__fentry__",
-	"*@plt", NULL
-};
-
-static const char *const return_hooks[] = {
-	"return_to_handler", "arch_rethook_trampoline", NULL
-};
-
-static const char *const tracers[] = {
-	"ftrace_trampoline", "ftrace_caller*", "ftrace_regs_caller*", "bpf_trampoline_*", NULL
-};
-
-static const char *const switches[] = { "__switch_to", NULL };
-
-static const char *const interrupts[] = {
-	"asm_exc_*", "asm_sysvec_*", "asm_*_interrupt", "*_entries_start",
-	"early_idt_handler_array", NULL
-};
-
-static const char *const syscalls[] = {
-	"entry_SYSCALL_64", "entry_SYS*_compat", "asm_int80_emulation", NULL
-};
-
-static const char *const guest_entries[] = { "intel_pt_guest_enter", NULL };
-
-static const char *const guest_exits[] = { "intel_pt_guest_exit", NULL };
-
-static const char *const starts[] = { "ret_from_fork_asm", "_start", NULL };
-
-static const char *const *const role_patterns[] = {
-	[ROLE_THUNK]		= thunks,
-	[ROLE_RETPOLINE]	= retpolines,
-	[ROLE_RETURN_HOOK]	= return_hooks,
-	[ROLE_TRACER]		= tracers,
-	[ROLE_SWITCH]		= switches,
-	[ROLE_INTERRUPT]	= interrupts,
-	[ROLE_SYSCALL]		= syscalls,
-	[ROLE_GUEST_ENTRY]	= guest_entries,
-	[ROLE_GUEST_EXIT]	= guest_exits,
-	[ROLE_START]		= starts,
-};
-
-bool function_matches(const struct function *fn, const char *const *patterns)
+static enum function_class find_role(const struct function *fn)
 {
-	for (; fn && *patterns; patterns++)
-		if (!fnmatch(*patterns, fn->symbol->name, 0))
-			return true;
-	return false;
-}
+	static const u8 roles[] = {
+		FN_THUNK, FN_RETPOLINE, FN_RETURN_HOOK, FN_TRACER, FN_SWITCH, FN_INTERRUPT,
+		FN_SYSCALL, FN_GUEST_ENTRY, FN_GUEST_EXIT, FN_START,
+	};
 
-static enum role find_role(const struct function *fn)
-{
-	for (size_t role = ROLE_THUNK; role < ARRAY_SIZE(role_patterns); role++)
-		if (function_matches(fn, role_patterns[role]))
-			return role;
-	return ROLE_PLAIN;
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
+		if (function_is(fn, roles[i]))
+			return roles[i];
+	return FN_NONE;
 }
-
-static const struct function *function_of(struct functions *table, const struct symbol *symbol);
 
 /* The compiler moves the unlikely paths of "name" to "name.cold". */
 static const struct function *find_whole(struct functions *table, const struct function *part)
@@ -83,15 +27,15 @@ static const struct function *find_whole(struct functions *table, const struct f
 		return part;
 	stem = xasprintf("%.*s", (int)(suffix - name), name);
 	do {
-		symbol = symbols_named(&table->in->symbols, stem, symbol);
+		symbol = symbols_named(&table->in->program.symbols, stem, symbol);
 	} while (symbol && symbol->module != part->symbol->module);
 	free(stem);
 	return symbol ? function_of(table, symbol) : part;
 }
 
-static const struct function *function_of(struct functions *table, const struct symbol *symbol)
+const struct function *function_of(struct functions *table, const struct symbol *symbol)
 {
-	struct function *fn = &table->all[symbol - table->in->symbols.all];
+	struct function *fn = &table->all[symbol - table->in->program.symbols.all];
 
 	if (fn->symbol)
 		return fn;
@@ -100,13 +44,13 @@ static const struct function *function_of(struct functions *table, const struct 
 	fn->module = symbol->module;
 	fn->addr = symbol->addr;
 	fn->size = symbol->size;
-	fn->name = demangle(&table->arena, symbol->name);
+	fn->name = demangle(table->in->program.demangler, symbol->name);
 	fn->name_len = strlen(fn->name);
 	fn->label = fn->name;
 	if (symbol->module) {
 		char *label = xasprintf("%s [%s]", fn->name, symbol->module->name);
 
-		fn->label = arena_copy(&table->arena, label, strlen(label) + 1);
+		fn->label = arena_strdup(&table->arena, label);
 		free(label);
 	}
 	fn->label_len = strlen(fn->label);
@@ -130,10 +74,10 @@ static noinline const struct function *look_up(struct functions *table, size_t s
 {
 	const struct symbol *symbol = input_symbol(table->in, cr3, addr, tsc);
 
-	if (symbol && !strncmp(symbol->name, PADDING_PREFIX, strlen(PADDING_PREFIX)))
+	if (symbol && name_in_class(symbol->name, FN_PADDING))
 		symbol = input_symbol(table->in, cr3, symbol->addr + symbol->size, tsc) ?: symbol;
 	/* Another address space may have one there. */
-	if (!symbol && table->in->code.per_cr3 && !is_kernel_address(addr))
+	if (!symbol && table->in->program.code.per_cr3 && !is_kernel_address(addr))
 		return NULL;
 	table->cache[slot].addr = addr;
 	table->cache[slot].function = symbol ? function_of(table, symbol) : NULL;
@@ -142,7 +86,7 @@ static noinline const struct function *look_up(struct functions *table, size_t s
 
 const struct function *function_at(struct functions *table, u64 cr3, u64 addr, u64 tsc)
 {
-	size_t slot = addr * GOLDEN_RATIO >> (64 - FUNCTION_CACHE_BITS);
+	size_t slot = hash_u64(addr, FUNCTION_CACHE_BITS);
 	const struct function *fn = table->cache[slot].function;
 
 	if (likely(table->cache[slot].addr == addr && still_there(module_of(fn), cr3, tsc)))
@@ -156,7 +100,7 @@ struct functions *functions_new(const struct input *in)
 
 	table->in = in;
 	out_init(&table->scratch, -1);
-	table->all = xcalloc(in->symbols.nr + 1, sizeof(*table->all));
+	table->all = xcalloc(in->program.symbols.nr + 1, sizeof(*table->all));
 	return table;
 }
 
@@ -164,7 +108,7 @@ void functions_free(struct functions *table)
 {
 	arena_free(&table->arena);
 	out_free(&table->scratch);
-	free(table->sites);
+	hash_table_free(&table->sites);
 	free(table->all);
 	free(table);
 }

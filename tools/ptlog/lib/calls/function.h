@@ -3,22 +3,10 @@
 #ifndef PTLOG_CALLS_FUNCTION_H
 #define PTLOG_CALLS_FUNCTION_H
 
+#include "lib/base/hash_table.h"
 #include "lib/base/out.h"
 #include "lib/input/input.h"
-
-enum role {
-	ROLE_PLAIN,
-	ROLE_THUNK,		/* passes a branch on, and is no function of its own */
-	ROLE_RETPOLINE,		/* a thunk whose RET is an indirect branch */
-	ROLE_RETURN_HOOK,	/* a tracer has put it in place of a return address */
-	ROLE_TRACER,		/* may return to a live patch, or for the function that called it */
-	ROLE_SWITCH,		/* is entered by one task and returns to another */
-	ROLE_INTERRUPT,		/* where an interrupt or exception enters the kernel */
-	ROLE_SYSCALL,		/* where a system call does */
-	ROLE_GUEST_ENTRY,	/* turns the trace off for a virtual machine */
-	ROLE_GUEST_EXIT,	/* turns it on again, for the same caller */
-	ROLE_START,		/* the first code of a task or a program */
-};
+#include "lib/linux/function_names.h"
 
 /**
  * struct function - a symbol that the trace has reached
@@ -30,7 +18,7 @@ enum role {
  * @name: that of @symbol, demangled
  * @label: "name" or "name [module]", as an oops writes it
  * @label_len: its length
- * @role: an &enum role
+ * @role: its &enum function_class, of those that change how a stack is followed; or FN_NONE
  * @whole: the function of which this is the cold part, or else itself
  * @table: the one that it is in
  */
@@ -48,8 +36,6 @@ struct function {
 	struct functions *table;
 };
 
-/* A product with this has well-mixed upper bits, which makes a hash. */
-#define GOLDEN_RATIO		0x9e3779b97f4a7c15ULL
 #define FUNCTION_CACHE_BITS	14
 
 /**
@@ -57,9 +43,8 @@ struct function {
  * @in: the input
  * @all: one for each symbol, filled when it is first met
  * @arena: their names and labels, and the sites
- * @sites: a hash table for site_at(), with at least twice the room
- * @site_bits: it has 1 << @site_bits slots
- * @nr_sites: how many are taken
+ * @sites: for site_at(), by address
+ * @has_source: one of them has source lines
  * @scratch: for site_print()
  * @cache: recent answers, by a hash of the address; NULL if no function ever held it
  */
@@ -67,9 +52,8 @@ struct functions {
 	const struct input *in;
 	struct function *all;
 	struct arena arena;
-	struct site **sites;
-	unsigned int site_bits;
-	size_t nr_sites;
+	struct hash_table sites;
+	bool has_source;
 	struct out scratch;
 	struct {
 		u64 addr;
@@ -80,6 +64,7 @@ struct functions {
 struct functions *functions_new(const struct input *in);
 void functions_free(struct functions *table);
 
+const struct function *function_of(struct functions *table, const struct symbol *symbol);
 /* The function that held @addr at @tsc, or NULL. */
 const struct function *function_at(struct functions *table, u64 cr3, u64 addr, u64 tsc);
 
@@ -89,9 +74,9 @@ static inline size_t function_index(const struct functions *table, const struct 
 	return fn - table->all;
 }
 
-static inline enum role role_of(const struct function *fn)
+static inline enum function_class role_of(const struct function *fn)
 {
-	return fn ? fn->role : ROLE_PLAIN;
+	return fn ? fn->role : FN_NONE;
 }
 
 static inline bool function_holds(const struct function *fn, u64 addr)
@@ -115,7 +100,9 @@ static inline const struct module *module_of(const struct function *fn)
 	return fn ? fn->module : NULL;
 }
 
-/* Whether its name fits one of the shell patterns in @patterns, which ends with NULL. */
-bool function_matches(const struct function *fn, const char *const *patterns);
+static inline bool function_is(const struct function *fn, enum function_class class)
+{
+	return fn && name_in_class(fn->symbol->name, class);
+}
 
 #endif

@@ -1,68 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/calls/site.h"
-#include "lib/input/store.h"
+#include "lib/input/input.h"
 #include "lib/program/demangle.h"
 
-#define FIRST_BITS	10
 #define MAX_LINES	256
 
-static struct site **find_slot(const struct functions *table, const struct function *fn, u64 addr)
+static u64 key_of(const void *site)
 {
-	size_t slot = addr * GOLDEN_RATIO >> (64 - table->site_bits);
-
-	for (;; slot++) {
-		struct site **site = &table->sites[slot & ((1UL << table->site_bits) - 1)];
-
-		if (!*site || ((*site)->addr == addr && (*site)->fn == fn))
-			return site;
-	}
-}
-
-static void grow(struct functions *table)
-{
-	size_t nr_slots = table->sites ? 1UL << table->site_bits : 0;
-	struct site **old = table->sites;
-
-	table->site_bits = old ? table->site_bits + 1 : FIRST_BITS;
-	table->sites = xcalloc(1UL << table->site_bits, sizeof(*table->sites));
-	for (size_t i = 0; i < nr_slots; i++) {
-		if (old[i])
-			*find_slot(table, old[i]->fn, old[i]->addr) = old[i];
-	}
-	free(old);
+	return ((const struct site *)site)->addr;
 }
 
 static noinline struct site *add_site(struct input *in, const struct function *fn, u64 addr)
 {
 	struct functions *table = fn->table;
 	struct source_line lines[MAX_LINES];
-	size_t nr = input_source(in, fn->symbol, addr, lines, MAX_LINES);
+	size_t nr = program_source(&in->program, fn->symbol, addr, lines, MAX_LINES);
 	struct site *site = arena_alloc(&table->arena, sizeof(*site) + nr * sizeof(*lines));
 
 	site->addr = addr;
 	site->fn = fn;
 	site->nr_lines = nr;
 	memcpy(site->lines, lines, nr * sizeof(*lines));
-	if (2 * ++table->nr_sites > 1UL << table->site_bits)
-		grow(table);
-	*find_slot(table, fn, addr) = site;
+	table->has_source |= nr > 0;
+	hash_table_add(&table->sites, site, key_of);
 	return site;
 }
 
 struct site *site_at(struct input *in, const struct function *fn, u64 addr)
 {
-	struct site *site = fn->table->sites ? *find_slot(fn->table, fn, addr) : NULL;
+	struct site *site;
 
-	return site ?: add_site(in, fn, addr);
+	hash_for_each_possible(site, &fn->table->sites, addr) {
+		if (site->addr == addr && site->fn == fn)
+			return site;
+	}
+	return add_site(in, fn, addr);
 }
 
 void sites_explain(struct input *in, const struct functions *table)
 {
-	for (size_t i = 0; table->sites && i < 1UL << table->site_bits; i++) {
-		if (table->sites[i] && table->sites[i]->nr_lines)
-			return;
-	}
-	if (table->sites)
+	if (table->sites.nr && !table->has_source)
 		input_note(in, "no_source",
 			   "no debug information was found for this code; add its file or folder with -e");
 }
@@ -71,7 +48,7 @@ const char *site_function(const struct site *site, size_t line)
 {
 	if (line + 1 == site->nr_lines)
 		return site->fn->name;
-	return demangle(&site->fn->table->arena, site->lines[line].function);
+	return demangle(site->fn->table->in->program.demangler, site->lines[line].function);
 }
 
 void site_print(struct out *out, const struct site *site, struct rendering *rendering,

@@ -19,7 +19,7 @@ struct rendering {
  * @json: for json_place()
  * @verdict: for select_call(); 0 at first
  * @nr_lines: how many @lines there are; 0 without debug information
- * @lines: as input_source() gives them
+ * @lines: as program_source() gives them
  */
 struct site {
 	u64 addr;

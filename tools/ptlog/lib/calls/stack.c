@@ -251,7 +251,7 @@ void stack_jump(struct track *track, const struct branch *branch)
 
 static bool start_afresh(struct track *track, u64 addr, const struct function *fn)
 {
-	if (role_of(fn) != ROLE_START || !function_begins_at(fn, addr))
+	if (role_of(fn) != FN_START || !function_begins_at(fn, addr))
 		return false;
 	stack_close(track, 0);
 	open_running(track, addr, fn);
@@ -271,8 +271,8 @@ static bool is_certain(const struct task *task, long index)
 static bool may_divert(const struct task *task, const struct frame *caller)
 {
 	/* A signal handler goes on to sigreturn. */
-	return caller && (is_entry(caller) || role_of(task_top(task)->call.fn) == ROLE_TRACER ||
-			  role_of(caller->call.fn) == ROLE_TRACER);
+	return caller && (is_entry(caller) || role_of(task_top(task)->call.fn) == FN_TRACER ||
+			  role_of(caller->call.fn) == FN_TRACER);
 }
 
 void stack_return(struct track *track, const struct branch *branch)
@@ -295,7 +295,7 @@ void stack_return(struct track *track, const struct branch *branch)
 		if (match < caller && is_certain(task, match) && !may_divert(task, frame))
 			open_branch(track, CALL_STRAY, branch, frame->ret);
 		stack_close_matched(track, match);
-	} else if (role_of(branch->fn) == ROLE_RETURN_HOOK ||
+	} else if (role_of(branch->fn) == FN_RETURN_HOOK ||
 		   (may_divert(task, frame) && (is_entry(frame) || is_certain(task, caller)))) {
 		stack_jump(track, branch);
 	} else if (!frame || !is_certain(task, caller)) {
@@ -418,11 +418,11 @@ void stack_resume(struct track *track, u64 addr)
 	}
 
 	track->branch.transit = TRANSIT_NONE;
-	if (role_of(fn) == ROLE_SYSCALL && begins) {
+	if (role_of(fn) == FN_SYSCALL && begins) {
 		leave_kernel(track, 0);
 		call.kind = CALL_SYSCALL;
 		stack_open(track, &call, 0);
-	} else if (role_of(fn) == ROLE_INTERRUPT && (begins || track->gap == GAP_NONE ||
+	} else if (role_of(fn) == FN_INTERRUPT && (begins || track->gap == GAP_NONE ||
 						     track->gap == GAP_FILTERED) && track->ip) {
 		call.kind = CALL_INTERRUPT;
 		stack_open(track, &call, 0);

@@ -102,7 +102,7 @@ static void turn_to(struct track *track, const struct ptlog_task *who)
 	track->task = task;
 	task->cpu = track_cpu(track);
 	/* It may have run meanwhile on a CPU whose trace does not have that time. */
-	if (!who || (who->pid && task->left_tsc < timeline->blind_until))
+	if (!who || (who->pid && task->left_tsc < timeline->unseen_until))
 		stack_doubt(task);
 	track_tell(track, &(struct call){ .kind = CALL_SWITCH, .depth = task->floor });
 }
@@ -154,7 +154,7 @@ void switch_locate(struct track *track, u64 ip)
 	if (who)
 		turn_to(track, who);
 	next = upcoming(track);
-	track->switching = who && next && role_of(track_function(track, ip)) == ROLE_SWITCH &&
+	track->switching = who && next && role_of(track_function(track, ip)) == FN_SWITCH &&
 			   next->tsc - track->tsc < SWITCH_TICKS;
 }
 

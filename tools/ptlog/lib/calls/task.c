@@ -10,42 +10,35 @@ u64 task_key(const struct ptlog_task *who, int cpu)
 	return (who ? 1ULL : 2ULL) << 32 | (u32)cpu;
 }
 
-static struct task **find_slot(const struct timeline *timeline, u64 key)
+static u64 key_of(const void *task)
 {
-	size_t slot = key * GOLDEN_RATIO >> 32;
-
-	for (;; slot++) {
-		struct task **task = &timeline->by_key[slot & (timeline->nr_slots - 1)];
-
-		if (!*task || (*task)->key == key)
-			return task;
-	}
+	return ((const struct task *)task)->key;
 }
 
-static void grow(struct timeline *timeline)
+struct task *timeline_find_task(const struct timeline *timeline, u64 key)
 {
-	free(timeline->by_key);
-	timeline->nr_slots = timeline->nr_slots * 2 ?: 256;
-	timeline->by_key = xcalloc(timeline->nr_slots, sizeof(*timeline->by_key));
-	for (size_t i = 0; i < timeline->nr_tasks; i++)
-		*find_slot(timeline, timeline->tasks[i]->key) = timeline->tasks[i];
+	struct task *task;
+
+	hash_for_each_possible(task, &timeline->by_key, key) {
+		if (task->key == key)
+			return task;
+	}
+	return NULL;
 }
 
 struct task *timeline_task(struct timeline *timeline, const struct ptlog_task *who, int cpu)
 {
 	u64 key = task_key(who, cpu);
-	struct task **slot;
+	struct task *task = timeline_find_task(timeline, key);
 
-	if (timeline->nr_tasks * 4 >= timeline->nr_slots)
-		grow(timeline);
-	slot = find_slot(timeline, key);
-	if (!*slot) {
-		*slot = xcalloc(1, sizeof(**slot));
-		(*slot)->key = key;
-		(*slot)->index = timeline->nr_tasks;
-		(*slot)->cpu = cpu;
-		*array_add(timeline->tasks, timeline->nr_tasks) = *slot;
+	if (!task) {
+		task = xcalloc(1, sizeof(*task));
+		task->key = key;
+		task->index = timeline->nr_tasks;
+		task->cpu = cpu;
+		*array_add(timeline->tasks, timeline->nr_tasks) = task;
+		hash_table_add(&timeline->by_key, task, key_of);
 	}
-	(*slot)->who = who;
-	return *slot;
+	task->who = who;
+	return task;
 }

@@ -17,9 +17,9 @@ static void begin(struct branch *branch, const struct flow_event *event)
 static enum transit transit_into(const struct branch *branch, const struct flow_event *event)
 {
 	switch (role_of(branch->fn)) {
-	case ROLE_RETPOLINE:
+	case FN_RETPOLINE:
 		return TRANSIT_RETPOLINE;
-	case ROLE_THUNK:
+	case FN_THUNK:
 		/* A retpoline may take its own RET through the return thunk. */
 		if (branch->transit == TRANSIT_RETPOLINE && event->kind != FLOW_RETURN)
 			return TRANSIT_RETPOLINE;
@@ -66,12 +66,4 @@ bool thunk_disproved(struct branch *branch, const struct flow_event *event)
 		return false;
 	branch->transit = TRANSIT_NONE;
 	return true;
-}
-
-const char *retpoline_register(const struct function *fn)
-{
-	const char *last = strrchr(fn->symbol->name, '_') + 1;
-
-	/* The array of thunks has the address of its first. */
-	return strcmp(last, "array") ? last : "rax";
 }

@@ -50,9 +50,6 @@ bool thunk_follow(struct branch *branch, const struct flow_event *event,
 /* Whether @event, or NULL at the end, shows that unnamed code is no stub; @branch has arrived. */
 bool thunk_disproved(struct branch *branch, const struct flow_event *event);
 
-/* The register that the retpoline @fn branches through, such as "rax". */
-const char *retpoline_register(const struct function *fn);
-
 /* A call that only fills the return predictor, or reads its own address. None returns. */
 static inline bool is_dummy_call(const struct flow_event *event)
 {

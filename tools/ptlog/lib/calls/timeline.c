@@ -9,11 +9,12 @@
 /**
  * struct reader - feeds a track
  * @track: which
- * @pt: its stream, or @tail
+ * @pt: its stream, or @head or @tail
  * @options: of @flow
  * @flow: its events
  * @next: the first of them that it has not had
  * @end: the end of that batch
+ * @head: its stream up to a fatal signal
  * @tail: a copy of the end of its stream, if the stream itself was let go
  * @arena: what @tail points to
  */
@@ -24,6 +25,7 @@ struct reader {
 	struct flow *flow;
 	const struct flow_event *next;
 	const struct flow_event *end;
+	struct pt_stream head;
 	struct pt_stream tail;
 	struct arena arena;
 };
@@ -109,10 +111,24 @@ static u64 unbroken_since(const struct pt_stream *pt)
 	return tsc;
 }
 
-static void reader_open(struct reader *reader, struct track *track)
+static const struct pt_stream *get_stream(struct reader *reader, struct track *track)
 {
 	struct timeline *timeline = track->timeline;
 	const struct pt_stream *pt = input_stream_get(timeline->in, track->stream);
+	const struct death *death = timeline->in->process.death;
+
+	if (!timeline->options.until_signal || !death || death->cpu != pt->cpu ||
+	    death->trace_size >= pt->size)
+		return pt;
+	reader->head = *pt;
+	stream_truncate(&reader->head, death->trace_size);
+	return &reader->head;
+}
+
+static void reader_open(struct reader *reader, struct track *track)
+{
+	struct timeline *timeline = track->timeline;
+	const struct pt_stream *pt = get_stream(reader, track);
 	struct flow_options options = {
 		.level = FLOW_CALLS,
 		.begin = plan_track(track, pt),
@@ -123,10 +139,10 @@ static void reader_open(struct reader *reader, struct track *track)
 	track->wrapped = pt->wrapped;
 	track->unbroken_tsc = unbroken_since(pt);
 	if (track->cut || pt->wrapped)
-		timeline->blind_until = max(timeline->blind_until, chunk_time(pt, options.begin));
+		timeline->unseen_until = max(timeline->unseen_until, chunk_time(pt, options.begin));
 
 	if (timeline->in->nr_streams <= FEW_STREAMS)
-		options.threads = flow_default_threads();
+		options.threads = timeline->in->threads;
 	/* Unless most of it is wanted, only one whole stream is in memory at a time. */
 	if (options.begin > pt->size / 2) {
 		copy_tail(reader, pt, options.begin);
@@ -150,13 +166,14 @@ static void reader_open(struct reader *reader, struct track *track)
 
 static void reader_close(struct reader *reader)
 {
-	track_end(reader->track);
 	flow_close(reader->flow);
+	reader->flow = NULL;
 	if (!reader->tail.data)
 		input_stream_put(reader->track->timeline->in, reader->track->stream);
 	arena_free(&reader->arena);
 }
 
+/* At the end of the stream, it closes @reader and returns false. */
 static bool reader_refill(struct reader *reader)
 {
 	struct flow_options *options = &reader->options;
@@ -170,11 +187,16 @@ static bool reader_refill(struct reader *reader)
 		};
 		reader->track->blocks = true;
 		flow_close(reader->flow);
+		reader->flow = NULL;
 		reader->flow = flow_open(reader->track->timeline->decoder, reader->pt, options);
 		nr = flow_read(reader->flow, &reader->next);
 	}
-	if (nr)
+	if (nr) {
 		reader->end = reader->next + nr;
+	} else {
+		track_end(reader->track);
+		reader_close(reader);
+	}
 	return nr;
 }
 
@@ -183,7 +205,7 @@ static u64 next_time(const struct reader *reader)
 	return max(reader->next->tsc, reader->track->tsc);
 }
 
-/* Feed the events up to the time @limit. Returns whether there are more. */
+/* Feed the events up to the time @limit, or the end of their batch. Returns whether there are more. */
 static bool reader_feed(struct reader *reader, u64 limit)
 {
 	const struct timeline_options *options = &reader->track->timeline->options;
@@ -192,8 +214,8 @@ static bool reader_feed(struct reader *reader, u64 limit)
 		if (options->step)
 			options->step(options->ctx, reader->track, reader->next);
 		track_event(reader->track, reader->next++);
-		if (reader->next == reader->end && !reader_refill(reader))
-			return false;
+		if (reader->next == reader->end)
+			return reader_refill(reader);
 	} while (next_time(reader) <= limit);
 	return true;
 }
@@ -216,21 +238,32 @@ static void sift_down(struct reader **heap, size_t nr, size_t parent)
 	}
 }
 
-static void merge(struct reader **heap, size_t nr)
+bool timeline_advance(struct timeline *timeline)
 {
-	for (size_t i = nr / 2; i--;)
-		sift_down(heap, nr, i);
-	while (nr) {
-		u64 limit = ~0ULL;
+	struct reader **heap = timeline->heap;
+	u64 limit = ~0ULL;
 
-		for (size_t child = 1; child <= 2 && child < nr; child++)
-			limit = min(limit, next_time(heap[child]));
-		if (!reader_feed(heap[0], limit)) {
-			reader_close(heap[0]);
-			heap[0] = heap[--nr];
-		}
-		sift_down(heap, nr, 0);
+	if (!timeline->nr_reading)
+		return false;
+	for (size_t child = 1; child <= 2 && child < timeline->nr_reading; child++)
+		limit = min(limit, next_time(heap[child]));
+	if (!reader_feed(heap[0], limit))
+		heap[0] = heap[--timeline->nr_reading];
+	else if (next_time(heap[0]) <= limit)
+		return true;
+	sift_down(heap, timeline->nr_reading, 0);
+	return true;
+}
+
+/* Those of a pass that was left unfinished. */
+static void close_readers(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->in->nr_streams; i++) {
+		if (timeline->readers[i].flow)
+			reader_close(&timeline->readers[i]);
+		timeline->readers[i] = (struct reader){ };
 	}
+	timeline->nr_reading = 0;
 }
 
 static void forget_tasks(struct timeline *timeline)
@@ -240,11 +273,9 @@ static void forget_tasks(struct timeline *timeline)
 		free(timeline->tasks[i]);
 	}
 	free(timeline->tasks);
-	free(timeline->by_key);
+	hash_table_free(&timeline->by_key);
 	timeline->tasks = NULL;
-	timeline->by_key = NULL;
 	timeline->nr_tasks = 0;
-	timeline->nr_slots = 0;
 }
 
 /* Whether a CPU that was up has no stream here, so that tasks can have run unseen. */
@@ -262,31 +293,33 @@ static bool lacks_cpu(const struct input *in)
 	return false;
 }
 
-void timeline_run(struct timeline *timeline, const struct timeline_options *options)
+void timeline_start(struct timeline *timeline, const struct timeline_options *options)
 {
-	size_t nr_streams = timeline->in->nr_streams, nr = 0;
-	struct reader *readers = xcalloc(nr_streams + 1, sizeof(*readers));
-	struct reader **heap = xcalloc(nr_streams + 1, sizeof(*heap));
-
+	close_readers(timeline);
 	forget_tasks(timeline);
 	timeline->options = *options;
-	timeline->blind_until = lacks_cpu(timeline->in) ? ~0ULL : 0;
-	for (size_t i = 0; i < nr_streams; i++) {
+	timeline->unseen_until = lacks_cpu(timeline->in) ? ~0ULL : 0;
+	for (size_t i = 0; i < timeline->in->nr_streams; i++) {
+		struct reader *reader = &timeline->readers[i];
 		struct track *track = &timeline->tracks[i];
 
 		*track = (struct track){ .timeline = timeline };
 		track->stream = &timeline->in->streams[i];
 		track->task = timeline_task(timeline, stream_thread(track->stream),
 					    track_cpu(track));
-		reader_open(&readers[i], track);
-		if (reader_refill(&readers[i]))
-			heap[nr++] = &readers[i];
-		else
-			reader_close(&readers[i]);
+		reader_open(reader, track);
+		if (reader_refill(reader))
+			timeline->heap[timeline->nr_reading++] = reader;
 	}
-	merge(heap, nr);
-	free(heap);
-	free(readers);
+	for (size_t i = timeline->nr_reading / 2; i--;)
+		sift_down(timeline->heap, timeline->nr_reading, i);
+}
+
+void timeline_run(struct timeline *timeline, const struct timeline_options *options)
+{
+	timeline_start(timeline, options);
+	while (timeline_advance(timeline))
+		;
 }
 
 void timeline_unwind(struct timeline *timeline)
@@ -369,14 +402,19 @@ struct timeline *timeline_new(struct input *in)
 
 	timeline->in = in;
 	timeline->functions = functions_new(in);
-	timeline->decoder = decoder_new(&in->code, input_leaves, in);
+	timeline->decoder = decoder_new(&in->program.code, input_leaves, in);
 	timeline->tracks = xcalloc(in->nr_streams + 1, sizeof(*timeline->tracks));
+	timeline->readers = xcalloc(in->nr_streams, sizeof(*timeline->readers));
+	timeline->heap = xcalloc(in->nr_streams, sizeof(*timeline->heap));
 	return timeline;
 }
 
 void timeline_free(struct timeline *timeline)
 {
+	close_readers(timeline);
 	forget_tasks(timeline);
+	free(timeline->heap);
+	free(timeline->readers);
 	free(timeline->tracks);
 	decoder_free(timeline->decoder);
 	functions_free(timeline->functions);

@@ -28,6 +28,7 @@
  * @way_in: if set, for each stream 0 or a TSC. In spite of @tail, the stream is then decoded
  *	from the start of the excerpt, or of the ring, that has trace from that time on.
  * @no_excerpts: the other streams start after the last gap that follows an excerpt
+ * @until_signal: the stream of a thread that died ends at the signal, before any handler
  * @progress: as in &struct flow_options
  */
 struct timeline_options {
@@ -42,6 +43,7 @@ struct timeline_options {
 	u64 long_tail;
 	const u64 *way_in;
 	bool no_excerpts;
+	bool until_signal;
 	const char *progress;
 };
 
@@ -54,9 +56,11 @@ struct timeline_options {
  * @tracks: one for each of @in's streams
  * @tasks: by &task.index
  * @nr_tasks: how many
- * @by_key: a hash table of them, with four times the room
- * @nr_slots: its size, a power of two
- * @blind_until: up to this TSC, some CPU's trace is missing
+ * @by_key: the same, by &task.key
+ * @unseen_until: up to this TSC, some CPU's trace is missing
+ * @readers: during a pass, one for each track
+ * @heap: those of them that have more events, the earliest first
+ * @nr_reading: how many those are
  */
 struct timeline {
 	struct input *in;
@@ -66,9 +70,11 @@ struct timeline {
 	struct track *tracks;
 	struct task **tasks;
 	size_t nr_tasks;
-	struct task **by_key;
-	size_t nr_slots;
-	u64 blind_until;
+	struct hash_table by_key;
+	u64 unseen_until;
+	struct reader *readers;
+	struct reader **heap;
+	size_t nr_reading;
 };
 
 struct timeline *timeline_new(struct input *in);
@@ -76,11 +82,16 @@ void timeline_free(struct timeline *timeline);
 
 /* Forget the tasks of the pass before, and make another. Open frames stay open. */
 void timeline_run(struct timeline *timeline, const struct timeline_options *options);
+/* The same in steps, of at most a few thousand events each. False once the pass is over. */
+void timeline_start(struct timeline *timeline, const struct timeline_options *options);
+bool timeline_advance(struct timeline *timeline);
 /* After a pass: close the frames that are still open, and tell the visitor. */
 void timeline_unwind(struct timeline *timeline);
 
 /* The &task.key of @who on @cpu. @who may be NULL. */
 u64 task_key(const struct ptlog_task *who, int cpu);
+/* The task that has @key, or NULL. */
+struct task *timeline_find_task(const struct timeline *timeline, u64 key);
 /* The task @who on @cpu, which is made if it is new. @who may be NULL. */
 struct task *timeline_task(struct timeline *timeline, const struct ptlog_task *who, int cpu);
 

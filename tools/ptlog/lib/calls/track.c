@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns the events of one CPU into changes to the stack of the task that it runs. */
 #include "lib/calls/timeline.h"
+#include "lib/linux/vectors.h"
 
 /* A step back of more ticks than this is no rounding error: the earlier time was wrong. */
 #define MAX_STEP_BACK	(1 << 24)
@@ -57,10 +58,10 @@ static void on_return(struct track *track, const struct branch *branch)
 {
 	const struct frame *top = task_top(track->task);
 
-	if (top && role_of(top->call.fn) == ROLE_SWITCH)
+	if (top && role_of(top->call.fn) == FN_SWITCH)
 		switch_finish(track);
 	/* Its call was not traced, but its caller is the one on the stack. */
-	if (top && role_of(top->call.fn) == ROLE_GUEST_EXIT && top->confirmed)
+	if (top && role_of(top->call.fn) == FN_GUEST_EXIT && top->confirmed)
 		stack_close(track, track->task->nr_frames - 1);
 	else
 		stack_return(track, branch);
@@ -78,7 +79,7 @@ static void arrive(struct track *track)
 		stack_call(track, branch);
 	else
 		on_jump(track, branch);
-	if (unlikely(role_of(branch->fn) == ROLE_SWITCH) &&
+	if (unlikely(role_of(branch->fn) == FN_SWITCH) &&
 	    function_begins_at(branch->fn, branch->to))
 		switch_begin(track);
 }
@@ -90,7 +91,7 @@ static bool is_plain_return(const struct track *track, const struct flow_event *
 
 	return event->kind == FLOW_RETURN && !track->branch.transit && top && event->to &&
 	       top->ret == event->to && top->call.kind == CALL_NEAR &&
-	       role_of(top->call.fn) != ROLE_SWITCH;
+	       role_of(top->call.fn) != FN_SWITCH;
 }
 
 static void on_near_branch(struct track *track, const struct flow_event *event)
@@ -153,7 +154,7 @@ static bool waits_for_guest(const struct track *track)
 {
 	const struct frame *top = task_top(track->task);
 
-	return track->gap == GAP_GUEST && top && role_of(top->call.fn) == ROLE_GUEST_ENTRY;
+	return track->gap == GAP_GUEST && top && role_of(top->call.fn) == FN_GUEST_ENTRY;
 }
 
 static void on_gap(struct track *track, const struct flow_event *event)
@@ -181,7 +182,7 @@ static void on_gap(struct track *track, const struct flow_event *event)
 		stack_doubt(track->task);
 	track->branch.transit = TRANSIT_NONE;
 	track->task->paused_at = 0;
-	timeline->blind_until = max(timeline->blind_until, event->gap.end_tsc);
+	timeline->unseen_until = max(timeline->unseen_until, event->gap.end_tsc);
 	if (track->ip)
 		track->gap_tsc = max(track->tsc, event->gap.end_tsc);
 }
@@ -189,7 +190,6 @@ static void on_gap(struct track *track, const struct flow_event *event)
 /* The recorder stops its trace for a moment, within one function, to look at its ring. */
 static bool ends_look_at_ring(const struct track *track, u64 addr)
 {
-	static const char *const looks[] = { "pt_unit_peek*", NULL };
 	const struct frame *top = task_top(track->task);
 
 	if (track->stream->buffer.kind != PTLOG_BUFFER_RECORDER || track->gap || track->tracing ||
@@ -197,14 +197,14 @@ static bool ends_look_at_ring(const struct track *track, u64 addr)
 	    !same_function(top->call.fn, track_function(track, addr)))
 		return false;
 	/* Any other stop is a gap, if its entry is still there to say so. */
-	return journal_covers(track) || function_matches(top->call.fn, looks);
+	return journal_covers(track) || function_is(top->call.fn, FN_RING_PEEK);
 }
 
 static void leave_guest(struct track *track, u64 addr)
 {
 	struct call call = { .kind = CALL_RUNNING, .to = addr, .fn = track_function(track, addr) };
 
-	if (role_of(call.fn) != ROLE_GUEST_EXIT) {
+	if (role_of(call.fn) != FN_GUEST_EXIT) {
 		stack_resume(track, addr);
 		return;
 	}
@@ -316,5 +316,5 @@ void track_end(struct track *track)
 		arrive(track);
 	/* The CPU goes on, and any task may come and go there unseen. */
 	if (stop ? stop != PTLOG_STOP_OFFLINE : track_is_lost(track))
-		track->timeline->blind_until = ~0ULL;
+		track->timeline->unseen_until = ~0ULL;
 }

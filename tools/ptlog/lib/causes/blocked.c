@@ -25,7 +25,7 @@ static u64 find_block(const struct ptlog_freeze *hung, const struct input_stream
 	return 0;
 }
 
-u64 sleeper_time(const struct report *report, const struct input_stream *stream)
+u64 blocked_time(const struct report *report, const struct input_stream *stream)
 {
 	u32 reason = report->fault.reason;
 	u64 tsc = 0;
@@ -43,27 +43,25 @@ u64 sleeper_time(const struct report *report, const struct input_stream *stream)
 
 static struct task *find_task(const struct timeline *timeline, u64 pid)
 {
-	for (size_t i = 0; i < timeline->nr_tasks; i++) {
-		if (timeline->tasks[i]->key == pid && timeline->tasks[i]->nr_frames)
-			return timeline->tasks[i];
-	}
-	return NULL;
+	struct task *task = timeline_find_task(timeline, pid);
+
+	return task && task->nr_frames ? task : NULL;
 }
 
-static void take_sleeper(struct report *report, const struct task *task)
+static void take_blocked(struct report *report, const struct task *task)
 {
-	struct scene *scene = &report->sleeper;
+	struct end_state *state = &report->blocked;
 
-	scene_take_stack(scene, task, task->nr_frames);
-	scene->cpu = task->cpu;
-	for (size_t i = 0; i < report->nr_scenes; i++)
-		if (report->scenes[i].cpu == task->cpu)
-			scene->track = report->scenes[i].track;
-	scene->tsc = task->left_tsc;
-	scene->ip = task_top(task)->call.to;
-	scene->fn = task_top(task)->call.fn;
-	scene->asleep = true;
-	report->focus = scene;
+	take_stack(state, task, task->nr_frames);
+	state->cpu = task->cpu;
+	for (size_t i = 0; i < report->nr_states; i++)
+		if (report->states[i].cpu == task->cpu)
+			state->track = report->states[i].track;
+	state->tsc = task->left_tsc;
+	state->ip = task_top(task)->call.to;
+	state->fn = task_top(task)->call.fn;
+	state->asleep = true;
+	report->focus = state;
 }
 
 /* Whether the excerpt of the sleep at @tsc is what named @task last. */
@@ -81,7 +79,7 @@ static bool has_left_at(const struct task *task, const struct input_stream *stre
 {
 	u64 slack = switch_uncertainty(stream);
 
-	return task->cpu == stream->pt.cpu && role_of(task_top(task)->call.fn) == ROLE_SWITCH &&
+	return task->cpu == stream->pt.cpu && role_of(task_top(task)->call.fn) == FN_SWITCH &&
 	       (task->left_tsc + slack >= tsc || (!slack && is_of_excerpt(task, stream, tsc)));
 }
 
@@ -98,14 +96,14 @@ void focus_on_hung_task(struct report *report)
 		u64 tsc = find_block(in->cause, &in->streams[i]);
 
 		if (tsc && has_left_at(task, &in->streams[i], tsc)) {
-			take_sleeper(report, task);
+			take_blocked(report, task);
 			return;
 		}
 	}
-	report->sleeper = (struct scene){
-		.cpu = -1, .reach = REACH_NO_TRACE, .who = who, .asleep = true,
+	report->blocked = (struct end_state){
+		.cpu = -1, .end = END_NO_TRACE, .who = who, .asleep = true,
 	};
-	report->focus = &report->sleeper;
+	report->focus = &report->blocked;
 }
 
 /* Whether the switches of @stream show that @task has not run there since it left a CPU. */
@@ -133,9 +131,9 @@ static bool may_have_run(const struct timeline *timeline, const struct task *tas
 {
 	const struct input *in = timeline->in;
 
-	if (task->left_tsc >= timeline->blind_until)
+	if (task->left_tsc >= timeline->unseen_until)
 		return false;
-	if (timeline->blind_until == ~0ULL || in->version < 2)
+	if (timeline->unseen_until == ~0ULL || in->version < 2)
 		return true;
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		if (!has_stayed_away(in, &in->streams[i], task))
@@ -153,5 +151,5 @@ void focus_on_init(struct report *report)
 		return;
 	if (may_have_run(report->timeline, task))
 		stack_doubt(task);
-	take_sleeper(report, task);
+	take_blocked(report, task);
 }

@@ -36,20 +36,16 @@ static void mark_call(void *ctx, const struct call *call)
 		task_top(call->task)->mark = count_in_tick(ctx, call);
 }
 
-static bool is_idle(const struct scene *scene)
+static bool is_idle(const struct end_state *state)
 {
-	static const char *const idle[] = {
-		"do_idle", "*_idle", "*_idle_call", "cpuidle_*", "*safe_halt", "*idle_with_hints",
-		NULL
-	};
-	bool found = function_matches(scene->fn, idle);
+	bool found = function_is(state->fn, FN_IDLE);
 
-	if (scene->who && scene->who->pid)
+	if (state->who && state->who->pid)
 		return false;
-	for (size_t i = 0; i < scene->nr_frames; i++) {
-		if (scene->frames[i].call.kind == CALL_INTERRUPT)
+	for (size_t i = 0; i < state->nr_frames; i++) {
+		if (state->frames[i].call.kind == CALL_INTERRUPT)
 			return false;
-		found |= function_matches(scene->frames[i].call.fn, idle);
+		found |= function_is(state->frames[i].call.fn, FN_IDLE);
 	}
 	return found;
 }
@@ -67,105 +63,105 @@ static bool is_looping(const struct frame *frame, u64 insns)
 	return false;
 }
 
-u64 open_since(const struct scene *scene, const struct frame *frame)
+u64 open_since(const struct end_state *state, const struct frame *frame)
 {
-	u64 tsc = frame->stale ? max(frame->call.tsc, scene->track->gap_tsc) : frame->call.tsc;
+	u64 tsc = frame->stale ? max(frame->call.tsc, state->track->gap_tsc) : frame->call.tsc;
 
-	return tsc ? tsc + clock_resolution(scene->track->stream) : 0;
+	return tsc ? tsc + clock_resolution(state->track->stream) : 0;
 }
 
-void scene_take_stack(struct scene *scene, const struct task *task, size_t nr)
+void take_stack(struct end_state *state, const struct task *task, size_t nr)
 {
-	scene->who = scene->who ?: task->who;
-	scene->task_key = task->key;
-	scene->nr_frames = nr;
-	scene->frames = xcalloc(nr + 1, sizeof(*scene->frames));
+	state->who = state->who ?: task->who;
+	state->task_key = task->key;
+	state->nr_frames = nr;
+	state->frames = xcalloc(nr + 1, sizeof(*state->frames));
 	for (size_t i = 0; i < nr; i++)
-		scene->frames[i] = task->frames[i];
+		state->frames[i] = task->frames[i];
 }
 
-static void take_track(struct scene *scene, size_t nr_frames)
+static void take_track(struct end_state *state, size_t nr_frames)
 {
-	const struct track *track = scene->track;
+	const struct track *track = state->track;
 	const struct task *task = track->task;
 	u64 insns = task->cost.insns;
 
-	scene_take_stack(scene, task, nr_frames);
+	take_stack(state, task, nr_frames);
 	if (nr_frames < task->nr_frames) {
-		scene->stopped = true;
-		scene->stopper = task->frames[nr_frames];
-		scene->ip = scene->stopper.call.from ?: scene->ip;
-		scene->tsc = scene->stopper.call.tsc;
-		scene->spinning = scene->stopper.call.flags & CALL_F_SPINNING;
-		insns = scene->stopper.began.insns;
+		state->stopped = true;
+		state->stop_frame = task->frames[nr_frames];
+		state->ip = state->stop_frame.call.from ?: state->ip;
+		state->tsc = state->stop_frame.call.tsc;
+		state->spinning = state->stop_frame.call.flags & CALL_F_SPINNING;
+		insns = state->stop_frame.began.insns;
 	} else {
-		scene->ip = scene->recorded ? scene->ip : track->ip;
-		scene->tsc = track->tsc;
-		scene->spinning = track->spinning;
+		state->ip = state->recorded ? state->ip : track->ip;
+		state->tsc = track->tsc;
+		state->spinning = track->spinning;
 	}
-	scene->looping = nr_frames && is_looping(&scene->frames[nr_frames - 1], insns);
-	scene->spinning |= scene->looping;
+	state->looping = nr_frames && is_looping(&state->frames[nr_frames - 1], insns);
+	state->spinning |= state->looping;
 }
 
-static void take_record(const struct input *in, struct scene *scene)
+static void take_record(const struct input *in, struct end_state *state)
 {
-	size_t cpu = scene->cpu;
+	size_t cpu = state->cpu;
 
-	if (in->process.death && in->process.death->cpu == scene->cpu) {
-		scene->who = &in->process.death->task;
-		scene->ip = in->process.death->signal.ip;
+	if (in->process.death && in->process.death->cpu == state->cpu) {
+		state->who = &in->process.death->task;
+		state->ip = in->process.death->signal.ip;
 	} else if (in->cause && in->cause->cpu == cpu) {
-		scene->who = &in->cause->task;
-		scene->ip = in->cause->ip;
+		state->who = &in->cause->task;
+		state->ip = in->cause->ip;
 	} else if (cpu < in->nr_cpus && in->cpus[cpu].flags & PTLOG_CPU_F_ANSWERED) {
-		scene->who = &in->cpus[cpu].freeze_task;
-		scene->ip = in->cpus[cpu].freeze_ip;
+		state->who = &in->cpus[cpu].freeze_task;
+		state->ip = in->cpus[cpu].freeze_ip;
 	}
-	scene->recorded = scene->who;
-	scene->task_key = scene->who ? task_key(scene->who, cpu) : NO_TASK;
+	state->recorded = state->who;
+	state->task_key = state->who ? task_key(state->who, cpu) : NO_TASK;
 }
 
-static void name_place(const struct report *report, struct scene *scene)
+static void name_place(const struct report *report, struct end_state *state)
 {
-	scene->fn = function_at(report->timeline->functions, scene->track ? scene->track->cr3 : 0,
-				scene->ip, scene->tsc);
+	state->fn = function_at(report->timeline->functions, state->track ? state->track->cr3 : 0,
+				state->ip, state->tsc);
 }
 
-static void add_scene(struct report *report, size_t cpu)
+static void add_state(struct report *report, size_t cpu)
 {
-	struct scene scene = { .cpu = cpu, .tsc = report->origin };
+	struct end_state state = { .cpu = cpu, .tsc = report->origin };
 	const struct input *in = report->in;
 	size_t nr_frames;
 
-	take_record(in, &scene);
-	nr_frames = reach_decide(report, &scene);
-	if (scene.reach == REACH_NO_TRACE && !scene.recorded &&
-	    (cpu >= in->nr_cpus || !in->cpus[cpu].signature) && scene.cpu != culprit_cpu(in))
+	take_record(in, &state);
+	nr_frames = trace_end_find(report, &state);
+	if (state.end == END_NO_TRACE && !state.recorded &&
+	    (cpu >= in->nr_cpus || !in->cpus[cpu].signature) && state.cpu != culprit_cpu(in))
 		return;
-	if (has_stack(&scene)) {
-		take_track(&scene, nr_frames);
-		stall_hold_frames(report, &scene);
+	if (has_stack(&state)) {
+		take_track(&state, nr_frames);
+		stall_hold_frames(report, &state);
 	}
-	name_place(report, &scene);
-	scene.idle = is_idle(&scene);
-	*array_add(report->scenes, report->nr_scenes) = scene;
+	name_place(report, &state);
+	state.idle = is_idle(&state);
+	*array_add(report->states, report->nr_states) = state;
 }
 
 /* How likely it is that a machine which makes no progress is stuck here. */
-static int stuckness(const struct scene *scene)
+static int stuck_score(const struct end_state *state)
 {
-	if (scene->idle)
+	if (state->idle)
 		return 0;
-	if (!has_stack(scene))
-		return scene->recorded ? is_kernel_address(scene->ip) : scene->reach == REACH_GAP;
-	if (!scene->nr_frames)
+	if (!has_stack(state))
+		return state->recorded ? is_kernel_address(state->ip) : state->end == END_GAP;
+	if (!state->nr_frames)
 		return 0;
-	return 1 + scene->spinning + 2 * (scene->who && scene->who->pid == INIT_PID);
+	return 1 + state->spinning + 2 * (state->who && state->who->pid == INIT_PID);
 }
 
-static u64 answer_time(const struct input *in, const struct scene *scene)
+static u64 answer_time(const struct input *in, const struct end_state *state)
 {
-	return scene->recorded ? in->cpus[scene->cpu].freeze_tsc : ~0ULL;
+	return state->recorded ? in->cpus[state->cpu].freeze_tsc : ~0ULL;
 }
 
 /* A deadline and an NMI come from outside, and land on whichever CPU. */
@@ -176,7 +172,8 @@ static bool names_culprit(const struct report *report)
 }
 
 /* Whether @a has more to do with what went wrong than @b. */
-static bool is_nearer(const struct report *report, const struct scene *a, const struct scene *b)
+static bool is_nearer(const struct report *report, const struct end_state *a,
+		      const struct end_state *b)
 {
 	const struct input *in = report->in;
 
@@ -186,30 +183,30 @@ static bool is_nearer(const struct report *report, const struct scene *a, const 
 	/* With the record of the freeze lost, the CPU that stopped first is the one that froze. */
 	if (!in->cause && input_is_frozen(in))
 		return answer_time(in, a) < answer_time(in, b);
-	if (!names_culprit(report) && stuckness(a) != stuckness(b))
-		return stuckness(a) > stuckness(b);
+	if (!names_culprit(report) && stuck_score(a) != stuck_score(b))
+		return stuck_score(a) > stuck_score(b);
 	if (culprit_cpu(in) >= 0)
 		return a->cpu == culprit_cpu(in);
 	return has_stack(a) > has_stack(b);
 }
 
 /* With no freeze to say more, the end of a trace is at least where the CPU was last seen. */
-static void take_last_seen(const struct report *report, struct scene *scene)
+static void take_last_seen(const struct report *report, struct end_state *state)
 {
-	scene->who = scene->track->task->who;
-	scene->task_key = scene->track->task->key;
-	scene->ip = scene->track->ip;
-	scene->tsc = scene->track->tsc;
-	name_place(report, scene);
+	state->who = state->track->task->who;
+	state->task_key = state->track->task->key;
+	state->ip = state->track->ip;
+	state->tsc = state->track->tsc;
+	name_place(report, state);
 }
 
 static void choose_focus(struct report *report)
 {
-	struct scene *focus = report->scenes;
+	struct end_state *focus = report->states;
 
-	for (size_t i = 1; i < report->nr_scenes; i++)
-		if (is_nearer(report, &report->scenes[i], focus))
-			focus = &report->scenes[i];
+	for (size_t i = 1; i < report->nr_states; i++)
+		if (is_nearer(report, &report->states[i], focus))
+			focus = &report->states[i];
 	report->focus = focus;
 	if (!focus)
 		return;
@@ -217,13 +214,13 @@ static void choose_focus(struct report *report)
 		take_last_seen(report, focus);
 	if (report->fault.reason == PTLOG_FREEZE_HUNG_TASK)
 		focus_on_hung_task(report);
-	else if (report->fault.reason == PTLOG_FREEZE_DEADLINE && !stuckness(focus))
+	else if (report->fault.reason == PTLOG_FREEZE_DEADLINE && !stuck_score(focus))
 		focus_on_init(report);
 	else if (names_culprit(report) && focus->cpu != culprit_cpu(report->in))
 		report->fault.kind = FAULT_ELSEWHERE;
 }
 
-void scenes_run(struct report *report)
+void end_states_run(struct report *report)
 {
 	const struct input *in = report->in;
 	size_t limit = max(cpu_limit(in), in->nr_cpus);
@@ -231,26 +228,26 @@ void scenes_run(struct report *report)
 	limit = max_t(size_t, limit, culprit_cpu(in) + 1);
 	memset(report->counters, 0, cpu_limit(in) * sizeof(*report->counters));
 	timeline_run(report->timeline, &report->pass);
-	scenes_free(report);
+	end_states_free(report);
 	report->fault = (struct fault){ .reason = in->cause ? in->cause->reason : 0 };
 	for (size_t cpu = 0; cpu < limit; cpu++)
-		add_scene(report, cpu);
+		add_state(report, cpu);
 	choose_focus(report);
 }
 
-void scenes_find(struct report *report)
+void end_states_find(struct report *report)
 {
 	report->pass.visit = mark_call;
-	scenes_run(report);
+	end_states_run(report);
 }
 
-void scenes_free(struct report *report)
+void end_states_free(struct report *report)
 {
-	for (size_t i = 0; i < report->nr_scenes; i++)
-		free(report->scenes[i].frames);
-	free(report->scenes);
-	free(report->sleeper.frames);
-	report->scenes = NULL;
-	report->nr_scenes = 0;
-	report->sleeper = (struct scene){};
+	for (size_t i = 0; i < report->nr_states; i++)
+		free(report->states[i].frames);
+	free(report->states);
+	free(report->blocked.frames);
+	report->states = NULL;
+	report->nr_states = 0;
+	report->blocked = (struct end_state){};
 }

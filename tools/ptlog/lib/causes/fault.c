@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the instruction that did it, which is often not the one at which the CPU gave up. */
-#include <stddef.h>
-
 #include "lib/causes/report.h"
 
 /* A function that was entered so shortly before a lockup was noticed is not what is stuck. */
@@ -11,10 +9,10 @@
 
 static const struct function *function_there(const struct report *report, u64 addr)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 
-	return function_at(report->timeline->functions, scene->track ? scene->track->cr3 : 0, addr,
-			   scene->tsc);
+	return function_at(report->timeline->functions, state->track ? state->track->cr3 : 0, addr,
+			   state->tsc);
 }
 
 static void blame_branch(struct report *report, const struct call *call)
@@ -45,43 +43,17 @@ static bool is_wild(const struct report *report, const struct call *call)
 
 static bool find_wild_branch(struct report *report)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 
-	for (size_t i = scene->nr_frames; i--;) {
-		const struct call *call = &scene->frames[i].call;
-		bool innermost = i + 1 == scene->nr_frames;
+	for (size_t i = state->nr_frames; i--;) {
+		const struct call *call = &state->frames[i].call;
+		bool innermost = i + 1 == state->nr_frames;
 
 		/* What a gap has come after may be long over. */
-		if (call->kind == CALL_INTERRUPT || frame_in_doubt(&scene->frames[i]))
+		if (call->kind == CALL_INTERRUPT || frame_in_doubt(&state->frames[i]))
 			break;
 		if (call->kind == CALL_STRAY || (innermost && is_wild(report, call))) {
 			blame_branch(report, call);
-			return true;
-		}
-	}
-	return false;
-}
-
-/* The value of the register whose name ends @text, as in "call rax". */
-static bool read_register(const struct ptlog_freeze *cause, const char *text, u64 *value)
-{
-#define REG(name, member)	{ name, offsetof(struct ptlog_regs, member) }
-	static const struct {
-		const char *name;
-		size_t offset;
-	} regs[] = {
-		REG("rax", ax), REG("rbx", bx), REG("rcx", cx), REG("rdx", dx), REG("rsi", si),
-		REG("rdi", di), REG("rbp", bp), REG("r8", r8), REG("r9", r9), REG("r10", r10),
-		REG("r11", r11), REG("r12", r12), REG("r13", r13), REG("r14", r14), REG("r15", r15),
-	};
-#undef REG
-	const char *name = strrchr(text, 'r');
-
-	if (!name || !(cause->flags & PTLOG_FREEZE_F_REGS))
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(regs); i++) {
-		if (!strcmp(name, regs[i].name)) {
-			memcpy(value, (const char *)&cause->regs + regs[i].offset, sizeof(*value));
 			return true;
 		}
 	}
@@ -97,37 +69,56 @@ static void disassemble_at(const struct report *report, u64 addr, struct disasm 
 	disassemble(insn, code, len, addr, 64);
 }
 
+/* What it means if @insn faults because of where it leads. @thunk is the one it went into. */
+static enum fault_kind kind_of_branch(const struct disasm *insn, const struct function *thunk)
+{
+	if (thunk && role_of(thunk) != FN_RETPOLINE)
+		return FAULT_BAD_RETURN;
+	/* With an operand in memory, it may be that address which is bad. */
+	if (!thunk && insn->operand == OPERAND_MEMORY)
+		return FAULT_AS_FROZEN;
+	switch (insn->kind) {
+	case BRANCH_CALL:
+		return FAULT_WILD_CALL;
+	case BRANCH_JUMP:
+		return FAULT_WILD_JUMP;
+	case BRANCH_RETURN:
+	case BRANCH_FAR_RETURN:
+		return FAULT_BAD_RETURN;
+	default:
+		return FAULT_AS_FROZEN;
+	}
+}
+
 /* A branch to a non-canonical address faults itself, perhaps inside a thunk. */
 static bool find_refused_branch(struct report *report)
 {
-	const struct scene *scene = report->focus;
-	const struct branch *branch = &scene->stopper.interrupted;
+	const struct ptlog_freeze *cause = report->in->cause;
+	const struct end_state *state = report->focus;
+	const struct branch *branch = &state->stop_frame.interrupted;
+	u64 site = branch->transit ? branch->from : state->ip;
 	struct fault *fault = &report->fault;
 	const struct function *thunk;
+	enum x86_register reg;
 	struct disasm insn;
 
-	if (report->in->cause->trap != TRAP_GP)
+	if (cause->trap != TRAP_GP)
 		return false;
 	fault->thunked = branch->transit;
-	disassemble_at(report, branch->transit ? branch->from : scene->ip, &insn);
+	disassemble_at(report, site, &insn);
 	thunk = branch->transit ? function_there(report, insn.target) : NULL;
-
-	if (thunk ? role_of(thunk) != ROLE_RETPOLINE : !strncmp(insn.text, "ret", 3))
-		fault->kind = FAULT_BAD_RETURN;
-	else if (strstr(insn.text, "call "))
-		fault->kind = FAULT_WILD_CALL;
-	else if (strstr(insn.text, "jmp "))
-		fault->kind = FAULT_WILD_JUMP;
-	/* With an operand in memory it may be that address which is bad. */
-	if (!fault->kind || (!thunk && strchr(insn.text, '['))) {
-		fault->kind = FAULT_AS_FROZEN;
+	fault->kind = kind_of_branch(&insn, thunk);
+	if (!fault->kind)
 		return false;
-	}
-	fault->site = branch->transit ? branch->from : scene->ip;
-	if (fault->kind != FAULT_BAD_RETURN)
-		fault->target_known = read_register(report->in->cause,
-						    thunk ? retpoline_register(thunk) : insn.text,
-						    &fault->target);
+
+	fault->site = site;
+	if (fault->kind == FAULT_BAD_RETURN || !(cause->flags & PTLOG_FREEZE_F_REGS))
+		return true;
+	reg = thunk ? retpoline_register(thunk->symbol->name) : insn.reg;
+	/* An exception inside a thunk has the stack pointer of the thunk. */
+	fault->target_known = reg != X86_NO_REGISTER && reg != X86_RSP;
+	if (fault->target_known)
+		fault->target = register_value(&cause->regs, reg);
 	return true;
 }
 
@@ -141,14 +132,14 @@ static bool is_bystander(const struct report *report, const struct frame *frame)
 }
 
 /* Whether the innermost frame that has run for much of the trace is older than the trace. */
-static bool is_stuck_from_before(const struct scene *scene)
+static bool is_stuck_from_before(const struct end_state *state)
 {
-	const struct track *track = scene->track;
+	const struct track *track = state->track;
 	u64 enough = (track->tsc - max(track->first_tsc, track->gap_tsc)) / LONG_RUN_PARTS;
 
-	for (size_t i = scene->nr_frames; i--;) {
-		if (track->task->cost.ticks - scene->frames[i].began.ticks > enough)
-			return !call_enters(&scene->frames[i].call);
+	for (size_t i = state->nr_frames; i--;) {
+		if (track->task->cost.ticks - state->frames[i].began.ticks > enough)
+			return !call_enters(&state->frames[i].call);
 	}
 	return false;
 }
@@ -156,41 +147,41 @@ static bool is_stuck_from_before(const struct scene *scene)
 /* @nr is the number of frames up to the culprit's. */
 static bool is_way_in_lost(const struct report *report, size_t nr)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 	u32 reason = report->fault.reason;
 
-	if (!report->in->has_kernel || !nr || scene->idle || !scene->track)
+	if (!report->in->has_kernel || !nr || state->idle || !state->track)
 		return false;
-	if (scene->refuted && frame_in_doubt(&scene->frames[nr - 1]))
+	if (state->refuted && frame_in_doubt(&state->frames[nr - 1]))
 		return true;
 	if (reason == PTLOG_FREEZE_HUNG_TASK)
-		return !call_enters(&scene->frames[nr - 1].call);
-	if (!is_hang(reason) || (!scene->track->cut && !scene->track->wrapped))
+		return !call_enters(&state->frames[nr - 1].call);
+	if (!is_hang(reason) || (!state->track->cut && !state->track->wrapped))
 		return false;
 	/* Nothing says that the CPU was stuck, so the trace has to. */
 	if (reason == PTLOG_FREEZE_NMI)
-		return report->in->version > 1 && is_stuck_from_before(scene);
-	return !call_enters(&scene->frames[nr - 1].call) && (reason || scene->spinning);
+		return report->in->version > 1 && is_stuck_from_before(state);
+	return !call_enters(&state->frames[nr - 1].call) && (reason || state->spinning);
 }
 
 /* The innermost function that is more than a helper. */
 static void find_site(struct report *report)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 	struct fault *fault = &report->fault;
-	size_t nr = scene->nr_frames, outside = outside_checker(scene, fault->reason);
+	size_t nr = state->nr_frames, outside = outside_checker(state, fault->reason);
 	u64 since;
 
-	fault->site = scene->stopper.interrupted.transit ? scene->stopper.interrupted.from :
-							   scene->ip;
-	while (nr > 1 && scene->frames[nr - 1].call.from &&
-	       !frame_in_doubt(&scene->frames[nr - 1]) &&
-	       (nr > outside || is_bystander(report, &scene->frames[nr - 1])))
-		fault->site = scene->frames[--nr].call.from;
+	fault->site = state->stop_frame.interrupted.transit ? state->stop_frame.interrupted.from :
+							   state->ip;
+	while (nr > 1 && state->frames[nr - 1].call.from &&
+	       !frame_in_doubt(&state->frames[nr - 1]) &&
+	       (nr > outside || is_bystander(report, &state->frames[nr - 1])))
+		fault->site = state->frames[--nr].call.from;
 
-	since = nr && scene->track ? open_since(scene, &scene->frames[nr - 1]) : 0;
+	since = nr && state->track ? open_since(state, &state->frames[nr - 1]) : 0;
 	if (fault->reason == PTLOG_FREEZE_HUNG_TASK)
-		since = scene->tsc;
+		since = state->tsc;
 	else if (!is_lockup(fault->reason))
 		since = 0;
 	if (since && since < report->origin)
@@ -207,20 +198,20 @@ static void find_site(struct report *report)
 /* A patched function calls ftrace, which returns to the replacement. */
 bool is_live_patch(const struct call *call, const struct call *caller)
 {
-	return call->kind == CALL_TAIL && role_of(caller->fn) == ROLE_TRACER &&
-	       role_of(call->fn) == ROLE_PLAIN && module_of(call->fn);
+	return call->kind == CALL_TAIL && role_of(caller->fn) == FN_TRACER &&
+	       role_of(call->fn) == FN_NONE && module_of(call->fn);
 }
 
 /* A live patch counts as the module that it patches, and a tracer's trampoline as none. */
 static const struct module *innermost_module(const struct report *report)
 {
-	const struct module *module = module_of(report->fault.culprit);
+	const struct module *module = module_of(report->fault.fn);
 	const struct frame *frames = report->focus->frames;
 
 	for (size_t i = report->focus->nr_frames; i--;) {
 		const struct call *call = &frames[i].call;
 
-		if (!module && role_of(call->fn) != ROLE_TRACER)
+		if (!module && role_of(call->fn) != FN_TRACER)
 			module = module_of(call->fn);
 		if (i >= 2 && module_of(call->fn) == module &&
 		    is_live_patch(call, &frames[i - 1].call))
@@ -230,12 +221,12 @@ static const struct module *innermost_module(const struct report *report)
 }
 
 /* Without registers, the freeze has only the address of its hook, which is not at fault. */
-static u64 recorded_site(const struct ptlog_freeze *cause, const struct scene *scene)
+static u64 recorded_site(const struct ptlog_freeze *cause, const struct end_state *state)
 {
-	if (cause && cause->cpu == (u32)scene->cpu && !(cause->flags & PTLOG_FREEZE_F_REGS) &&
+	if (cause && cause->cpu == (u32)state->cpu && !(cause->flags & PTLOG_FREEZE_F_REGS) &&
 	    cause->reason != PTLOG_FREEZE_CALL)
 		return 0;
-	return scene->ip;
+	return state->ip;
 }
 
 static void take_death(struct fault *fault, const struct death *death)
@@ -254,20 +245,20 @@ static void take_death(struct fault *fault, const struct death *death)
 void fault_diagnose(struct report *report)
 {
 	const struct ptlog_freeze *cause = report->in->cause;
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 	struct fault *fault = &report->fault;
 	bool trapped = cause && cause->flags & PTLOG_FREEZE_F_TRAP && !is_hang(fault->reason) &&
 		       fault->reason != PTLOG_FREEZE_WARN && fault->kind != FAULT_ELSEWHERE;
 
-	if (report->in->process.death && scene->recorded)
+	if (report->in->process.death && state->recorded)
 		take_death(fault, report->in->process.death);
-	else if (!has_stack(scene) && scene->asleep)
+	else if (!has_stack(state) && state->asleep)
 		fault->way_in_lost = true;
-	else if (!has_stack(scene))
-		fault->site = recorded_site(cause, scene);
+	else if (!has_stack(state))
+		fault->site = recorded_site(cause, state);
 	else if (!trapped || (!find_wild_branch(report) && !find_refused_branch(report)))
 		find_site(report);
-	fault->culprit = function_there(report, fault->site);
+	fault->fn = function_there(report, fault->site);
 	if (report->in->has_kernel)
 		fault->module = innermost_module(report);
 }

@@ -2,18 +2,19 @@
 /* What happened before the fault: in its task, at its instruction, in its module. */
 #include "lib/causes/report.h"
 
-#define MAX_SUSPECTS	256
+#define MAX_CANDIDATES	256
 
 /* Whether @call is the first that does not come before the fault. */
 static bool is_past_fault(struct report *report, const struct call *call)
 {
-	const struct frame *stopper = &report->focus->stopper;
+	const struct frame *stop_frame = &report->focus->stop_frame;
 
 	if (!has_stack(report->focus))
 		return call->tsc > report->origin;
-	return report->focus->stopped && call->cpu == stopper->call.cpu &&
-	       count_in_tick(report, call) == stopper->mark && call->tsc == stopper->call.tsc &&
-	       call->to == stopper->call.to && call->kind == stopper->call.kind;
+	return report->focus->stopped && call->cpu == stop_frame->call.cpu &&
+	       count_in_tick(report, call) == stop_frame->mark &&
+	       call->tsc == stop_frame->call.tsc && call->to == stop_frame->call.to &&
+	       call->kind == stop_frame->call.kind;
 }
 
 static void note_gap(struct report *report, const struct call *gap)
@@ -56,32 +57,29 @@ static void note_call(struct report *report, const struct call *call)
 static void note_return(struct report *report, const struct frame *frame)
 {
 	const struct call *call = &frame->call;
-	struct suspect *oldest = report->suspects, *slot;
+	struct candidate *oldest = report->candidates, *slot;
 
 	if (!report->fault.module || module_of(call->fn) != report->fault.module ||
 	    !call_enters(call))
 		return;
-	for (slot = report->suspects; slot < report->suspects + report->nr_suspects; slot++) {
+	for (slot = report->candidates; slot < report->candidates + report->nr_candidates; slot++) {
 		if (slot->call.fn == call->fn && slot->task_key == call->task->key)
 			break;
 		if (slot->number < oldest->number)
 			oldest = slot;
 	}
-	if (slot == report->suspects + report->nr_suspects)
-		slot = report->nr_suspects < MAX_SUSPECTS ?
-		       array_add(report->suspects, report->nr_suspects) : oldest;
-	*slot = (struct suspect){ *call, call->task->key, frame->mark };
+	if (slot == report->candidates + report->nr_candidates)
+		slot = report->nr_candidates < MAX_CANDIDATES ?
+		       array_add(report->candidates, report->nr_candidates) : oldest;
+	*slot = (struct candidate){ *call, call->task->key, frame->mark };
 }
 
 /* Whether @call ends an NMI in which only the recorder worked, on its ring or on a copy. */
 static bool ends_own_nmi(struct report *report, const struct call *call)
 {
-	static const char *const nmi[] = { "asm_exc_nmi", NULL };
-	static const char *const own[] = { "ptlog_arch_guard", NULL };
-	static const char *const other[] = { "*perf_event_overflow", "_printk", NULL };
 	const struct call *top = call->kind == CALL_GAP ? NULL : &task_top(call->task)->call;
 
-	if (top && top->kind == CALL_INTERRUPT && function_matches(top->fn, nmi)) {
+	if (top && top->kind == CALL_INTERRUPT && function_is(top->fn, FN_NMI)) {
 		bool is_own = report->nmi == NMI_OWN;
 
 		report->nmi = call_opens(call) ? NMI_UNKNOWN : NMI_NONE;
@@ -89,9 +87,9 @@ static bool ends_own_nmi(struct report *report, const struct call *call)
 	}
 	if (!report->nmi || report->nmi == NMI_OTHER || !call_opens(call))
 		return false;
-	if (function_matches(call->fn, other))
+	if (function_is(call->fn, FN_OTHER_NMI_WORK))
 		report->nmi = NMI_OTHER;
-	else if (function_matches(call->fn, own))
+	else if (function_is(call->fn, FN_RECORDER_WORK))
 		report->nmi = NMI_OWN;
 	return false;
 }
@@ -165,10 +163,10 @@ static void disassemble_site(struct report *report)
 		add_insn(report, site, code, len);
 }
 
-static int compare_suspects(const void *a, const void *b)
+static int compare_candidates(const void *a, const void *b)
 {
-	return compare_u64(((const struct suspect *)a)->number,
-			   ((const struct suspect *)b)->number);
+	return compare_u64(((const struct candidate *)a)->number,
+			   ((const struct candidate *)b)->number);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -179,15 +177,15 @@ static int compare_gaps(const void *left, const void *right)
 }
 
 /* What was well at the last good call can only have been spoiled since. */
-static void clear_early_suspects(struct report *report)
+static void clear_early_candidates(struct report *report)
 {
 	size_t nr = 0;
 
-	for (size_t i = 0; i < report->nr_suspects; i++)
-		if (report->suspects[i].number >= report->history.last_number)
-			report->suspects[nr++] = report->suspects[i];
-	report->nr_suspects = nr;
-	array_sort(report->suspects, nr, sizeof(*report->suspects), compare_suspects);
+	for (size_t i = 0; i < report->nr_candidates; i++)
+		if (report->candidates[i].number >= report->history.last_number)
+			report->candidates[nr++] = report->candidates[i];
+	report->nr_candidates = nr;
+	array_sort(report->candidates, nr, sizeof(*report->candidates), compare_candidates);
 }
 
 void history_gather(struct report *report)
@@ -195,10 +193,11 @@ void history_gather(struct report *report)
 	struct tree *tree = &report->tree;
 	size_t frame;
 
-	report->first_call = xcalloc(report->in->symbols.nr + 1, sizeof(*report->first_call));
+	report->first_call =
+		xcalloc(report->in->program.symbols.nr + 1, sizeof(*report->first_call));
 	report->pass.visit = visit;
 	report->pass.step = step;
-	scenes_run(report);
+	end_states_run(report);
 	if (!report->focus)
 		return;
 	fault_diagnose(report);
@@ -206,7 +205,7 @@ void history_gather(struct report *report)
 	frame = report->focus->nr_frames;
 	for (int i = tree->current; i != NO_NODE && frame; i = tree->nodes[i].parent)
 		tree->nodes[i].loops = frame_loops(&report->focus->frames[--frame]);
-	clear_early_suspects(report);
+	clear_early_candidates(report);
 	array_sort(report->gaps, report->nr_gaps, sizeof(*report->gaps), compare_gaps);
 	if (report->fault.site)
 		disassemble_site(report);

@@ -15,13 +15,8 @@
 #define MODULE_CALLEE	6
 #define FAR		(INT_MAX / 2)
 /* A path of PATH_LINES takes no call from further away; a longer one reaches further. */
-#define USUAL_REACH	14
+#define USUAL_DISTANCE	14
 
-/* What these do inside is rarely the point. */
-static const char *const opaque[] = {
-	"_printk", "vprintk*", "_dev_*", "schedule*", "__cond_resched", "*kmalloc*", "kfree",
-	"kmem_cache_*", "*alloc_pages*", "*free_pages*", "*vmalloc*", "vfree", NULL
-};
 
 struct choice {
 	int distance;
@@ -65,15 +60,26 @@ bool is_first_run(const struct report *report, const struct node *node)
 
 bool is_doubtful(const struct report *report, const struct node *node)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 
-	if (!has_stack(scene))
+	if (!has_stack(state))
 		return true;
 	/* The innermost frame is where the CPU was, but a sleeper's may be as stale as the rest. */
-	for (size_t i = 0; i + !scene->asleep < scene->nr_frames; i++)
-		if (scene->frames[i].mark == node->number)
-			return frame_in_doubt(&scene->frames[i]);
+	for (size_t i = 0; i + !state->asleep < state->nr_frames; i++)
+		if (state->frames[i].mark == node->number)
+			return frame_in_doubt(&state->frames[i]);
 	return false;
+}
+
+struct call path_call(const struct report *report, const struct node *node)
+{
+	struct call call = node->call;
+
+	call.depth = node->level;
+	if (node->open)
+		call.flags = (call.flags & ~CALL_F_UNSURE) |
+			     (is_doubtful(report, node) ? CALL_F_UNSURE : 0);
+	return call;
 }
 
 static bool is_like(const struct node *a, const struct node *b)
@@ -155,7 +161,7 @@ static int distance_of(const struct tree *tree, const struct choice *known, cons
 	parent = &tree->nodes[node->parent];
 	if (parent->open)
 		return min(known[node->parent].distance + own, FAR);
-	if (parent->call.kind == CALL_INTERRUPT || function_matches(parent->call.fn, opaque))
+	if (parent->call.kind == CALL_INTERRUPT || function_is(parent->call.fn, FN_OPAQUE))
 		return FAR;
 	return min(known[node->parent].distance + PER_LEVEL + own, FAR);
 }
@@ -249,7 +255,7 @@ static void omit(struct omission *omission, int level)
 	omission->any = true;
 }
 
-/* From the first line on, each call is shown, counted in the remarks of a line, or omitted. */
+/* From the first line on, each call is shown, counted in the parenthesis of a line, or omitted. */
 static void find_omissions(struct tree *tree)
 {
 	struct omission pending = { };
@@ -278,12 +284,12 @@ void path_choose(struct report *report, size_t lines)
 	struct tree *tree = &report->tree;
 	size_t used = show_stack(tree, lines);
 	struct choice *choices = measure(report);
-	int reach = USUAL_REACH * max_t(size_t, min_t(size_t, lines, USHRT_MAX) / PATH_LINES, 1);
+	int limit = USUAL_DISTANCE * max_t(size_t, min_t(size_t, lines, USHRT_MAX) / PATH_LINES, 1);
 
 	/* However deep the stack, the calls that no backtrace has are what this is for. */
 	lines = max(lines, used + lines / 3);
 	array_sort(choices, tree->nr, sizeof(*choices), compare_choices);
-	for (int i = 0; i < tree->nr && used < lines && choices[i].distance <= reach; i++)
+	for (int i = 0; i < tree->nr && used < lines && choices[i].distance <= limit; i++)
 		used += show_call(tree, choices[i].node, lines - used);
 	free(choices);
 	set_levels(tree);

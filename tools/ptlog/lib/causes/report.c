@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The steps of a report. */
-#include "cli/report/death.h"
 #include "lib/causes/report.h"
 
 /* What is decoded of the CPU at fault, of one that may have been stuck, and of all others. */
@@ -8,8 +7,9 @@
 #define HANG_TAIL	(64 << 20)
 #define OTHER_TAILS	(4 << 20)
 /* Enough to hold the way from a fault to the freeze, and the calls just before it. */
-#define GLANCE_TAIL	(8 * CHUNK_SIZE)
+#define SHORT_TAIL	(8 * CHUNK_SIZE)
 #define FEW_CPUS	8
+#define PATH_LINES_MAX	(1 << 20)
 
 static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
 {
@@ -23,6 +23,8 @@ static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
 		.long_tail = long_tail,
 		.way_in = report->way_in,
 		.no_excerpts = true,
+		.until_signal = true,
+		.progress = "decoding",
 	};
 }
 
@@ -42,20 +44,20 @@ static void plan_ways_in(struct report *report)
 		u64 tsc = wanted ? stream_stall_time(stream) : 0;
 
 		room -= tsc ? size : 0;
-		report->way_in[i] = tsc ?: sleeper_time(report, stream);
+		report->way_in[i] = tsc ?: blocked_time(report, stream);
 	}
 }
 
 /*
- * A glance will do if it has the fault and the entry into the kernel before it.
+ * The short pass will do if it has the fault and the entry into the kernel before it.
  * A CPU may have been stuck for long, though, and with perf's buffer the oops comes last.
  */
-static bool glance_will_do(const struct report *report)
+static bool short_pass_will_do(const struct report *report)
 {
-	const struct scene *scene = report->focus;
+	const struct end_state *state = report->focus;
 
-	return !is_hang(report->fault.reason) && scene->stopped && scene->nr_frames &&
-	       call_enters(&scene->frames[0].call);
+	return !is_hang(report->fault.reason) && state->stopped && state->nr_frames &&
+	       call_enters(&state->frames[0].call);
 }
 
 /* Each pass finds the focus anew. One that starts in a gap may never leave it, and find none. */
@@ -65,22 +67,20 @@ static void investigate(struct report *report, size_t lines)
 
 	plan_pass(report, OTHER_TAILS, report->focus->cpu, stuck ? HANG_TAIL : FAULT_TAIL);
 	plan_ways_in(report);
-	if (!glance_will_do(report))
-		scenes_find(report);
+	if (!short_pass_will_do(report))
+		end_states_find(report);
 	if (!report->focus)
 		return;
 	fault_diagnose(report);
 	history_gather(report);
 	if (report->focus)
-		path_choose(report, lines);
+		path_choose(report, min_t(size_t, lines, PATH_LINES_MAX));
 }
 
-static struct report *report_one(struct input *in, const struct input_spec *spec, size_t lines)
+struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 
-	if (in->process.death)
-		death_cut_trace(in);
 	report->in = in;
 	report->spec = spec;
 	report->timeline = timeline_new(in);
@@ -89,8 +89,8 @@ static struct report *report_one(struct input *in, const struct input_spec *spec
 	report->way_in = xcalloc(in->nr_streams + 1, sizeof(*report->way_in));
 	tree_init(&report->tree);
 
-	plan_pass(report, GLANCE_TAIL, max(culprit_cpu(in), 0), GLANCE_TAIL);
-	scenes_find(report);
+	plan_pass(report, SHORT_TAIL, max(culprit_cpu(in), 0), SHORT_TAIL);
+	end_states_find(report);
 	if (report->focus)
 		investigate(report, lines);
 	return report;
@@ -102,13 +102,13 @@ static void describe_other(struct other_failure *other, struct input *in,
 	struct report *report;
 
 	input_select(in, other->failure);
-	report = report_one(in, spec, 1);
+	report = report_new(in, spec, 1);
 	other->headline = words_of(report, say_headline);
 	other->signature = words_of(report, say_signature);
 	report_free(report);
 }
 
-struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines)
+struct report *report_with_others(struct input *in, const struct input_spec *spec, size_t lines)
 {
 	const struct failure *shown = in->failure, *failure;
 	struct other_failure *others = NULL;
@@ -122,7 +122,7 @@ struct report *report_new(struct input *in, const struct input_spec *spec, size_
 	for (size_t i = 0; i < nr; i++)
 		describe_other(&others[i], in, spec);
 	input_select(in, shown);
-	report = report_one(in, spec, lines);
+	report = report_new(in, spec, lines);
 	report->others = others;
 	report->nr_others = nr;
 	return report;
@@ -135,13 +135,13 @@ void report_free(struct report *report)
 		free(report->others[i].signature);
 	}
 	free(report->others);
-	scenes_free(report);
+	end_states_free(report);
 	tree_free(&report->tree);
 	timeline_free(report->timeline);
 	free(report->counters);
 	free(report->way_in);
 	free(report->first_call);
-	free(report->suspects);
+	free(report->candidates);
 	free(report->gaps);
 	free(report);
 }

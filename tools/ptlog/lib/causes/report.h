@@ -7,37 +7,38 @@
 #ifndef PTLOG_CAUSES_REPORT_H
 #define PTLOG_CAUSES_REPORT_H
 
-#include "cli/listing/describe.h"
-#include "cli/report/failures.h"
+#include "lib/calls/label.h"
 #include "lib/causes/tree.h"
+#include "lib/linux/oops.h"
+#include "lib/session/session.h"
 #include "lib/x86/disasm.h"
 
-/* How far the trace of a CPU goes. reach.c decides it, and all else follows from that. */
-enum reach {
+/* How far the trace of a CPU goes. trace_end.c decides it, and all else follows from that. */
+enum trace_end {
 	/* The trace tells the CPU's stack. */
-	REACH_FREEZE,		/* it has the moment at which the freeze stopped the CPU */
-	REACH_END,		/* nothing froze the CPU, or it did not answer */
+	END_FREEZE,		/* it has the moment at which the freeze stopped the CPU */
+	END_RUNNING,		/* nothing froze the CPU, or it did not answer */
 
 	/* It does not. Only the records of the freeze may tell the task and the instruction. */
-	REACH_STOPPED,		/* the recorder had stopped before, for &scene.stop */
-	REACH_GAP,		/* the trace ends in a gap, of &track.gap */
-	REACH_UNSEEN,		/* it ends without showing the freeze, for no known reason */
-	REACH_OFFLINE,		/* the CPU was running nothing */
-	REACH_NO_TRACE,		/* it has no ring, or was not selected, or nothing decodes */
-	REACH_NO_RECORD,	/* its record is damaged */
+	END_STOPPED,		/* the recorder had stopped before, for &end_state.stop */
+	END_GAP,		/* the trace ends in a gap, of &track.gap */
+	END_UNSEEN,		/* it ends without showing the freeze, for no known reason */
+	END_OFFLINE,		/* the CPU was running nothing */
+	END_NO_TRACE,		/* it has no ring, or was not selected, or nothing decodes */
+	END_NO_RECORD,	/* its record is damaged */
 };
 
 /**
- * struct scene - what a CPU, or a sleeping task, was doing when it was stopped
+ * struct end_state - what a CPU, or a sleeping task, was doing when it was stopped
  * @cpu: which; -1 for a sleeping task of which no trace is left
  * @track: its trace, or NULL if it has none
- * @reach: how far that goes
- * @stop: for REACH_STOPPED, from input_early_stop()
+ * @end: how far that goes
+ * @stop: for END_STOPPED, from input_early_stop()
  * @who: the task, or NULL
  * @task_key: its &task.key
  * @frames: its stack, without the code that did the stopping; none unless has_stack()
  * @nr_frames: how many
- * @stopper: if @stopped, the interrupt or the call of panic() that came next
+ * @stop_frame: if @stopped, the interrupt or the call of panic() that came next
  * @stopped: the trace has that
  * @recorded: the freeze recorded @who and @ip
  * @ip: the instruction that it had got to, or 0
@@ -49,16 +50,16 @@ enum reach {
  * @refuted: its real stack shows that some frames from before a gap have ended
  * @asleep: it is a task that was on no CPU
  */
-struct scene {
+struct end_state {
 	int cpu;
 	const struct track *track;
-	enum reach reach;
+	enum trace_end end;
 	enum ptlog_stop_cause stop;
 	const struct ptlog_task *who;
 	u64 task_key;
 	struct frame *frames;
 	size_t nr_frames;
-	struct frame stopper;
+	struct frame stop_frame;
 	bool stopped;
 	bool recorded;
 	u64 ip;
@@ -71,9 +72,9 @@ struct scene {
 	bool asleep;
 };
 
-static inline bool has_stack(const struct scene *scene)
+static inline bool has_stack(const struct end_state *state)
 {
-	return scene->reach <= REACH_END;
+	return state->end <= END_RUNNING;
 }
 
 enum fault_kind {
@@ -89,20 +90,20 @@ enum fault_kind {
  * @kind: what the trace adds to the freeze
  * @reason: an &enum ptlog_freeze_reason, or 0 if nothing froze the trace
  * @site: the instruction that did it, or that called the helper which noticed
- * @culprit: the function there
+ * @fn: the function there
  * @target: where a wild branch went
  * @target_known: a CPU refuses a non-canonical target before it traces it
  * @thunked: that branch went through a thunk
  * @expected: where a bad return should have gone, or 0
  * @module: the innermost one on the stack, or NULL
- * @stuck_ticks: at least how long @culprit had been locked up, or a hung task asleep; else 0
- * @way_in_lost: the CPU was stuck for so long that the call of @culprit is not in the trace
+ * @stuck_ticks: at least how long @fn had been locked up, or a hung task asleep; else 0
+ * @way_in_lost: the CPU was stuck for so long that the call of @fn is not in the trace
  */
 struct fault {
 	enum fault_kind kind;
 	u32 reason;
 	u64 site;
-	const struct function *culprit;
+	const struct function *fn;
 	u64 target;
 	bool target_known;
 	bool thunked;
@@ -127,12 +128,12 @@ struct site_history {
 };
 
 /**
- * struct suspect - a function of &fault.module that had returned by the time of the fault
+ * struct candidate - a function of &fault.module that had returned by the time of the fault
  * @call: its latest call by one task
  * @task_key: that task
  * @number: the number of that call
  */
-struct suspect {
+struct candidate {
 	struct call call;
 	u64 task_key;
 	u64 number;
@@ -152,16 +153,6 @@ struct gap_total {
 
 #define INIT_PID	1
 #define LAST_INSNS	3
-#define TAINT_MAX	32
-
-#define TRAP_GP		13
-#define TRAP_PF		14
-#define TRAP_CP		21
-
-#define PF_PRESENT	0x01
-#define PF_WRITE	0x02
-#define PF_RESERVED	0x08
-#define PF_FETCH	0x10
 
 /* What the task of the focus has done in the NMI that it is in. */
 enum nmi_work {
@@ -207,17 +198,17 @@ struct other_failure {
  * @nr_calls: in the second pass, so far; it numbers them
  * @over: that pass has got to the fault
  * @nmi: see &enum nmi_work
- * @scenes: by CPU, for each that was up
- * @nr_scenes: how many
- * @sleeper: the scene of a task that waits, if that is the @focus
+ * @states: by CPU, for each that was up
+ * @nr_states: how many
+ * @blocked: the state of a task that waits, if that is the @focus
  * @hung_task: for PTLOG_FREEZE_HUNG_TASK, the task that the freeze names
  * @focus: where it went wrong; NULL if there is no CPU at all
  * @fault: what went wrong
  * @tree: the calls of the task of @focus
  * @history: of &fault.site
  * @first_call: for each function the number of its first call
- * @suspects: oldest first
- * @nr_suspects: how many
+ * @candidates: oldest first
+ * @nr_candidates: how many
  * @last_run: the instructions that led to &fault.site
  * @insns: the last of them, and that one
  * @nr_insns: how many
@@ -237,17 +228,17 @@ struct report {
 	u64 nr_calls;
 	bool over;
 	enum nmi_work nmi;
-	struct scene *scenes;
-	size_t nr_scenes;
-	struct scene sleeper;
+	struct end_state *states;
+	size_t nr_states;
+	struct end_state blocked;
 	struct ptlog_task hung_task;
-	const struct scene *focus;
+	const struct end_state *focus;
 	struct fault fault;
 	struct tree tree;
 	struct site_history history;
 	u64 *first_call;
-	struct suspect *suspects;
-	size_t nr_suspects;
+	struct candidate *candidates;
+	size_t nr_candidates;
 	struct flow_event last_run;
 	struct shown_insn insns[LAST_INSNS];
 	size_t nr_insns;
@@ -263,33 +254,35 @@ static inline bool is_program(const struct input *in)
 
 /* report.c. The path gets about @lines lines. */
 struct report *report_new(struct input *in, const struct input_spec *spec, size_t lines);
+/* The same with @others. It selects each failure in turn, so nothing else may be using @in. */
+struct report *report_with_others(struct input *in, const struct input_spec *spec, size_t lines);
 void report_free(struct report *report);
 
-/* scene.c. The first pass; and any pass, after which the scenes are taken anew. */
-void scenes_find(struct report *report);
-void scenes_run(struct report *report);
+/* end_state.c. The first pass; and any pass, after which the states are taken anew. */
+void end_states_find(struct report *report);
+void end_states_run(struct report *report);
 /* Passes that start at different places know a call by its time and by this number, or 0. */
 u64 count_in_tick(struct report *report, const struct call *call);
-void scenes_free(struct report *report);
+void end_states_free(struct report *report);
 /* Since when the frame is known to have been open without a break; 0 if unknown. */
-u64 open_since(const struct scene *scene, const struct frame *frame);
-/* Give @scene the @nr outermost frames of @task. */
-void scene_take_stack(struct scene *scene, const struct task *task, size_t nr);
+u64 open_since(const struct end_state *state, const struct frame *frame);
+/* Give @state the @nr outermost frames of @task. */
+void take_stack(struct end_state *state, const struct task *task, size_t nr);
 /* Whether the kernel found that it made no progress; and whether that may be what was wrong. */
 bool is_lockup(u32 reason);
 bool is_hang(u32 reason);
 
-/* stall.c: take the doubt from those of @scene's frames that have outlasted its gaps. */
-void stall_hold_frames(const struct report *report, struct scene *scene);
+/* stall.c: take the doubt from those of @state's frames that have outlasted its gaps. */
+void stall_hold_frames(const struct report *report, struct end_state *state);
 
-/* sleeper.c. Move the focus to the task that waits, after a pass: a hung one, or the boot's. */
+/* blocked.c. Move the focus to the task that waits, after a pass: a hung one, or the boot's. */
 void focus_on_hung_task(struct report *report);
 void focus_on_init(struct report *report);
 /* When such a task blocked, if the way into that sleep is in @stream or nowhere; else 0. */
-u64 sleeper_time(const struct report *report, const struct input_stream *stream);
+u64 blocked_time(const struct report *report, const struct input_stream *stream);
 
-/* reach.c. Sets @scene's track, reach and stop. Returns how many frames of its task are its own. */
-size_t reach_decide(struct report *report, struct scene *scene);
+/* trace_end.c. Sets @state's track, reach and stop. Returns how many frames of its task are its own. */
+size_t trace_end_find(struct report *report, struct end_state *state);
 /* The CPU, or the number of a program's thread, that is recorded as being at fault; else -1. */
 int culprit_cpu(const struct input *in);
 /* Whether the trace of the focus goes all the way to the fault. */
@@ -305,8 +298,8 @@ bool is_live_patch(const struct call *call, const struct call *caller);
 
 /* helpers.c. Whether @fn acts for its caller, or reports on it, in a failure for @reason. */
 bool is_helper(u32 reason, const struct function *fn);
-/* How many of @scene's frames lie outside the code that made the check which failed. */
-size_t outside_checker(const struct scene *scene, u32 reason);
+/* How many of @state's frames lie outside the code that made the check which failed. */
+size_t outside_checker(const struct end_state *state, u32 reason);
 
 /* history.c: the second pass */
 void history_gather(struct report *report);
@@ -315,6 +308,8 @@ void history_gather(struct report *report);
 #define PATH_LINES	30
 
 void path_choose(struct report *report, size_t lines);
+/* The call of @node, with the depth and the doubt that the path shows. */
+struct call path_call(const struct report *report, const struct node *node);
 /* Whether @node is the last call that &fault.site made before the wild one. */
 bool is_last_good(const struct report *report, const struct node *node);
 /* Whether its function first ran after that. */
@@ -334,39 +329,12 @@ const char *fault_name(const struct report *report);
 /* "CPU 3", or for a program's stream "thread NAME/TID". */
 void say_cpu(struct out *out, const struct input *in, int cpu);
 /* A word for JSON, such as "offline". */
-const char *reach_name(const struct scene *scene);
-/* Why the trace of @scene ends early: for REACH_STOPPED, REACH_GAP and REACH_OFFLINE. */
-const char *early_end_text(const struct scene *scene);
+const char *trace_end_name(const struct end_state *state);
+/* Why the trace of @state ends early: for END_STOPPED, END_GAP and END_OFFLINE. */
+const char *early_end_text(const struct end_state *state);
 /* Why the recorder has no trace of @cpu; NULL if it has, or that is not known. */
 const char *no_trace_text(const struct input *in, int cpu);
 /* Such as "Hard lockup". */
 const char *reason_title(u32 reason);
-
-/* As an oops has them, such as "OE". Returns @to. */
-char *taint_letters(char to[TAINT_MAX], u64 mask);
-
-/* text.c, with outline.c, others.c and next.c */
-void report_print(struct out *out, const struct report *report);
-void print_path(struct out *out, const struct report *report);
-void print_other_cpus(struct out *out, const struct report *report);
-void print_next(struct out *out, const struct report *report);
-/* The command that reports on @failure, with no newline. */
-void say_failure_command(struct out *out, const struct report *report,
-			 const struct failure *failure);
-void print_title(struct out *out, const char *title);
-/* Blanks up to the out_offset() @offset; at least one. */
-void pad_to(struct out *out, u64 offset);
-/* The source of @addr, in its column of the line that began at the offset @line_start. */
-void print_source(struct out *out, const struct report *report, u64 line_start, u64 addr, u64 tsc);
-
-/* failures.c: the freezes that followed the cause, and the other failures. */
-void print_sequels(struct out *out, const struct report *report);
-void print_other_failures(struct out *out, const struct report *report);
-void json_other_failures(struct json *json, const struct report *report);
-
-/* json.c */
-/* Members of the open object: "path" and "omitted_last". */
-void report_json_path(struct json *json, const struct report *report);
-void report_print_json(struct out *out, const struct report *report);
 
 #endif

@@ -30,11 +30,11 @@ static size_t find_interrupt(const struct task *task, size_t below)
 	return task->nr_frames;
 }
 
-static size_t find_named(const struct task *task, const char *const *names)
+static size_t find_named(const struct task *task, enum function_class class)
 {
 	size_t i = 0;
 
-	while (i < task->nr_frames && !function_matches(task->frames[i].call.fn, names))
+	while (i < task->nr_frames && !function_is(task->frames[i].call.fn, class))
 		i++;
 	/* What is jumped to has no moment of its own that each pass would find again. */
 	while (i && i < task->nr_frames && task->frames[i].call.kind == CALL_TAIL)
@@ -45,14 +45,12 @@ static size_t find_named(const struct task *task, const char *const *names)
 /* A watchdog may call panic() itself. What matters then is the code that it interrupted. */
 static size_t find_watchdog(const struct task *task, u32 *reason)
 {
-	static const char *const hard[] = { "watchdog_hardlockup_check", NULL };
-	static const char *const soft[] = { "watchdog_timer_fn", NULL };
-	size_t index = find_named(task, hard);
+	size_t index = find_named(task, FN_HARD_WATCHDOG);
 
 	if (index < task->nr_frames) {
 		*reason = PTLOG_FREEZE_HARD_LOCKUP;
 	} else {
-		index = find_named(task, soft);
+		index = find_named(task, FN_SOFT_WATCHDOG);
 		if (index == task->nr_frames)
 			return index;
 		*reason = PTLOG_FREEZE_SOFT_LOCKUP;
@@ -62,7 +60,6 @@ static size_t find_watchdog(const struct task *task, u32 *reason)
 
 static size_t find_fault(struct report *report, const struct task *task)
 {
-	static const char *const dying[] = { "panic", "crash_kexec", "__crash_kexec", NULL };
 	const struct ptlog_freeze *cause = report->in->cause;
 	size_t index = task->nr_frames;
 
@@ -74,7 +71,7 @@ static size_t find_fault(struct report *report, const struct task *task)
 		return index;
 	if (cause->reason == PTLOG_FREEZE_KDUMP ||
 	    (!(cause->flags & PTLOG_FREEZE_F_REGS) && !is_hang(cause->reason)))
-		return find_named(task, dying);
+		return find_named(task, FN_PANIC);
 	/* These two have exact registers, so an interrupt from elsewhere is another one. */
 	index = find_interrupt(task, index);
 	if (index < task->nr_frames && task->frames[index].call.from &&
@@ -83,17 +80,16 @@ static size_t find_fault(struct report *report, const struct task *task)
 	return index;
 }
 
-static size_t find_stopper(struct report *report, const struct scene *scene)
+static size_t find_stop_frame(struct report *report, const struct end_state *state)
 {
-	static const char *const nmi[] = { "asm_exc_nmi", NULL };
 	const struct ptlog_freeze *cause = report->in->cause;
-	const struct task *task = scene->track->task;
+	const struct task *task = state->track->task;
 	size_t index;
 
-	if (cause && cause->cpu == (u32)scene->cpu)
+	if (cause && cause->cpu == (u32)state->cpu)
 		return find_fault(report, task);
-	index = find_leaving(task, scene->ip);
-	return index < task->nr_frames ? index : find_named(task, nmi);
+	index = find_leaving(task, state->ip);
+	return index < task->nr_frames ? index : find_named(task, FN_NMI);
 }
 
 /* Whether an event of @track at @tsc came too early to be part of the freeze. */
@@ -105,17 +101,17 @@ static bool is_early(const struct report *report, const struct track *track, u64
 }
 
 /* Whether @frame is the one that the freeze of this CPU ran in, and the trace has its start. */
-static bool is_stopper(const struct report *report, const struct scene *scene,
-		       const struct frame *frame)
+static bool is_stop_frame(const struct report *report, const struct end_state *state,
+			  const struct frame *frame)
 {
-	const struct track *track = scene->track;
+	const struct track *track = state->track;
 	const struct call *call = &frame->call;
 
 	if (!call_enters(call))
 		return false;
 	/* An interrupt comes from nowhere only if the code that it came in is not traced. */
-	if (call->kind == CALL_INTERRUPT && !call->from && is_kernel_address(scene->ip) &&
-	    config_traces(&track->stream->pt.config, scene->ip))
+	if (call->kind == CALL_INTERRUPT && !call->from && is_kernel_address(state->ip) &&
+	    config_traces(&track->stream->pt.config, state->ip))
 		return false;
 	/* An earlier interrupt at the same address may have ended in a gap. */
 	if (track_is_lost(track) || track->gap_tsc > call->tsc)
@@ -132,27 +128,27 @@ static bool ends_in_untraced_call(const struct track *track)
 	       track->next_switch >= track->stream->nr_switches;
 }
 
-static enum reach reach_of(struct report *report, struct scene *scene, size_t *nr_frames)
+static enum trace_end end_of(struct report *report, struct end_state *state, size_t *nr_frames)
 {
-	const struct track *track = scene->track;
+	const struct track *track = state->track;
 	const struct death *death = report->in->process.death;
 	const struct task *task = track->task;
 
 	*nr_frames = task->nr_frames;
-	scene->stop = input_early_stop(report->in, track->stream);
-	if (scene->stop)
-		return scene->stop == PTLOG_STOP_OFFLINE ? REACH_OFFLINE : REACH_STOPPED;
+	state->stop = input_early_stop(report->in, track->stream);
+	if (state->stop)
+		return state->stop == PTLOG_STOP_OFFLINE ? END_OFFLINE : END_STOPPED;
 	/* A program's trace is cut at the signal. A wild branch leads to where no code is. */
-	if (death && scene->recorded)
-		return !track->gap || (track->gap == GAP_NO_CODE && death->branch) ? REACH_FREEZE :
-										    REACH_GAP;
-	if (!scene->recorded)
-		return !track->gap || ends_in_untraced_call(track) ? REACH_END : REACH_GAP;
+	if (death && state->recorded)
+		return !track->gap || (track->gap == GAP_NO_CODE && death->branch) ? END_FREEZE :
+										    END_GAP;
+	if (!state->recorded)
+		return !track->gap || ends_in_untraced_call(track) ? END_RUNNING : END_GAP;
 
-	*nr_frames = find_stopper(report, scene);
-	if (*nr_frames < task->nr_frames && is_stopper(report, scene, &task->frames[*nr_frames]))
-		return REACH_FREEZE;
-	return track->gap ? REACH_GAP : REACH_UNSEEN;
+	*nr_frames = find_stop_frame(report, state);
+	if (*nr_frames < task->nr_frames && is_stop_frame(report, state, &task->frames[*nr_frames]))
+		return END_FREEZE;
+	return track->gap ? END_GAP : END_UNSEEN;
 }
 
 static bool is_candidate(const struct report *report, const struct track *track, int cpu)
@@ -163,27 +159,27 @@ static bool is_candidate(const struct report *report, const struct track *track,
 }
 
 /* A CPU may have both a ring and a buffer of perf. The one that goes further counts. */
-size_t reach_decide(struct report *report, struct scene *scene)
+size_t trace_end_find(struct report *report, struct end_state *state)
 {
 	const struct input *in = report->in;
 	size_t nr_frames = 0;
 
-	scene->reach = input_cpu_is_damaged(in, scene->cpu) ? REACH_NO_RECORD :
-		       input_cpu_is_offline(in, scene->cpu) ? REACH_OFFLINE : REACH_NO_TRACE;
-	for (size_t i = 0; i < in->nr_streams && !has_stack(scene); i++) {
-		struct scene tried = *scene;
+	state->end = input_cpu_is_damaged(in, state->cpu) ? END_NO_RECORD :
+		       input_cpu_is_offline(in, state->cpu) ? END_OFFLINE : END_NO_TRACE;
+	for (size_t i = 0; i < in->nr_streams && !has_stack(state); i++) {
+		struct end_state tried = *state;
 		u32 reason = report->fault.reason;
 
 		tried.track = &report->timeline->tracks[i];
-		if (!is_candidate(report, tried.track, scene->cpu))
+		if (!is_candidate(report, tried.track, state->cpu))
 			continue;
-		tried.reach = reach_of(report, &tried, &nr_frames);
+		tried.end = end_of(report, &tried, &nr_frames);
 		if (!has_stack(&tried))
 			report->fault.reason = reason;
-		if (has_stack(&tried) || !scene->track || tried.track->tsc >= scene->track->tsc)
-			*scene = tried;
+		if (has_stack(&tried) || !state->track || tried.track->tsc >= state->track->tsc)
+			*state = tried;
 	}
-	return has_stack(scene) ? nr_frames : 0;
+	return has_stack(state) ? nr_frames : 0;
 }
 
 int culprit_cpu(const struct input *in)
@@ -195,7 +191,7 @@ int culprit_cpu(const struct input *in)
 
 bool reaches_fault(const struct report *report)
 {
-	return report->focus && report->focus->reach == REACH_FREEZE &&
+	return report->focus && report->focus->end == END_FREEZE &&
 	       culprit_cpu(report->in) >= 0 && report->fault.kind != FAULT_ELSEWHERE;
 }
 
@@ -210,15 +206,15 @@ u64 covered_ticks(const struct report *report)
 {
 	u64 start = 0;
 
-	for (size_t i = 0; i < report->nr_scenes; i++) {
-		const struct scene *scene = &report->scenes[i];
+	for (size_t i = 0; i < report->nr_states; i++) {
+		const struct end_state *state = &report->states[i];
 
-		if (scene->reach == REACH_OFFLINE && !scene->track)
+		if (state->end == END_OFFLINE && !state->track)
 			continue;
-		if ((!has_stack(scene) && scene->reach != REACH_OFFLINE) ||
-		    !scene->track->unbroken_tsc)
+		if ((!has_stack(state) && state->end != END_OFFLINE) ||
+		    !state->track->unbroken_tsc)
 			return 0;
-		start = max(start, scene->track->unbroken_tsc);
+		start = max(start, state->track->unbroken_tsc);
 	}
 	for (size_t i = 0; i < report->nr_gaps; i++) {
 		const struct call *gap = &report->gaps[i].latest;

@@ -1,45 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/base/base.h"
-#include "lib/base/lock.h"
+#include "lib/base/thread.h"
 #include "lib/flow/block.h"
 #include "lib/x86/disasm.h"
 
-#define FIRST_BITS	13
 #define SLAB_BLOCKS	1023
 
 _Static_assert(sizeof(struct block) == CACHE_LINE, "a step of the walk touches one line");
-_Static_assert(sizeof(((struct excerpt *)0)->bytes) >= BLOCK_SPAN + INSN_MAX,
+_Static_assert(sizeof(((struct code_window *)0)->bytes) >= BLOCK_SPAN + INSN_MAX,
 	       "a block is read in one excerpt");
 
-struct block no_block = { .first = UINT32_MAX, .class = OP_UNKNOWN };
-
-/* A hash table that is at most half full. Threads may still be searching the @older ones. */
-struct block_table {
-	struct block_table *older;
-	unsigned int bits;
-	struct block *slots[];
-};
-
-static struct block_table *table_new(unsigned int bits)
-{
-	struct block_table *table = xcalloc(1, sizeof(*table) + (sizeof(*table->slots) << bits));
-
-	table->bits = bits;
-	return table;
-}
+const struct block no_block = { .first = UINT32_MAX, .class = OP_UNKNOWN };
 
 void block_store_init(struct block_store *store, struct history *history)
 {
-	*store = (struct block_store){ .history = history, .table = table_new(FIRST_BITS) };
-	brief_lock_init(&store->lock);
+	*store = (struct block_store){ .history = history };
+	adaptive_mutex_init(&store->lock);
 }
 
 void block_store_free(struct block_store *store)
 {
 	for (struct block_cache *cache; (cache = store->idle); free(cache))
 		store->idle = cache->next;
-	for (struct block_table *table; (table = store->table); free(table))
-		store->table = table->older;
+	hash_table_free(&store->table);
 	arena_free(&store->arena);
 	pthread_mutex_destroy(&store->lock);
 }
@@ -58,7 +41,7 @@ struct block_cache *block_cache_get(struct block_store *store)
 	cache = xcalloc(1, sizeof(*cache));
 	cache->store = store;
 	for (size_t i = 0; i < ARRAY_SIZE(cache->recent); i++)
-		cache->recent[i] = &no_block;
+		cache->recent[i] = NO_BLOCK;
 	return cache;
 }
 
@@ -72,68 +55,57 @@ void block_cache_put(struct block_cache *cache)
 	pthread_mutex_unlock(&store->lock);
 }
 
-static size_t next_slot(const struct block_table *table, size_t slot)
+static u64 key_of(const void *block)
 {
-	return (slot + 1) & (((size_t)1 << table->bits) - 1);
+	return block_start(block);
 }
 
 static struct block *search(const struct block_store *store, u64 context, u64 ip, u32 version)
 {
-	const struct block_table *table = __atomic_load_n(&store->table, __ATOMIC_ACQUIRE);
+	struct block *block;
 
-	for (size_t slot = hash_ip(ip, table->bits);; slot = next_slot(table, slot)) {
-		struct block *block = link_follow(&table->slots[slot]);
-
-		if (!block || (block_start(block) == ip && block->context == context &&
-			       block_in_versions(block, version, version)))
+	hash_for_each_possible(block, &store->table, ip) {
+		if (block_start(block) == ip && block->context == context &&
+		    block_in_versions(block, version, version))
 			return block;
 	}
-}
-
-static void insert(struct block_table *table, struct block *block)
-{
-	size_t slot = hash_ip(block_start(block), table->bits);
-
-	while (table->slots[slot])
-		slot = next_slot(table, slot);
-	link_set(&table->slots[slot], block);
-}
-
-static void grow(struct block_store *store)
-{
-	struct block_table *older = store->table, *table = table_new(older->bits + 1);
-
-	for (size_t slot = 0; !(slot >> older->bits); slot++)
-		if (older->slots[slot])
-			insert(table, older->slots[slot]);
-	table->older = older;
-	__atomic_store_n(&store->table, table, __ATOMIC_RELEASE);
+	return NULL;
 }
 
 static struct block *allocate(struct block_store *store)
 {
-	if (!(store->nr++ % SLAB_BLOCKS)) {
+	if (store->spare == store->slab_end) {
 		void *slab = arena_alloc(&store->arena, (SLAB_BLOCKS + 1) * sizeof(struct block));
 
 		store->spare = slab + -(uintptr_t)slab % CACHE_LINE;
+		store->slab_end = store->spare + SLAB_BLOCKS;
 	}
 	return store->spare++;
 }
 
 static void end_with(struct block *block, const struct op *op, u64 ip)
 {
+	static const u8 kinds[] = {
+		[BRANCH_NONE] = FLOW_RUN, [BRANCH_CONDITIONAL] = FLOW_TAKEN,
+		[BRANCH_JUMP] = FLOW_JUMP, [BRANCH_CALL] = FLOW_CALL,
+		[BRANCH_RETURN] = FLOW_RETURN, [BRANCH_FAR_CALL] = FLOW_FAR_CALL,
+		[BRANCH_FAR_RETURN] = FLOW_FAR_RETURN, [BRANCH_IRET] = FLOW_IRET,
+		[BRANCH_FAR_JUMP] = FLOW_FAR_JUMP,
+	};
+
 	block->length += op->size;
 	block->class = op->class;
-	block->kind = op->kind;
+	block->kind = kinds[op->kind];
 	block->size = op->size;
-	block->flags = op->flags;
+	block->flags = (op->flags & OP_F_INDIRECT ? FLOW_INDIRECT : 0) |
+		       (op->flags & OP_F_SOFTWARE ? FLOW_SOFTWARE : 0);
 	block->to[0] = ip + op->size;
 	block->to[1] = op->target;
 }
 
 /* Returns how many bytes of @code the block depends on. */
 static size_t gather(struct block *block, const struct history *history,
-		     const struct excerpt *code, unsigned int bits)
+		     const struct code_window *code, unsigned int bits)
 {
 	size_t offset = 0;
 
@@ -168,11 +140,11 @@ static u8 quiet_ways(const struct block *block, struct history *history)
 static void build(struct block *block, struct history *history, u64 context, u64 ip, u32 version)
 {
 	unsigned int bits = (context - context_space(context)) * 8;
-	struct excerpt code;
+	struct code_window code;
 	size_t used;
 
 	*block = (struct block){
-		.next = { &no_block, &no_block },
+		.next = { NO_BLOCK, NO_BLOCK },
 		.to = { ip, ip },
 		.last = VERSION_LAST,
 		.context = context,
@@ -199,15 +171,13 @@ struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 ver
 	build(&built, store->history, context, ip, version);
 
 	/* Another thread may have been quicker. */
-	pthread_mutex_lock(&store->lock);
+	scope_lock(&store->lock);
 	block = search(store, context, ip, version);
 	if (!block) {
 		block = allocate(store);
 		*block = built;
-		if (store->nr >> (store->table->bits - 1))
-			grow(store);
-		insert(store->table, block);
+		hash_table_add(&store->table, block, key_of);
 	}
-	pthread_mutex_unlock(&store->lock);
+	scope_unlock(&store->lock);
 	return block;
 }

@@ -9,6 +9,8 @@
 #include <pthread.h>
 
 #include "lib/base/base.h"
+#include "lib/base/hash_table.h"
+#include "lib/flow/flow.h"
 #include "lib/program/history.h"
 #include "lib/x86/opcode.h"
 
@@ -56,17 +58,17 @@ struct block {
  *	block, so it starts a cache line.
  * @arena: their memory
  * @spare: the next place in it
- * @nr: how many blocks
+ * @slab_end: the end of the places that follow @spare
  * @idle: the caches that no thread has
  */
 struct block_store {
 	struct history *history;
-	struct block_table *table;
+	struct hash_table table;
 
 	pthread_mutex_t lock __aligned(CACHE_LINE);
 	struct arena arena;
 	struct block *spare;
-	size_t nr;
+	struct block *slab_end;
 	struct block_cache *idle;
 };
 
@@ -83,7 +85,8 @@ struct block_cache {
 };
 
 /* It is in no version, so a check for the version is also the check for a missing link. */
-extern struct block no_block;
+extern const struct block no_block;
+#define NO_BLOCK	((struct block *)&no_block)
 
 void block_store_init(struct block_store *store, struct history *history);
 /* All its caches must have been put back. */
@@ -113,11 +116,6 @@ static inline u64 block_context(const struct history *history, u64 cr3, unsigned
 static inline u64 context_space(u64 context)
 {
 	return context & ~0xfULL;
-}
-
-static inline size_t hash_ip(u64 ip, unsigned int bits)
-{
-	return ip * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
 static inline bool block_in_versions(const struct block *block, u32 oldest, u32 newest)

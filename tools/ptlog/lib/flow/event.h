@@ -110,10 +110,31 @@ static inline bool flow_is_insn(const struct flow_event *event)
 	return event->kind <= FLOW_FAR_JUMP;
 }
 
+/* Address 0 is otherwise "unknown", but a call through a null pointer does go there. */
+static inline bool flow_has_source(const struct flow_event *event)
+{
+	return event->from || event->kind == FLOW_INTERRUPT;
+}
+
+static inline bool flow_has_target(const struct flow_event *event)
+{
+	return event->kind <= FLOW_ENABLE && !(event->flags & FLOW_OUT);
+}
+
+static inline bool flow_has_value(const struct flow_event *event)
+{
+	return event->kind >= FLOW_PAGING && event->kind != FLOW_EVENT && event->kind != FLOW_STOP;
+}
+
+/* At FLOW_BLOCKS: the address space that @event happened in, if @cr3 is that of the one before. */
+static inline u64 flow_cr3(const struct flow_event *event, u64 cr3)
+{
+	if (event->kind == FLOW_PAGING)
+		return event->value;
+	return event->insns && event->run.cr3 ? event->run.cr3 : cr3;
+}
+
 /* A word for JSON and listings, such as "call". */
 const char *flow_kind_name(enum flow_kind kind);
-
-/* What a FLOW_INTERRUPT or FLOW_EVENT was, such as "page fault"; NULL if unknown. */
-const char *flow_event_name(const struct flow_event *event);
 
 #endif

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sched.h>
-
-#include "cli/output/terminal.h"
 #include "lib/base/base.h"
-#include "lib/base/parse.h"
-#include "lib/flow/crew.h"
+#include "lib/flow/parallel.h"
 #include "lib/flow/walk.h"
 
 #define FLOW_EVENTS	320
-#define THREADS_DEFAULT	8	/* more would only wait for the reader */
 
 struct decoder {
 	struct history history;
@@ -19,7 +14,7 @@ struct decoder {
 /**
  * struct flow - a reader of a range of chunks
  * @options: what it was opened with
- * @crew: the threads that decode, or NULL
+ * @parallel: the threads that decode, or NULL
  * @walk: what decodes otherwise; it holds the totals either way
  * @chunk: where its next chunk starts
  * @batch: decoded, but not yet given out
@@ -29,7 +24,7 @@ struct decoder {
  */
 struct flow {
 	struct flow_options options;
-	struct crew *crew;
+	struct parallel *parallel;
 	struct walk walk;
 	u64 chunk;
 	struct batch batch;
@@ -61,7 +56,7 @@ void decoder_free(struct decoder *decoder)
 static size_t read_version(struct decoder *decoder, u64 cr3, u32 version, u64 addr, u8 *buf,
 			   size_t size)
 {
-	struct excerpt code;
+	struct code_window code;
 	size_t done = 0;
 
 	do {
@@ -71,7 +66,7 @@ static size_t read_version(struct decoder *decoder, u64 cr3, u32 version, u64 ad
 		part = min(code.size, size - done);
 		memcpy(buf + done, code.bytes, part);
 		done += part;
-	} while (done < size && code.size == EXCERPT_SIZE);
+	} while (done < size && code.size == CODE_WINDOW);
 	return done;
 }
 
@@ -97,19 +92,20 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 		flow->options.end = stream->size;
 	flow->options.begin = min(options->begin, flow->options.end);
 	flow->chunk = flow->options.begin;
+	flow->batch.offset = UINT64_MAX;
 	walk_init(&flow->walk, options->apart ? block_cache_get(&decoder->blocks) : decoder->cache,
 		  stream, options->level);
-	flow->crew = crew_start(&decoder->blocks, stream, &flow->options);
-	if (flow->crew)
+	flow->parallel = parallel_start(&decoder->blocks, stream, &flow->options);
+	if (flow->parallel)
 		flow->chunk = flow->options.end;
 	return flow;
 }
 
-static void dismiss_crew(struct flow *flow)
+static void stop_threads(struct flow *flow)
 {
-	if (flow->crew)
-		crew_stop(flow->crew, &flow->walk.totals);
-	flow->crew = NULL;
+	if (flow->parallel)
+		parallel_stop(flow->parallel, &flow->walk.totals);
+	flow->parallel = NULL;
 }
 
 static bool walk_batch(struct flow *flow)
@@ -129,23 +125,31 @@ static bool walk_batch(struct flow *flow)
 	return true;
 }
 
+/* False at the end, which comes early if the work is cancelled. */
+static bool read_batch(struct flow *flow)
+{
+	const struct flow_options *options = &flow->options;
+	u64 offset = flow->batch.offset;
+
+	if (is_cancelled() ||
+	    !(flow->parallel ? parallel_read(flow->parallel, &flow->batch) : walk_batch(flow)))
+		return false;
+	if (options->progress && flow->batch.offset != offset)
+		progress(options->progress, flow->batch.offset - options->begin,
+			 options->end - options->begin);
+	return true;
+}
+
 /* Make @flow->batch hold events. False at the end. */
 static bool refill(struct flow *flow)
 {
-	const struct flow_options *options = &flow->options;
-
 	while (!flow->batch.nr) {
-		u64 offset = flow->batch.offset;
-
-		if (flow->crew ? !crew_read(flow->crew, &flow->batch) : !walk_batch(flow)) {
-			dismiss_crew(flow);
-			if (options->progress)
+		if (!read_batch(flow)) {
+			stop_threads(flow);
+			if (flow->options.progress)
 				progress_end();
 			return false;
 		}
-		if (options->progress && flow->batch.offset >> 20 != offset >> 20)
-			progress(options->progress, flow->batch.offset - options->begin,
-				 options->end - options->begin);
 	}
 	return true;
 }
@@ -201,23 +205,10 @@ void flow_close(struct flow *flow)
 {
 	if (!flow)
 		return;
-	dismiss_crew(flow);
+	stop_threads(flow);
 	if (flow->options.progress)
 		progress_end();
 	if (flow->options.apart)
 		block_cache_put(flow->walk.cache);
 	free(flow);
-}
-
-unsigned int flow_default_threads(void)
-{
-	const char *wanted = getenv("PTLOG_THREADS");
-	cpu_set_t cpus;
-	u64 nr;
-
-	if (wanted && parse_number(wanted, 10, &nr))
-		return min_t(u64, nr, UINT16_MAX);
-	if (sched_getaffinity(0, sizeof(cpus), &cpus))
-		return THREADS_DEFAULT;
-	return min(CPU_COUNT(&cpus), THREADS_DEFAULT);
 }

@@ -9,9 +9,10 @@
  *	flow_close(flow);
  *	decoder_free(decoder);
  *
- * Nothing here fails: what cannot be decoded is a FLOW_GAP. One thread uses a
- * decoder and its flows. Any number of flows may be open; they share its cache
- * of code, and without threads each takes about 20 KiB.
+ * Nothing here fails: what cannot be decoded is a FLOW_GAP. A flow ends early if
+ * its scope is cancelled. One thread uses a decoder and its flows. Any number
+ * of flows may be open; they share its cache of code, and without threads each
+ * takes about 20 KiB.
  */
 #ifndef PTLOG_FLOW_FLOW_H
 #define PTLOG_FLOW_FLOW_H
@@ -34,7 +35,7 @@ enum flow_level {
  * @resume: the events before @begin are read too, so give no FLOW_SYNC there
  * @threads: how many threads decode, the reader's included; 0 means 1
  * @apart: the flow shares no cache, so any thread may open, read and close it
- * @progress: if set, what to call the work in a progress line on a terminal
+ * @progress: if set, the stage by which the work is known to progress()
  */
 struct flow_options {
 	enum flow_level level;
@@ -62,12 +63,6 @@ struct flow_totals {
 	u64 unsure;
 };
 
-/*
- * Whether a direct jump from @from to @to leaves its function. It is asked once
- * for each jump in the code, under the same rules as &code_source.read.
- */
-typedef bool leaves_fn(void *ctx, u64 from, u64 to);
-
 /* Without @leaves, FLOW_CALLS has no direct jumps. @code is copied, its changes are not. */
 struct decoder *decoder_new(const struct code_source *code, leaves_fn *leaves, void *ctx);
 void decoder_free(struct decoder *decoder);
@@ -85,8 +80,5 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 size_t flow_read(struct flow *flow, const struct flow_event **events);
 const struct flow_totals *flow_totals(const struct flow *flow);
 void flow_close(struct flow *flow);
-
-/* How many threads are worth using on this machine; $PTLOG_THREADS overrides it. */
-unsigned int flow_default_threads(void);
 
 #endif

@@ -41,17 +41,8 @@ static void tell_pause(struct walk *walk, const struct stream_pause *pause)
 /* The first pause that ends after @tsc, or does not end. */
 static size_t pause_after(const struct pt_stream *stream, u64 tsc)
 {
-	size_t low = 0, high = stream->nr_pauses;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (stream->pauses[middle].end && stream->pauses[middle].end <= tsc)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, stream->nr_pauses,
+			       stream->pauses[i].end && stream->pauses[i].end <= tsc);
 }
 
 /* Each restart writes a TSC packet, so at most one pause lies between two of them. */

@@ -149,11 +149,11 @@ static __always_inline bool use_tip(struct walk *walk, struct sprinter *s, struc
 	moved(walk, s);
 	s->last = block;
 	s->insns += block->insns;
-	s->link = &walk->cache->recent[hash_ip(s->ip, RECENT_BITS)];
+	s->link = &walk->cache->recent[hash_u64(s->ip, RECENT_BITS)];
 	s->block = *s->link;
 	if (unlikely(block_start(s->block) != s->ip ||
 		     s->block->context != walk_context(walk, s->ip)))
-		s->block = &no_block;
+		s->block = NO_BLOCK;
 
 	if (block->class == OP_RETURN) {
 		returns_pop(&walk->returns);

@@ -88,25 +88,17 @@ static u64 latest_time(struct walk *walk)
 /* How many of its changes this CPU had finished, or else begun, at @tsc. */
 static u32 made_by(const struct walk *walk, u64 tsc, bool finished)
 {
-	const struct author *author = walk->dating.author;
-	u32 low = 0, high = author->nr;
+	const struct cpu_changes *own = walk->dating.own;
+	const struct code_change *all = walk->history->source.changes;
 
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-		const struct code_change *change;
-
-		change = &walk->history->source.changes[author->changes[middle]];
-		if ((finished ? change->tsc_after : change->tsc_before) <= tsc)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (finished)
+		return partition_point(i, own->nr, all[own->changes[i]].tsc_after <= tsc);
+	return partition_point(i, own->nr, all[own->changes[i]].tsc_before <= tsc);
 }
 
 static bool counts_changes(const struct walk *walk)
 {
-	return walk->dating.author && walk->dating.oldest != walk->dating.newest;
+	return walk->dating.own && walk->dating.oldest != walk->dating.newest;
 }
 
 void version_anchor(struct walk *walk, u64 earliest, u64 latest)

@@ -30,7 +30,7 @@ void walk_start(struct walk *walk, u64 begin, bool resume)
 		.level = walk->level,
 		.totals = walk->totals,
 		.told_insns = walk->totals.insns,
-		.dating.author = history_author(walk->history, stream->cpu),
+		.dating.own = history_changes_of(walk->history, stream->cpu),
 		.bits = 64,
 		.blind = (ctl & PT_CTL_NO_TNT) || (ctl && !(ctl & PT_CTL_BRANCH)),
 		.fresh = true,
@@ -125,10 +125,10 @@ void walk_pass_until(struct walk *walk, const struct block *block, u64 ip)
 void walk_jump(struct walk *walk, u64 ip)
 {
 	walk->ip = ip;
-	walk->link = &walk->cache->recent[hash_ip(ip, RECENT_BITS)];
+	walk->link = &walk->cache->recent[hash_u64(ip, RECENT_BITS)];
 	walk->block = *walk->link;
 	if (block_start(walk->block) != ip || walk->block->context != walk_context(walk, ip))
-		walk->block = &no_block;
+		walk->block = NO_BLOCK;
 }
 
 void walk_moved(struct walk *walk)

@@ -63,7 +63,7 @@ struct context {
  * struct dating - what is known of the changes to code, within a segment
  * @oldest: no older version can have run in it
  * @newest: nor any newer; a block that is the same in both needs no more thought
- * @author: the changes that this CPU made, or NULL
+ * @own: the changes that this CPU made, or NULL
  * @made_min: it has made at least so many of them
  * @made_max: and at most so many
  * @end_tsc: the time of the next PSB, or UINT64_MAX
@@ -73,7 +73,7 @@ struct context {
 struct dating {
 	u32 oldest;
 	u32 newest;
-	const struct author *author;
+	const struct cpu_changes *own;
 	u32 made_min;
 	u32 made_max;
 	u64 end_tsc;

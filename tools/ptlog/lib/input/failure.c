@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which freezes belong to which trace, and which of the traces an input shows. */
+#include "lib/base/out.h"
 #include "lib/base/parse.h"
-#include "lib/input/store.h"
+#include "lib/input/fill.h"
 
 const struct failure *failure_at(const struct input *in, size_t index)
 {
@@ -158,8 +159,8 @@ const struct failure *input_default_failure(const struct input *in)
 {
 	const struct failure *failure;
 
-	if (in->store->saved_choice)
-		return in->store->saved_choice;
+	if (in->saved_choice)
+		return in->saved_choice;
 	for_each_failure(failure, in) {
 		if (failure_is_fatal(in, failure))
 			return failure;
@@ -251,17 +252,4 @@ int failure_choose(struct input *in, const char *word)
 		return fail_no_such(in, number);
 	failure_enter(in, failure);
 	return 0;
-}
-
-void input_select(struct input *in, const struct failure *failure)
-{
-	if (failure == in->failure)
-		return;
-	/* A dump can be read again, and the switches of many CPUs take much memory. */
-	for (size_t i = 0; i < in->nr_streams; i++)
-		stream_unload(&in->streams[i]);
-	failure_enter(in, failure);
-	tasks_load(in);
-	if (in->store->has_code)
-		tails_settle(in);
 }

@@ -24,7 +24,7 @@ struct input;
  * @freezes: oldest first; those that the kernel died of too, if it adopted this copy
  * @nr_freezes: how many
  * @cause: the one at which the trace ends, or NULL
- * @parked: private: the members of the same names in &struct input, while it shows another
+ * @parked: the members of the same names in &struct input, while it shows another
  */
 struct failure {
 	unsigned int number;
@@ -83,8 +83,5 @@ const struct failure *input_failure(const struct input *in, u64 number);
 const struct failure *input_default_failure(const struct input *in);
 /* The state as the kernel's file has it, which says frozen while a copy is held. */
 enum ptlog_state input_state(const struct input *in);
-
-/* Show @failure. Whatever was made of the streams before is to be freed first. */
-void input_select(struct input *in, const struct failure *failure);
 
 #endif

@@ -9,76 +9,11 @@
 
 #include <linux/ptlog.h>
 
-#include "lib/base/base.h"
 #include "lib/input/failure.h"
-#include "lib/program/code.h"
-#include "lib/program/process.h"
-#include "lib/program/symbols.h"
+#include "lib/program/program.h"
 #include "lib/source/stream.h"
 
 #define MAX_CPUS	8192
-
-/**
- * struct elf_spec - a file of code, and where it was loaded
- * @path: a program, library, vmlinux or module; or a folder to search for the last two
- * @code_path: if set, the code is in this file, and @path has only the symbols
- * @bias: what was added to its addresses
- * @map_start: if @map_size is not 0, a mapping of the file, which gives @bias
- * @map_size: its length
- * @map_offset: its offset in the file
- * @cr3: the only address space that had it, or 0
- * @from: the TSC when it was mapped, or 0
- * @until: the TSC when it was unmapped, or 0
- * @name: what to call it; NULL for the last part of @path
- * @optional: if it cannot be read, say so and go on
- */
-struct elf_spec {
-	const char *path;
-	const char *code_path;
-	u64 bias;
-	u64 map_start;
-	u64 map_size;
-	u64 map_offset;
-	u64 cr3;
-	u64 from;
-	u64 until;
-	const char *name;
-	bool optional;
-};
-
-/**
- * struct input_spec - what to open
- * @path: the first operand: a file, a folder or "-"; with no @streams either, the running kernel
- * @parts: the other operands. The trace and its code may be in any of them.
- * @streams: files of raw packets. What "ptlog dump" left beside them is found and used.
- * @elves: grown with array_add()
- * @nr_elves: how many
- * @config: for raw streams with nothing beside them; family and model override any input's
- * @tsc_khz: likewise
- * @cpus: a list such as "0,2-3" of the CPUs whose streams are wanted; NULL for all
- * @failure: the number of the one to show, or FAILURE_RINGS; NULL for input_default_failure()
- * @with_failures: the streams of the other failures are wanted too, for input_select()
- * @with_rings: so are those of the rings, whether or not a failure has stopped them
- * @without_idle: leave out perf's buffers of events that were scheduled out, if there are others
- * @previous_boot: the record that the boot before left in kept memory
- * @state_only: read no code and no symbols, and take an input without any trace
- */
-struct input_spec {
-	const char *path;
-	struct strings parts;
-	struct strings streams;
-	struct elf_spec *elves;
-	size_t nr_elves;
-	struct pt_config config;
-	u32 tsc_khz;
-	const char *cpus;
-	const char *failure;
-	bool with_failures;
-	bool with_rings;
-	bool without_idle;
-	bool previous_boot;
-	bool state_only;
-};
 
 /**
  * struct task_switch - from here on, a CPU runs another task
@@ -107,8 +42,8 @@ struct task_switch {
  * @nr_returns: how many
  * @returns_ip: where the CPU was then
  * @spliced: how many of the first bytes of @pt are older than @buffer; valid as @pt.size is
- * @users: private
- * @origin: private
+ * @users: how many calls of input_stream_get() have not been undone
+ * @origin: where its bytes come from
  */
 struct input_stream {
 	struct pt_stream pt;
@@ -145,12 +80,6 @@ struct log_line {
 	const char *text;
 };
 
-/* Damage that did not make the input useless. @code is a word like that of an error. */
-struct input_note {
-	const char *code;
-	const char *text;
-};
-
 /**
  * struct input - all that is known of one recording
  * @name: the file that has the trace, for messages; NULL for the running kernel
@@ -172,14 +101,19 @@ struct input_note {
  * @nr_cpus: how many
  * @streams: the selected ones, by CPU; a CPU's recorder ring comes before its perf buffer
  * @nr_streams: how many
- * @code: for decoder_new(). @code.read also works by itself.
+ * @program: the code, its symbols and its debug information
  * @log: what the kernel printed after each freeze (the oops), or else last; oldest first
  * @nr_log: how many lines
- * @notes: main() has printed them on stderr
- * @nr_notes: how many
- * @symbols: see input_symbol()
+ * @notes: the damage that did not make it useless
+ * @threads: how many may work on it at a time
  * @arena: freed with the input
- * @store: private
+ * @image: the recording kernel's memory, or NULL. &program.lock guards it.
+ * @whole_image: for the previous boot, the image that @image is a part of
+ * @directory: as it was found in @image
+ * @hold_fd: the running kernel's hold file while it is open, or -1
+ * @saved_fd: a saved trace's file, or -1
+ * @saved_choice: the failure that was selected when that file was written, or NULL
+ * @has_code: @program is complete, so streams can be decoded
  */
 struct input {
 	const char *name;
@@ -201,19 +135,29 @@ struct input {
 	size_t nr_cpus;
 	struct input_stream *streams;
 	size_t nr_streams;
-	struct code_source code;
+	struct program program;
 	struct log_line *log;
 	size_t nr_log;
-	struct input_note *notes;
-	size_t nr_notes;
-	struct symbols symbols;
+	struct notes notes;
+	unsigned int threads;
 	struct arena arena;
-	struct input_store *store;
+	struct image *image;
+	struct image *whole_image;
+	struct directory *directory;
+	int hold_fd;
+	int saved_fd;
+	const struct failure *saved_choice;
+	bool has_code;
 };
 
-/* NULL after fail(). */
-struct input *input_open(const struct input_spec *spec);
+/* An empty input. Whoever fills it in ends with input_finish(). */
+struct input *input_new(const char *format);
+/* @stream is copied, but what it points to must outlive the input. */
+struct input_stream *input_add_stream(struct input *in, const struct pt_stream *stream);
 void input_close(struct input *in);
+
+#define input_note(in, ...)	note_add(&(in)->notes, __VA_ARGS__)
+#define input_note_failure(in)	note_failure(&(in)->notes)
 
 /*
  * Bring a stream's bytes into memory, and let them go; the calls nest. Holding
@@ -255,31 +199,11 @@ enum ptlog_stop_cause input_early_stop(const struct input *in, const struct inpu
 /* The symbol that covers @addr at @tsc, or NULL. @cr3 and @tsc may be 0: any, and the latest. */
 static inline const struct symbol *input_symbol(const struct input *in, u64 cr3, u64 addr, u64 tsc)
 {
-	return symbols_find(&in->symbols, cr3, addr, tsc);
+	return symbols_find(&in->program.symbols, cr3, addr, tsc);
 }
-
-/* Whether @addr is in a function of the kernel or of a module. */
-bool input_is_text(const struct input *in, u64 addr);
-
-/* Whether the kernel's page at @page has any code, its changes aside. */
-bool input_has_code(struct input *in, u64 page);
 
 /* A leaves_fn for decoder_new(), with the input as @ctx. */
 bool input_leaves(void *ctx, u64 from, u64 to);
-
-struct source_line {
-	const char *function;
-	const char *file;
-	unsigned int line;
-};
-
-/*
- * The source of the instruction at @addr in @symbol: the innermost inlined
- * function first, the real one last. Returns how many of @max were filled; 0
- * without debug information. The first call for a module searches for its file.
- */
-size_t input_source(struct input *in, const struct symbol *symbol, u64 addr,
-		    struct source_line *lines, size_t max);
 
 /* A damaged rate can make a time of any length. This one, of 285 years, still fits an s64. */
 #define NS_MAX		9e18
@@ -290,9 +214,6 @@ static inline double input_ns(const struct input *in, s64 ticks)
 	return in->clock.tsc_khz ? clamp(ticks * 1e6 / in->clock.tsc_khz, -NS_MAX, NS_MAX) : 0;
 }
 
-/* The family and model, from CPUID 1 EAX. */
-void config_set_cpu(struct pt_config *config, u32 signature);
-
 /* Why a kernel does not record: an error's code, a phrase, and what to do. */
 struct off_reason {
 	const char *code;
@@ -301,22 +222,11 @@ struct off_reason {
 };
 
 const struct off_reason *off_reason(u32 why);
+/* Say why a kernel has recorded nothing. Returns -1. */
+int fail_no_trace(const struct input *in);
 
 /* Words for JSON, such as "hard_lockup", "perf_pt" and "recorder". */
 const char *freeze_reason_name(u32 reason);
 const char *buffer_kind_name(u32 kind);
-
-/*
- * To make an input of a trace that one has recorded oneself: input_new(), any
- * number of the next two, then input_finish(). @stream is copied, but what it
- * points to must outlive the input.
- */
-struct input *input_new(const char *format);
-struct input_stream *input_add_stream(struct input *in, const struct pt_stream *stream);
-int input_add_elf(struct input *in, const struct elf_spec *spec);
-void input_finish(struct input *in);
-
-/* Write the selected streams of each failure and all that goes with them, whole or not at all. */
-int input_save(struct input *in, const char *path);
 
 #endif

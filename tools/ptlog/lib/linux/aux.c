@@ -6,7 +6,7 @@
 
 static bool read_area(struct input *in, u64 phys, struct aux_area *area)
 {
-	struct image *image = in->store->image;
+	struct image *image = in->image;
 	struct ptlog_aux *row = &area->row;
 
 	if (!image_get(image, phys, row, sizeof(*row)))

@@ -3,7 +3,7 @@
 #ifndef PTLOG_LINUX_AUX_H
 #define PTLOG_LINUX_AUX_H
 
-#include "lib/input/store.h"
+#include "lib/linux/read.h"
 
 /**
  * struct aux_area - one of them

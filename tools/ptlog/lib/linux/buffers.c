@@ -1,65 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An input from a kernel's memory, be it a dump or the running one. */
-#include "lib/input/store.h"
+/* Which buffers a failure has: the rings or their copies, and those of perf. */
 #include "lib/linux/aux.h"
-#include "lib/program/elf_file.h"
-
-static void read_status(struct input *in)
-{
-	struct input_store *store = in->store;
-
-	if (!table_row(in, &store->directory.status, 0, &in->status, sizeof(in->status))) {
-		image_fail(store->image, "why the recorder stopped");
-		input_note_failure(in);
-	} else if (in->status.magic != PTLOG_STATUS_MAGIC) {
-		input_note(in, "damaged", "the record of why the recorder stopped was overwritten");
-	} else {
-		return;
-	}
-	in->status = (struct ptlog_status){ .state = PTLOG_STATE_FROZEN };
-}
-
-/* Of the failure that is shown. Returns -1 if none can be read. */
-static int read_cpus(struct input *in)
-{
-	struct ptlog_rec_table table = in->store->directory.cpus;
-	bool copied = failure_is_copy(in->failure);
-	size_t unread = 0;
-
-	if (copied)
-		table.rows_phys = in->failure->copy.cpus_phys;
-	in->nr_cpus = min_t(u32, table.count, MAX_CPUS);
-	in->cpus = xcalloc(in->nr_cpus, sizeof(*in->cpus));
-	for (size_t i = 0; i < in->nr_cpus; i++) {
-		struct ptlog_cpu *cpu = &in->cpus[i];
-
-		if (!table_row(in, &table, i, cpu, sizeof(*cpu)))
-			image_fail(in->store->image, "the record of a CPU");
-		else if (cpu->magic != PTLOG_CPU_MAGIC)
-			fail("damaged", "the record of CPU %zu%s was overwritten", i,
-			     copied ? " at an earlier failure" : "");
-		else
-			continue;
-		*cpu = (struct ptlog_cpu){ };
-		unread++;
-		input_note_failure(in);
-	}
-	return unread && unread == in->nr_cpus ? -1 : 0;
-}
-
-static void read_copy_cpus(struct input *in, void *unused)
-{
-	if (failure_is_copy(in->failure))
-		read_cpus(in);
-}
-
-void config_set_cpu(struct pt_config *config, u32 signature)
-{
-	u32 family = signature >> 8 & 0xf;
-
-	config->family = family + (family == 0xf ? signature >> 20 & 0xff : 0);
-	config->model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
-}
+#include "lib/linux/read.h"
+#include "lib/linux/ring.h"
 
 static struct pt_config config_of(const struct input *in, const struct ptlog_cpu *cpu,
 				  const struct ptlog_buffer *buffer)
@@ -106,6 +49,7 @@ static struct input_stream *add_buffer(struct input *in, size_t cpu,
 	});
 	stream->buffer = *buffer;
 	stream->origin->load = ring_load;
+	stream->origin->from_image = true;
 	return stream;
 }
 
@@ -167,12 +111,12 @@ static void add_perf_buffer(struct input *in, size_t cpu, const struct ptlog_buf
 	area->taken = true;
 }
 
-static void add_buffers(struct input *in, bool live)
+void buffers_add(struct input *in, bool live)
 {
 	/* perf's buffers are described at the fatal freeze, which goes with an adopted copy. */
 	const struct ptlog_cpu *perf = failure_is_adopted(in->failure) ? in->failures->parked.cpus :
 									 in->cpus;
-	u64 room = in->store->image->end;
+	u64 room = in->image->end;
 	struct aux_list list = { };
 	struct ptlog_buffer buffer;
 
@@ -193,160 +137,4 @@ static void add_buffers(struct input *in, bool live)
 			add_perf_buffer(in, area->row.cpu, &buffer, area, &room);
 	}
 	free(list.areas);
-}
-
-static void add_wanted_buffers(struct input *in, const struct input_spec *spec)
-{
-	const struct failure *shown = in->failure, *failure;
-
-	for_each_failure(failure, in) {
-		if (failure != shown && !(spec->with_failures && failure->number) &&
-		    !(spec->with_rings && !failure_is_copy(failure)))
-			continue;
-		failure_enter(in, failure);
-		add_buffers(in, !spec->path);
-	}
-	failure_enter(in, shown);
-}
-
-const struct off_reason *off_reason(u32 why)
-{
-	static const struct off_reason reasons[] = {
-		[PTLOG_OFF_NOT_ASKED] = {
-			"not_recording", "the recorder was not started",
-			"boot with early_pt, or start it with 'ptlog arm'",
-		},
-		[PTLOG_OFF_NO_PT] = {
-			"no_pt", "the CPU has no Intel PT",
-			"the recorder needs bare-metal Intel, Broadwell or later; most virtual machines hide PT",
-		},
-		[PTLOG_OFF_NO_MEMORY] = {
-			"not_recording", "the recorder got no memory",
-			"boot with a smaller early_pt_buf_len=",
-		},
-		[PTLOG_OFF_BAD_OPTION] = {
-			"not_recording", "the recorder refused a boot option",
-			"see the kernel's log for which",
-		},
-		[PTLOG_OFF_LOCKDOWN] = {
-			"lockdown", "lockdown=confidentiality forbids the recorder",
-			"boot with lockdown=integrity, under which it works",
-		},
-		[PTLOG_OFF_KDUMP] = {
-			"not_recording", "a crash kernel does not record",
-			"give /proc/vmcore as the input",
-		},
-	};
-
-	return &reasons[why < ARRAY_SIZE(reasons) ? why : PTLOG_OFF_NOT_ASKED];
-}
-
-int fail_no_trace(const struct input *in)
-{
-	const struct off_reason *off = off_reason(in->status.why_off);
-	const char *name = in->name ?: "the running kernel";
-
-	if (in->status.state != PTLOG_STATE_OFF)
-		return fail("no_trace", "%s has no trace: its buffers are empty or unusable", name);
-	fail(off->code, "%s has no trace: %s", name, off->why);
-	return remedy("%s", off->remedy);
-}
-
-/* The first stream with any trace stays loaded, for whoever asks next. */
-static int require_trace(struct input *in)
-{
-	bool missing = false;
-
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		const struct pt_stream *pt = input_stream_get(in, &in->streams[i]);
-		u64 lost = 0;
-
-		for (size_t j = 0; j < pt->nr_breaks; j++)
-			lost += pt->breaks[j].size;
-		if (pt->size > lost) {
-			in->streams[i].users--;
-			return 0;
-		}
-		missing |= lost;
-		input_stream_put(in, &in->streams[i]);
-	}
-	/* The failure to read the last of them is still the latest. */
-	return missing ? -1 : fail_no_trace(in);
-}
-
-/* One failure's trace may be lost, and another's still be worth a report or a saved file. */
-static int require_any_trace(struct input *in)
-{
-	const struct failure *shown = in->failure, *failure;
-	int err = require_trace(in);
-	struct error why = *error_last();
-
-	for_each_failure(failure, in) {
-		if (!err || failure == shown || !failure_has_streams(in, failure))
-			continue;
-		failure_enter(in, failure);
-		err = require_trace(in);
-	}
-	failure_enter(in, shown);
-	*error_last() = why;
-	return err;
-}
-
-static void load_log(struct input *in, void *unused)
-{
-	printk_load(in);
-}
-
-static int read_code(struct input *in, const struct input_spec *spec, bool live)
-{
-	struct input_store *store = in->store;
-
-	if (in->previous_boot) {
-		store->needs_vmlinux = true;
-	} else {
-		store->space = (struct address_space){ store->image, in->kernel.page_table_phys,
-			in->kernel.page_table_mask, in->kernel.paging_levels };
-		/* Before the journal, which then has every change that the copy has. */
-		if (live)
-			live_copy_code(in);
-		kallsyms_load(in);
-		failures_visit(in, load_log, NULL);
-	}
-	if (add_elves(in, spec))
-		return -1;
-	journal_load(in);
-	return 0;
-}
-
-int memory_load(struct input *in, struct image *image, const struct input_spec *spec)
-{
-	struct input_store *store = in->store;
-	bool live = !spec->path;
-
-	if (directory_find(in, image, spec->previous_boot))
-		return -1;
-	in->version = store->directory.header.version;
-	in->kernel = store->directory.kernel;
-	in->clock = store->directory.clock;
-	read_status(in);
-	if (read_cpus(in))
-		return -1;
-	copies_read(in);
-	failures_visit(in, read_copy_cpus, NULL);
-	input_adopt_kernel(in);
-	if (failure_choose(in, spec->failure))
-		return -1;
-	add_wanted_buffers(in, spec);
-	if (select_cpus(in, spec))
-		return -1;
-	if (!live || in->previous_boot)
-		tasks_load(in);
-	else if (live_copy_rings(in))
-		return -1;
-
-	if (image->truncated)
-		input_note(in, "truncated", "the dump is cut off; this is what it still holds");
-	if (spec->state_only)
-		return 0;
-	return require_any_trace(in) ?: read_code(in, spec, live);
 }

@@ -36,7 +36,7 @@ static void add(struct input *in, struct code_change change)
 	if (change.old && change.new && change.len > MAX_INSN_PATCH && change.new[0] == INT3 &&
 	    !memcmp(change.new, change.new + 1, change.len - 1))
 		change.new = NULL;
-	*code_add_change(in) = change;
+	*code_add_change(&in->program) = change;
 }
 
 void changes_add_text(struct input *in, const struct ptlog_entry_text *text)

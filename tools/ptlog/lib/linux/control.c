@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The running kernel is read like a dump, through /proc/kcore. Its recorder
- * pauses for as long as the hold file is open, which even SIGKILL ends.
+ * The running kernel's control files. Its recorder pauses for as long as the hold
+ * file is open, and even SIGKILL closes that.
  */
 #include <cpuid.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
-#include "lib/input/store.h"
+#include "lib/input/input.h"
 #include "lib/linux/control.h"
 
 #define CPUID7_EBX_PT	(1U << 25)
@@ -146,7 +146,7 @@ int control_hold(void)
 	return fd < 0 ? refused(CONTROL_DIR "/hold") : fd;
 }
 
-static int check_readable(const char *path)
+int control_check_readable(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -154,94 +154,4 @@ static int check_readable(const char *path)
 		return close(fd);
 	refused(path);
 	return errno == ENOENT ? remedy("a live read needs CONFIG_PROC_KCORE") : -1;
-}
-
-struct image *live_open(struct input *in, const struct input_spec *spec)
-{
-	static const char * const kcore = "/proc/kcore";
-	struct image *image;
-	char *directory;
-
-	/* First of all, since each step of ours overwrites older trace. */
-	if (!spec->previous_boot) {
-		in->store->hold = control_hold();
-		if (in->store->hold < 0)
-			return NULL;
-	}
-	directory = control_read("directory");
-	image = directory && !check_readable(kcore) ? image_open(kcore) : NULL;
-	if (image) {
-		/* A kernel without kdump has no VMCOREINFO. */
-		free(image->vmcoreinfo);
-		image->vmcoreinfo = xasprintf(PTLOG_VMCOREINFO_KEY "=%s", directory);
-		image->truncated = false;
-	}
-	free(directory);
-	return image;
-}
-
-static void pin_streams(struct input *in, void *unused)
-{
-	tasks_load(in);
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		in->streams[i].origin->pinned = true;
-		ring_load(in, &in->streams[i]);
-	}
-	/* The pause is ours. */
-	for (size_t i = 0; !failure_is_copy(in->failure) && i < in->nr_cpus; i++) {
-		if (in->cpus[i].stop_cause == PTLOG_STOP_HOLD)
-			in->cpus[i].stop_cause = PTLOG_STOP_NONE;
-	}
-}
-
-int live_copy_rings(struct input *in)
-{
-	failures_visit(in, pin_streams, NULL);
-	close(in->store->hold);
-	in->store->hold = -1;
-	if (copies_are_intact(in))
-		return 0;
-	fail("replaced", "a new failure took the place of the one that was being read");
-	return remedy("try again");
-}
-
-enum live_news live_news(struct input *in)
-{
-	struct ptlog_status now;
-
-	if (table_row(in, &in->store->directory.status, 0, &now, sizeof(now)) &&
-	    now.state == PTLOG_STATE_FROZEN && in->status.state != PTLOG_STATE_FROZEN)
-		return NEWS_FROZEN;
-	return copies_have_news(in) ? NEWS_HELD : NEWS_NONE;
-}
-
-bool live_cpu(struct input *in, size_t cpu, struct ptlog_cpu *row)
-{
-	return table_row(in, &in->store->directory.cpus, cpu, row, sizeof(*row));
-}
-
-struct code_copy {
-	struct input *in;
-	struct mapping *ranges;
-	size_t nr;
-};
-
-static void copy_range(void *ctx, u64 start, u64 size)
-{
-	struct code_copy *copy = ctx;
-	u8 *data = arena_alloc(&copy->in->arena, size);
-
-	size = code_peek(copy->in, 0, start, data, size);
-	*array_add(copy->ranges, copy->nr) =
-		(struct mapping){ .start = start, .size = size, .data = data };
-}
-
-void live_copy_code(struct input *in)
-{
-	struct code_copy copy = { .in = in };
-
-	code_walk_ranges(in, copy_range, &copy);
-	for (size_t i = 0; i < copy.nr; i++)
-		code_map(in, &copy.ranges[i]);
-	free(copy.ranges);
 }

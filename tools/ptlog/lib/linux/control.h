@@ -20,18 +20,7 @@ int control_hold(void);
 /* @value is "freeze", "off", or "arm" and any words of NAME=VALUE. */
 int control_set_state(const char *value);
 
-/* What has happened to the recorder since the running kernel was opened as @in. */
-enum live_news {
-	NEWS_NONE,
-	NEWS_HELD,	/* it holds a new failure, and records on */
-	NEWS_FROZEN,	/* its rings have stopped */
-};
-
-struct input;
-struct ptlog_cpu;
-
-enum live_news live_news(struct input *in);
-/* The record of @cpu as it is now. False if it cannot be read. */
-bool live_cpu(struct input *in, size_t cpu, struct ptlog_cpu *row);
+/* 0 if @path, such as /proc/kcore, can be opened; else it says why not. */
+int control_check_readable(const char *path);
 
 #endif

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables that outlast a ring: the copies taken at failures, and each CPU's excerpts. */
-#include "lib/input/store.h"
+#include "lib/linux/read.h"
 
 #define MAX_EXCERPT_BYTES	(64U << 20)
 
 static size_t nr_rows(const struct input *in)
 {
-	return min_t(u32, in->store->directory.copies.count, MAX_COPIES);
+	return min_t(u32, in->directory->copies.count, MAX_COPIES);
 }
 
 static bool read_row(struct input *in, size_t index, struct ptlog_copy *copy)
 {
-	return table_row(in, &in->store->directory.copies, index, copy, sizeof(*copy));
+	return table_row(in, &in->directory->copies, index, copy, sizeof(*copy));
 }
 
 void copies_read(struct input *in)
@@ -20,7 +20,7 @@ void copies_read(struct input *in)
 
 	for (size_t i = 0; i < nr_rows(in); i++) {
 		if (!read_row(in, i, &copy)) {
-			image_fail(in->store->image, "the record of an earlier failure");
+			image_fail(in->image, "the record of an earlier failure");
 			input_note_failure(in);
 		} else if (copy.flags & PTLOG_COPY_F_VALID) {
 			in->failures[in->nr_failures++].copy = copy;
@@ -75,30 +75,6 @@ bool copies_have_news(struct input *in)
 	return false;
 }
 
-void stream_add_excerpt(struct input_stream *stream, const struct ptlog_excerpt *excerpt)
-{
-	struct ptlog_excerpt *added;
-
-	if (!excerpt->kind || excerpt->kind > PTLOG_EXCERPT_SLEEP ||
-	    stream->nr_excerpts >= 2 * MAX_EXCERPTS)
-		return;
-	added = array_add(stream->origin->excerpts, stream->nr_excerpts);
-	*added = *excerpt;
-	sanitize(added->task.comm);
-	stream->excerpts = stream->origin->excerpts;
-}
-
-u64 stream_stall_time(const struct input_stream *stream)
-{
-	u64 tsc = 0;
-
-	for (size_t i = 0; i < stream->nr_excerpts; i++) {
-		if (stream->excerpts[i].kind != PTLOG_EXCERPT_SLEEP)
-			tsc = max_t(u64, tsc, stream->excerpts[i].since_tsc ?: 1);
-	}
-	return tsc;
-}
-
 void excerpts_read(struct input *in, struct input_stream *stream, const struct ptlog_cpu *cpu,
 		   u64 before, u64 *room)
 {
@@ -112,7 +88,7 @@ void excerpts_read(struct input *in, struct input_stream *stream, const struct p
 
 	for (size_t i = 0; i < table.count; i++) {
 		if (!table_row(in, &table, i, &excerpt, sizeof(excerpt))) {
-			image_fail(in->store->image, "the excerpts of a ring");
+			image_fail(in->image, "the excerpts of a ring");
 			input_note_failure(in);
 			return;
 		}

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finding the recorder's directory in an image, and reading its records. */
-#include "cli/output/terminal.h"
 #include "lib/base/parse.h"
-#include "lib/input/store.h"
-#include "lib/session/file_kind.h"
+#include "lib/linux/directory.h"
 
 #define MAX_SEAL_PAGES	(1U << 24)
 
@@ -132,7 +130,8 @@ static void search_image(struct search *search, struct image *image)
 		if (image_get(image, phys, &header, sizeof(header)) &&
 		    header.magic == PTLOG_MAGIC && header.self_phys == phys)
 			consider(search, image, phys);
-		progress("searching", phys, image->end);
+		if (!progress("searching", phys, image->end))
+			break;
 	}
 	progress_end();
 }
@@ -148,7 +147,7 @@ static int no_directory(struct image *image, const struct search *search)
 		fail("not_a_dump",
 		     "%s is not a dump or a saved trace, nor the RAM of a kernel with the recorder",
 		     image->name);
-		remedy("%s", kind_remedy(KIND_OTHER));
+		remedy(REMEDY_NOT_A_DUMP);
 	} else if (image->truncated && !release) {
 		fail("truncated", "%s is cut off, and what is left has no trace", image->name);
 		remedy("copy the dump again");
@@ -185,22 +184,23 @@ static u64 *read_seal(struct image *image, const struct directory *dir, size_t *
 
 static int enter_previous(struct input *in, u64 phys)
 {
-	struct input_store *store = in->store;
-	struct directory *dir = &store->directory;
+	struct directory *dir = in->directory;
+	struct image *whole;
 	size_t nr_sealed;
 	u64 *seal;
 
-	if (directory_read(store->image, phys, dir)) {
+	if (directory_read(in->image, phys, dir)) {
 		if (strcmp(error_last()->code, "damaged"))
 			return -1;
 		fail("spoiled",
 		     "the previous boot's directory was overwritten, probably by the firmware");
 		return remedy("try another range for early_pt_mem=");
 	}
-	seal = read_seal(store->image, dir, &nr_sealed);
-	store->base = store->image;
-	store->image = kept_open(store->base, phys,
-				 min_t(u64, dir->kept.range_size, PHYS_LIMIT) / 2, seal, nr_sealed);
+	seal = read_seal(in->image, dir, &nr_sealed);
+	whole = in->image;
+	in->image = kept_open(whole, phys, min_t(u64, dir->kept.range_size, PHYS_LIMIT) / 2, seal,
+			      nr_sealed);
+	in->whole_image = whole;
 	in->previous_boot = true;
 	return 0;
 }
@@ -208,7 +208,7 @@ static int enter_previous(struct input *in, u64 phys)
 /* Returns 1 if the kernel that ran last has no directory. */
 static int find_live(struct input *in, struct search *search, bool want_kept)
 {
-	struct image *image = in->store->image;
+	struct image *image = in->image;
 	char *announced = image_info(image, PTLOG_VMCOREINFO_KEY);
 	char *crashed = image_info(image, "CRASHTIME");
 	u64 phys;
@@ -219,7 +219,7 @@ static int find_live(struct input *in, struct search *search, bool want_kept)
 	free(announced);
 	free(crashed);
 	if (known)
-		return directory_read(image, phys, &in->store->directory);
+		return directory_read(image, phys, in->directory);
 	if (worth_search)
 		search_image(search, image);
 	if (!search->liveness)
@@ -228,17 +228,19 @@ static int find_live(struct input *in, struct search *search, bool want_kept)
 		input_note(in, "ambiguous",
 			   "memory holds the records of %d boots, and this one may not be the last",
 			   search->rivals + 1);
-	in->store->directory = search->live;
+	*in->directory = search->live;
 	return 0;
 }
 
 int directory_find(struct input *in, struct image *image, bool previous_boot)
 {
-	const struct ptlog_rec_kept *kept = &in->store->directory.kept;
+	const struct ptlog_rec_kept *kept;
 	struct search search = { };
 	int found;
 
-	in->store->image = image;
+	in->image = image;
+	in->directory = arena_alloc(&in->arena, sizeof(*in->directory));
+	kept = &in->directory->kept;
 	found = find_live(in, &search, previous_boot);
 	if (found < 0)
 		return -1;
@@ -259,6 +261,6 @@ bool table_row(struct input *in, const struct ptlog_rec_table *table, size_t ind
 {
 	memset(row, 0, size);
 	return index >= table->count ||
-	       image_get(in->store->image, table->rows_phys + index * table->row_size, row,
+	       image_get(in->image, table->rows_phys + index * table->row_size, row,
 			 min_t(size_t, size, table->row_size));
 }

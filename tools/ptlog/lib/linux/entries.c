@@ -2,6 +2,8 @@
 #include "lib/linux/entries.h"
 
 #define ENTRY_ALIGN	8
+/* Well above what a kernel makes. */
+#define MAX_STORE_BYTES	(1ULL << 30)
 
 static size_t well_formed(const u8 *data, size_t size)
 {
@@ -38,7 +40,7 @@ static void drop_evicted(struct entries *entries, struct image *image, struct pt
 void entries_read(struct entries *entries, struct input *in, struct ptlog_store *store,
 		  u64 row_phys, const char *what)
 {
-	struct image *image = in->store->image;
+	struct image *image = in->image;
 	u64 used = store->head - store->tail, start, first;
 
 	*entries = (struct entries){ };

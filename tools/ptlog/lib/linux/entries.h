@@ -3,7 +3,7 @@
 #ifndef PTLOG_LINUX_ENTRIES_H
 #define PTLOG_LINUX_ENTRIES_H
 
-#include "lib/input/store.h"
+#include "lib/linux/read.h"
 
 /**
  * struct entries - a copy of them, oldest first

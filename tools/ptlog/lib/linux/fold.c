@@ -98,7 +98,7 @@ static const struct ptlog_entry_sites *fold(struct input *in, const struct ptlog
 	return folded;
 }
 
-size_t batches_thin(struct input *in, const struct ptlog_entry_sites **batches, size_t nr)
+size_t batches_fold(struct input *in, const struct ptlog_entry_sites **batches, size_t nr)
 {
 	struct periods periods = { };
 	size_t words = 0, kept = 0;

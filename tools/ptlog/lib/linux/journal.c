@@ -15,12 +15,12 @@ static const char * const store_names[NR_STORES] = {
 static void read_once(struct input *in, size_t index, struct ptlog_store *store,
 		      struct entries *entries)
 {
-	const struct ptlog_rec_table *table = &in->store->directory.journal;
+	const struct ptlog_rec_table *table = &in->directory->journal;
 
 	if (table_row(in, table, index, store, sizeof(*store)))
 		return entries_read(entries, in, store, table->rows_phys + index * table->row_size,
 				    store_names[index]);
-	image_fail(in->store->image, store_names[index]);
+	image_fail(in->image, store_names[index]);
 	input_note_failure(in);
 	*entries = (struct entries){ .damaged = true };
 }
@@ -61,7 +61,7 @@ static void know_until(struct code_source *code, u64 tsc)
 static void bound_knowledge(struct input *in, const struct ptlog_store *store,
 			    const struct entries *entries)
 {
-	struct code_source *code = &in->code;
+	struct code_source *code = &in->program.code;
 	bool newest_lost = entries->damaged || (store->lost && store->data_phys && !store->tail);
 
 	if (code->initial && newest_lost)
@@ -81,7 +81,7 @@ static void bound_by_archive(struct input *in, const struct ptlog_store *stores,
 {
 	const struct ptlog_entry *oldest = entries_next(&entries[PTLOG_STORE_CODE], &(size_t){ 0 });
 	const struct ptlog_store *archive = &stores[PTLOG_STORE_ARCHIVE];
-	struct code_source *code = &in->code;
+	struct code_source *code = &in->program.code;
 	u64 tsc = archive->lost ? archive->lost_tsc : 0;
 
 	if (entries[PTLOG_STORE_ARCHIVE].damaged ||
@@ -99,7 +99,7 @@ void journal_load(struct input *in)
 	struct entries entries[NR_STORES];
 	struct module_list modules = { };
 
-	in->code.initial = in->previous_boot;
+	in->program.code.initial = in->previous_boot;
 	for (size_t i = 0; i < NR_STORES; i++)
 		read_store(in, i, &stores[i], &entries[i]);
 	bound_knowledge(in, &stores[PTLOG_STORE_BOOT], &entries[PTLOG_STORE_BOOT]);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's own table of its symbols. */
-#include "lib/input/store.h"
+#include "lib/linux/read.h"
 
 #define NR_TOKENS	256
 #define TOKEN_TABLE_MAX	(1U << 16)
@@ -80,14 +80,14 @@ static bool add_symbols(struct input *in, struct kallsyms *table, const s32 *off
 	char name[NAME_MAX_LEN];
 
 	for (size_t i = 0; i < nr; i++) {
-		u64 addr = address_of(&in->store->directory.kallsyms, offsets[i]);
+		u64 addr = address_of(&in->directory->kallsyms, offsets[i]);
 
 		next_name(table, name);
 		if (table->failed)
 			return false;
 		/* The kernel has sorted them, with the name that it prefers first. */
 		if (name[0] && addr >= in->kernel.text)
-			symbols_add(&in->symbols, NULL, addr, 0,
+			symbols_add(&in->program.symbols, NULL, addr, 0,
 				    is_text_end(name + 1) ? NULL : name + 1, RANK_FIRST);
 	}
 	return true;
@@ -95,25 +95,25 @@ static bool add_symbols(struct input *in, struct kallsyms *table, const s32 *off
 
 void kallsyms_load(struct input *in)
 {
-	const struct ptlog_rec_kallsyms *record = &in->store->directory.kallsyms;
+	const struct ptlog_rec_kallsyms *record = &in->directory->kallsyms;
 	size_t nr = min(record->count, MAX_SYMBOLS);
 	struct kallsyms *table;
 	s32 *offsets;
 
-	in->store->needs_vmlinux = true;
+	in->program.needs_vmlinux = true;
 	if (!nr || !record->encoding || record->encoding > PTLOG_KALLSYMS_ABSOLUTE_PERCPU)
 		return;
 
 	table = xcalloc(1, sizeof(*table));
-	table->image = in->store->image;
+	table->image = in->image;
 	table->phys = record->names_phys;
 	offsets = xcalloc(nr, sizeof(*offsets));
 	if (read_tokens(table, record) &&
 	    image_get(table->image, record->offsets_phys, offsets, nr * sizeof(*offsets)) &&
 	    add_symbols(in, table, offsets, nr)) {
-		in->store->needs_vmlinux = false;
+		in->program.needs_vmlinux = false;
 	} else {
-		in->symbols.nr = 0;
+		in->program.symbols.nr = 0;
 		image_fail(table->image, "the kernel's symbols");
 		input_note_failure(in);
 	}

@@ -33,7 +33,8 @@ void losses_read(struct losses *losses, struct input *in, const struct entries *
 		const struct ptlog_entry_loss *loss = entry_as(entry, ptlog_entry_loss);
 
 		if (loss && entry->type == PTLOG_ENTRY_LOSS && !add_loss(losses, loss))
-			in->code.known_from = max_t(u64, in->code.known_from, entry->tsc);
+			in->program.code.known_from =
+				max_t(u64, in->program.code.known_from, entry->tsc);
 	}
 	array_sort(losses->pages, losses->nr_pages, sizeof(*losses->pages), by_address);
 }
@@ -46,19 +47,12 @@ void losses_free(struct losses *losses)
 
 u64 losses_until(const struct losses *losses, u64 addr, u32 len)
 {
-	size_t low = 0, high = losses->nr_pages;
+	u64 page = round_down(addr, PAGE_BYTES);
+	size_t next = partition_point(i, losses->nr_pages, losses->pages[i]->address < page);
 	u64 until = 0;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (losses->pages[middle]->address < round_down(addr, PAGE_BYTES))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < losses->nr_pages && losses->pages[low]->address < addr + len; low++)
-		until = max_t(u64, until, losses->pages[low]->header.tsc);
+	for (; next < losses->nr_pages && losses->pages[next]->address < addr + len; next++)
+		until = max_t(u64, until, losses->pages[next]->header.tsc);
 	for (size_t i = 0; i < losses->nr_wide; i++) {
 		if (addr - losses->wide[i]->address < losses->wide[i]->size)
 			until = max_t(u64, until, losses->wide[i]->header.tsc);

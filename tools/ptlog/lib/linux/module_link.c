@@ -46,7 +46,7 @@ static int by_name(const void *left, const void *right)
 /* Each gets the last of its name, since a file has its static symbols first. */
 static void resolve(struct link *link, struct import *imports, size_t nr)
 {
-	const struct symbols *symbols = &link->in->symbols;
+	const struct symbols *symbols = &link->in->program.symbols;
 	u64 tsc = link->module->row.load_tsc;
 
 	array_sort(imports, nr, sizeof(*imports), by_name);
@@ -83,8 +83,9 @@ static void place_symbols(struct link *link)
 		link->values[i] = link->addrs[sym.st_shndx] + sym.st_value;
 		is_core = link->values[i] - module->row.text < module->row.text_size;
 		if (*name && *name != '.')
-			symbols_add(&link->in->symbols, is_core ? module->core : module->init,
-				    link->values[i], 0, name, RANK_FIRST);
+			symbols_add(&link->in->program.symbols,
+				    is_core ? module->core : module->init, link->values[i], 0, name,
+				    RANK_FIRST);
 	}
 	resolve(link, imports, nr_imports);
 	free(imports);
@@ -125,7 +126,7 @@ static void add_section(const struct link *link, size_t index)
 			relocate(link, elf_getdata(section, NULL), code, data->d_size, addr);
 	}
 	for (u64 done = 0; done < data->d_size; done += CHANGE_MAX) {
-		*code_add_change(link->in) = (struct code_change){
+		*code_add_change(&link->in->program) = (struct code_change){
 			.addr = addr + done,
 			.len = min_t(u64, data->d_size - done, CHANGE_MAX),
 			.cpu = -1,
@@ -152,7 +153,7 @@ void note_absent_modules(struct input *in, const struct absent_modules *absent)
 void module_rebuild(struct input *in, const struct loaded_module *module,
 		    struct absent_modules *absent)
 {
-	struct elf_file *file = elf_file_find(in, module->core, NEED_CODE);
+	struct elf_file *file = elf_file_find(&in->program, module->core, NEED_CODE);
 	struct link link = { .in = in, .module = module };
 
 	if (!file || elf_getshdrnum(file->elf, &link.nr_sections)) {

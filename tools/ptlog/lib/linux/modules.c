@@ -13,7 +13,7 @@ struct loose_symbol {
 
 static struct module *new_owner(struct input *in, const struct ptlog_module *row)
 {
-	struct module *owner = symbols_add_module(&in->symbols, row->name);
+	struct module *owner = symbols_add_module(&in->program.symbols, row->name);
 
 	memcpy(owner->build_id, row->build_id, sizeof(owner->build_id));
 	owner->from = row->load_tsc;
@@ -58,8 +58,9 @@ static struct loaded_module *add_module(struct module_list *list, struct input *
 	module->row = row;
 	module->core = new_owner(in, &row);
 	module->init = new_owner(in, &row);
-	symbols_add(&in->symbols, module->core, row.text + row.text_size, 0, NULL, RANK_FIRST);
-	symbols_add(&in->symbols, module->init, row.init_text + row.init_text_size, 0, NULL,
+	symbols_add(&in->program.symbols, module->core, row.text + row.text_size, 0, NULL,
+		    RANK_FIRST);
+	symbols_add(&in->program.symbols, module->init, row.init_text + row.init_text_size, 0, NULL,
 		    RANK_FIRST);
 	return module;
 }
@@ -78,11 +79,11 @@ static void add_elf_symbol(struct input *in, const struct loaded_module *module,
 
 	if (sym->st_shndx == SHN_UNDEF || !(is_code || sym->st_size))
 		return;
-	name[read_virtual(&in->store->space, row->strtab + sym->st_name, name,
+	name[read_virtual(&in->program.space, row->strtab + sym->st_name, name,
 			  sizeof(name) - 1)] = '\0';
 	if (name[0] && name[0] != '.')
-		symbols_add(&in->symbols, is_init ? module->init : module->core, sym->st_value,
-			    is_code ? 0 : sym->st_size, name, RANK_FIRST);
+		symbols_add(&in->program.symbols, is_init ? module->init : module->core,
+			    sym->st_value, is_code ? 0 : sym->st_size, name, RANK_FIRST);
 }
 
 static void read_symtab(struct input *in, const struct loaded_module *module,
@@ -91,12 +92,12 @@ static void read_symtab(struct input *in, const struct loaded_module *module,
 	size_t nr = row->nr_symbols, got;
 	Elf64_Sym *symbols = xcalloc(nr, sizeof(*symbols));
 
-	got = read_virtual(&in->store->space, row->symtab, symbols, nr * sizeof(*symbols)) /
+	got = read_virtual(&in->program.space, row->symtab, symbols, nr * sizeof(*symbols)) /
 	      sizeof(*symbols);
 	if (got < nr) {
 		char *what = xasprintf("the symbols of module %s", module->core->name);
 
-		image_fail(in->store->image, what);
+		image_fail(in->image, what);
 		input_note_failure(in);
 		free(what);
 	}
@@ -107,23 +108,23 @@ static void read_symtab(struct input *in, const struct loaded_module *module,
 
 static void read_table(struct module_list *list, struct input *in)
 {
-	const struct ptlog_rec_table *table = &in->store->directory.modules;
+	const struct ptlog_rec_table *table = &in->directory->modules;
 	struct loaded_module *module;
 	struct ptlog_module row;
 
 	for (size_t i = 0; i < min(table->count, MAX_MODULES); i++) {
 		if (!table_row(in, table, i, &row, sizeof(row))) {
 			/* Unused rows are zeros, which is the one reason to exclude such a page. */
-			if (in->store->image->fault == FAULT_EXCLUDED)
+			if (in->image->fault == FAULT_EXCLUDED)
 				continue;
-			image_fail(in->store->image, "the list of modules");
+			image_fail(in->image, "the list of modules");
 			return input_note_failure(in);
 		}
 		module = row.name[0] ? add_module(list, in, row) : NULL;
 		if (!module || module->present)
 			continue;
 		module->present = true;
-		if (!in->store->space.image || row.nr_symbols > MAX_SYMBOLS - list->nr_claimed)
+		if (!in->program.space.image || row.nr_symbols > MAX_SYMBOLS - list->nr_claimed)
 			continue;
 		list->nr_claimed += row.nr_symbols;
 		read_symtab(in, module, &row);
@@ -143,7 +144,7 @@ static struct module *loose_owner(struct module_list *list, struct input *in, co
 		if (loose->addr == entry->address && !loose->owner->until)
 			return loose->owner;
 	}
-	owner = symbols_add_module(&in->symbols, name);
+	owner = symbols_add_module(&in->program.symbols, name);
 	if (comes) {
 		owner->from = entry->header.tsc;
 		*array_add(list->loose, list->nr_loose) =
@@ -171,12 +172,13 @@ static void add_gone(struct input *in, const struct ptlog_entry_gone *entry)
 	const char *owner_name = owner_after(&entry->header, entry->name);
 	struct module *owner;
 
-	if (!owner_name || in->symbols.nr >= MAX_SYMBOLS)
+	if (!owner_name || in->program.symbols.nr >= MAX_SYMBOLS)
 		return;
-	owner = symbols_add_module(&in->symbols, owner_name);
+	owner = symbols_add_module(&in->program.symbols, owner_name);
 	owner->from = entry->since_tsc;
 	owner->until = entry->header.tsc;
-	symbols_add(&in->symbols, owner, entry->address, entry->length, entry->name, RANK_FIRST);
+	symbols_add(&in->program.symbols, owner, entry->address, entry->length, entry->name,
+		    RANK_FIRST);
 }
 
 static void add_named(struct module_list *list, struct input *in,
@@ -186,7 +188,7 @@ static void add_named(struct module_list *list, struct input *in,
 	struct loaded_module *module;
 	struct module *owner;
 
-	if (!owner_name || in->symbols.nr >= MAX_SYMBOLS)
+	if (!owner_name || in->program.symbols.nr >= MAX_SYMBOLS)
 		return;
 	module = module_find(list, owner_name, entry->header.tsc);
 	if (entry->header.type == PTLOG_ENTRY_MODULE_SECTION) {
@@ -209,7 +211,7 @@ static void add_named(struct module_list *list, struct input *in,
 	else if (module)
 		module->copied = true;
 	/* A module's sizes are counted as in its table, so that both give the same. */
-	symbols_add(&in->symbols, owner, entry->address,
+	symbols_add(&in->program.symbols, owner, entry->address,
 		    module && owner == module->core ? 0 : entry->length, entry->name, RANK_FIRST);
 }
 

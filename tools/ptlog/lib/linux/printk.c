@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of the kernel's log that tells of the failure. */
-#include "lib/input/store.h"
+#include "lib/linux/read.h"
 
 #define LINES_PER_FREEZE	120
 #define LINES_WITHOUT_FREEZE	20
@@ -118,8 +118,7 @@ static u64 end_of_failure(const struct log *log)
 
 void printk_load(struct input *in)
 {
-	struct input_store *store = in->store;
-	struct log log = { .in = in, .image = store->image, .ring = &store->directory.printk };
+	struct log log = { .in = in, .image = in->image, .ring = &in->directory->printk };
 	u64 newest, done = 0;
 
 	if (!log.ring->descs_phys || log.ring->count_bits > MAX_RING_BITS ||

@@ -5,6 +5,7 @@
  */
 #include "lib/linux/fold.h"
 #include "lib/linux/replay.h"
+#include "lib/linux/ring.h"
 
 /* An entry of two bytes a site can claim far more than any kernel makes. */
 #define MAX_CHANGES	(12U << 20)
@@ -66,7 +67,7 @@ struct replay {
 /* No trace of any ring, copy or excerpt is older. That can be most of the journal. */
 static u64 needless_before(struct input *in)
 {
-	u64 tsc = in->code.initial ? 0 : input_first_time(in);
+	u64 tsc = in->program.code.initial ? 0 : input_first_time(in);
 
 	return tsc - min(tsc, PATCH_MARGIN);
 }
@@ -100,7 +101,7 @@ static void add_steps(struct replay *replay, const struct entries *entries)
 
 static void add_batches(struct replay *replay)
 {
-	size_t nr = batches_thin(replay->in, replay->batches, replay->nr_batches);
+	size_t nr = batches_fold(replay->in, replay->batches, replay->nr_batches);
 
 	for (size_t i = 0; i < nr; i++) {
 		const struct ptlog_entry_sites *sites = replay->batches[i];
@@ -129,7 +130,7 @@ static void add_losses(struct replay *replay, const struct ptlog_entry_loss **lo
 			add_event(replay, 0, NULL, loss, 1);
 			add_event(replay, loss->header.tsc, NULL, loss, -1);
 		}
-		if (loss->forward_tsc && replay->in->code.initial)
+		if (loss->forward_tsc && replay->in->program.code.initial)
 			add_event(replay, loss->forward_tsc, NULL, loss, 1);
 	}
 }
@@ -152,7 +153,7 @@ static int by_time(const void *left, const void *right)
 static void add_bare_change(struct input *in, u64 addr, u64 size, u64 tsc, int loss)
 {
 	if (size)
-		*code_add_change(in) = (struct code_change){
+		*code_add_change(&in->program) = (struct code_change){
 			.addr = addr,
 			.len = min_t(u64, size, UINT32_MAX),
 			.cpu = -1,
@@ -186,7 +187,7 @@ static void play(struct replay *replay)
 	struct input *in = replay->in;
 	size_t next = 0, i;
 
-	for (i = 0; i < replay->nr_steps && in->code.nr_changes < MAX_CHANGES; i++) {
+	for (i = 0; i < replay->nr_steps && in->program.code.nr_changes < MAX_CHANGES; i++) {
 		const struct step *step = &replay->steps[i];
 
 		while (next < replay->nr_events && replay->events[next].tsc <= time_of(step))
@@ -202,17 +203,17 @@ static void play(struct replay *replay)
 
 	if (i < replay->nr_steps) {
 		input_note(in, "damaged", "the journal has more changes to code than can be read");
-		in->code.known_from = UINT64_MAX;
+		in->program.code.known_from = UINT64_MAX;
 	}
 }
 
 /* What a change wrote may have been replaced by one that is lost. The image knows better. */
 static void forget_stale_bytes(struct input *in, const struct losses *losses)
 {
-	for (size_t i = 0; i < in->code.nr_changes; i++) {
-		struct code_change *change = &in->store->changes[i];
+	for (size_t i = 0; i < in->program.code.nr_changes; i++) {
+		struct code_change *change = &in->program.changes[i];
 
-		if (change->tsc_after < in->code.known_from ||
+		if (change->tsc_after < in->program.code.known_from ||
 		    change->tsc_after < losses_until(losses, change->addr, change->len))
 			change->new = NULL;
 	}
@@ -235,13 +236,13 @@ void journal_replay(struct input *in, const struct entries stores[NR_STORES],
 	add_losses(&replay, losses.pages, losses.nr_pages);
 	add_losses(&replay, losses.wide, losses.nr_wide);
 	for (const struct loaded_module *module = modules->all;
-	     in->code.initial && module != modules->all + modules->nr; module++)
+	     in->program.code.initial && module != modules->all + modules->nr; module++)
 		add_event(&replay, module->row.load_tsc, module, NULL, 0);
 
 	array_sort(replay.steps, replay.nr_steps, sizeof(*replay.steps), by_order);
 	array_sort(replay.events, replay.nr_events, sizeof(*replay.events), by_time);
 	play(&replay);
-	if (!in->code.initial)
+	if (!in->program.code.initial)
 		forget_stale_bytes(in, &losses);
 
 	losses_free(&losses);

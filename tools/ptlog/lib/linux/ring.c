@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdio.h>
 
-#include "lib/input/store.h"
+#include "lib/linux/ring.h"
 #include "lib/source/chunk.h"
 
 #define TOPA_END		(1ULL << 0)
@@ -54,7 +54,7 @@ static bool visit(void **tables, u64 table)
 static int walk_topa(struct ring *ring, void **tables)
 {
 	const struct ptlog_buffer *buffer = &ring->stream->buffer;
-	struct image *image = ring->in->store->image;
+	struct image *image = ring->in->image;
 	u64 at = buffer->base_phys, offset = 0, entry;
 
 	visit(tables, at);
@@ -92,7 +92,7 @@ static void find_regions(struct ring *ring)
 
 static void read_span(struct ring *ring, u64 phys, u64 size, u64 to)
 {
-	struct image *image = ring->in->store->image;
+	struct image *image = ring->in->image;
 	u8 *memory = ring->stream->origin->memory;
 
 	for (u64 done = 0; done < size;) {

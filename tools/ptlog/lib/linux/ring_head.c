@@ -12,7 +12,7 @@
  * The TSC packets are still bare here. A guest's, and those on the far side of a
  * mark, cannot be compared with the others.
  */
-#include "lib/input/store.h"
+#include "lib/linux/ring.h"
 #include "lib/source/chunk.h"
 #include "lib/source/psb.h"
 #include "lib/source/tsc_steps.h"
@@ -57,7 +57,7 @@ static u64 written_end(const u8 *ring, u64 size)
 }
 
 /**
- * struct witness - a walk from the newest PSB on
+ * struct head_search - a walk from the newest PSB on
  * @sure: all before this offset is new
  * @old: the first offset that is known to be old, or 0
  * @timed: @sure, going by TSC packets alone
@@ -68,7 +68,7 @@ static u64 written_end(const u8 *ring, u64 size)
  * @mtc: the last MTC, or what the last TMA implies for it
  * @mtc_mask: the bits of @mtc that are known
  */
-struct witness {
+struct head_search {
 	u64 sure;
 	u64 old;
 	u64 timed;
@@ -81,42 +81,46 @@ struct witness {
 };
 
 /* Returns false once nothing more can be learnt. @limit is the offset of the oldest PSB. */
-static bool hear(struct witness *witness, const struct packet *packet, u64 end, u64 limit)
+static bool take_packet(struct head_search *search, const struct packet *packet, u64 end, u64 limit)
 {
 	u64 start = end - packet->size;
 
 	if (packet->type == PACKET_PIP)
-		witness->guest = packet->payload & PIP_NON_ROOT;
-	if (witness->guest && packet->type != PACKET_MTC)
+		search->guest = packet->payload & PIP_NON_ROOT;
+	if (search->guest && packet->type != PACKET_MTC)
 		return true;
 
 	if (packet->type == PACKET_TSC && end <= limit &&
-	    (!witness->tsc || packet->payload - witness->tsc < witness->step_max)) {
-		*witness = (struct witness){ .sure = start, .timed = start, .tsc = packet->payload,
-					     .step_max = witness->step_max,
-					     .mtc_period = witness->mtc_period };
+	    (!search->tsc || packet->payload - search->tsc < search->step_max)) {
+		*search = (struct head_search){
+			.sure = start,
+			.timed = start,
+			.tsc = packet->payload,
+			.step_max = search->step_max,
+			.mtc_period = search->mtc_period,
+		};
 	} else if (packet->type == PACKET_TSC && end <= limit) {
-		witness->old = witness->old ?: start;
-	} else if (packet->type == PACKET_TMA && end <= limit && !witness->mtc_mask) {
-		witness->mtc = TMA_CTC(packet->payload) >> witness->mtc_period;
-		witness->mtc_mask = UINT16_MAX >> witness->mtc_period;
-	} else if (packet->type == PACKET_MTC && !witness->old) {
-		if (!witness->mtc_mask)
+		search->old = search->old ?: start;
+	} else if (packet->type == PACKET_TMA && end <= limit && !search->mtc_mask) {
+		search->mtc = TMA_CTC(packet->payload) >> search->mtc_period;
+		search->mtc_mask = UINT16_MAX >> search->mtc_period;
+	} else if (packet->type == PACKET_MTC && !search->old) {
+		if (!search->mtc_mask)
 			return true;
 		/* Once in 256 times, the old MTCs continue the new. Then they prove nothing. */
-		if ((packet->payload - witness->mtc - 1) & witness->mtc_mask)
-			witness->old = start;
+		if ((packet->payload - search->mtc - 1) & search->mtc_mask)
+			search->old = start;
 		else
-			witness->sure = end > limit ? witness->timed : start;
-		witness->mtc = packet->payload;
-		witness->mtc_mask = UINT8_MAX;
+			search->sure = end > limit ? search->timed : start;
+		search->mtc = packet->payload;
+		search->mtc_mask = UINT8_MAX;
 		return end <= limit;
 	}
 	return true;
 }
 
 static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 newest,
-		      struct witness witness)
+		      struct head_search search)
 {
 	u64 limit = (order->oldest + size - newest - 1) % size + 1;
 	u64 length = min_t(u64, limit + LOOK_BEYOND, size), first = min(length, size - newest);
@@ -127,10 +131,11 @@ static void find_head(struct ring_order *order, const u8 *ring, u64 size, u64 ne
 	memcpy(copy, ring + newest, first);
 	memcpy(copy + first, ring, length - first);
 	reader = (struct packet_reader){ .pos = copy, .end = copy + length };
-	while (packet_next(&reader, &packet) && hear(&witness, &packet, reader.pos - copy, limit))
+	while (packet_next(&reader, &packet) &&
+	       take_packet(&search, &packet, reader.pos - copy, limit))
 		;
-	order->unsure = min_t(u64, witness.old ?: (u64)(reader.pos - copy), limit) - witness.sure;
-	order->valid = size - limit + witness.sure + order->unsure;
+	order->unsure = min_t(u64, search.old ?: (u64)(reader.pos - copy), limit) - search.sure;
+	order->valid = size - limit + search.sure + order->unsure;
 	if (limit == size)
 		order->oldest = newest;
 	free(copy);
@@ -153,56 +158,56 @@ static const u8 *find_latest(const u8 *ring, const u8 *end)
 }
 
 /**
- * struct leap - the largest break in a series of times
+ * struct time_jump - the largest break in a series of times
  * @psb: the latest of the series, or NULL
  * @tsc: its time
  * @before: the PSB before the break, or NULL
- * @ticks: how far the time leaps forward there; UINT64_MAX if it goes back
+ * @ticks: how far the time jumps forward there; UINT64_MAX if it goes back
  */
-struct leap {
+struct time_jump {
 	const u8 *psb;
 	u64 tsc;
 	const u8 *before;
 	u64 ticks;
 };
 
-static void leap_to(struct leap *leap, const u8 *psb, u64 tsc)
+static void jump_add(struct time_jump *jump, const u8 *psb, u64 tsc)
 {
-	u64 ticks = tsc < leap->tsc ? UINT64_MAX : tsc - leap->tsc;
+	u64 ticks = tsc < jump->tsc ? UINT64_MAX : tsc - jump->tsc;
 
 	if (!tsc)
 		return;
-	if (leap->psb && (!leap->before || ticks > leap->ticks)) {
-		leap->before = leap->psb;
-		leap->ticks = ticks;
+	if (jump->psb && (!jump->before || ticks > jump->ticks)) {
+		jump->before = jump->psb;
+		jump->ticks = ticks;
 	}
-	leap->psb = psb;
-	leap->tsc = tsc;
+	jump->psb = psb;
+	jump->tsc = tsc;
 }
 
-static void leap_through(struct leap *leap, const u8 *from, const u8 *to)
+static void jump_add_all(struct time_jump *jump, const u8 *from, const u8 *to)
 {
 	for (const u8 *psb = psb_find(from, to); psb < to; psb = psb_find(psb + PSB_SIZE, to))
-		leap_to(leap, psb, time_of(psb, to));
+		jump_add(jump, psb, time_of(psb, to));
 }
 
 /*
  * The head lies between the newest mark and the next, going round. The times
  * rise from the one up to the head, and from the head up to the other's end.
- * If they do not step back at the head, they leap by most of an uptime.
+ * If they do not step back at the head, they jump by most of an uptime.
  */
-static struct leap find_leap(const u8 *ring, const u8 *end, const u8 *mark)
+static struct time_jump find_jump(const u8 *ring, const u8 *end, const u8 *mark)
 {
 	const u8 *next = mark_find(mark + 1, end);
-	struct leap leap = { };
+	struct time_jump jump = { };
 
-	leap_through(&leap, mark, next);
+	jump_add_all(&jump, mark, next);
 	if (next == end) {
 		next = mark_find(ring, end);
-		leap_through(&leap, ring, next);
+		jump_add_all(&jump, ring, next);
 	}
-	leap_to(&leap, NULL, mark_end(next));
-	return leap;
+	jump_add(&jump, NULL, mark_end(next));
+	return jump;
 }
 
 static const u8 *find_timed(const u8 *from, const u8 *end)
@@ -229,7 +234,8 @@ static const u8 *find_oldest(const u8 *ring, const u8 *end, const u8 *newest)
 
 void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl)
 {
-	struct witness witness = { .step_max = TSC_STEP_MAX, .mtc_period = PT_CTL_MTC_FREQ(ctl) };
+	struct head_search search = { .step_max = TSC_STEP_MAX,
+				      .mtc_period = PT_CTL_MTC_FREQ(ctl) };
 	const u8 *end = ring + size, *newest, *mark;
 	u64 poison = 0;
 
@@ -243,15 +249,15 @@ void ring_order(struct ring_order *order, const u8 *ring, u64 size, u64 ctl)
 
 	mark = mark_find_newest(ring, end);
 	if (mark) {
-		struct leap leap = find_leap(ring, end, mark);
+		struct time_jump jump = find_jump(ring, end, mark);
 
-		newest = leap.before;
-		witness.step_max = min(witness.step_max, leap.ticks / 2);
+		newest = jump.before;
+		search.step_max = min(search.step_max, jump.ticks / 2);
 	} else {
 		newest = find_latest(ring, end);
 	}
 	if (!newest)
 		return;
 	order->oldest = find_oldest(ring, end, newest) - ring;
-	find_head(order, ring, size, newest - ring, witness);
+	find_head(order, ring, size, newest - ring, search);
 }

@@ -14,7 +14,7 @@
  * A gap holds an OVF packet and padding, for the sake of other decoders, which
  * get the bytes without the breaks.
  */
-#include "lib/input/store.h"
+#include "lib/linux/ring.h"
 #include "lib/source/chunk.h"
 #include "lib/source/scan.h"
 
@@ -67,13 +67,6 @@ static u64 find_dated(const struct pt_stream *pt, u64 offset, u64 *tsc)
 	return pt->size;
 }
 
-static void cut(struct pt_stream *pt, u64 size)
-{
-	pt->size = size;
-	while (pt->nr_breaks && pt->breaks[pt->nr_breaks - 1].offset >= size)
-		pt->nr_breaks--;
-}
-
 /* Keep the bytes before the first PSB from @limit on. Returns the time of that PSB, or 0. */
 static u64 cut_at_time(struct input_stream *stream, u64 limit)
 {
@@ -82,7 +75,7 @@ static u64 cut_at_time(struct input_stream *stream, u64 limit)
 
 	while (tsc && tsc < limit)
 		end = find_dated(pt, end + PSB_SIZE, &tsc);
-	cut(pt, end > first ? end : 0);
+	stream_truncate(pt, end > first ? end : 0);
 	return tsc;
 }
 
@@ -97,7 +90,7 @@ static void cut_at_packet(struct input_stream *stream, u64 limit)
 	scan_init(&scan, pt, chunk_before(pt, pt->size), pt->size);
 	while (pt->size && scan_next(&scan, &item)) {
 		if (item.tsc >= limit) {
-			cut(pt, item.offset);
+			stream_truncate(pt, item.offset);
 			return;
 		}
 	}

@@ -11,17 +11,9 @@
 /* The first extent that ends after @offset, or NULL. */
 static const struct extent *extent_from(const struct dump_file *file, u64 offset)
 {
-	size_t low = 0, high = file->nr_extents;
+	size_t next = partition_point(i, file->nr_extents, file->extents[i].end <= offset);
 
-	while (low < high) {
-		size_t mid = (low + high) / 2;
-
-		if (file->extents[mid].end <= offset)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low < file->nr_extents ? &file->extents[low] : NULL;
+	return next < file->nr_extents ? &file->extents[next] : NULL;
 }
 
 size_t dump_file_read(const struct dump_file *file, void *buf, size_t size, u64 offset)

@@ -6,7 +6,6 @@
 #include <endian.h>
 #include <fcntl.h>
 
-#include "cli/output/terminal.h"
 #include "lib/base/file.h"
 #include "lib/memory/dump_file.h"
 
@@ -121,7 +120,8 @@ static int list_writes(struct dump_file *file, struct extents *writes)
 		run = size == last_size ? run + 1 : 0;
 		last_size = size;
 		read_ahead(file->fd, at, size, run);
-		progress("indexing", at, file->size);
+		if (!progress("indexing", at, file->size))
+			return -1;
 	}
 	return 0;
 }

@@ -13,6 +13,9 @@
 #define KDUMP_MAGIC	"KDUMP   "
 #define DISKDUMP_MAGIC	"DISKDUMP"
 
+#define REMEDY_NOT_A_DUMP \
+	"give a vmcore, plain or in gzip, bzip2, xz, lz4, zstd, tar or zip; raw packets go after --pt"
+
 /* Why a read fell short. Bytes that are not there never read as zeros, which are PAD packets. */
 enum image_fault {
 	FAULT_ABSENT,

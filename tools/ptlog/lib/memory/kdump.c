@@ -15,7 +15,7 @@
 #define MAX_BITMAP_BLOCKS	(1U << 21)	/* 128 TiB of memory */
 #define MAX_BITMAP_SLACK	(4U << 20)	/* bytes beyond the last page's bit */
 #define LAST_PAGES		1024
-#define MAX_NOTES		(16U << 20)
+#define MAX_NOTE_BYTES		(16U << 20)
 #define RANK_WORDS		64
 #define CACHED_PAGES		64
 
@@ -277,7 +277,7 @@ static bool is_cut(const struct part *part)
 
 static bool lies_before(u64 offset, u64 size, u64 end)
 {
-	return size <= MAX_NOTES && offset <= end && size <= end - offset;
+	return size <= MAX_NOTE_BYTES && offset <= end && size <= end - offset;
 }
 
 static int cut_in_header(const char *name)

@@ -9,7 +9,7 @@
 #include "lib/memory/image.h"
 
 #define MAX_SEGMENTS	(1U << 20)
-#define MAX_NOTES	(16U << 20)
+#define MAX_NOTE_BYTES	(16U << 20)
 #define GIB		(1ULL << 30)
 
 /* Of @size bytes at @phys, the first @stored are at @offset, and the rest were excluded. */
@@ -39,17 +39,9 @@ struct core {
 /* The first segment that ends after @phys, or NULL. */
 static const struct segment *segment_from(const struct segments *list, u64 phys)
 {
-	size_t low = 0, high = list->nr;
+	size_t next = partition_point(i, list->nr, list->all[i].phys + list->all[i].size <= phys);
 
-	while (low < high) {
-		size_t mid = (low + high) / 2;
-
-		if (list->all[mid].phys + list->all[mid].size <= phys)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low < list->nr ? &list->all[low] : NULL;
+	return next < list->nr ? &list->all[next] : NULL;
 }
 
 static size_t read_from(struct core *core, const struct segment *segment, u64 phys, void *buf,
@@ -162,7 +154,7 @@ static void remove_overlaps(struct segments *list)
 static void find_vmcoreinfo(struct core *core, const Elf64_Phdr *phdr)
 {
 	static const char wanted[] = "VMCOREINFO";
-	u64 size = min_t(u64, phdr->p_filesz, MAX_NOTES);
+	u64 size = min_t(u64, phdr->p_filesz, MAX_NOTE_BYTES);
 	char *notes = xmalloc(size);
 	Elf64_Nhdr note;
 

@@ -95,4 +95,10 @@ struct code_source {
 	u64 guest_entry_size;
 };
 
+/*
+ * Whether a direct jump from @from to @to leaves its function. It is asked once
+ * for each jump in the code, under the same rules as &code_source.read.
+ */
+typedef bool leaves_fn(void *ctx, u64 from, u64 to);
+
 #endif

@@ -2,105 +2,193 @@
 /*
  * libiberty bounds its recursion, but neither its output nor its time: both can
  * grow exponentially with the length of a name, and names come from dumps. Its
- * functions with a callback keep their state on the stack, so a jump ends them.
+ * functions with a callback keep all their state on the stack, so they can be
+ * left at any moment. Too much output ends them with a jump. For too much time,
+ * they run in a thread that can be cancelled, since a library has no signal to use.
  */
 /* Keeps out libiberty.h, whose xrealloc() is not ours. */
 #define LIBIBERTY_H
 #include <stddef.h>
 #include <libiberty/demangle.h>
-#include <setjmp.h>
-#include <signal.h>
+#include <semaphore.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "lib/base/base.h"
+#include "lib/base/thread.h"
 #include "lib/program/demangle.h"
 
 #define DEMANGLED_MAX	2048
 /* A compiler's longest names take well under a millisecond. */
-#define CPU_SECONDS_MAX	1
+#define CPU_NS_MAX	500000000LL
 
-struct text {
-	char bytes[DEMANGLED_MAX];
+/**
+ * struct demangler - a thread that demangles one name at a time
+ * @thread: it, while @running
+ * @running: it is started for the first mangled name
+ * @timed_out: one name was made to take forever, so the others are not tried
+ * @asked: posted when @name and @options are set
+ * @answered: posted when @text, @len and @done are
+ * @name: the name, without a suffix such as "@plt"; NULL ends the thread
+ * @options: DMGL_*
+ * @text: the result, with no NUL
+ * @len: its length
+ * @done: the name could be read
+ * @too_long: where to go if @text is full
+ * @arena: the results that were handed out
+ */
+struct demangler {
+	pthread_t thread;
+	bool running;
+	bool timed_out;
+	sem_t asked;
+	sem_t answered;
+	char *name;
+	int options;
+	char text[DEMANGLED_MAX];
 	size_t len;
+	bool done;
+	jmp_buf too_long;
+	struct arena arena;
 };
-
-static sigjmp_buf abandon;
-/* After one name that was made to take forever, the others are not tried. */
-static volatile sig_atomic_t timed_out;
 
 static void append(const char *piece, size_t len, void *ctx)
 {
-	struct text *text = ctx;
+	struct demangler *demangler = ctx;
 
-	if (len > sizeof(text->bytes) - text->len)
-		siglongjmp(abandon, 1);
-	memcpy(text->bytes + text->len, piece, len);
-	text->len += len;
-}
-
-static void time_out(int sig)
-{
-	timed_out = true;
-	siglongjmp(abandon, 1);
+	if (len > sizeof(demangler->text) - demangler->len)
+		longjmp(demangler->too_long, 1);
+	memcpy(demangler->text + demangler->len, piece, len);
+	demangler->len += len;
 }
 
 /* Rust goes first, since its older mangling is also valid C++. */
-static bool try_languages(struct text *text, const char *name, int options)
+static bool try_languages(struct demangler *demangler)
 {
-	if (sigsetjmp(abandon, true))
+	if (setjmp(demangler->too_long))
 		return false;
-	text->len = 0;
-	if (rust_demangle_callback(name, options, append, text))
+	demangler->len = 0;
+	if (rust_demangle_callback(demangler->name, demangler->options, append, demangler))
 		return true;
-	text->len = 0;
-	return cplus_demangle_v3_callback(name, options, append, text);
+	demangler->len = 0;
+	return cplus_demangle_v3_callback(demangler->name, demangler->options, append, demangler);
 }
 
-static bool demangle_in_time(struct text *text, const char *name, int options)
+static void *serve(void *arg)
 {
-	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
-	struct sigaction action = { .sa_handler = time_out }, before;
-	struct itimerspec limit = { .it_value.tv_sec = CPU_SECONDS_MAX };
-	timer_t timer;
-	bool done;
+	struct demangler *demangler = arg;
 
-	event._sigev_un._tid = gettid();
-	if (timed_out || timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+	for (;;) {
+		while (sem_wait(&demangler->asked))
+			;
+		if (!demangler->name)
+			return NULL;
+		pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+		demangler->done = try_languages(demangler);
+		pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, NULL);
+		sem_post(&demangler->answered);
+	}
+}
+
+static s64 cpu_time(pthread_t thread)
+{
+	struct timespec used = { };
+	clockid_t clock;
+
+	if (!pthread_getcpuclockid(thread, &clock))
+		clock_gettime(clock, &used);
+	return used.tv_sec * 1000000000LL + used.tv_nsec;
+}
+
+/*
+ * The limit is on the thread's own time, so that a busy machine changes no result.
+ * That time is counted only once the answer is late, which spares a system call.
+ */
+static bool await_answer(struct demangler *demangler)
+{
+	s64 limit = 0;
+
+	for (;;) {
+		struct timespec until;
+
+		clock_gettime(CLOCK_MONOTONIC, &until);
+		until.tv_sec++;
+		if (!sem_clockwait(&demangler->answered, CLOCK_MONOTONIC, &until))
+			return true;
+		limit = limit ?: cpu_time(demangler->thread) + CPU_NS_MAX;
+		if (cpu_time(demangler->thread) > limit)
+			return false;
+	}
+}
+
+static bool demangle_in_time(struct demangler *demangler)
+{
+	if (!demangler->running && !demangler->timed_out)
+		demangler->running = thread_start(&demangler->thread, serve, demangler);
+	if (!demangler->running)
 		return false;
-	sigaction(SIGVTALRM, &action, &before);
-	timer_settime(timer, 0, &limit, NULL);
-	done = try_languages(text, name, options);
-	timer_delete(timer);
-	sigaction(SIGVTALRM, &before, NULL);
-	return done;
+	sem_post(&demangler->asked);
+	if (await_answer(demangler))
+		return demangler->done;
+
+	pthread_cancel(demangler->thread);
+	pthread_join(demangler->thread, NULL);
+	demangler->running = false;
+	demangler->timed_out = true;
+	return false;
 }
 
-static const char *demangle_with(struct arena *arena, const char *name, int options)
+static const char *demangle_with(struct demangler *demangler, const char *name, int options)
 {
-	const char *suffix = strchrnul(name, '@'), *result = name;
-	struct text text;
-	char *stem, *whole;
+	const char *suffix = strchrnul(name, '@'), *result;
+	char *whole;
+	bool done;
 
 	if (strncmp(name, "_Z", 2) && strncmp(name, "_R", 2))
 		return name;
-	stem = xasprintf("%.*s", (int)(suffix - name), name);
-	if (demangle_in_time(&text, stem, options | DMGL_ANSI | DMGL_RET_DROP)) {
-		whole = xasprintf("%.*s%s", (int)text.len, text.bytes, suffix);
-		result = arena_text(arena, whole, strlen(whole));
-		free(whole);
-	}
-	free(stem);
+	demangler->name = xasprintf("%.*s", (int)(suffix - name), name);
+	demangler->options = options | DMGL_ANSI | DMGL_RET_DROP;
+	done = demangle_in_time(demangler);
+	free(demangler->name);
+	demangler->name = NULL;
+	if (!done)
+		return name;
+	whole = xasprintf("%.*s%s", (int)demangler->len, demangler->text, suffix);
+	result = arena_text(&demangler->arena, whole, strlen(whole));
+	free(whole);
 	return result;
 }
 
-const char *demangle_short(struct arena *arena, const char *name)
+const char *demangle_short(struct demangler *demangler, const char *name)
 {
-	return demangle_with(arena, name, 0);
+	return demangle_with(demangler, name, 0);
 }
 
-const char *demangle(struct arena *arena, const char *name)
+const char *demangle(struct demangler *demangler, const char *name)
 {
-	const char *full = demangle_with(arena, name, DMGL_PARAMS);
+	const char *full = demangle_with(demangler, name, DMGL_PARAMS);
 
-	return full != name ? full : demangle_short(arena, name);
+	return full != name ? full : demangle_short(demangler, name);
+}
+
+struct demangler *demangler_new(void)
+{
+	struct demangler *demangler = xcalloc(1, sizeof(*demangler));
+
+	sem_init(&demangler->asked, 0, 0);
+	sem_init(&demangler->answered, 0, 0);
+	return demangler;
+}
+
+void demangler_free(struct demangler *demangler)
+{
+	if (!demangler)
+		return;
+	if (demangler->running) {
+		sem_post(&demangler->asked);
+		pthread_join(demangler->thread, NULL);
+	}
+	sem_destroy(&demangler->asked);
+	sem_destroy(&demangler->answered);
+	arena_free(&demangler->arena);
+	free(demangler);
 }

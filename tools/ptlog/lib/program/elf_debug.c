@@ -8,17 +8,17 @@
 #define USUAL_PLACES	":.debug:/usr/lib/debug"
 #define SECTION_SHIFT	32
 
-void elf_debug_add_folder(struct input *in, const char *folder)
+void elf_debug_add_folder(struct program *prog, const char *folder)
 {
-	char *path = xasprintf("%s:%s", in->store->debug_path ?: USUAL_PLACES, folder);
+	char *path = xasprintf("%s:%s", prog->debug_path ?: USUAL_PLACES, folder);
 
-	in->store->debug_path = arena_copy(&in->arena, path, strlen(path) + 1);
+	prog->debug_path = arena_strdup(&prog->arena, path);
 	free(path);
 }
 
 /* The user data of a Dwfl_Module. */
 struct origin {
-	struct input *in;
+	struct program *prog;
 	struct elf_file *file;
 };
 
@@ -39,7 +39,7 @@ static int find_debuginfo(Dwfl_Module *module, void **user, const char *name, Dw
 	int fd = dwfl_standard_find_debuginfo(module, user, name, base, path, link, crc, found);
 	const struct origin *origin = *user;
 
-	for (struct elf_folder *folder = origin->in->store->elf_folders; folder && *found;
+	for (struct elf_folder *folder = origin->prog->folders; folder && *found;
 	     folder = folder->next)
 		folder->used |= !strncmp(*found, folder->real_path, strlen(folder->real_path));
 	return fd;
@@ -59,10 +59,10 @@ static int place_section(Dwfl_Module *module, void **user, const char *name, Dwa
 	return 0;
 }
 
-Dwfl_Module *elf_file_module(struct input *in, struct elf_file *file)
+Dwfl_Module *elf_file_module(struct program *prog, struct elf_file *file)
 {
-	Dwfl_Callbacks *callbacks = &in->store->dwfl_callbacks;
-	struct origin origin = { in, file };
+	Dwfl_Callbacks *callbacks = &file->callbacks;
+	struct origin origin = { prog, file };
 	void **user;
 
 	if (file->dwfl)
@@ -70,12 +70,12 @@ Dwfl_Module *elf_file_module(struct input *in, struct elf_file *file)
 	callbacks->find_elf = find_elf;
 	callbacks->find_debuginfo = find_debuginfo;
 	callbacks->section_address = place_section;
-	callbacks->debuginfo_path = &in->store->debug_path;
+	callbacks->debuginfo_path = &prog->debug_path;
 	file->dwfl = dwfl_begin(callbacks);
 	file->module = dwfl_report_module(file->dwfl, "", 0, UINT64_MAX);
 	dwfl_report_end(file->dwfl, NULL, NULL);
 	if (dwfl_module_info(file->module, &user, NULL, NULL, NULL, NULL, NULL, NULL))
-		*user = arena_copy(&in->arena, &origin, sizeof(origin));
+		*user = arena_copy(&prog->arena, &origin, sizeof(origin));
 	return file->module;
 }
 
@@ -116,10 +116,10 @@ static int look_up(Dwfl_Module *module, enum elf_need need, bool local, char **p
 	return dwfl_standard_find_debuginfo(module, &unused, "", 0, NULL, NULL, 0, path);
 }
 
-struct elf_file *elf_file_by_build_id(struct input *in, const u8 *build_id, enum elf_need need,
+struct elf_file *elf_file_by_build_id(struct program *prog, const u8 *build_id, enum elf_need need,
 				      const char *folder)
 {
-	char *places = (char *)folder ?: in->store->debug_path, *path = NULL;
+	char *places = (char *)folder ?: prog->debug_path, *path = NULL;
 	Dwfl_Callbacks callbacks = { .section_address = place_nowhere, .debuginfo_path = &places };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 	Dwfl_Module *module = dwfl_report_module(dwfl, "", 0, 1);
@@ -131,7 +131,7 @@ struct elf_file *elf_file_by_build_id(struct input *in, const u8 *build_id, enum
 	if (fd >= 0 && !path)
 		path = xasprintf("/proc/self/fd/%d", fd);
 	if (path)
-		file = elf_file_open(in, path, NULL);
+		file = elf_file_open(prog, path, NULL);
 	dwfl_end(dwfl);
 	if (fd >= 0)
 		close(fd);

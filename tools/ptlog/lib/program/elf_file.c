@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "lib/base/out.h"
 #include "lib/program/elf_file.h"
 #include "lib/program/elf_unpack.h"
 
@@ -14,7 +15,7 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
-struct elf_file *elf_file_open(struct input *in, const char *path, const char *name)
+struct elf_file *elf_file_open(struct program *prog, const char *path, const char *name)
 {
 	int fd = file_open(path);
 	struct elf_file *file;
@@ -24,8 +25,8 @@ struct elf_file *elf_file_open(struct input *in, const char *path, const char *n
 	if (fd < 0)
 		return NULL;
 	file = xcalloc(1, sizeof(*file));
-	file->path = arena_copy(&in->arena, path, strlen(path) + 1);
-	file->name = name ? arena_copy(&in->arena, name, strlen(name) + 1) : file->path;
+	file->path = arena_strdup(&prog->arena, path);
+	file->name = name ? arena_strdup(&prog->arena, name) : file->path;
 	file->fd = fd;
 	file->elf = elf_unpack(&file->fd);
 	if (!gelf_getehdr(file->elf, &file->header) ||
@@ -38,7 +39,7 @@ struct elf_file *elf_file_open(struct input *in, const char *path, const char *n
 	size = dwelf_elf_gnu_build_id(file->elf, &build_id);
 	if (size > 0)
 		memcpy(file->build_id, build_id, min_t(size_t, size, sizeof(file->build_id)));
-	*array_add(in->store->files, in->store->nr_files) = file;
+	*array_add(prog->files, prog->nr_files) = file;
 	return file;
 }
 

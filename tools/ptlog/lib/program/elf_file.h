@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Files of code, symbols and debug information. An input owns those that are opened for it. */
+/* Files of code, symbols and debug information. A program owns those that are opened for it. */
 #ifndef PTLOG_PROGRAM_ELF_FILE_H
 #define PTLOG_PROGRAM_ELF_FILE_H
 
-#include "lib/input/store.h"
+#include <elfutils/libdwfl.h>
+
+#include "lib/program/program.h"
 
 #define BUILD_ID_TEXT	(2 * PTLOG_BUILD_ID_SIZE + 1)
 
@@ -17,6 +19,7 @@
  * @build_id: padded with zeros; all zeros if it has none
  * @given: the user named it, or its folder
  * @used: code or symbols were taken from it
+ * @callbacks: for @dwfl
  * @dwfl: owns @module
  * @module: see elf_file_module()
  */
@@ -29,6 +32,7 @@ struct elf_file {
 	u8 build_id[PTLOG_BUILD_ID_SIZE];
 	bool given;
 	bool used;
+	Dwfl_Callbacks callbacks;
 	Dwfl *dwfl;
 	Dwfl_Module *module;
 };
@@ -40,7 +44,7 @@ enum elf_need {
 };
 
 /* elf_file.c. The first returns NULL after fail(); its @name may be NULL. */
-struct elf_file *elf_file_open(struct input *in, const char *path, const char *name);
+struct elf_file *elf_file_open(struct program *prog, const char *path, const char *name);
 void elf_file_close(struct elf_file *file);
 /* Whether the file itself has the section that @need asks for. */
 bool elf_file_holds(const struct elf_file *file, enum elf_need need);
@@ -67,14 +71,14 @@ void elf_symtab_open(struct elf_symtab *table, const struct elf_file *file, u32 
 const char *elf_symtab_get(const struct elf_symtab *table, size_t index, GElf_Sym *sym);
 
 /* elf_debug.c: have elfutils look in @folder too, which is an absolute path. */
-void elf_debug_add_folder(struct input *in, const char *folder);
+void elf_debug_add_folder(struct program *prog, const char *folder);
 /*
  * @file for libdwfl, which adds what belongs to it: a separate debug file, that
  * of dwz, MiniDebugInfo. Its addresses are those that it was linked for.
  */
-Dwfl_Module *elf_file_module(struct input *in, struct elf_file *file);
+Dwfl_Module *elf_file_module(struct program *prog, struct elf_file *file);
 /* A file from a .build-id tree or from debuginfod; with @folder, only from the tree in that. */
-struct elf_file *elf_file_by_build_id(struct input *in, const u8 *build_id, enum elf_need need,
+struct elf_file *elf_file_by_build_id(struct program *prog, const u8 *build_id, enum elf_need need,
 				      const char *folder);
 
 /**
@@ -98,11 +102,12 @@ struct elf_folder {
 };
 
 /* elf_search.c. Here and below, a @module of NULL is vmlinux. */
-void elf_search_add_folder(struct input *in, const char *path);
+void elf_search_add_folder(struct program *prog, const char *path);
 /* The file that has, or leads libdwfl to, what is needed of @module; or NULL. */
-struct elf_file *elf_file_find(struct input *in, const struct module *module, enum elf_need need);
+struct elf_file *elf_file_find(struct program *prog, const struct module *module,
+			       enum elf_need need);
 /* Whether @file is of the very build that @module is. */
-bool elf_file_is_of(const struct input *in, const struct elf_file *file,
+bool elf_file_is_of(const struct program *prog, const struct elf_file *file,
 		    const struct module *module);
 /* Whether @path has a name that a file of @module would have. */
 bool is_named_for(const char *path, const struct module *module);
@@ -113,17 +118,11 @@ struct unused_file {
 };
 
 /* Whether @folder has a file of @module. One of another build goes to @other, if that is empty. */
-bool elf_folder_has(struct input *in, struct elf_folder *folder, const struct module *module,
+bool elf_folder_has(struct program *prog, struct elf_folder *folder, const struct module *module,
 		    struct unused_file *other);
 
-/* elf_load.c: input_add_elf() for all that @spec names, and the vmlinux if one is needed. */
-int add_elves(struct input *in, const struct input_spec *spec);
-
-/* elf_unused.c: once @in is complete, a note for each file or folder of @spec that is of no use. */
-void note_unused_elves(struct input *in, const struct input_spec *spec);
-/* Why @file is not that of @module, as a text in the arena. */
-const char *other_build_text(struct input *in, const struct elf_file *file,
+/* elf_unused.c: why @file is not that of @module, as a text in the arena. */
+const char *other_build_text(struct program *prog, const struct elf_file *file,
 			     const struct module *module);
-void note_unused(struct input *in, const char *name, const char *why);
 
 #endif

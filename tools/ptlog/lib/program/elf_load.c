@@ -40,32 +40,32 @@ static bool find_bias(const struct elf_file *file, const struct elf_spec *spec, 
 	return !spec->map_size;
 }
 
-static void map_bytes(struct input *in, const struct elf_file *file, const struct elf_spec *spec,
-		      u64 start, u64 offset, u64 size)
+static void map_bytes(struct program *prog, const struct elf_file *file,
+		      const struct elf_spec *spec, u64 start, u64 offset, u64 size)
 {
 	struct mapping mapping = { .start = start, .cr3 = spec->cr3, .until = spec->until };
 
 	mapping.data = elf_file_bytes(file, offset, &size);
 	mapping.size = size;
-	code_map(in, &mapping);
+	code_map(prog, &mapping);
 }
 
-static void map_segments(struct input *in, const struct elf_file *file,
+static void map_segments(struct program *prog, const struct elf_file *file,
 			 const struct elf_spec *spec, u64 bias)
 {
 	GElf_Phdr phdr;
 
 	if (spec->map_size)
-		return map_bytes(in, file, spec, spec->map_start, spec->map_offset, spec->map_size);
+		return map_bytes(prog, file, spec, spec->map_start, spec->map_offset,
+				 spec->map_size);
 	for (size_t i = 0; i < file->header.e_phnum; i++) {
 		if (code_segment(file, i, &phdr))
-			map_bytes(in, file, spec, phdr.p_vaddr + bias, phdr.p_offset,
+			map_bytes(prog, file, spec, phdr.p_vaddr + bias, phdr.p_offset,
 				  phdr.p_filesz);
 	}
 }
 
-/* Of the names of one address, the one that its callers are likely to know it by. */
-/* By the names that linker scripts give them. */
+/* Whether it marks the start or the end of a section, by the names that linker scripts give. */
 static bool is_bound(const char *name)
 {
 	const char *suffix = strrchr(name, '_');
@@ -74,6 +74,7 @@ static bool is_bound(const char *name)
 	       (name[0] == '_' && (!strcmp(suffix, "_start") || !strcmp(suffix, "_end")));
 }
 
+/* Of the names of one address, the one that its callers are likely to know it by comes first. */
 static enum symbol_rank rank_of(const GElf_Sym *sym, const char *name)
 {
 	if (GELF_ST_TYPE(sym->st_info) == STT_NOTYPE && name[0] == '_')
@@ -83,21 +84,21 @@ static enum symbol_rank rank_of(const GElf_Sym *sym, const char *name)
 	return name[0] == '_' ? RANK_INTERNAL : RANK_FIRST;
 }
 
-static void add_symbol(struct input *in, const struct module *module, u64 bias,
+static void add_symbol(struct program *prog, const struct module *module, u64 bias,
 		       const GElf_Sym *sym, const char *name)
 {
 	char *unversioned = strchr(name, '@') ? strndup(name, strcspn(name, "@")) : NULL;
 
-	symbols_add(&in->symbols, module, sym->st_value + bias, module ? sym->st_size : 0,
+	symbols_add(&prog->symbols, module, sym->st_value + bias, module ? sym->st_size : 0,
 		    is_text_end(name) ? NULL : unversioned ?: name, rank_of(sym, name));
 	free(unversioned);
 }
 
 /* A program's @module; NULL for vmlinux, whose sizes are counted as kallsyms counts them. */
-static void add_symbols(struct input *in, struct elf_file *file, const struct module *module,
+static void add_symbols(struct program *prog, struct elf_file *file, const struct module *module,
 			u64 bias)
 {
-	Dwfl_Module *table = elf_file_module(in, file);
+	Dwfl_Module *table = elf_file_module(prog, file);
 	int nr = dwfl_module_getsymtab(table);
 	Elf_Scn *scn = NULL;
 	GElf_Shdr section;
@@ -115,17 +116,17 @@ static void add_symbols(struct input *in, struct elf_file *file, const struct mo
 			continue;
 		if (module ? !(section.sh_flags & SHF_EXECINSTR) : !is_kernel_address(sym.st_value))
 			continue;
-		add_symbol(in, module, bias, &sym, name);
+		add_symbol(prog, module, bias, &sym, name);
 	}
 	while (module && (scn = elf_nextscn(file->elf, scn))) {
 		if (gelf_getshdr(scn, &section) && section.sh_flags & SHF_EXECINSTR)
-			symbols_add(&in->symbols, module, section.sh_addr + section.sh_size + bias,
-				    0, NULL, RANK_MARKER);
+			symbols_add(&prog->symbols, module,
+				    section.sh_addr + section.sh_size + bias, 0, NULL, RANK_MARKER);
 	}
 }
 
 /* Stubs are in the order of their relocations: after a first entry, or in a section apart. */
-static void add_plt_symbols(struct input *in, const struct elf_file *file,
+static void add_plt_symbols(struct program *prog, const struct elf_file *file,
 			    const struct module *module)
 {
 	Elf_Data *slots = elf_getdata(elf_file_section(file, SHT_RELA, ".rela.plt"), NULL);
@@ -146,14 +147,14 @@ static void add_plt_symbols(struct input *in, const struct elf_file *file,
 		if (!target || !*target)
 			break;
 		name = xasprintf("%s@plt", target);
-		symbols_add(&in->symbols, module,
+		symbols_add(&prog->symbols, module,
 			    plt.sh_addr + module->bias + (i + !apart) * PLT_ENTRY, PLT_ENTRY, name,
 			    RANK_FIRST);
 		free(name);
 	}
 }
 
-static void load_program(struct input *in, struct elf_file *file, const struct elf_file *code,
+static void load_program(struct program *prog, struct elf_file *file, const struct elf_file *code,
 			 const struct elf_spec *spec)
 {
 	struct module *module;
@@ -162,50 +163,50 @@ static void load_program(struct input *in, struct elf_file *file, const struct e
 
 	file->used = true;
 	has_symbols = find_bias(code, spec, &bias);
-	map_segments(in, code, spec, bias);
+	map_segments(prog, code, spec, bias);
 	if (!has_symbols)
 		return;
 
-	module = symbols_add_module(&in->symbols, basename(file->name));
+	module = symbols_add_module(&prog->symbols, basename(file->name));
 	memcpy(module->build_id, file->build_id, sizeof(module->build_id));
 	module->file = file;
 	module->bias = bias;
 	module->cr3 = spec->cr3;
 	module->from = spec->from;
 	module->until = spec->until;
-	add_symbols(in, elf_file_find(in, module, NEED_SYMBOLS) ?: file, module, bias);
-	add_plt_symbols(in, code, module);
+	add_symbols(prog, elf_file_find(prog, module, NEED_SYMBOLS) ?: file, module, bias);
+	add_plt_symbols(prog, code, module);
 }
 
 /* A saved trace knows where its programs were, and has their code. False if @file is of none. */
-static bool join_recorded(struct input *in, struct elf_file *file)
+static bool join_recorded(struct program *prog, struct elf_file *file)
 {
 	const struct module *namesake = NULL;
 	bool found = false;
 
-	for (size_t i = 0; i < in->symbols.nr_modules; i++) {
-		const struct module *module = in->symbols.modules[i];
+	for (size_t i = 0; i < prog->symbols.nr_modules; i++) {
+		const struct module *module = prog->symbols.modules[i];
 
 		if (module->file || !has_build_id(module->build_id))
 			continue;
 		if (same_build(module->build_id, file->build_id)) {
 			if (elf_file_holds(file, NEED_SYMBOLS))
-				add_symbols(in, file, module, module->bias);
+				add_symbols(prog, file, module, module->bias);
 			found = true;
-		} else if (!in->has_kernel && is_named_for(file->name, module)) {
+		} else if (!prog->has_kernel && is_named_for(file->name, module)) {
 			namesake = module;
 		}
 	}
 	if (!found && namesake)
-		note_unused(in, file->name, other_build_text(in, file, namesake));
+		note_unused(prog, file->name, other_build_text(prog, file, namesake));
 	return found || namesake;
 }
 
 /* Whether @file is only the debug file of another that was given. */
-static bool is_debug_file(const struct input *in, const struct elf_file *file)
+static bool is_debug_file(const struct program *prog, const struct elf_file *file)
 {
-	for (size_t i = 0; i < in->store->nr_files && !elf_file_holds(file, NEED_CODE); i++) {
-		const struct elf_file *other = in->store->files[i];
+	for (size_t i = 0; i < prog->nr_files && !elf_file_holds(file, NEED_CODE); i++) {
+		const struct elf_file *other = prog->files[i];
 
 		if (same_build(other->build_id, file->build_id) && elf_file_holds(other, NEED_CODE))
 			return true;
@@ -224,95 +225,96 @@ static bool is_linked_at_zero(const struct elf_file *file)
 	return false;
 }
 
-static void add_program(struct input *in, struct elf_file *file, const struct elf_file *code,
+static void add_program(struct program *prog, struct elf_file *file, const struct elf_file *code,
 			const struct elf_spec *spec)
 {
 	bool placed = spec->bias || spec->map_size;
 
-	if (!placed && code == file && (is_debug_file(in, file) || join_recorded(in, file)))
+	if (!placed && code == file && (is_debug_file(prog, file) || join_recorded(prog, file)))
 		return;
-	if (in->has_kernel && !in->store->traces_user)
-		note_unused(in, file->name, "it is a program, and only the kernel was traced");
+	if (prog->has_kernel && !prog->traces_user)
+		note_unused(prog, file->name, "it is a program, and only the kernel was traced");
 	else if (!placed && is_linked_at_zero(file))
-		note_unused(in, file->name,
+		note_unused(prog, file->name,
 			    "it can be loaded anywhere, and no address was given as ELF:ADDRESS");
-	load_program(in, file, code, spec);
+	load_program(prog, file, code, spec);
 }
 
-static bool has_kernel_code(const struct input *in)
+static bool has_kernel_code(const struct program *prog)
 {
 	/* An image has the text as it was patched, which is where its journal starts from. */
-	if (!in->previous_boot)
-		return in->has_kernel;
-	for (size_t i = 0; i < in->store->nr_mappings; i++) {
-		if (is_kernel_address(in->store->mappings[i].start))
+	if (!prog->kernel_is_gone)
+		return prog->has_kernel;
+	for (size_t i = 0; i < prog->nr_mappings; i++) {
+		if (is_kernel_address(prog->mappings[i].start))
 			return true;
 	}
 	return false;
 }
 
 /* A bzImage has only the code, and a debug file only the symbols. @code may be NULL. */
-static void load_vmlinux(struct input *in, struct elf_file *code)
+static void load_vmlinux(struct program *prog, struct elf_file *code)
 {
-	bool needs_code = !has_kernel_code(in);
+	bool needs_code = !has_kernel_code(prog);
 	char build_id[BUILD_ID_TEXT];
 	struct elf_file *symbols;
 
 	if (needs_code && !code)
-		code = elf_file_find(in, NULL, NEED_CODE);
+		code = elf_file_find(prog, NULL, NEED_CODE);
 	if (needs_code && code) {
-		map_segments(in, code, &(struct elf_spec){ }, in->kernel.kaslr_offset);
+		map_segments(prog, code, &(struct elf_spec){ }, prog->kernel->kaslr_offset);
 		code->used = true;
 		needs_code = false;
 	}
-	symbols = elf_file_find(in, NULL, NEED_SYMBOLS);
+	symbols = elf_file_find(prog, NULL, NEED_SYMBOLS);
 	if (symbols)
-		add_symbols(in, symbols, NULL, in->kernel.kaslr_offset);
-	in->store->needs_vmlinux = needs_code || !symbols;
-	if (in->store->needs_vmlinux)
-		input_note(in, "no_vmlinux",
-			   "the kernel's %s not in this input; add -e VMLINUX, with build id %s",
-			   needs_code ? "code is" : "symbols are",
-			   build_id_text(build_id, in->kernel.build_id));
+		add_symbols(prog, symbols, NULL, prog->kernel->kaslr_offset);
+	prog->needs_vmlinux = needs_code || !symbols;
+	if (prog->needs_vmlinux)
+		note_add(prog->notes, "no_vmlinux",
+			 "the kernel's %s not in this input; add -e VMLINUX, with build id %s",
+			 needs_code ? "code is" : "symbols are",
+			 build_id_text(build_id, prog->kernel->build_id));
 }
 
-static int add_vmlinux(struct input *in, struct elf_file *file, struct elf_file *code,
+static int add_vmlinux(struct program *prog, struct elf_file *file, struct elf_file *code,
 		       const struct elf_spec *spec)
 {
 	char given[BUILD_ID_TEXT], recorded[BUILD_ID_TEXT];
 
-	if (!in->has_kernel) {
-		if (in->store->vmlinux && same_build(in->kernel.build_id, file->build_id) &&
-		    (!spec->bias || spec->bias == in->kernel.kaslr_offset))
+	if (!prog->has_kernel) {
+		if (prog->vmlinux && same_build(prog->kernel->build_id, file->build_id) &&
+		    (!spec->bias || spec->bias == prog->kernel->kaslr_offset))
 			return 0;
-		memcpy(in->kernel.build_id, file->build_id, sizeof(file->build_id));
-		in->kernel.kaslr_offset = spec->bias;
-	} else if (memcmp(in->kernel.build_id, file->build_id, sizeof(file->build_id))) {
+		memcpy(prog->kernel->build_id, file->build_id, sizeof(file->build_id));
+		prog->kernel->kaslr_offset = spec->bias;
+	} else if (memcmp(prog->kernel->build_id, file->build_id, sizeof(file->build_id))) {
 		fail("build_id",
 		     "%s is of another build: its build id is %s, and the traced kernel's is %s",
 		     file->name, build_id_text(given, file->build_id),
-		     build_id_text(recorded, in->kernel.build_id));
-		return remedy("give the vmlinux of %s %s", in->kernel.release, in->kernel.version);
-	} else if (in->store->vmlinux) {
+		     build_id_text(recorded, prog->kernel->build_id));
+		return remedy("give the vmlinux of %s %s", prog->kernel->release,
+			      prog->kernel->version);
+	} else if (prog->vmlinux) {
 		return 0;
 	}
-	in->store->vmlinux = file;
-	if (!in->has_kernel || in->store->needs_vmlinux)
-		load_vmlinux(in, code != file || elf_file_holds(file, NEED_CODE) ? code : NULL);
+	prog->vmlinux = file;
+	if (!prog->has_kernel || prog->needs_vmlinux)
+		load_vmlinux(prog, code != file || elf_file_holds(file, NEED_CODE) ? code : NULL);
 	return 0;
 }
 
-static int load_file(struct input *in, struct elf_file *file, const struct elf_spec *spec)
+static int load_file(struct program *prog, struct elf_file *file, const struct elf_spec *spec)
 {
-	struct elf_file *code = spec->code_path ? elf_file_open(in, spec->code_path, NULL) : file;
+	struct elf_file *code = spec->code_path ? elf_file_open(prog, spec->code_path, NULL) : file;
 
 	if (!code)
 		return -1;
 	if (is_vmlinux(file))
-		return add_vmlinux(in, file, code, spec);
+		return add_vmlinux(prog, file, code, spec);
 	if (file->header.e_type != ET_REL) {
-		add_program(in, file, code, spec);
-	} else if (!in->has_kernel) {
+		add_program(prog, file, code, spec);
+	} else if (!prog->has_kernel) {
 		fail("unsupported", "%s is a module, and raw streams do not say where it was",
 		     file->name);
 		return remedy("make the streams with 'ptlog dump', which keeps the modules' code");
@@ -321,50 +323,50 @@ static int load_file(struct input *in, struct elf_file *file, const struct elf_s
 }
 
 /* What a failure with the file of @spec means to the caller. */
-static int give_up(struct input *in, const struct elf_spec *spec)
+static int give_up(struct program *prog, const struct elf_spec *spec)
 {
 	if (!spec->optional)
 		return -1;
-	input_note_failure(in);
+	note_failure(prog->notes);
 	return 0;
 }
 
-int input_add_elf(struct input *in, const struct elf_spec *spec)
+int program_add_elf(struct program *prog, const struct elf_spec *spec)
 {
-	struct elf_file *file = elf_file_open(in, spec->path, spec->name);
+	struct elf_file *file = elf_file_open(prog, spec->path, spec->name);
 
-	return !file || load_file(in, file, spec) ? give_up(in, spec) : 0;
+	return !file || load_file(prog, file, spec) ? give_up(prog, spec) : 0;
 }
 
-static int open_given(struct input *in, const struct elf_spec *spec, struct elf_file **file)
+static int open_given(struct program *prog, const struct elf_spec *spec, struct elf_file **file)
 {
 	struct stat st;
 
 	if (!stat(spec->path, &st) && S_ISDIR(st.st_mode)) {
-		elf_search_add_folder(in, spec->path);
+		elf_search_add_folder(prog, spec->path);
 		return 0;
 	}
-	*file = elf_file_open(in, spec->path, spec->name);
+	*file = elf_file_open(prog, spec->path, spec->name);
 	if (!*file)
-		return give_up(in, spec);
+		return give_up(prog, spec);
 	(*file)->given = !spec->optional;
 	return 0;
 }
 
 /* All are opened before any is loaded, so that a debug file may come after its program. */
-int add_elves(struct input *in, const struct input_spec *spec)
+int program_add_elves(struct program *prog, const struct elf_spec *specs, size_t nr)
 {
-	struct elf_file **files = xcalloc(spec->nr_elves, sizeof(*files));
+	struct elf_file **files = xcalloc(nr, sizeof(*files));
 	int err = 0;
 
-	for (size_t i = 0; i < spec->nr_elves && !err; i++)
-		err = open_given(in, &spec->elves[i], &files[i]);
-	for (size_t i = 0; i < spec->nr_elves && !err; i++) {
-		if (files[i] && load_file(in, files[i], &spec->elves[i]))
-			err = give_up(in, &spec->elves[i]);
+	for (size_t i = 0; i < nr && !err; i++)
+		err = open_given(prog, &specs[i], &files[i]);
+	for (size_t i = 0; i < nr && !err; i++) {
+		if (files[i] && load_file(prog, files[i], &specs[i]))
+			err = give_up(prog, &specs[i]);
 	}
 	free(files);
-	if (!err && in->store->needs_vmlinux && !in->store->vmlinux)
-		load_vmlinux(in, NULL);
+	if (!err && prog->needs_vmlinux && !prog->vmlinux)
+		load_vmlinux(prog, NULL);
 	return err;
 }

@@ -17,16 +17,16 @@ struct folder_entry {
 	char path[];
 };
 
-static const u8 *build_id_of(const struct input *in, const struct module *module)
+static const u8 *build_id_of(const struct program *prog, const struct module *module)
 {
-	return module ? module->build_id : in->kernel.build_id;
+	return module ? module->build_id : prog->kernel->build_id;
 }
 
-bool elf_file_is_of(const struct input *in, const struct elf_file *file,
+bool elf_file_is_of(const struct program *prog, const struct elf_file *file,
 		    const struct module *module)
 {
-	return file == (module ? module->file : in->store->vmlinux) ||
-	       same_build(file->build_id, build_id_of(in, module));
+	return file == (module ? module->file : prog->vmlinux) ||
+	       same_build(file->build_id, build_id_of(prog, module));
 }
 
 /* The file of module "a_b" may be called "a-b.ko", with any further suffixes. */
@@ -43,9 +43,9 @@ bool is_named_for(const char *path, const struct module *module)
 	return !*file || *file == '.';
 }
 
-static struct elf_folder *folder_at(struct input *in, const char *path)
+static struct elf_folder *folder_at(struct program *prog, const char *path)
 {
-	struct elf_folder **link = &in->store->elf_folders;
+	struct elf_folder **link = &prog->folders;
 	char *real = realpath(path, NULL);
 
 	if (!real)
@@ -53,22 +53,22 @@ static struct elf_folder *folder_at(struct input *in, const char *path)
 	while (*link && strcmp((*link)->real_path, real))
 		link = &(*link)->next;
 	if (!*link) {
-		*link = arena_alloc(&in->arena, sizeof(**link));
-		(*link)->path = arena_copy(&in->arena, path, strlen(path) + 1);
-		(*link)->real_path = arena_copy(&in->arena, real, strlen(real) + 1);
+		*link = arena_alloc(&prog->arena, sizeof(**link));
+		(*link)->path = arena_strdup(&prog->arena, path);
+		(*link)->real_path = arena_strdup(&prog->arena, real);
 	}
 	free(real);
 	return *link;
 }
 
-void elf_search_add_folder(struct input *in, const char *path)
+void elf_search_add_folder(struct program *prog, const char *path)
 {
-	struct elf_folder *folder = folder_at(in, path);
+	struct elf_folder *folder = folder_at(prog, path);
 
 	if (!folder)
 		return;
 	folder->given = true;
-	elf_debug_add_folder(in, folder->real_path);
+	elf_debug_add_folder(prog, folder->real_path);
 }
 
 /* Files come first: a build tree has its vmlinux at the top, and packed copies further down. */
@@ -78,7 +78,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	       strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static void list_folder(struct input *in, struct elf_folder *folder)
+static void list_folder(struct program *prog, struct elf_folder *folder)
 {
 	char * const roots[] = { (char *)folder->path, NULL };
 	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
@@ -90,7 +90,7 @@ static void list_folder(struct input *in, struct elf_folder *folder)
 	while (walk && (entry = fts_read(walk))) {
 		if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
 			continue;
-		*link = arena_alloc(&in->arena, sizeof(**link) + strlen(entry->fts_path) + 1);
+		*link = arena_alloc(&prog->arena, sizeof(**link) + strlen(entry->fts_path) + 1);
 		strcpy((*link)->path, entry->fts_path);
 		link = &(*link)->next;
 	}
@@ -100,14 +100,14 @@ static void list_folder(struct input *in, struct elf_folder *folder)
 
 /**
  * struct search - one search for a file
- * @in: whose it is to be
+ * @prog: whose it is to be
  * @module: whose file it is; NULL for vmlinux
  * @need: what is wanted of it
  * @any: a file of the right build will do, whatever it holds
  * @other: the first file of another build in a given folder
  */
 struct search {
-	struct input *in;
+	struct program *prog;
 	const struct module *module;
 	enum elf_need need;
 	bool any;
@@ -122,8 +122,8 @@ static bool leads_on(const struct search *search, struct elf_file *file)
 	if (search->need == NEED_CODE)
 		return elf_file_holds(file, NEED_CODE);
 	if (search->need == NEED_SYMBOLS)
-		return dwfl_module_getsymtab(elf_file_module(search->in, file)) > 0;
-	return dwfl_module_getdwarf(elf_file_module(search->in, file), &bias);
+		return dwfl_module_getsymtab(elf_file_module(search->prog, file)) > 0;
+	return dwfl_module_getdwarf(elf_file_module(search->prog, file), &bias);
 }
 
 static bool serves(const struct search *search, struct elf_file *file)
@@ -134,10 +134,10 @@ static bool serves(const struct search *search, struct elf_file *file)
 static struct elf_file *try_open_files(const struct search *search,
 				       bool (*good)(const struct search *, struct elf_file *))
 {
-	for (size_t i = 0; i < search->in->store->nr_files; i++) {
-		struct elf_file *file = search->in->store->files[i];
+	for (size_t i = 0; i < search->prog->nr_files; i++) {
+		struct elf_file *file = search->prog->files[i];
 
-		if (elf_file_is_of(search->in, file, search->module) && good(search, file))
+		if (elf_file_is_of(search->prog, file, search->module) && good(search, file))
 			return file;
 	}
 	return NULL;
@@ -146,28 +146,28 @@ static struct elf_file *try_open_files(const struct search *search,
 /* A file of the right build stays open even if it does not serve: it may lead to one that does. */
 static struct elf_file *try_path(struct search *search, const char *path, bool given)
 {
-	struct input *in = search->in;
+	struct program *prog = search->prog;
 	struct elf_file *file = NULL;
 
-	for (size_t i = 0; i < in->store->nr_files && !file; i++) {
-		if (!strcmp(in->store->files[i]->path, path))
-			file = in->store->files[i];
+	for (size_t i = 0; i < prog->nr_files && !file; i++) {
+		if (!strcmp(prog->files[i]->path, path))
+			file = prog->files[i];
 	}
-	if (file && elf_file_is_of(in, file, search->module) && serves(search, file))
+	if (file && elf_file_is_of(prog, file, search->module) && serves(search, file))
 		return file;
 	if (file)
 		return NULL;
-	file = elf_file_open(in, path, NULL);
+	file = elf_file_open(prog, path, NULL);
 	if (!file)
 		return NULL;
-	if (elf_file_is_of(in, file, search->module)) {
+	if (elf_file_is_of(prog, file, search->module)) {
 		file->given = given;
 		return serves(search, file) ? file : NULL;
 	}
 	if (given && !search->other.name && has_build_id(file->build_id))
 		search->other = (struct unused_file){
-			file->name, other_build_text(in, file, search->module) };
-	in->store->nr_files--;
+			file->name, other_build_text(prog, file, search->module) };
+	prog->nr_files--;
 	elf_file_close(file);
 	return NULL;
 }
@@ -177,7 +177,7 @@ static struct elf_file *try_folder(struct search *search, struct elf_folder *fol
 	struct elf_file *file = NULL;
 
 	if (!folder->listed)
-		list_folder(search->in, folder);
+		list_folder(search->prog, folder);
 	for (struct folder_entry *entry = folder->files; entry && !file; entry = entry->next) {
 		if (is_named_for(entry->path, search->module))
 			file = try_path(search, entry->path, folder->given);
@@ -187,7 +187,7 @@ static struct elf_file *try_folder(struct search *search, struct elf_folder *fol
 
 static struct elf_file *try_given_folders(struct search *search)
 {
-	struct elf_folder *folder = search->in->store->elf_folders;
+	struct elf_folder *folder = search->prog->folders;
 	struct elf_file *file = NULL;
 
 	for (; folder && !file; folder = folder->next)
@@ -216,7 +216,7 @@ static struct elf_file *try_installed_kernel(struct search *search, const char *
 static struct elf_file *try_installed(struct search *search)
 {
 	static const char * const roots[] = { "/usr/lib/debug/lib/modules", "/lib/modules" };
-	const char *release = search->in->kernel.release;
+	const char *release = search->prog->kernel->release;
 	struct elf_file *file = NULL;
 
 	/* It comes from the dump. */
@@ -226,7 +226,7 @@ static struct elf_file *try_installed(struct search *search)
 		return try_installed_kernel(search, release);
 	for (size_t i = 0; i < ARRAY_SIZE(roots) && !file && !search->module->file; i++) {
 		char *path = xasprintf("%s/%s", roots[i], release);
-		struct elf_folder *folder = folder_at(search->in, path);
+		struct elf_folder *folder = folder_at(search->prog, path);
 
 		file = folder ? try_folder(search, folder) : NULL;
 		free(path);
@@ -237,7 +237,7 @@ static struct elf_file *try_installed(struct search *search)
 /* A saved trace of a program says where its files were. */
 static struct elf_file *try_mapped(struct search *search)
 {
-	const struct process *process = &search->in->process;
+	const struct process *process = search->prog->process;
 	struct elf_file *file = NULL;
 
 	for (size_t i = 0; i < process->nr_mappings && search->module && !file; i++) {
@@ -259,43 +259,44 @@ static bool is_any(const struct search *search, struct elf_file *file)
 /* elfutils goes on from a file of the right build, if there is one, or else from the build id. */
 static struct elf_file *try_elfutils(const struct search *search)
 {
-	const u8 *build_id = build_id_of(search->in, search->module);
+	const u8 *build_id = build_id_of(search->prog, search->module);
 	struct elf_file *file;
 
 	if (search->need != NEED_CODE && try_open_files(search, is_any))
 		return try_open_files(search, leads_on);
 	if (!has_build_id(build_id))
 		return NULL;
-	file = elf_file_by_build_id(search->in, build_id, search->need, NULL);
+	file = elf_file_by_build_id(search->prog, build_id, search->need, NULL);
 	return file && leads_on(search, file) ? file : NULL;
 }
 
 static void explain_failure(const struct search *search)
 {
-	struct input *in = search->in;
+	struct program *prog = search->prog;
 
 	if (search->other.name && !try_open_files(search, is_any))
-		note_unused(in, search->other.name, search->other.why);
-	for (size_t i = 0; i < in->store->nr_files && search->need == NEED_DWARF; i++) {
-		const struct elf_file *file = in->store->files[i];
+		note_unused(prog, search->other.name, search->other.why);
+	for (size_t i = 0; i < prog->nr_files && search->need == NEED_DWARF; i++) {
+		const struct elf_file *file = prog->files[i];
 
-		if (!file->given || !elf_file_is_of(in, file, search->module))
+		if (!file->given || !elf_file_is_of(prog, file, search->module))
 			continue;
 		if (elf_file_holds(file, NEED_DWARF))
-			input_note(in, "unused_file",
-				   "%s gives no source lines: elfutils %s cannot read its debug information",
-				   file->name, dwfl_version(NULL));
+			note_add(prog->notes, "unused_file",
+				 "%s gives no source lines: elfutils %s cannot read its debug information",
+				 file->name, dwfl_version(NULL));
 		else if (!file->used)
-			note_unused(in, file->name, "it has no debug information");
+			note_unused(prog, file->name, "it has no debug information");
 	}
 }
 
-struct elf_file *elf_file_find(struct input *in, const struct module *module, enum elf_need need)
+struct elf_file *elf_file_find(struct program *prog, const struct module *module,
+			       enum elf_need need)
 {
-	struct search search = { .in = in, .module = module, .need = need };
+	struct search search = { .prog = prog, .module = module, .need = need };
 	struct elf_file *file = try_open_files(&search, serves);
 
-	if (!file && has_build_id(build_id_of(in, module)))
+	if (!file && has_build_id(build_id_of(prog, module)))
 		file = try_given_folders(&search) ?: try_installed(&search) ?: try_mapped(&search);
 	file = file ?: try_elfutils(&search);
 	if (!file)
@@ -303,14 +304,14 @@ struct elf_file *elf_file_find(struct input *in, const struct module *module, en
 	return file;
 }
 
-bool elf_folder_has(struct input *in, struct elf_folder *folder, const struct module *module,
+bool elf_folder_has(struct program *prog, struct elf_folder *folder, const struct module *module,
 		    struct unused_file *other)
 {
-	struct search search = { .in = in, .module = module, .any = true, .other = *other };
-	const u8 *build_id = build_id_of(in, module);
+	struct search search = { .prog = prog, .module = module, .any = true, .other = *other };
+	const u8 *build_id = build_id_of(prog, module);
 	bool found = has_build_id(build_id) &&
 		     (try_folder(&search, folder) ||
-		      elf_file_by_build_id(in, build_id, NEED_DWARF, folder->real_path));
+		      elf_file_by_build_id(prog, build_id, NEED_DWARF, folder->real_path));
 
 	*other = search.other;
 	return found;

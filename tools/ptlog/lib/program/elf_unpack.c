@@ -4,9 +4,38 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "lib/base/base.h"
+#include "lib/base/file.h"
 #include "lib/base/packed.h"
 #include "lib/program/elf_unpack.h"
-#include "lib/session/file_kind.h"
+
+bool head_is_code(const void *head)
+{
+	Elf64_Ehdr header;
+
+	memcpy(&header, head, sizeof(header));
+	if (!memcmp(header.e_ident, ELFMAG, SELFMAG))
+		return header.e_type >= ET_REL && header.e_type <= ET_DYN;
+	/* The boot sector's signature, and the setup header. */
+	return !memcmp(head + 0x1fe, "\x55\xaa", 2) && !memcmp(head + 0x202, "HdrS", 4);
+}
+
+/* elfutils would unpack all of a compressed dump into memory before it looked at it. */
+static bool may_be_code(int fd, enum packing *packing)
+{
+	u8 head[CODE_HEAD_SIZE] = { };
+
+	*packing = PACKING_NONE;
+	if (!file_read_at(fd, head, sizeof(head), 0))
+		return false;
+	if (head_is_code(head))
+		return true;
+	if (!memcmp(head, ELFMAG, SELFMAG) ||
+	    packed_peek("an ELF file", fd, head, sizeof(head), packing))
+		return false;
+	/* It may be packed in a way that only elfutils knows. */
+	return *packing == PACKING_NONE || head_is_code(head);
+}
 
 /* A temporary file with the unpacked bytes of @elf, or -1. */
 static int unpack_raw(Elf *elf)
@@ -32,14 +61,11 @@ static int unpack_raw(Elf *elf)
 
 Elf *elf_unpack(int *fd)
 {
-	enum file_kind kind;
-	bool compressed;
+	enum packing packing;
 	Elf *elf;
 	int plain;
 
-	/* elfutils would unpack all of a compressed dump into memory before it looked at it. */
-	if (file_identify("an ELF file", *fd, &kind, &compressed) ||
-	    (kind != KIND_CODE && (kind != KIND_OTHER || compressed)))
+	if (!may_be_code(*fd, &packing))
 		return NULL;
 	elf_version(EV_CURRENT);
 	elf = dwelf_elf_begin(*fd);
@@ -47,7 +73,7 @@ Elf *elf_unpack(int *fd)
 		return elf;
 
 	/* Of a bzImage that it cannot unpack, elfutils gives the payload. */
-	plain = compressed || elf_getbase(elf) > 0 ? unpack_raw(elf) : -1;
+	plain = packing || elf_getbase(elf) > 0 ? unpack_raw(elf) : -1;
 	elf_end(elf);
 	if (plain < 0)
 		return NULL;

@@ -4,18 +4,18 @@
 
 #define PATCH_MAX	64	/* bytes; a longer change is a region */
 #define SITES_MAX	16	/* the kernel has one */
-#define AUTHORS_MAX	8192	/* NR_CPUS at its largest */
+#define CPUS_MAX	8192	/* NR_CPUS at its largest */
 
 /**
- * struct neighbours - for each byte of an excerpt, the changes around one version
+ * struct neighbours - for each byte of a window, the changes around one version
  * @before: the latest that supplies it, plus 1; or 0
  * @after: the next that does, or VERSION_LAST
  * @losses: how many stretches of lost changes the version lies in
  */
 struct neighbours {
-	u32 before[EXCERPT_SIZE];
-	u32 after[EXCERPT_SIZE];
-	int losses[EXCERPT_SIZE];
+	u32 before[CODE_WINDOW];
+	u32 after[CODE_WINDOW];
+	int losses[CODE_WINDOW];
 };
 
 static u64 end_of(const struct code_change *change)
@@ -28,15 +28,21 @@ static int by_address(const void *a, const void *b)
 	return compare_u64(((const struct place *)a)->addr, ((const struct place *)b)->addr);
 }
 
-static void sort_places(struct places *places, const struct code_change *changes)
+static u64 length_of(const void *place)
 {
-	u64 reach = 0;
+	return ((const struct place *)place)->len;
+}
 
+static void index_places(struct places *places)
+{
 	array_sort(places->at, places->nr, sizeof(*places->at), by_address);
-	for (size_t i = 0; i < places->nr; i++) {
-		reach = max(reach, end_of(&changes[places->at[i].change]));
-		places->at[i].reach = reach;
-	}
+	intervals_build(&places->index, places->at, places->nr, sizeof(*places->at), length_of);
+}
+
+static void free_places(struct places *places)
+{
+	intervals_free(&places->index);
+	free(places->at);
 }
 
 bool history_is_site(const struct history *history, u64 ip)
@@ -47,31 +53,31 @@ bool history_is_site(const struct history *history, u64 ip)
 	return false;
 }
 
-const struct author *history_author(const struct history *history, int cpu)
+const struct cpu_changes *history_changes_of(const struct history *history, int cpu)
 {
-	if (cpu < 0 || (size_t)cpu >= history->nr_authors || !history->authors[cpu].nr)
+	if (cpu < 0 || (size_t)cpu >= history->nr_cpus || !history->by_cpu[cpu].nr)
 		return NULL;
-	return &history->authors[cpu];
+	return &history->by_cpu[cpu];
 }
 
 /* A change that gets no rank is dated by the clock alone. */
-static u32 add_to_author(struct history *history, u32 index)
+static u32 add_to_cpu(struct history *history, u32 index)
 {
 	const struct code_change *change = &history->source.changes[index];
-	struct author *author;
+	struct cpu_changes *own;
 
-	if (!change->ip || change->cpu < 0 || change->cpu >= AUTHORS_MAX)
+	if (!change->ip || change->cpu < 0 || change->cpu >= CPUS_MAX)
 		return NO_RANK;
 	if (!history_is_site(history, change->ip)) {
 		if (history->nr_sites == SITES_MAX)
 			return NO_RANK;
 		*array_add(history->sites, history->nr_sites) = change->ip;
 	}
-	while (history->nr_authors <= (size_t)change->cpu)
-		array_add(history->authors, history->nr_authors);
-	author = &history->authors[change->cpu];
-	*array_add(author->changes, author->nr) = index;
-	return author->nr - 1;
+	while (history->nr_cpus <= (size_t)change->cpu)
+		array_add(history->by_cpu, history->nr_cpus);
+	own = &history->by_cpu[change->cpu];
+	*array_add(own->changes, own->nr) = index;
+	return own->nr - 1;
 }
 
 void history_init(struct history *history, const struct code_source *source, leaves_fn *leaves,
@@ -91,58 +97,43 @@ void history_init(struct history *history, const struct code_source *source, lea
 		struct places *places = changes[i].len > PATCH_MAX ? &history->regions :
 								     &history->patches;
 
-		*array_add(places->at, places->nr) = (struct place){ changes[i].addr, 0, i };
-		history->ranks[i] = add_to_author(history, i);
+		*array_add(places->at, places->nr) =
+			(struct place){ changes[i].addr, changes[i].len, i };
+		history->ranks[i] = add_to_cpu(history, i);
 		settled = max(settled, changes[i].tsc_after);
 		history->settled[i] = settled;
 		begun = min(begun, changes[nr - 1 - i].tsc_before);
 		history->begun[nr - 1 - i] = begun;
 	}
-	sort_places(&history->patches, changes);
-	sort_places(&history->regions, changes);
+	index_places(&history->patches);
+	index_places(&history->regions);
 }
 
 void history_free(struct history *history)
 {
-	for (size_t i = 0; i < history->nr_authors; i++)
-		free(history->authors[i].changes);
-	free(history->authors);
+	for (size_t i = 0; i < history->nr_cpus; i++)
+		free(history->by_cpu[i].changes);
+	free(history->by_cpu);
 	free(history->sites);
 	free(history->ranks);
 	free(history->begun);
 	free(history->settled);
-	free(history->patches.at);
-	free(history->regions.at);
-}
-
-/* How many of the @nr rising @times are at most @tsc. */
-static u32 count_until(const u64 *times, u32 nr, u64 tsc)
-{
-	u32 low = 0;
-
-	while (low < nr) {
-		u32 middle = low + (nr - low) / 2;
-
-		if (times[middle] <= tsc)
-			low = middle + 1;
-		else
-			nr = middle;
-	}
-	return low;
+	free_places(&history->patches);
+	free_places(&history->regions);
 }
 
 u32 history_oldest(const struct history *history, u64 tsc)
 {
-	return count_until(history->settled, history->source.nr_changes, tsc);
+	return partition_point(i, history->source.nr_changes, history->settled[i] <= tsc);
 }
 
 u32 history_newest(const struct history *history, u64 tsc)
 {
-	return count_until(history->begun, history->source.nr_changes, tsc);
+	return partition_point(i, history->source.nr_changes, history->begun[i] <= tsc);
 }
 
-static void meet(const struct code_change *change, u32 index, u32 version, size_t i,
-		 struct excerpt *code, struct neighbours *near)
+static void note_change(const struct code_change *change, u32 index, u32 version, size_t i,
+			struct code_window *code, struct neighbours *near)
 {
 	bool supplies = !change_is_bare_loss(change);
 
@@ -157,27 +148,18 @@ static void meet(const struct code_change *change, u32 index, u32 version, size_
 }
 
 /* Narrow the versions of each byte at @addr by the changes to it, on either side of @version. */
-static bool bracket(const struct history *history, const struct places *places, u64 addr,
-		    u32 version, struct excerpt *code, struct neighbours *near)
+static bool find_neighbours(const struct history *history, const struct places *places, u64 addr,
+			    u32 version, struct code_window *code, struct neighbours *near)
 {
-	size_t low = 0, high = places->nr;
-	u64 end = addr + EXCERPT_SIZE;
+	u64 end = addr + CODE_WINDOW;
 	bool found = false;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (places->at[middle].addr < end)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	while (low-- && places->at[low].reach > addr) {
-		u32 index = places->at[low].change;
+	intervals_for_each_possible(i, &places->index, addr, end - 1) {
+		u32 index = places->at[i].change;
 		const struct code_change *change = &history->source.changes[index];
 
 		for (u64 at = max(addr, change->addr); at < min(end, end_of(change)); at++) {
-			meet(change, index, version, at - addr, code, near);
+			note_change(change, index, version, at - addr, code, near);
 			found = true;
 		}
 	}
@@ -193,8 +175,8 @@ static size_t read_image(const struct history *history, u64 cr3, u64 addr, u8 *b
 }
 
 /* Byte @i as the changes next to it have it, or NULL. */
-static const u8 *journalled(const struct history *history, const struct neighbours *near, u64 addr,
-			    size_t i)
+static const u8 *byte_from_changes(const struct history *history, const struct neighbours *near,
+				   u64 addr, size_t i)
 {
 	const struct code_change *change;
 
@@ -211,13 +193,13 @@ static const u8 *journalled(const struct history *history, const struct neighbou
 	return NULL;
 }
 
-static void apply_changes(const struct history *history, u64 cr3, u64 addr, struct excerpt *code,
-			  const struct neighbours *near)
+static void apply_changes(const struct history *history, u64 cr3, u64 addr,
+			  struct code_window *code, const struct neighbours *near)
 {
 	size_t in_image = code->size, i;
 
-	for (i = 0; i < EXCERPT_SIZE; i++) {
-		const u8 *byte = journalled(history, near, addr, i);
+	for (i = 0; i < CODE_WINDOW; i++) {
+		const u8 *byte = byte_from_changes(history, near, addr, i);
 
 		code->lost = near->losses[i] > 0;
 		if (code->lost)
@@ -231,7 +213,7 @@ static void apply_changes(const struct history *history, u64 cr3, u64 addr, stru
 			break;
 		if (i > in_image)
 			in_image = i + read_image(history, cr3, addr + i, code->bytes + i,
-						  EXCERPT_SIZE - i);
+						  CODE_WINDOW - i);
 		if (i >= in_image)
 			break;
 	}
@@ -239,26 +221,26 @@ static void apply_changes(const struct history *history, u64 cr3, u64 addr, stru
 }
 
 void history_read(const struct history *history, u64 cr3, u64 addr, u32 version,
-		  struct excerpt *code)
+		  struct code_window *code)
 {
 	struct neighbours near;
 	bool changed;
 
 	code->lost = false;
-	for (size_t i = 0; i < EXCERPT_SIZE; i++) {
+	for (size_t i = 0; i < CODE_WINDOW; i++) {
 		code->first[i] = 0;
 		code->last[i] = VERSION_LAST;
 		near.before[i] = 0;
 		near.after[i] = VERSION_LAST;
 		near.losses[i] = 0;
 	}
-	if (addr + EXCERPT_SIZE < addr) {
+	if (addr + CODE_WINDOW < addr) {
 		code->size = 0;
 		return;
 	}
-	code->size = read_image(history, cr3, addr, code->bytes, EXCERPT_SIZE);
-	changed = bracket(history, &history->patches, addr, version, code, &near);
-	changed |= bracket(history, &history->regions, addr, version, code, &near);
+	code->size = read_image(history, cr3, addr, code->bytes, CODE_WINDOW);
+	changed = find_neighbours(history, &history->patches, addr, version, code, &near);
+	changed |= find_neighbours(history, &history->regions, addr, version, code, &near);
 	if (changed)
 		apply_changes(history, cr3, addr, code, &near);
 }

@@ -3,11 +3,12 @@
 #ifndef PTLOG_PROGRAM_HISTORY_H
 #define PTLOG_PROGRAM_HISTORY_H
 
-#include "lib/flow/flow.h"
+#include "lib/base/intervals.h"
+#include "lib/program/code.h"
 
 #define VERSION_LAST	(UINT32_MAX - 1)
 #define NO_RANK		UINT32_MAX
-#define EXCERPT_SIZE	80
+#define CODE_WINDOW	80
 
 /*
  * TSC ticks by which the moment a CPU meets a patch may lie outside the times
@@ -15,20 +16,22 @@
  */
 #define PATCH_SLACK	4096
 
-/* Changes in order of address. @reach is the highest end of this one and those before it. */
+/* The bytes that the change with the number @change touches. */
 struct place {
 	u64 addr;
-	u64 reach;
+	u32 len;
 	u32 change;
 };
 
+/* Changes in order of address. */
 struct places {
 	struct place *at;
 	size_t nr;
+	struct interval_index index;
 };
 
 /* The changes that one CPU made at a site, in order. */
-struct author {
+struct cpu_changes {
 	u32 *changes;
 	size_t nr;
 };
@@ -42,9 +45,9 @@ struct author {
  * @regions: the long ones, kept apart since each would lengthen every search within it
  * @settled: for each change, a time after which all CPUs saw it and those before it
  * @begun: for each change, a time before which none saw it or those after it
- * @ranks: for each change, its index in its &author.changes, or NO_RANK
- * @authors: by CPU
- * @nr_authors: how many
+ * @ranks: for each change, its index in its &cpu_changes.changes, or NO_RANK
+ * @by_cpu: by CPU
+ * @nr_cpus: how many
  * @sites: the distinct values of &code_change.ip
  * @nr_sites: how many
  */
@@ -57,26 +60,26 @@ struct history {
 	u64 *settled;
 	u64 *begun;
 	u32 *ranks;
-	struct author *authors;
-	size_t nr_authors;
+	struct cpu_changes *by_cpu;
+	size_t nr_cpus;
 	u64 *sites;
 	size_t nr_sites;
 };
 
 /**
- * struct excerpt - some code, in one version
+ * struct code_window - some code, in one version
  * @bytes: the code
  * @size: how many of them are known
  * @lost: the next one is unknown because the journal has lost changes to it
  * @first: for each byte, known or not, the first version in which it is so
  * @last: and the last
  */
-struct excerpt {
-	u8 bytes[EXCERPT_SIZE];
+struct code_window {
+	u8 bytes[CODE_WINDOW];
 	size_t size;
 	bool lost;
-	u32 first[EXCERPT_SIZE];
-	u32 last[EXCERPT_SIZE];
+	u32 first[CODE_WINDOW];
+	u32 last[CODE_WINDOW];
 };
 
 void history_init(struct history *history, const struct code_source *source, leaves_fn *leaves,
@@ -84,7 +87,7 @@ void history_init(struct history *history, const struct code_source *source, lea
 void history_free(struct history *history);
 
 void history_read(const struct history *history, u64 cr3, u64 addr, u32 version,
-		  struct excerpt *code);
+		  struct code_window *code);
 bool history_leaves(const struct history *history, u64 from, u64 to);
 
 /* The oldest version that a CPU can have seen at or after @tsc; the newest, at or before it. */
@@ -93,7 +96,7 @@ u32 history_newest(const struct history *history, u64 tsc);
 
 bool history_is_site(const struct history *history, u64 ip);
 /* The changes of @cpu, or NULL. */
-const struct author *history_author(const struct history *history, int cpu);
+const struct cpu_changes *history_changes_of(const struct history *history, int cpu);
 
 /* The address space that @addr belongs to while @cr3 is loaded. */
 static inline u64 history_space(const struct history *history, u64 cr3, u64 addr)

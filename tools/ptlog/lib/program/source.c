@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Source lines: from an address in the trace to the debug file, and to the address there. */
+#include "lib/base/escape.h"
 #include "lib/program/elf_file.h"
 #include "lib/program/source_dwarf.h"
 
@@ -50,33 +51,32 @@ static void list_placed(struct source *source, Dwfl_Module *module)
 	array_sort(source->placed, source->nr_placed, sizeof(placed), by_name);
 }
 
-static void open_source(struct input *in, struct source *source, const struct module *module)
+static void open_source(struct program *prog, struct source *source, const struct module *module)
 {
-	struct elf_file *file = elf_file_find(in, module, NEED_DWARF);
+	struct elf_file *file = elf_file_find(prog, module, NEED_DWARF);
 	Dwarf_Addr bias;
 
 	source->searched = true;
 	if (!file)
 		return;
-	source->index = dwarf_index_new(dwfl_module_getdwarf(elf_file_module(in, file), &bias));
+	source->index = dwarf_index_new(dwfl_module_getdwarf(elf_file_module(prog, file), &bias));
 	source->relocatable = file->header.e_type == ET_REL;
 	if (source->relocatable)
-		list_placed(source, elf_file_module(in, file));
+		list_placed(source, elf_file_module(prog, file));
 }
 
-static struct source *source_of(struct input *in, const struct module *module)
+static struct source *source_of(struct program *prog, const struct module *module)
 {
-	struct input_store *store = in->store;
-	size_t nr = in->symbols.nr_modules + 1;
+	size_t nr = prog->symbols.nr_modules + 1;
 	struct source *source;
 
-	if (!store->sources) {
-		store->sources = xcalloc(1, sizeof(*store->sources) + nr * sizeof(*source));
-		store->sources->nr = nr;
+	if (!prog->sources) {
+		prog->sources = xcalloc(1, sizeof(*prog->sources) + nr * sizeof(*source));
+		prog->sources->nr = nr;
 	}
-	source = &store->sources->all[module ? module->index + 1 : 0];
+	source = &prog->sources->all[module ? module->index + 1 : 0];
 	if (!source->searched)
-		open_source(in, source, module);
+		open_source(prog, source, module);
 	return source;
 }
 
@@ -148,36 +148,37 @@ static u64 place_symbol(const struct symbols *table, const struct source *source
 }
 
 /* The same few names are asked for over and over, so they are copied only if they are unsafe. */
-static const char *safe(struct input *in, const char *text)
+static const char *safe(struct program *prog, const char *text)
 {
 	size_t len = strlen(text), size = 1;
 
 	for (size_t at = 0; at < len && size; at += size)
 		size = printable_length(text + at, len - at);
-	return size ? text : arena_text(&in->arena, text, len);
+	return size ? text : arena_text(&prog->arena, text, len);
 }
 
-size_t input_source(struct input *in, const struct symbol *symbol, u64 addr,
-		    struct source_line *lines, size_t max)
+size_t program_source(struct program *prog, const struct symbol *symbol, u64 addr,
+		      struct source_line *lines, size_t max)
 {
-	struct source *source = symbol && max ? source_of(in, symbol->module) : NULL;
+	struct source *source = symbol && max ? source_of(prog, symbol->module) : NULL;
 	u64 placed;
 	size_t nr;
 
 	if (!source || !source->index)
 		return 0;
 	if (source->relocatable) {
-		placed = place_symbol(&in->symbols, source, symbol);
+		placed = place_symbol(&prog->symbols, source, symbol);
 		if (!placed)
 			return 0;
 		addr += placed - symbol->addr;
 	} else {
-		addr -= symbol->module ? symbol->module->bias : in->kernel.kaslr_offset;
+		addr -= symbol->module ? symbol->module->bias : prog->kernel->kaslr_offset;
 	}
 	nr = dwarf_index_lines(source->index, addr, lines, max);
 	for (size_t i = 0; i < nr; i++) {
-		lines[i].function = lines[i].function ? safe(in, lines[i].function) : symbol->name;
-		lines[i].file = safe(in, lines[i].file);
+		lines[i].function = lines[i].function ? safe(prog, lines[i].function) :
+							symbol->name;
+		lines[i].file = safe(prog, lines[i].file);
 	}
 	return nr;
 }

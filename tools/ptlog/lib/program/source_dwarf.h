@@ -5,12 +5,12 @@
 
 #include <elfutils/libdw.h>
 
-#include "lib/input/input.h"
+#include "lib/program/program.h"
 
 struct dwarf_index *dwarf_index_new(struct Dwarf *dwarf);
 void dwarf_index_free(struct dwarf_index *index);
 
-/* As input_source(), but nothing is escaped, and the last line has no function. */
+/* As program_source(), but nothing is escaped, and the last line has no function. */
 size_t dwarf_index_lines(struct dwarf_index *index, Dwarf_Addr pc, struct source_line *lines,
 			 size_t max);
 

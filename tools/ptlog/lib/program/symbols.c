@@ -2,7 +2,8 @@
 #include "lib/program/symbols.h"
 
 #define RANK_SHIFT	29
-#define MAX_REACH	1024
+/* A damaged table may have any number of symbols that overlap. */
+#define MAX_OVERLAPS	1024
 
 struct module *symbols_add_module(struct symbols *table, const char *name)
 {
@@ -65,9 +66,14 @@ static bool is_repeated(const struct symbols *table, size_t nr, const struct sym
 	return false;
 }
 
+static u64 size_of(const void *symbol)
+{
+	return ((const struct symbol *)symbol)->size;
+}
+
 void symbols_sort(struct symbols *table)
 {
-	size_t kept = 0, first = 0;
+	size_t kept = 0;
 
 	array_sort(table->all, table->nr, sizeof(*table->all), by_address);
 	fill_sizes(table);
@@ -76,14 +82,7 @@ void symbols_sort(struct symbols *table)
 			table->all[kept++] = table->all[i];
 	}
 	table->nr = kept;
-
-	table->reach = xrealloc(table->reach, table->nr, sizeof(*table->reach));
-	for (size_t i = 0; i < table->nr; i++) {
-		while (i - first > MAX_REACH ||
-		       table->all[i].addr - table->all[first].addr >= table->all[first].size)
-			first++;
-		table->reach[i] = i - first;
-	}
+	intervals_build(&table->index, table->all, table->nr, sizeof(*table->all), size_of);
 }
 
 /* Times in a trace are coarse, so a symbol of another time is better than none. */
@@ -99,28 +98,19 @@ static u64 distance(const struct module *module, u64 tsc)
 const struct symbol *symbols_find(const struct symbols *table, u64 cr3, u64 addr, u64 tsc)
 {
 	const struct symbol *best = NULL;
-	size_t low = 0, high = table->nr;
+	unsigned int tried = 0;
 	u64 nearest = UINT64_MAX;
 
-	while (low < high) {
-		size_t mid = (low + high) / 2;
-
-		if (table->all[mid].addr <= addr)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	if (!low)
-		return NULL;
-
-	for (size_t i = low - 1 - table->reach[low - 1]; i < low; i++) {
+	intervals_for_each_possible(i, &table->index, addr, addr) {
 		const struct symbol *symbol = &table->all[i];
 		u64 away = distance(symbol->module, tsc ?: INT64_MAX);
 
+		if (tried++ > MAX_OVERLAPS)
+			break;
 		if (addr - symbol->addr >= symbol->size ||
 		    (symbol->module && !same_space(symbol->module->cr3, cr3)))
 			continue;
-		if (!best || away < nearest || (away == nearest && symbol->addr > best->addr)) {
+		if (!best || away < nearest || (away == nearest && symbol->addr == best->addr)) {
 			best = symbol;
 			nearest = away;
 		}
@@ -141,7 +131,7 @@ const struct symbol *symbols_named(const struct symbols *table, const char *name
 void symbols_free(struct symbols *table)
 {
 	free(table->all);
-	free(table->reach);
+	intervals_free(&table->index);
 	free(table->modules);
 	arena_free(&table->arena);
 }

@@ -6,6 +6,7 @@
 #include <linux/ptlog.h>
 
 #include "lib/base/base.h"
+#include "lib/base/intervals.h"
 
 /**
  * struct module - an owner of code other than vmlinux
@@ -49,7 +50,7 @@ struct symbol {
  * struct symbols - a table; all zeros is an empty one
  * @all: by address. The index of a symbol is a dense key for it.
  * @nr: how many
- * @reach: for each symbol, how far back the first one is that may overlap it
+ * @index: of @all
  * @modules: their owners
  * @nr_modules: how many
  * @arena: names and modules
@@ -57,7 +58,7 @@ struct symbol {
 struct symbols {
 	struct symbol *all;
 	size_t nr;
-	u16 *reach;
+	struct interval_index index;
 	struct module **modules;
 	size_t nr_modules;
 	struct arena arena;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
-#include "lib/program/elf_file.h"
 #include "lib/session/file_set.h"
 
 #define MAX_NAMED	4
@@ -164,7 +163,7 @@ struct set_file **choose_input(struct file_set *set, size_t *nr)
 static const char *path_of(struct file_set *set, const struct set_file *file)
 {
 	char *path = file->fd < 0 ? xstrdup(file->name) : xasprintf("/proc/self/fd/%d", file->fd);
-	const char *kept = arena_copy(&set->in->arena, path, strlen(path) + 1);
+	const char *kept = arena_strdup(&set->in->arena, path);
 
 	free(path);
 	return kept;
@@ -230,7 +229,7 @@ static void explain_unused(struct input *in, const struct set_file *file)
 		why = xasprintf("it is %s, and %s is read instead", what, in->name);
 	else
 		why = xasprintf("it is %s", what);
-	note_unused(in, file->name, why);
+	note_unused(&in->program, file->name, why);
 	free(why);
 }
 

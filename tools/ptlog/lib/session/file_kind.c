@@ -2,7 +2,9 @@
 #include <elf.h>
 #include <errno.h>
 
+#include "lib/base/file.h"
 #include "lib/base/packed.h"
+#include "lib/program/elf_unpack.h"
 #include "lib/session/file_kind.h"
 #include "lib/session/saved.h"
 
@@ -20,10 +22,7 @@ union head {
 static const struct {
 	const char *description, *remedy;
 } kinds[] = {
-	[KIND_OTHER] = {
-		"not a dump, a saved trace or an ELF file",
-		"give a vmcore, plain or in gzip, bzip2, xz, lz4, zstd, tar or zip; raw packets go after --pt",
-	},
+	[KIND_OTHER] = { "not a dump, a saved trace or an ELF file", REMEDY_NOT_A_DUMP },
 	[KIND_DUMP] = { "a dump", "give it without --pt" },
 	[KIND_DUMP_PART] = { "a part of a split dump", "give all the parts, without --pt" },
 	[KIND_SAVED] = { "a saved trace", "give it without --pt" },
@@ -95,15 +94,6 @@ static bool is_process_core(const union head *head)
 	return has_user;
 }
 
-static enum file_kind elf_kind_of(const union head *head)
-{
-	u16 type = head->elf64.e_type;
-
-	if (type == ET_REL || type == ET_EXEC || type == ET_DYN)
-		return KIND_CODE;
-	return is_process_core(head) ? KIND_PROCESS_CORE : KIND_DUMP;
-}
-
 static bool has_magic(const union head *head, size_t offset, const char *magic)
 {
 	return !memcmp(head->bytes + offset, magic, strlen(magic));
@@ -127,8 +117,8 @@ static enum file_kind kind_of(const union head *head)
 	/* A tar file begins with the name of its first member, which may be any of these. */
 	if (has_magic(head, 257, "ustar"))
 		return KIND_OTHER;
-	if (has_magic(head, 0, ELFMAG))
-		return elf_kind_of(head);
+	if (has_magic(head, 0, ELFMAG) && !head_is_code(head->bytes))
+		return is_process_core(head) ? KIND_PROCESS_CORE : KIND_DUMP;
 	if (has_magic(head, 0, KDUMP_MAGIC) || has_magic(head, 0, DISKDUMP_MAGIC))
 		return kdump_is_split(head->bytes) ? KIND_DUMP_PART : KIND_DUMP;
 	if (has_magic(head, 0, SAVED_MAGIC))
@@ -137,15 +127,13 @@ static enum file_kind kind_of(const union head *head)
 		if (has_magic(head, 0, magics[i].magic))
 			return magics[i].kind;
 	}
-	/* The boot sector's signature and the setup header of a bzImage. */
-	return has_magic(head, 0x1fe, "\x55\xaa") && has_magic(head, 0x202, "HdrS") ? KIND_CODE :
-										      KIND_OTHER;
+	return head_is_code(head->bytes) ? KIND_CODE : KIND_OTHER;
 }
 
 int file_identify(const char *name, int fd, enum file_kind *kind, bool *compressed)
 {
 	union head head = { };
-	struct packed packed;
+	enum packing packing;
 	size_t size;
 
 	errno = 0;
@@ -157,17 +145,10 @@ int file_identify(const char *name, int fd, enum file_kind *kind, bool *compress
 	if (*kind != KIND_OTHER || !size)
 		return 0;
 
-	if (packed_open(&packed, name, fd))
+	if (packed_peek(name, fd, &head, sizeof(head), &packing))
 		return -1;
-	if (packed.packing == PACKING_ARCHIVE) {
-		*kind = KIND_ARCHIVE;
-	} else if (packed.packing == PACKING_COMPRESSED) {
-		memset(&head, 0, sizeof(head));
-		packed_read(&packed, &head, sizeof(head));
-		*kind = kind_of(&head);
-		*compressed = true;
-	}
-	packed_close(&packed);
+	*compressed = packing == PACKING_COMPRESSED;
+	*kind = packing == PACKING_ARCHIVE ? KIND_ARCHIVE : kind_of(&head);
 	if (*kind == KIND_OTHER && memmem(&head, sizeof(head), PSB, strlen(PSB)))
 		*kind = KIND_PACKETS;
 	return 0;

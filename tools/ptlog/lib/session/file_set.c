@@ -20,7 +20,7 @@ static struct set_file *add(struct file_set *set, const struct set_file *file)
 {
 	struct set_file *added = arena_copy(&set->in->arena, file, sizeof(*file));
 
-	added->name = arena_copy(&set->in->arena, file->name, strlen(file->name) + 1);
+	added->name = arena_strdup(&set->in->arena, file->name);
 	*array_add(set->files, set->nr) = added;
 	return added;
 }

@@ -5,8 +5,8 @@
 
 #include <sys/stat.h>
 
-#include "lib/input/store.h"
 #include "lib/session/file_kind.h"
+#include "lib/session/kinds.h"
 
 /**
  * struct set_file - one of them
@@ -82,10 +82,6 @@ void note_unused_files(const struct file_set *set);
 /* Whether a folder or a regular file has, or may have, a dump or a saved trace. No copy is made. */
 bool folder_holds_input(const char *path);
 bool file_holds_input(const char *path);
-
-/* open.c: drop the streams that are not @wanted, and sort the rest. */
-void keep_streams(struct input *in, bool (*wanted)(const struct input_stream *, const void *),
-		  const void *arg);
 
 /* streams.c: fill @set->in from the files of @spec->streams. */
 int streams_open(struct file_set *set, const struct input_spec *spec);

@@ -2,99 +2,12 @@
 /* From what the user named to an input. */
 #include <unistd.h>
 
-#include "lib/base/parse.h"
-#include "lib/program/elf_file.h"
+#include "lib/linux/function_names.h"
+#include "lib/linux/read.h"
 #include "lib/session/file_set.h"
 #include "lib/session/saved.h"
 
 #define LIVE_TRIES	3
-
-static int by_cpu(const void *left, const void *right)
-{
-	const struct input_stream *a = left, *b = right;
-
-	return compare_u64(a->pt.cpu, b->pt.cpu) ?: stream_is_idle(a) - stream_is_idle(b) ?:
-	       compare_u64(a->buffer.kind, b->buffer.kind) ?:
-	       compare_u64(a->buffer.base_phys, b->buffer.base_phys);
-}
-
-void keep_streams(struct input *in, bool (*wanted)(const struct input_stream *, const void *),
-		  const void *arg)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		if (wanted(&in->streams[i], arg))
-			in->streams[kept++] = in->streams[i];
-		else
-			stream_free(&in->streams[i]);
-	}
-	in->nr_streams = kept;
-	array_sort(in->streams, kept, sizeof(*in->streams), by_cpu);
-}
-
-static bool is_listed(const struct input_stream *stream, const void *list)
-{
-	return !list || list_contains(list, stream->pt.cpu) > 0;
-}
-
-static bool has_stream_between(const struct input *in, u64 first, u64 last)
-{
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		if (first <= (u64)in->streams[i].pt.cpu && (u64)in->streams[i].pt.cpu <= last)
-			return true;
-	}
-	return false;
-}
-
-static void note_absent_cpus(struct input *in, const char *list)
-{
-	u64 first, last;
-
-	while ((list = list_next(list, &first, &last))) {
-		if (has_stream_between(in, first, last))
-			continue;
-		if (first == last)
-			input_note(in, "no_match", "there is no trace of CPU %" PRIu64, first);
-		else
-			input_note(in, "no_match", "there is no trace of CPUs %" PRIu64 "-%" PRIu64,
-				   first, last);
-	}
-}
-
-static void keep_listed(struct input *in, void *list)
-{
-	keep_streams(in, is_listed, list);
-}
-
-static bool is_busy(const struct input_stream *stream, const void *unused)
-{
-	return !stream_is_idle(stream);
-}
-
-static void drop_idle(struct input *in, void *unused)
-{
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		if (!stream_is_idle(&in->streams[i]))
-			return keep_streams(in, is_busy, NULL);
-	}
-}
-
-int select_cpus(struct input *in, const struct input_spec *spec)
-{
-	int first = in->nr_streams ? in->streams[0].pt.cpu : -1;
-	int last = in->nr_streams ? in->streams[in->nr_streams - 1].pt.cpu : -1;
-
-	failures_visit(in, keep_listed, (void *)spec->cpus);
-	if (spec->without_idle)
-		failures_visit(in, drop_idle, NULL);
-	if (in->nr_streams && spec->cpus)
-		note_absent_cpus(in, spec->cpus);
-	if (in->nr_streams || first < 0)
-		return 0;
-	fail("no_such_cpu", "there is no trace of CPU %s", spec->cpus);
-	return remedy("the first CPU with one is %d, and the last is %d", first, last);
-}
 
 static int open_saved(struct file_set *set, struct set_file *file, const struct input_spec *spec)
 {
@@ -153,7 +66,8 @@ static int add_code(struct file_set *set, struct input_spec *spec)
 
 	choose_code(set, spec);
 	return failure_choose(in, spec->failure) ?: select_cpus(in, spec) ?:
-	       require_streams(in, spec) ?: add_elves(in, spec);
+	       require_streams(in, spec) ?:
+	       program_add_elves(&in->program, spec->elves, spec->nr_elves);
 }
 
 static int open_dump(struct file_set *set, struct set_file **files, size_t nr,
@@ -204,13 +118,35 @@ static void set_model(struct input *in, void *ctx)
 	}
 }
 
+void input_finish(struct input *in)
+{
+	const struct symbol *int3, *guest;
+
+	program_finish(&in->program);
+	failures_visit(in, returns_filter, NULL);
+	int3 = symbols_named(&in->program.symbols, function_name(FN_BREAKPOINT), NULL);
+	in->program.code.int3_entry = int3 ? int3->addr : 0;
+	guest = symbols_named(&in->program.symbols, function_name(FN_GUEST_ENTRY), NULL);
+	in->program.code.guest_entry = guest ? guest->addr : 0;
+	in->program.code.guest_entry_size = guest ? guest->size : 0;
+}
+
+static void note_unused_code(struct input *in, const struct input_spec *spec)
+{
+	if (!spec->state_only)
+		program_note_unused(&in->program);
+	for (size_t i = 0; spec->state_only && i < spec->nr_elves; i++)
+		note_unused(&in->program, spec->elves[i].name ?: spec->elves[i].path,
+			    "this command reads no code");
+}
+
 static void finish(struct input *in, struct input_spec *spec)
 {
 	failures_visit(in, set_model, &spec->config);
 	input_finish(in);
-	note_unused_elves(in, spec);
-	in->store->has_code = !spec->state_only;
-	if (!in->store->has_code)
+	note_unused_code(in, spec);
+	in->has_code = !spec->state_only;
+	if (!in->has_code)
 		return;
 	tails_settle(in);
 	stale_spaces_find(in);
@@ -234,27 +170,55 @@ static int open_any(struct file_set *set, struct input_spec *spec)
 	return err;
 }
 
+/**
+ * struct opening - all that one attempt to open an input holds
+ * @in: the input; NULL once it has been handed out
+ * @set: the operands
+ * @piped_code: the files of code that came through pipes
+ * @spec: a copy of the caller's, whose ELF files the code among the operands joins
+ * @cleanup: frees it all if memory runs out, which also lets a running kernel record again
+ */
+struct opening {
+	struct input *in;
+	struct file_set set;
+	struct file_set piped_code;
+	struct input_spec spec;
+	struct cleanup cleanup;
+};
+
+static void end_opening(struct cleanup *cleanup)
+{
+	struct opening *opening = container_of(cleanup, struct opening, cleanup);
+
+	file_set_free(&opening->set);
+	file_set_free(&opening->piped_code);
+	free(opening->spec.elves);
+	if (opening->in)
+		input_close(opening->in);
+}
+
 static struct input *open_once(const struct input_spec *given)
 {
 	struct input *in = input_new(NULL);
-	struct file_set set = { .in = in }, piped_code = { .in = in };
-	struct input_spec spec = *given;
+	struct opening opening = { in, { .in = in }, { .in = in }, .spec = *given };
+	struct input_spec *spec = &opening.spec;
 	int err = 0;
 
-	/* The code among the operands joins this list. */
-	spec.elves = NULL;
-	spec.nr_elves = 0;
+	in->threads = given->threads ?: in->threads;
+	spec->elves = NULL;
+	spec->nr_elves = 0;
+	cleanup_add(&opening.cleanup, end_opening);
 	for (size_t i = 0; i < given->nr_elves && !err; i++) {
-		*array_add(spec.elves, spec.nr_elves) = given->elves[i];
-		err = copy_piped_code(&piped_code, &spec.elves[i]);
+		*array_add(spec->elves, spec->nr_elves) = given->elves[i];
+		err = copy_piped_code(&opening.piped_code, &spec->elves[i]);
 	}
-	err = err ?: open_any(&set, &spec);
-	file_set_free(&set);
-	file_set_free(&piped_code);
-	free(spec.elves);
-	if (err)
-		input_close(in);
-	return err ? NULL : in;
+	if (err || open_any(&opening.set, spec) || is_cancelled())
+		in = NULL;
+	else
+		opening.in = NULL;
+	cleanup_drop(&opening.cleanup);
+	end_opening(&opening.cleanup);
+	return in;
 }
 
 struct input *input_open(const struct input_spec *spec)
@@ -266,4 +230,17 @@ struct input *input_open(const struct input_spec *spec)
 		in = open_once(spec);
 	} while (!in && --tries && !strcmp(error_last()->code, "replaced"));
 	return in;
+}
+
+void input_select(struct input *in, const struct failure *failure)
+{
+	if (failure == in->failure)
+		return;
+	/* A dump can be read again, and the switches of many CPUs take much memory. */
+	for (size_t i = 0; i < in->nr_streams; i++)
+		stream_unload(&in->streams[i]);
+	failure_enter(in, failure);
+	tasks_load(in);
+	if (in->has_code)
+		tails_settle(in);
 }

@@ -4,7 +4,7 @@
 #define PTLOG_SESSION_SAVED_H
 
 #include "lib/base/file.h"
-#include "lib/input/store.h"
+#include "lib/session/kinds.h"
 
 #define SAVED_MAGIC		"PTLOGSAV"
 #define SAVED_VERSION		2
@@ -76,8 +76,11 @@ enum saved_record_type {
 /* Tells a stream's file from that of another dump, without reading all of it. */
 u64 stream_fingerprint(const u8 *data, size_t size);
 
-/* Write what goes with streams that are in files of their own. */
-int companion_write(struct input *in, struct outfile *file);
+/*
+ * Write the selected streams of each failure and all that goes with them. With
+ * SAVED_F_COMPANION in @flags, write only what goes with the streams that are shown.
+ */
+void saved_write(struct input *in, struct out *out, u32 flags);
 
 bool is_saved(int fd);
 /* Takes over @fd. @flags receives SAVED_F_*. */

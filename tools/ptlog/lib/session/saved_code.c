@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which code to save: the pages that a decoder asks for, and so nothing else of the memory. */
 #include "lib/flow/flow.h"
+#include "lib/linux/kernel_text.h"
 #include "lib/session/saved.h"
 
 #define AROUND_FAULT	64
@@ -30,7 +31,7 @@ static size_t watch_read(void *ctx, u64 cr3, u64 addr, void *buf, size_t size)
 {
 	struct collector *collector = ctx;
 
-	size = code_read(collector->in, cr3, addr, buf, size);
+	size = code_read(&collector->in->program, cr3, addr, buf, size);
 	collect(collector, cr3, addr, size);
 	return size;
 }
@@ -51,7 +52,7 @@ static void collect_decoded(struct collector *collector)
 {
 	struct input *in = collector->in;
 	const struct failure *shown = in->failure, *failure;
-	struct code_source code = in->code;
+	struct code_source code = in->program.code;
 	struct decoder *decoder;
 
 	code.read = watch_read;
@@ -115,10 +116,10 @@ size_t code_to_save(struct input *in, bool whole, struct code_range **ranges)
 {
 	struct collector collector = { .in = in };
 
-	whole = whole && in->store->space.image;
+	whole = whole && in->program.space.image;
 	if (whole)
-		code_walk_ranges(in, collect_kernel, &collector);
-	if (!whole || in->store->traces_user)
+		kernel_text_ranges(in, collect_kernel, &collector);
+	if (!whole || in->program.traces_user)
 		collect_decoded(&collector);
 	failures_visit(in, collect_faults, &collector);
 	if (in->process.death)

@@ -49,7 +49,7 @@ void saved_load_stream(struct input *in, struct input_stream *stream)
 {
 	struct stream_origin *origin = stream->origin;
 	u64 size = stream->pt.size, done = 0, lost = 0;
-	int fd = in->store->saved;
+	int fd = in->saved_fd;
 	struct saved_block block;
 
 	origin->memory = xcalloc(size, 1);
@@ -79,7 +79,7 @@ static bool read_records(struct saved_reader *reader, u64 offset, const struct s
 
 	reader->record_bytes += block->size;
 	whole = reader->record_bytes <= MAX_RECORD_BYTES &&
-		unpack(reader->in->store->saved, offset, block, data) &&
+		unpack(reader->in->saved_fd, offset, block, data) &&
 		saved_read_records(reader, data, block->size);
 	free(data);
 	return whole;
@@ -92,7 +92,7 @@ static bool read_blocks(struct saved_reader *reader)
 	u64 offset = sizeof(struct saved_header);
 	struct saved_block block;
 
-	for (; read_header(in->store->saved, offset, &block);
+	for (; read_header(in->saved_fd, offset, &block);
 	     offset += sizeof(block) + block.stored) {
 		if (block.type == BLOCK_END)
 			return true;
@@ -171,7 +171,7 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 	struct saved_reader reader = { .in = in };
 	bool complete;
 
-	in->store->saved = fd;
+	in->saved_fd = fd;
 	file_read_at(fd, &header, sizeof(header), 0);
 	if (header.version < SAVED_OLDEST_VERSION || header.version > SAVED_VERSION) {
 		fail("version", "%s is a saved trace of version %u, and this ptlog reads up to %u",

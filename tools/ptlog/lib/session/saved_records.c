@@ -116,18 +116,18 @@ static void read_failure(struct saved_reader *reader, struct fields *fields)
 
 	failure_enter(in, &in->failures[number(fields) % in->nr_failures]);
 	if (number(fields))
-		in->store->saved_choice = in->failure;
+		in->saved_choice = in->failure;
 }
 
 static void read_code(struct saved_reader *reader, struct fields *fields)
 {
-	struct code_source *code = &reader->in->code;
+	struct code_source *code = &reader->in->program.code;
 
 	code->per_cr3 = number(fields);
 	code->initial = number(fields);
 	code->known_from = number(fields);
 	code->known_until = number(fields);
-	reader->in->store->needs_vmlinux = number(fields);
+	reader->in->program.needs_vmlinux = number(fields);
 }
 
 static void read_stale(struct saved_reader *reader, struct fields *fields)
@@ -136,7 +136,7 @@ static void read_stale(struct saved_reader *reader, struct fields *fields)
 
 	space.root = number(fields);
 	space.until = number(fields);
-	code_add_stale_space(reader->in, &space);
+	code_add_stale_space(&reader->in->program, &space);
 }
 
 static void read_note(struct saved_reader *reader, struct fields *fields)
@@ -160,7 +160,8 @@ static void read_log(struct saved_reader *reader, struct fields *fields)
 static void read_module(struct saved_reader *reader, struct fields *fields)
 {
 	char name[STRING_MAX];
-	struct module *module = symbols_add_module(&reader->in->symbols, string(fields, name));
+	struct module *module =
+		symbols_add_module(&reader->in->program.symbols, string(fields, name));
 
 	structure(fields, module->build_id, sizeof(module->build_id));
 	module->bias = number(fields);
@@ -171,7 +172,7 @@ static void read_module(struct saved_reader *reader, struct fields *fields)
 
 static void read_symbol(struct saved_reader *reader, struct fields *fields)
 {
-	struct symbols *table = &reader->in->symbols;
+	struct symbols *table = &reader->in->program.symbols;
 	char name[STRING_MAX];
 	u64 addr, size, owner;
 
@@ -207,7 +208,7 @@ static void read_change(struct saved_reader *reader, struct fields *fields)
 	change->new = version(reader->in, fields, change->len);
 	loss = delta(fields, 0);
 	change->loss = (loss > 0) - (loss < 0);
-	*code_add_change(reader->in) = *change;
+	*code_add_change(&reader->in->program) = *change;
 }
 
 static void read_bytes(struct saved_reader *reader, struct fields *fields)
@@ -220,7 +221,7 @@ static void read_bytes(struct saved_reader *reader, struct fields *fields)
 	data = bytes(fields);
 	mapping.size = length(&data);
 	mapping.data = arena_copy(&reader->in->arena, data.pos, mapping.size);
-	code_map(reader->in, &mapping);
+	code_map(&reader->in->program, &mapping);
 }
 
 static void read_stream(struct saved_reader *reader, struct fields *fields)

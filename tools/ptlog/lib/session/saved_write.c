@@ -43,10 +43,9 @@ static void write_block(struct writer *writer, struct saved_block block, const v
 	char *to = out_reserve(writer->out, sizeof(block) + room);
 	size_t stored = ZSTD_compress2(writer->zstd, to + sizeof(block), room, data, block.size);
 
-	if (ZSTD_isError(stored)) {
-		fail("no_memory", "cannot compress: %s", ZSTD_getErrorName(stored));
-		exit(error_print());
-	}
+	/* With this much room for the frame, it can fail for no other reason. */
+	if (ZSTD_isError(stored))
+		out_of_memory();
 	block.stored = stored;
 	block.checksum = block_checksum(&block);
 	memcpy(to, &block, sizeof(block));
@@ -173,7 +172,7 @@ static void write_process(struct writer *writer)
 }
 
 /* These notes are about this command line, and a reader has its own. */
-static bool is_of_command(const struct input_note *note)
+static bool is_of_command(const struct ptlog_note *note)
 {
 	static const char * const codes[] = { "no_vmlinux", "no_code", "unused_file", "no_match" };
 
@@ -186,8 +185,8 @@ static bool is_of_command(const struct input_note *note)
 
 static void write_notes(struct writer *writer)
 {
-	for (size_t i = 0; i < writer->in->nr_notes; i++) {
-		const struct input_note *note = &writer->in->notes[i];
+	for (size_t i = 0; i < writer->in->notes.nr; i++) {
+		const struct ptlog_note *note = &writer->in->notes.all[i];
 
 		if (is_of_command(note))
 			continue;
@@ -199,7 +198,7 @@ static void write_notes(struct writer *writer)
 
 static void write_symbols(struct writer *writer)
 {
-	const struct symbols *table = &writer->in->symbols;
+	const struct symbols *table = &writer->in->program.symbols;
 	u64 end = 0;
 
 	for (size_t i = 0; i < table->nr_modules; i++) {
@@ -225,14 +224,14 @@ static void write_symbols(struct writer *writer)
 
 static void write_changes(struct writer *writer)
 {
-	const struct code_source *code = &writer->in->code;
+	const struct code_source *code = &writer->in->program.code;
 	struct code_change last = { };
 
 	number(writer, code->per_cr3);
 	number(writer, code->initial);
 	number(writer, code->known_from);
 	number(writer, code->known_until);
-	number(writer, writer->in->store->needs_vmlinux);
+	number(writer, writer->in->program.needs_vmlinux);
 	end_record(writer, RECORD_CODE);
 	for (size_t i = 0; i < code->nr_stale; i++) {
 		number(writer, code->stale[i].root);
@@ -261,7 +260,7 @@ static void write_range(struct writer *writer, const struct code_range *range, u
 {
 	for (u64 done = 0; done < range->size;) {
 		u64 addr = range->start + done;
-		size_t got = code_peek(writer->in, range->cr3, addr, buffer,
+		size_t got = code_peek(&writer->in->program, range->cr3, addr, buffer,
 				       min(range->size - done, BYTES_MAX));
 
 		if (got) {
@@ -270,7 +269,7 @@ static void write_range(struct writer *writer, const struct code_range *range, u
 			bytes(writer, buffer, got);
 			end_record(writer, RECORD_BYTES);
 		}
-		done += got ?: code_hole(writer->in, addr);
+		done += got ?: code_hole(&writer->in->program, addr);
 	}
 }
 
@@ -371,7 +370,7 @@ static void write_failures(struct writer *writer, bool companion)
 	struct input *in = writer->in;
 	const struct failure *shown = in->failure, *failure;
 
-	describe_failure(writer, shown != input_default_failure(in) || in->store->saved_choice);
+	describe_failure(writer, shown != input_default_failure(in) || in->saved_choice);
 	for (size_t i = 0; i < in->nr_streams && !writer->out->error; i++)
 		write_stream(writer, i, !companion);
 	for_each_failure(failure, in) {
@@ -386,14 +385,14 @@ static void write_failures(struct writer *writer, bool companion)
 }
 
 /* The streams come last, so that a file that was cut short still decodes as far as it goes. */
-static int write_all(struct input *in, struct out *out, u32 flags)
+void saved_write(struct input *in, struct out *out, u32 flags)
 {
 	struct writer writer = { .in = in, .out = out, .zstd = ZSTD_createCCtx() };
 	struct saved_header header = { SAVED_MAGIC, SAVED_VERSION, flags };
 	bool companion = flags & SAVED_F_COMPANION;
 
 	if (!writer.zstd)
-		return fail("no_memory", "out of memory");
+		out_of_memory();
 	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_checksumFlag, 1);
 	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_compressionLevel,
 			       companion ? LEVEL_QUICK : LEVEL_SMALL);
@@ -415,20 +414,4 @@ static int write_all(struct input *in, struct out *out, u32 flags)
 	out_free(&writer.record);
 	out_free(&writer.block);
 	ZSTD_freeCCtx(writer.zstd);
-	return 0;
-}
-
-int companion_write(struct input *in, struct outfile *file)
-{
-	return write_all(in, &file->out, SAVED_F_COMPANION);
-}
-
-int input_save(struct input *in, const char *path)
-{
-	struct outfile *file = outfile_create(path);
-
-	if (file && !write_all(in, &file->out, 0))
-		return outfile_commit(file);
-	outfile_abort(file);
-	return -1;
 }

@@ -6,7 +6,7 @@
  * for anything that ran in that address space up to the last contradiction.
  */
 #include "lib/flow/flow.h"
-#include "lib/input/store.h"
+#include "lib/session/kinds.h"
 
 struct finder {
 	struct decoder *decoder;
@@ -14,9 +14,9 @@ struct finder {
 	size_t nr;
 };
 
-static size_t peek(void *in, u64 cr3, u64 addr, void *buf, size_t size)
+static size_t peek(void *ctx, u64 cr3, u64 addr, void *buf, size_t size)
 {
-	return code_peek(in, cr3, addr, buf, size);
+	return code_peek(ctx, cr3, addr, buf, size);
 }
 
 static void note_mismatch(struct finder *finder, u64 cr3, u64 tsc)
@@ -35,7 +35,7 @@ static void search_stream(struct finder *finder, struct input *in, struct input_
 	struct flow *flow = flow_open(finder->decoder, input_stream_get(in, stream),
 				      &(struct flow_options){
 		.level = FLOW_CALLS,
-		.threads = flow_default_threads(),
+		.threads = in->threads,
 		.progress = "checking programs",
 	});
 	const struct flow_event *event;
@@ -47,7 +47,7 @@ static void search_stream(struct finder *finder, struct input *in, struct input_
 			if (event->kind == FLOW_PAGING)
 				cr3 = event->value;
 			else if (event->kind == FLOW_GAP && event->gap.cause == GAP_MISMATCH &&
-				 code_is_of_process(in, cr3, event->from))
+				 code_is_of_process(&in->program, cr3, event->from))
 				note_mismatch(finder, cr3, event->tsc);
 		}
 	}
@@ -58,7 +58,7 @@ static void search_stream(struct finder *finder, struct input *in, struct input_
 static void search_failure(struct input *in, void *finder)
 {
 	for (size_t i = 0; i < in->nr_streams; i++) {
-		if (in->streams[i].pt.config.ctl & RTIT_CTL_USER)
+		if (in->streams[i].pt.config.ctl & PT_CTL_USER)
 			search_stream(finder, in, &in->streams[i]);
 	}
 }
@@ -72,10 +72,10 @@ static int by_root_and_latest(const void *left, const void *right)
 
 void stale_spaces_find(struct input *in)
 {
-	struct code_source code = in->code;
+	struct code_source code = in->program.code;
 	struct finder finder = { };
 
-	if (!in->store->space.image || !in->store->traces_user)
+	if (!in->program.space.image || !in->program.traces_user)
 		return;
 	code.read = peek;
 	finder.decoder = decoder_new(&code, NULL, NULL);
@@ -84,6 +84,6 @@ void stale_spaces_find(struct input *in)
 
 	array_sort(finder.spaces, finder.nr, sizeof(*finder.spaces), by_root_and_latest);
 	for (size_t i = 0; i < finder.nr; i++)
-		code_add_stale_space(in, &finder.spaces[i]);
+		code_add_stale_space(&in->program, &finder.spaces[i]);
 	free(finder.spaces);
 }

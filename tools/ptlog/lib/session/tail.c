@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The end of a wrapped ring that never stopped. Its timing packets only bracket
- * the head (see order.c), yet the cause of a triple fault lies just there. Old
+ * the head (see ring_head.c), yet the cause of a triple fault lies just there. Old
  * packets soon contradict the code, so the trace is followed until they do.
  */
 #include "lib/base/parse.h"
 #include "lib/flow/flow.h"
-#include "lib/input/store.h"
+#include "lib/session/kinds.h"
 
 /* The offset of the first gap that reaches beyond @sure, or the stream's size. */
 static u64 first_contradiction(struct decoder *decoder, const struct pt_stream *pt, u64 sure)
@@ -52,10 +52,10 @@ void tails_settle(struct input *in)
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		struct input_stream *stream = &in->streams[i];
 
-		if (stream->origin->load != ring_load || stream->origin->settled ||
+		if (!stream->origin->from_image || stream->origin->settled ||
 		    stream->buffer.flags & PTLOG_BUFFER_F_STOPPED)
 			continue;
-		decoder = decoder ?: decoder_new(&in->code, NULL, NULL);
+		decoder = decoder ?: decoder_new(&in->program.code, NULL, NULL);
 		settle(in, decoder, stream);
 	}
 	if (decoder)

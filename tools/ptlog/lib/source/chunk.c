@@ -13,17 +13,9 @@
 
 const struct stream_break *stream_break_from(const struct pt_stream *stream, u64 offset)
 {
-	size_t low = 0, high = stream->nr_breaks;
+	size_t next = partition_point(i, stream->nr_breaks, stream->breaks[i].offset < offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (stream->breaks[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < stream->nr_breaks ? &stream->breaks[low] : NULL;
+	return next < stream->nr_breaks ? &stream->breaks[next] : NULL;
 }
 
 u64 stream_piece_end(const struct pt_stream *stream, u64 offset)

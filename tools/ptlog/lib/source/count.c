@@ -1,17 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counting packets, with vectors where the host has them. */
-#include <pthread.h>
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
 
-#include "cli/output/terminal.h"
 #include "lib/base/base.h"
-#include "lib/base/relay.h"
+#include "lib/base/pipeline.h"
 #include "lib/source/chunk.h"
 #include "lib/source/scan.h"
 
 #define PIECE_SIZE	(4 * CHUNK_SIZE)
+
+/**
+ * struct counter - one count of a stream
+ * @stream: the stream
+ * @covers: for each first byte, a bit for each byte of its packet; 0 if that takes a parser
+ * @weights: for each first byte, what it adds to a tally
+ */
+struct counter {
+	const struct pt_stream *stream;
+	u16 covers[256];
+	u64 weights[256];
+};
 
 #ifdef __x86_64__
 #define WINDOW		64
@@ -59,17 +69,14 @@ static const u8 tallied[] = {
 	PACKET_TIP, PACKET_TIP_PGE, PACKET_TIP_PGD, PACKET_FUP, PACKET_TSC, PACKET_MTC, PACKET_CYC,
 };
 
-/* For each first byte: a bit for each byte of its packet, or 0; and what it adds to a tally. */
-static u16 covers[256];
-static u64 weights[256];
-
 /*
  * Most packets are one byte long, and those are counted a window at a time. The
  * loop visits each byte that looks like the start of another, even in a payload:
  * to skip those, each round would have to wait for the loads of the one before.
  * Returns false if it stopped at a packet that takes a parser.
  */
-static WITH_AVX2 bool count_window(struct packet_reader *in, u64 *counts)
+static WITH_AVX2 bool count_window(const struct counter *counter, struct packet_reader *in,
+				   u64 *counts)
 {
 	const u8 *window = in->pos;
 	struct marks marks = classify(window);
@@ -79,7 +86,7 @@ static WITH_AVX2 bool count_window(struct packet_reader *in, u64 *counts)
 
 	for (u64 left = marks.longer; left; left &= left - 1) {
 		unsigned int at = __builtin_ctzll(left);
-		u64 cover = covers[window[at]], real = -(u64)(at >= end);
+		u64 cover = counter->covers[window[at]], real = -(u64)(at >= end);
 
 		if (unlikely(real & ~(cover & ~(marks.hard >> at)) & 1)) {
 			singles &= (1ULL << at) - 1;
@@ -87,7 +94,7 @@ static WITH_AVX2 bool count_window(struct packet_reader *in, u64 *counts)
 			end = at;
 			break;
 		}
-		tally += weights[window[at]] & real;
+		tally += counter->weights[window[at]] & real;
 		singles &= ~(cover << at & real);
 		end += (at + __builtin_popcount(cover) - end) & real;
 	}
@@ -103,38 +110,33 @@ static WITH_AVX2 bool count_window(struct packet_reader *in, u64 *counts)
 	return whole;
 }
 
-static void fill_covers(void)
+static void fill_tables(struct counter *counter)
 {
-	for (size_t byte = 0; byte < ARRAY_SIZE(covers); byte++) {
+	for (size_t byte = 0; byte < ARRAY_SIZE(counter->covers); byte++) {
 		const u8 *lane = memchr(tallied, packet_shapes[byte].type, sizeof(tallied));
 
-		covers[byte] = (byte & 7) == 7 ? 3 : (1 << packet_shapes[byte].size) - 1;
-		weights[byte] = lane ? 1ULL << 8 * (lane - tallied) : 0;
+		counter->covers[byte] = (byte & 7) == 7 ? 3 : (1 << packet_shapes[byte].size) - 1;
+		counter->weights[byte] = lane ? 1ULL << 8 * (lane - tallied) : 0;
 	}
 }
 
-static void count_windows(struct packet_reader *in, u64 *counts)
+static void count_windows(const struct counter *counter, struct packet_reader *in, u64 *counts)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
 	if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
 		return;
-	pthread_once(&once, fill_covers);
 	while (!in->item_size && in->end - in->pos >= WINDOW + PACKET_MAX)
-		if (!count_window(in, counts))
+		if (!count_window(counter, in, counts))
 			break;
 }
 #else
-static void count_windows(struct packet_reader *in, u64 *counts)
+static void fill_tables(struct counter *counter)
+{
+}
+
+static void count_windows(const struct counter *counter, struct packet_reader *in, u64 *counts)
 {
 }
 #endif
-
-/* The stream, and the counts that each piece adds to. */
-struct counter {
-	const struct pt_stream *stream;
-	u64 *counts;
-};
 
 /* The start of the first chunk in the piece at @offset, or the piece's end if it has none. */
 static u64 first_chunk(const struct pt_stream *stream, u64 offset)
@@ -143,40 +145,42 @@ static u64 first_chunk(const struct pt_stream *stream, u64 offset)
 }
 
 /* Count the chunks that start in a piece. */
-static void count_piece(void *ctx, size_t index)
+static bool count_piece(void *ctx, unsigned int worker, u64 index, void *result)
 {
 	const struct counter *counter = ctx;
 	const struct pt_stream *stream = counter->stream;
 	u64 offset = index * PIECE_SIZE, end = min(offset + PIECE_SIZE, stream->size);
-	u64 begin = first_chunk(stream, offset), counts[NR_PACKET_TYPES] = {};
+	u64 begin = first_chunk(stream, offset), *counts = result;
 	struct scan_item item;
 	struct scan scan;
 
+	memset(counts, 0, NR_PACKET_TYPES * sizeof(*counts));
 	if (begin == end)
-		return;
+		return true;
 	scan_init(&scan, stream, begin, stream_find_psb(stream, end, stream->size));
 	while (scan_next(&scan, &item)) {
 		if (!item.cause)
 			counts[item.packet.type]++;
-		count_windows(&scan.in, counts);
+		count_windows(counter, &scan.in, counts);
 	}
-	for (int type = 0; type < NR_PACKET_TYPES; type++)
-		__atomic_fetch_add(&counter->counts[type], counts[type], __ATOMIC_RELAXED);
-}
-
-static void show_progress(void *ctx, size_t index)
-{
-	const struct counter *counter = ctx;
-
-	progress("Counting", index * PIECE_SIZE, counter->stream->size);
+	return true;
 }
 
 void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts[NR_PACKET_TYPES])
 {
-	struct counter counter = { stream, counts };
+	u64 nr = DIV_ROUND_UP(stream->size, PIECE_SIZE);
+	struct counter counter = { .stream = stream };
+	struct pipeline *pipeline;
 
-	relay_run(DIV_ROUND_UP(stream->size, PIECE_SIZE),
-		  min_t(u64, threads, stream->size / PIECE_SIZE) ?: 1, count_piece, show_progress,
-		  &counter);
+	fill_tables(&counter);
+	pipeline = pipeline_start(nr, min_t(u64, threads, stream->size / PIECE_SIZE),
+				  NR_PACKET_TYPES * sizeof(*counts), count_piece, &counter);
+	for (u64 i = 0; i < nr && progress("counting", i, nr); i++) {
+		const u64 *found = pipeline_next(pipeline);
+
+		for (int type = 0; type < NR_PACKET_TYPES; type++)
+			counts[type] += found[type];
+	}
+	pipeline_stop(pipeline);
 	progress_end();
 }

@@ -8,36 +8,36 @@
 #define MNT_LEAF	0x88
 #define PSB_WORD	0x8202820282028202ULL
 
-struct packet_shape packet_shapes[256] = {
+/* The packets with an IP have their type in the low 5 bits, and IPBytes above them. */
+#define IP_SHAPES(low, type)						\
+	[(low)] = { type, 1 }, [0x20 | (low)] = { type, 3 },		\
+	[0x40 | (low)] = { type, 5 }, [0x60 | (low)] = { type, 7 },	\
+	[0x80 | (low)] = { type, 7 }, [0xc0 | (low)] = { type, 9 }
+
+/* Among any 8 bytes from @base on, the even ones are TNT8, and two begin a CYC. */
+#define SHAPES_FROM_3(base)						\
+	[(base) + 3] = { PACKET_CYC, 1 }, [(base) + 4] = { PACKET_TNT8, 1 },	\
+	[(base) + 6] = { PACKET_TNT8, 1 }, [(base) + 7] = { PACKET_CYC, 0 }
+#define SHAPES_8(base)							\
+	[(base)] = { PACKET_TNT8, 1 }, [(base) + 2] = { PACKET_TNT8, 1 }, SHAPES_FROM_3(base)
+#define SHAPES_32(base)							\
+	SHAPES_8(base), SHAPES_8((base) + 8), SHAPES_8((base) + 16), SHAPES_8((base) + 24)
+
+const struct packet_shape packet_shapes[256] = {
 	[0x00] = { PACKET_PAD, 1 },
 	[0x19] = { PACKET_TSC, 8 },
 	[0x59] = { PACKET_MTC, 2 },
 	[0x99] = { PACKET_MODE_EXEC, 0 },
 	[0xd9] = { PACKET_TRIG, 0 },
+	IP_SHAPES(0x01, PACKET_TIP_PGD),
+	IP_SHAPES(0x0d, PACKET_TIP),
+	IP_SHAPES(0x11, PACKET_TIP_PGE),
+	IP_SHAPES(0x1d, PACKET_FUP),
+	/* The first two even bytes are PAD and PACKET_ESCAPE. */
+	SHAPES_FROM_3(0x00), SHAPES_8(0x08), SHAPES_8(0x10), SHAPES_8(0x18),
+	SHAPES_32(0x20), SHAPES_32(0x40), SHAPES_32(0x60), SHAPES_32(0x80),
+	SHAPES_32(0xa0), SHAPES_32(0xc0), SHAPES_32(0xe0),
 };
-
-/* The other first bytes have fields in them. */
-static void __attribute__((constructor)) fill_shapes(void)
-{
-	static const u8 ip_sizes[8] = { 1, 3, 5, 7, 7, 0, 9, 0 };
-	static const u8 ip_types[32] = {
-		[0x01] = PACKET_TIP_PGD,
-		[0x0d] = PACKET_TIP,
-		[0x11] = PACKET_TIP_PGE,
-		[0x1d] = PACKET_FUP,
-	};
-
-	for (unsigned int byte = 0; byte < ARRAY_SIZE(packet_shapes); byte++) {
-		struct packet_shape ip = { ip_types[byte & 0x1f], ip_sizes[byte >> 5] };
-
-		if (!(byte & 1) && byte > PACKET_ESCAPE)
-			packet_shapes[byte] = (struct packet_shape){ PACKET_TNT8, 1 };
-		else if ((byte & 3) == 3)
-			packet_shapes[byte] = (struct packet_shape){ PACKET_CYC, !(byte & 4) };
-		else if (ip.type && ip.size)
-			packet_shapes[byte] = ip;
-	}
-}
 
 /* By the byte after PACKET_ESCAPE. */
 static const struct packet_shape escaped_shapes[256] = {

@@ -128,7 +128,7 @@ struct packet_shape {
 	u8 size;
 };
 
-extern struct packet_shape packet_shapes[256];
+extern const struct packet_shape packet_shapes[256];
 
 /* Parse the packet at @reader->pos, and stay there. False if it is PACKET_BAD or PACKET_CUT. */
 bool packet_peek(const struct packet_reader *reader, struct packet *packet);

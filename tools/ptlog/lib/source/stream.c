@@ -37,6 +37,14 @@ const char *gap_cause_text(enum gap_cause cause)
 	return causes[cause < NR_GAP_CAUSES ? cause : GAP_CORRUPT].text;
 }
 
+void config_set_cpu(struct pt_config *config, u32 signature)
+{
+	u32 family = signature >> 8 & 0xf;
+
+	config->family = family + (family == 0xf ? signature >> 20 & 0xff : 0);
+	config->model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+}
+
 bool config_has_filter(const struct pt_config *config)
 {
 	for (int i = 0; i < PT_RANGES; i++)
@@ -52,4 +60,11 @@ bool config_traces(const struct pt_config *config, u64 ip)
 		    ip >= config->ranges[i][0] && ip <= config->ranges[i][1])
 			return true;
 	return !config_has_filter(config);
+}
+
+void stream_truncate(struct pt_stream *stream, u64 size)
+{
+	stream->size = size;
+	while (stream->nr_breaks && stream->breaks[stream->nr_breaks - 1].offset >= size)
+		stream->nr_breaks--;
 }

@@ -68,6 +68,7 @@ struct stream_pause {
 
 /* The bits of IA32_RTIT_CTL that matter to a reader. */
 #define PT_CTL_CYC		(1ULL << 1)
+#define PT_CTL_USER		(1ULL << 3)
 #define PT_CTL_MTC		(1ULL << 9)
 #define PT_CTL_TSC		(1ULL << 10)
 #define PT_CTL_BRANCH		(1ULL << 13)
@@ -99,6 +100,9 @@ struct pt_config {
 	u32 nonturbo_ratio;
 	u64 tsc_near;
 };
+
+/* Set the family and model, from CPUID 1 EAX. */
+void config_set_cpu(struct pt_config *config, u32 signature);
 
 /* Whether address ranges limit the trace, and whether they let @ip through. */
 bool config_has_filter(const struct pt_config *config);
@@ -136,5 +140,8 @@ struct pt_stream {
 	const struct stream_pause *pauses;
 	size_t nr_pauses;
 };
+
+/* Keep only the first @size bytes, of which it has at least so many. */
+void stream_truncate(struct pt_stream *stream, u64 size);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <asm/insn.h>
 
-static void set(struct op *op, enum op_class class, enum flow_kind kind, unsigned int flags)
+static void set(struct op *op, enum op_class class, enum branch_kind kind, unsigned int flags)
 {
 	op->class = class;
 	op->kind = kind;
@@ -17,13 +17,13 @@ static void classify_group5(struct op *op, const struct insn *insn)
 {
 	switch (X86_MODRM_REG(insn->modrm.bytes[0])) {
 	case 2:
-		return set(op, OP_INDIRECT_CALL, FLOW_CALL, FLOW_INDIRECT);
+		return set(op, OP_INDIRECT_CALL, BRANCH_CALL, OP_F_INDIRECT);
 	case 3:
-		return set(op, OP_INDIRECT, FLOW_FAR_CALL, FLOW_INDIRECT);
+		return set(op, OP_INDIRECT, BRANCH_FAR_CALL, OP_F_INDIRECT);
 	case 4:
-		return set(op, OP_INDIRECT, FLOW_JUMP, FLOW_INDIRECT);
+		return set(op, OP_INDIRECT, BRANCH_JUMP, OP_F_INDIRECT);
 	case 5:
-		return set(op, OP_INDIRECT, FLOW_FAR_JUMP, FLOW_INDIRECT);
+		return set(op, OP_INDIRECT, BRANCH_FAR_JUMP, OP_F_INDIRECT);
 	}
 }
 
@@ -33,11 +33,11 @@ static void classify_group7(struct op *op, struct insn *insn)
 	switch (insn->modrm.bytes[0]) {
 	case 0xc2:	/* VMLAUNCH */
 	case 0xc3:	/* VMRESUME */
-		return set(op, OP_INDIRECT, FLOW_FAR_JUMP, 0);
+		return set(op, OP_INDIRECT, BRANCH_FAR_JUMP, 0);
 	case 0xca:	/* ERETU and ERETS; CLAC without a prefix */
 	case 0xec:	/* UIRET */
 		if (insn_last_prefix_id(insn) >= INAT_PFX_REPE)
-			set(op, OP_INDIRECT, FLOW_IRET, 0);
+			set(op, OP_INDIRECT, BRANCH_IRET, 0);
 	}
 }
 
@@ -48,21 +48,21 @@ static void classify_0f(struct op *op, struct insn *insn)
 		return classify_group7(op, insn);
 	case 0x05:	/* SYSCALL */
 	case 0x34:	/* SYSENTER */
-		return set(op, OP_INDIRECT, FLOW_FAR_CALL, 0);
+		return set(op, OP_INDIRECT, BRANCH_FAR_CALL, 0);
 	case 0x07:	/* SYSRET */
 	case 0x35:	/* SYSEXIT */
 	case 0xaa:	/* RSM */
-		return set(op, OP_INDIRECT, FLOW_FAR_RETURN, 0);
+		return set(op, OP_INDIRECT, BRANCH_FAR_RETURN, 0);
 	case 0x0b:	/* UD2 */
 	case 0xb9:	/* UD1 */
 	case 0xff:	/* UD0 */
-		return set(op, OP_INVALID, FLOW_RUN, 0);
+		return set(op, OP_INVALID, BRANCH_NONE, 0);
 	case 0x22:
 		if (X86_MODRM_REG(insn->modrm.bytes[0]) == 3)
-			set(op, OP_MOV_CR3, FLOW_RUN, 0);
+			set(op, OP_MOV_CR3, BRANCH_NONE, 0);
 		return;
 	case 0x80 ... 0x8f:
-		return set(op, OP_CONDITIONAL, FLOW_TAKEN, 0);
+		return set(op, OP_CONDITIONAL, BRANCH_CONDITIONAL, 0);
 	}
 }
 
@@ -73,30 +73,30 @@ static void classify(struct op *op, struct insn *insn)
 		return classify_0f(op, insn);
 	case 0x70 ... 0x7f:
 	case 0xe0 ... 0xe3:	/* LOOPcc, JrCXZ */
-		return set(op, OP_CONDITIONAL, FLOW_TAKEN, 0);
+		return set(op, OP_CONDITIONAL, BRANCH_CONDITIONAL, 0);
 	case 0x9a:
-		return set(op, OP_INDIRECT, FLOW_FAR_CALL, 0);
+		return set(op, OP_INDIRECT, BRANCH_FAR_CALL, 0);
 	case 0xc2 ... 0xc3:
-		return set(op, OP_RETURN, FLOW_RETURN, 0);
+		return set(op, OP_RETURN, BRANCH_RETURN, 0);
 	case 0xca ... 0xcb:
-		return set(op, OP_INDIRECT, FLOW_FAR_RETURN, 0);
+		return set(op, OP_INDIRECT, BRANCH_FAR_RETURN, 0);
 	case 0xcc:
 	case 0xf1:
-		return set(op, OP_TRAP, FLOW_RUN, FLOW_SOFTWARE);
+		return set(op, OP_TRAP, BRANCH_NONE, OP_F_SOFTWARE);
 	case 0xcd:
-		return set(op, OP_INDIRECT, FLOW_FAR_CALL, FLOW_SOFTWARE);
+		return set(op, OP_INDIRECT, BRANCH_FAR_CALL, OP_F_SOFTWARE);
 	case 0xcf:
-		return set(op, OP_INDIRECT, FLOW_IRET, 0);
+		return set(op, OP_INDIRECT, BRANCH_IRET, 0);
 	case 0xe8:
 		/* A call of the next instruction only reads the IP, and the CPU knows it. */
 		if (insn->immediate.value)
-			return set(op, OP_CALL, FLOW_CALL, 0);
-		return set(op, OP_JUMP, FLOW_JUMP, 0);
+			return set(op, OP_CALL, BRANCH_CALL, 0);
+		return set(op, OP_JUMP, BRANCH_JUMP, 0);
 	case 0xe9:
 	case 0xeb:
-		return set(op, OP_JUMP, FLOW_JUMP, 0);
+		return set(op, OP_JUMP, BRANCH_JUMP, 0);
 	case 0xea:
-		return set(op, OP_INDIRECT, FLOW_FAR_JUMP, 0);
+		return set(op, OP_INDIRECT, BRANCH_FAR_JUMP, 0);
 	case 0xff:
 		return classify_group5(op, insn);
 	}
@@ -110,14 +110,14 @@ static void classify_rex2(struct op *op, const struct insn *insn)
 	if (insn->opcode.bytes[0] == 0xff)
 		classify_group5(op, insn);
 	else if (insn->opcode.bytes[0] == 0xa1)		/* JMPABS, which writes a TIP */
-		set(op, OP_INDIRECT, FLOW_JUMP, FLOW_INDIRECT);
+		set(op, OP_INDIRECT, BRANCH_JUMP, OP_F_INDIRECT);
 }
 
 void op_decode(struct op *op, const u8 *code, size_t len, u64 addr, unsigned int bits)
 {
 	struct insn insn;
 
-	*op = (struct op){ .class = OP_PLAIN, .kind = FLOW_RUN };
+	*op = (struct op){ .class = OP_PLAIN, .kind = BRANCH_NONE };
 	insn_init(&insn, code, min_t(size_t, len, MAX_INSN_SIZE), bits == 64);
 	if (bits == 16) {
 		insn.opnd_bytes = 2;

@@ -3,7 +3,23 @@
 #ifndef PTLOG_X86_OPCODE_H
 #define PTLOG_X86_OPCODE_H
 
-#include "lib/flow/event.h"
+#include <linux/types.h>
+
+/* What running an instruction does to the flow. */
+enum branch_kind {
+	BRANCH_NONE,
+	BRANCH_CONDITIONAL,
+	BRANCH_JUMP,
+	BRANCH_CALL,
+	BRANCH_RETURN,
+	BRANCH_FAR_CALL,	/* also SYSCALL, SYSENTER and INT */
+	BRANCH_FAR_RETURN,	/* also SYSRET, SYSEXIT and RSM */
+	BRANCH_IRET,
+	BRANCH_FAR_JUMP,	/* also VMLAUNCH and VMRESUME */
+};
+
+#define OP_F_INDIRECT	0x1	/* the target comes from a register or from memory */
+#define OP_F_SOFTWARE	0x2	/* it raises an interrupt */
 
 /* By what it takes to go on from the instruction. */
 enum op_class {
@@ -26,15 +42,15 @@ enum op_class {
  * @target: of a direct branch
  * @size: its length
  * @class: an &enum op_class
- * @kind: the &enum flow_kind of running it and, if it is conditional, taking it
- * @flags: FLOW_INDIRECT, and FLOW_SOFTWARE for those that raise an interrupt
+ * @kind: an &enum branch_kind
+ * @flags: OP_F_*
  */
 struct op {
 	u64 target;
 	u8 size;
 	u8 class;
 	u8 kind;
-	u16 flags;
+	u8 flags;
 };
 
 /* The instruction in the @len bytes at @code, which lay at @addr. @bits is 16, 32 or 64. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/cmd/config.h"
+#include <unistd.h>
+
 #include "lib/base/parse.h"
+#include "lib/session/spec.h"
 
 /* Branches and time stamps, in user and kernel mode. */
 #define ORDINARY_CTL	(PT_CTL_BRANCH | PT_CTL_TSC | 0xc)
@@ -26,7 +28,7 @@ struct terms {
 };
 
 /* A stepping may follow, as other decoders take one. No erratum here depends on it. */
-int config_parse_model(struct pt_config *config, const char *text)
+static int parse_model(struct pt_config *config, const char *text)
 {
 	char *copy = xstrdup(text), *rest = copy;
 	u64 part[3] = { };
@@ -117,7 +119,7 @@ static int add_term(struct terms *terms, char *term, const char *text)
 	return fail_usage("--config takes " KNOWN_TERMS ", not '%s'", text);
 }
 
-int config_parse_terms(struct input_spec *spec, const char *text)
+static int parse_terms(struct input_spec *spec, const char *text)
 {
 	struct terms terms = { .spec = spec };
 	char *copy = xstrdup(text), *rest = copy;
@@ -130,4 +132,42 @@ int config_parse_terms(struct input_spec *spec, const char *text)
 	if (terms.ctl || terms.cleared)
 		spec->config.ctl = ((terms.ctl ?: ORDINARY_CTL) & ~terms.cleared) | terms.set;
 	return err;
+}
+
+int spec_set_config(struct input_spec *spec, const char *model, const char *terms)
+{
+	if ((model && parse_model(&spec->config, model)) || (terms && parse_terms(spec, terms)))
+		return -1;
+	return terms && !spec->streams.nr ? fail_usage("--config goes only with --pt") : 0;
+}
+
+/* A file whose own name has a colon wins over the ELF:ADDRESS reading. */
+int spec_add_elf(struct input_spec *spec, char *word)
+{
+	struct elf_spec *elf = array_add(spec->elves, spec->nr_elves);
+	char *colon = strrchr(word, ':');
+
+	elf->path = word;
+	if (!colon || !access(word, F_OK))
+		return 0;
+	if (!parse_number(colon + 1, 16, &elf->bias))
+		return fail_usage("-e takes a hexadecimal address after ':', not '%s'", colon + 1);
+	*colon = '\0';
+	return 0;
+}
+
+int spec_check(const struct input_spec *spec)
+{
+	u64 number;
+
+	if (spec->streams.nr && spec->previous_boot)
+		return fail_usage("--previous-boot reads memory, so it does not go with --pt");
+	if (spec->cpus && list_contains(spec->cpus, 0) < 0)
+		return fail_usage("--cpu takes a number or a list such as 0,2-3, not '%s'",
+				  spec->cpus);
+	if (!spec->failure || !strcmp(spec->failure, FAILURE_RINGS) ||
+	    (parse_number(spec->failure, 10, &number) && number))
+		return 0;
+	return fail_usage("--failure takes a number from 1 on, or '" FAILURE_RINGS "', not '%s'",
+			  spec->failure);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Threads that decode the chunks of one stream ahead of its reader. */
-#ifndef PTLOG_FLOW_CREW_H
-#define PTLOG_FLOW_CREW_H
+#ifndef PTLOG_FLOW_PARALLEL_H
+#define PTLOG_FLOW_PARALLEL_H
 
 #include "lib/flow/block.h"
 
@@ -18,11 +18,11 @@ struct batch {
 };
 
 /* NULL if threads would not help. @options->end must not be 0. */
-struct crew *crew_start(struct block_store *blocks, const struct pt_stream *stream,
-			const struct flow_options *options);
+struct parallel *parallel_start(struct block_store *blocks, const struct pt_stream *stream,
+				const struct flow_options *options);
 /* The next batch, which is the caller's until the next call. False at the end. */
-bool crew_read(struct crew *crew, struct batch *batch);
+bool parallel_read(struct parallel *parallel, struct batch *batch);
 /* End the threads, and add their counts to @totals. */
-void crew_stop(struct crew *crew, struct flow_totals *totals);
+void parallel_stop(struct parallel *parallel, struct flow_totals *totals);
 
 #endif

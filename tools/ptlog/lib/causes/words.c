@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The findings that the text and the JSON of a report both have in words. */
-#include "cli/report/death.h"
 #include "lib/causes/report.h"
+#include "lib/causes/signal.h"
 
 const char *reason_title(u32 reason)
 {
@@ -59,19 +59,6 @@ static const char *title_of(const struct report *report)
 	return "No freeze: the kernel was running, hung or triple-faulted";
 }
 
-static const char *trap_name(u32 trap)
-{
-	static const char *const names[] = {
-		[0] = "divide error", [1] = "debug trap", [3] = "int3", [4] = "overflow",
-		[5] = "bounds", [6] = "invalid opcode", [7] = "device not available",
-		[10] = "invalid TSS", [11] = "segment not present", [12] = "stack segment fault",
-		[13] = "general protection fault", [14] = "page fault", [16] = "FPU error",
-		[17] = "alignment check", [19] = "SIMD error", [21] = "control protection fault",
-	};
-
-	return trap < ARRAY_SIZE(names) ? names[trap] : NULL;
-}
-
 static bool is_page_fault(const struct ptlog_freeze *cause)
 {
 	return cause->flags & PTLOG_FREEZE_F_TRAP && cause->trap == TRAP_PF;
@@ -127,7 +114,7 @@ void say_headline(struct out *out, const struct report *report)
 		if (!fault->site)
 			return;
 		out_printf(out, "; CPU %d was in ", report->focus->cpu);
-		describe_address(out, fault->culprit, fault->site);
+		describe_address(out, fault->fn, fault->site);
 		return;
 	}
 	if (fault->kind)
@@ -141,7 +128,7 @@ void say_headline(struct out *out, const struct report *report)
 	if (!fault->site)
 		return;
 	out_str(out, fault->kind ? " from " : fault->reason ? " in " : "; last seen in ");
-	describe_address(out, fault->culprit, fault->site);
+	describe_address(out, fault->fn, fault->site);
 }
 
 const char *fault_name(const struct report *report)
@@ -168,8 +155,8 @@ const char *fault_name(const struct report *report)
 /* No address, offset or compiler's suffix, so that it is the same in every boot and build. */
 void say_signature(struct out *out, const struct report *report)
 {
-	const struct function *culprit = report->fault.culprit;
-	const char *name = culprit ? culprit->name : "unknown";
+	const struct function *fn = report->fault.fn;
+	const char *name = fn ? fn->name : "unknown";
 
 	out_printf(out, "%s:%.*s", fault_name(report), (int)strcspn(name, "."), name);
 }
@@ -177,14 +164,10 @@ void say_signature(struct out *out, const struct report *report)
 char *words_of(const struct report *report, void (*say)(struct out *, const struct report *))
 {
 	struct out words;
-	char *text;
 
 	out_init(&words, -1);
 	say(&words, report);
-	out_char(&words, '\0');
-	text = xstrdup(words.start);
-	out_free(&words);
-	return text;
+	return out_finish_string(&words);
 }
 
 void say_cpu(struct out *out, const struct input *in, int cpu)
@@ -201,21 +184,21 @@ void say_cpu(struct out *out, const struct input *in, int cpu)
 	out_printf(out, "CPU %d", cpu);
 }
 
-const char *reach_name(const struct scene *scene)
+const char *trace_end_name(const struct end_state *state)
 {
 	static const char *const names[] = {
-		[REACH_FREEZE] = "freeze", [REACH_END] = "running", [REACH_GAP] = "gap",
-		[REACH_UNSEEN] = "unknown", [REACH_OFFLINE] = "offline", [REACH_NO_TRACE] = "none",
-		[REACH_NO_RECORD] = "damaged",
+		[END_FREEZE] = "freeze", [END_RUNNING] = "running", [END_GAP] = "gap",
+		[END_UNSEEN] = "unknown", [END_OFFLINE] = "offline", [END_NO_TRACE] = "none",
+		[END_NO_RECORD] = "damaged",
 	};
 
-	return scene->reach == REACH_STOPPED ? ptlog_stop_name(scene->stop) : names[scene->reach];
+	return state->end == END_STOPPED ? ptlog_stop_name(state->stop) : names[state->end];
 }
 
 /* The CPU's record has the cause of a pause, unless a freeze has overwritten it. */
-static const char *pause_text(const struct scene *scene)
+static const char *pause_text(const struct end_state *state)
 {
-	switch (scene->track->timeline->in->cpus[scene->cpu].stop_cause) {
+	switch (state->track->timeline->in->cpus[state->cpu].stop_cause) {
 	case PTLOG_STOP_HOLD:
 		return "the recorder was paused for a reader";
 	case PTLOG_STOP_SUSPEND:
@@ -238,11 +221,11 @@ const char *no_trace_text(const struct input *in, int cpu)
 	return row->stop_cause == PTLOG_STOP_OFF ? "the recorder has no ring for it" : NULL;
 }
 
-const char *early_end_text(const struct scene *scene)
+const char *early_end_text(const struct end_state *state)
 {
-	switch (scene->stop) {
+	switch (state->stop) {
 	case PTLOG_STOP_NONE:
-		return gap_cause_text(scene->track->gap);
+		return gap_cause_text(state->track->gap);
 	case PTLOG_STOP_OFFLINE:
 		return "the CPU went offline";
 	case PTLOG_STOP_FULL:
@@ -263,18 +246,6 @@ const char *early_end_text(const struct scene *scene)
 	case PTLOG_STOP_OFF:
 		return "its perf event was scheduled out";
 	default:
-		return pause_text(scene);
+		return pause_text(state);
 	}
-}
-
-char *taint_letters(char to[TAINT_MAX], u64 mask)
-{
-	static const char letters[] = "PFSRMBUDAWCIOELKXTNJ";
-	char *end = to;
-
-	for (size_t bit = 0; letters[bit]; bit++)
-		if (mask >> bit & 1)
-			*end++ = letters[bit];
-	*end = '\0';
-	return to;
 }

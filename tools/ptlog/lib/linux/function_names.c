@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+
+#include "lib/base/base.h"
+#include "lib/linux/function_names.h"
+
+#define NAMES(...)	((const char *const []){ __VA_ARGS__, NULL })
+
+/* Shell patterns. */
+static const char *const *const classes[NR_FUNCTION_CLASSES] = {
+	[FN_NONE] = (const char *const []){ NULL },
+	[FN_THUNK] = (const char *const []){
+		"*_return_thunk", "srso_*safe_ret", "__SCT__*", "__static_call_return",
+		"__fentry__", "*@plt", NULL
+	},
+	[FN_RETPOLINE] = NAMES("__x86_indirect_*", "__llvm_retpoline_*"),
+	[FN_RETURN_HOOK] = NAMES("return_to_handler", "arch_rethook_trampoline"),
+	[FN_TRACER] = (const char *const []){
+		"ftrace_trampoline", "ftrace_caller*", "ftrace_regs_caller*", "bpf_trampoline_*",
+		NULL
+	},
+	[FN_PADDING] = NAMES("__pfx_*"),
+	[FN_BPF_IMAGE] = NAMES("bpf_trampoline_*", "bpf_dispatcher_*"),
+	[FN_INTERRUPT] = (const char *const []){
+		"asm_exc_*", "asm_sysvec_*", "asm_*_interrupt", "*_entries_start",
+		"early_idt_handler_array", NULL
+	},
+	[FN_DEVICE_INTERRUPT] = NAMES("*_entries_start"),
+	[FN_EARLY_EXCEPTION] = NAMES("early_idt_handler_array"),
+	[FN_BREAKPOINT] = NAMES("asm_exc_int3"),
+	[FN_NMI] = NAMES("asm_exc_nmi"),
+	[FN_SYSCALL] = NAMES("entry_SYSCALL_64", "entry_SYS*_compat", "asm_int80_emulation"),
+	[FN_START] = NAMES("ret_from_fork_asm", "_start"),
+	[FN_SWITCH] = NAMES("__switch_to"),
+	[FN_IDLE] = (const char *const []){
+		"do_idle", "*_idle", "*_idle_call", "cpuidle_*", "*safe_halt", "*idle_with_hints",
+		NULL
+	},
+	[FN_WAIT] = (const char *const []){
+		"__schedule_bug", "io_schedule*", "preempt_schedule*", "__cond_resched*",
+		"usleep_range*", "down_*", "rwsem_down_*", "*percpu_down_*", "percpu_rwsem_wait*",
+		"rt_mutex_*", "*wait_on_bit*", "bit_wait*", "wait_woken", "folio_wait_*",
+		"wait_on_page_*", "__folio_lock*", "__wait_on_buffer", "__lock_buffer",
+		"*submit_bio_wait", "blk_io_schedule", "__wait_rcu_gp", "*synchronize_rcu*",
+		"*synchronize_srcu*", "flush_work", "__flush_work*", NULL
+	},
+	[FN_PANIC] = NAMES("panic", "crash_kexec", "__crash_kexec"),
+	[FN_HARD_WATCHDOG] = NAMES("watchdog_hardlockup_check"),
+	[FN_SOFT_WATCHDOG] = NAMES("watchdog_timer_fn"),
+	[FN_SANITIZER] = NAMES("__ubsan_handle_*", "__tsan_*", "__kcsan_*", "__msan_*", "kmsan_*"),
+	[FN_USERCOPY_CHECK] = NAMES("*check_*object*"),
+	[FN_ALLOCATOR] = (const char *const []){
+		"kfree", "kfree_sensitive", "kvfree*", "*kmalloc*", "krealloc*",
+		"kmem_cache_alloc*", "kmem_cache_free*", "*alloc_pages*", "*free_pages*",
+		"free_unref_*", "get_zeroed_page*", "*folio_alloc*", "*folio_put*", "folios_put*",
+		"pagefault_out_of_memory", NULL
+	},
+	[FN_HELPER] = (const char *const []){
+		"panic", "nmi_panic", "__stack_chk_fail", "usercopy_abort", "__check_*object*",
+		"__fortify_*", "__list_*_valid*", "refcount_warn_saturate", "*kasan_*", "__asan_*",
+		"__warn_printk", "warn_slowpath_fmt", "ptlog_freeze", "memcpy*", "__memcpy*",
+		"memset*", "__memset*", "memmove*", "__memmove*", "_raw_*lock*", "do_raw_*lock*",
+		"*queued_*_lock_slowpath", "*mutex_lock*", "down", "__down*", "delay_*", "__delay",
+		"*_udelay", "__ndelay", "read_tsc", "rep_nop", "schedule*", "__schedule",
+		"__switch_to*", "*wait_for_common*", "wait_for_completion*", "msleep*",
+		"native_halt", "*safe_halt", NULL
+	},
+	[FN_OPAQUE] = (const char *const []){
+		"_printk", "vprintk*", "_dev_*", "schedule*", "__cond_resched", "*kmalloc*",
+		"kfree", "kmem_cache_*", "*alloc_pages*", "*free_pages*", "*vmalloc*", "vfree",
+		NULL
+	},
+	[FN_GUEST_ENTRY] = NAMES("intel_pt_guest_enter"),
+	[FN_GUEST_EXIT] = NAMES("intel_pt_guest_exit"),
+	[FN_RING_PEEK] = NAMES("pt_unit_peek*"),
+	[FN_RECORDER_WORK] = NAMES("ptlog_arch_guard"),
+	[FN_OTHER_NMI_WORK] = NAMES("*perf_event_overflow", "_printk"),
+	[FN_SELFCHECK_LEFT] = NAMES("__x64_sys_sched_get_priority_min"),
+	[FN_SELFCHECK_RIGHT] = NAMES("__x64_sys_sched_get_priority_max"),
+};
+
+bool name_in_class(const char *name, enum function_class class)
+{
+	for (const char *const *pattern = classes[class]; *pattern; pattern++)
+		if ((**pattern == *name || **pattern == '*') && !fnmatch(*pattern, name, 0))
+			return true;
+	return false;
+}
+
+const char *function_name(enum function_class class)
+{
+	return classes[class][0];
+}
+
+enum x86_register retpoline_register(const char *name)
+{
+	const char *last = strrchr(name, '_') + 1;
+	enum x86_register reg = X86_RAX;
+
+	/* The array of thunks has the address of its first. */
+	if (!strcmp(last, "array"))
+		return reg;
+	while (reg != X86_NO_REGISTER && strcmp(last, x86_register_name(reg)))
+		reg++;
+	return reg;
+}
+
+static const char *after_prefix(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) ? name : name + strlen(prefix);
+}
+
+void describe_handler(struct out *out, const char *name)
+{
+	name = after_prefix(after_prefix(after_prefix(name, "asm_"), "exc_"), "sysvec_");
+	for (; *name; name++)
+		out_char(out, *name == '_' ? ' ' : *name);
+}

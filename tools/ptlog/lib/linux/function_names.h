@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that the tool knows of functions by their names. No other file has such a name. */
+#ifndef PTLOG_LINUX_FUNCTION_NAMES_H
+#define PTLOG_LINUX_FUNCTION_NAMES_H
+
+#include "lib/base/out.h"
+#include "lib/x86/disasm.h"
+
+enum function_class {
+	FN_NONE,		/* has no members */
+
+	/* What passes a branch on */
+	FN_THUNK,		/* passes a branch on, and is no function of its own */
+	FN_RETPOLINE,		/* a thunk whose RET is an indirect branch */
+	FN_RETURN_HOOK,		/* a tracer puts it in place of a return address */
+	FN_TRACER,		/* may return to a live patch, or for its caller */
+	FN_PADDING,		/* the bytes before a function */
+	FN_BPF_IMAGE,		/* code that BPF makes, other than a program */
+
+	/* Entry points */
+	FN_INTERRUPT,		/* of any interrupt or exception */
+	FN_DEVICE_INTERRUPT,
+	FN_EARLY_EXCEPTION,
+	FN_BREAKPOINT,
+	FN_NMI,
+	FN_SYSCALL,
+	FN_START,		/* the first code of a task or a program */
+
+	/* The scheduler */
+	FN_SWITCH,		/* is entered by one task and returns to another */
+	FN_IDLE,
+	FN_WAIT,		/* with FN_HELPER, all that put their caller to sleep */
+
+	/* What notices a failure */
+	FN_PANIC,
+	FN_HARD_WATCHDOG,
+	FN_SOFT_WATCHDOG,
+	FN_SANITIZER,		/* what the compiler's instrumentation calls */
+	FN_USERCOPY_CHECK,
+	FN_ALLOCATOR,		/* the ways in; the checks run many calls further on */
+
+	/* What a report passes over */
+	FN_HELPER,		/* acts for its caller, or reports on it */
+	FN_OPAQUE,		/* what it does inside is rarely of interest */
+
+	/* The recorder */
+	FN_GUEST_ENTRY,		/* turns the trace off for a virtual machine */
+	FN_GUEST_EXIT,		/* turns it on again, for the same caller */
+	FN_RING_PEEK,		/* stops the trace for a moment, to look at the ring */
+	FN_RECORDER_WORK,	/* shows that the recorder worked in an NMI */
+	FN_OTHER_NMI_WORK,	/* shows that something else did */
+	FN_SELFCHECK_LEFT,	/* two system calls that hardly any program makes */
+	FN_SELFCHECK_RIGHT,
+	NR_FUNCTION_CLASSES
+};
+
+bool name_in_class(const char *name, enum function_class class);
+/* The name of the member of a @class that has exactly one. */
+const char *function_name(enum function_class class);
+
+/* The register that the FN_RETPOLINE @name branches through, or X86_NO_REGISTER. */
+enum x86_register retpoline_register(const char *name);
+/* What the FN_INTERRUPT @name handles, such as "page fault". */
+void describe_handler(struct out *out, const char *name);
+
+#endif
