@@ -100,7 +100,7 @@ def test_it_covers_the_boot_and_each_kind_of_change(run, places):
         "kprobe_dispatcher", "ptlog_first_step", "ptlog_second_step"}
 
 
-def test_x9_bpf_programs_are_decoded(places):
+def test_bpf_programs_are_decoded(places):
     assert len({place["function"] for place in places if place["module"] == "bpf"}) >= 2
 
 

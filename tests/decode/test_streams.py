@@ -17,7 +17,7 @@ def of_type(lines, *types):
     return [line for line in lines if line["type"] in types]
 
 
-def test_x1_time_and_ratio_are_unknown_until_their_packets(program):
+def test_time_and_ratio_are_unknown_until_their_packets(program):
     stream = (psb(program["start"]) + mtc(1) + cyc(9) + tnt("T") + tip(program["start"]) +
               tsc(5000) + cyc(20) + tnt("T") + cbr(10) + cyc(20) + tip(program["start"]))
     lines = of_type(program.list("branches", stream, *TIMED), "taken", "jump", "frequency")
@@ -25,7 +25,7 @@ def test_x1_time_and_ratio_are_unknown_until_their_packets(program):
         ("taken", None), ("jump", None), ("taken", 5000), ("frequency", 5000), ("jump", 5040)]
 
 
-def test_x2_time_goes_on_after_an_overflow_without_tsc(program):
+def test_time_goes_on_after_an_overflow_without_tsc(program):
     stream = (psb(program["start"], tsc(80_010) + tma(1600, 10)) + mtc(201) + tnt("T") + OVF +
               mtc(255) + fup(program["start"]) + mtc(3) + tnt("T"))
     lines = of_type(program.list("branches", stream, *TIMED), "taken")
@@ -54,18 +54,18 @@ def test_cycles_that_began_before_an_mtc_count_from_there(program):
     assert [(line["tsc"] - 80_000) / PERIOD for line in lines] == [2.5, 4, 4.25]
 
 
-def test_x3_no_workaround_for_filters_in_a_trace_without_any(program):
+def test_the_filter_workaround_is_off_in_a_trace_without_filters(program):
     """SKL014 would end the flow at the first direct branch."""
     assert program.path(psb(program["call"]) + pgd(), "--model", "6/94") == "call leaf ret"
 
 
-def test_x4_the_flow_ends_with_the_last_packet(program):
+def test_the_flow_ends_with_the_last_packet(program):
     assert program.path(psb(program["start"]) + tnt("N")) == "start test"
     assert program.path(psb(program["start"]) + tnt("T") + tip(UNKNOWN)[:4]) == "start test"
     assert program.path(psb(program["start"])) == ""
 
 
-def test_x5_a_first_psb_without_its_end(program):
+def test_a_first_psb_without_its_psbend_is_a_corrupt_gap(program):
     damaged = PSB + MODE64 + fup(program["start"]) + tnt("TTT")
     stream = damaged + psb(program["start"]) + tnt("T")
     assert program.path(stream) == "[corrupt] start test"
@@ -74,13 +74,13 @@ def test_x5_a_first_psb_without_its_end(program):
 
 
 @pytest.mark.parametrize("command", ["packets", "insns", "branches"])
-def test_x6_packets_with_no_psb(program, command):
+def test_packets_with_no_psb_are_a_no_sync_gap(program, command):
     stream = pge(program["start"]) + tnt("TNT")
     gap, = program.list(command, stream)
     assert (gap["cause"], gap["offset"], gap["bytes"]) == ("no_sync", 0, len(stream))
 
 
-def test_x7_a_mismatch_costs_only_the_stretch_to_the_next_ip(program):
+def test_a_mismatch_costs_only_the_stretch_to_the_next_ip(program):
     head, wrong = psb(program["leaf"]), tnt("NTTTTTTTTTTT")
     stream = head + wrong + tip(program["start"]) + tnt("NT") + tip(program["start"])
     assert program.path(stream) == "[mismatch] start test call leaf ret skip far"
@@ -88,7 +88,7 @@ def test_x7_a_mismatch_costs_only_the_stretch_to_the_next_ip(program):
     assert (gap["offset"], gap["bytes"]) == (len(head), len(wrong))
 
 
-def test_x8_unknown_code_is_named_and_skipped(program):
+def test_unknown_code_is_named_and_skipped(program):
     lost = tnt("TNTN") + tip(UNKNOWN + 8) + tnt("T")
     stream = (psb(program["skip"]) + tip(UNKNOWN) + lost + (psb(UNKNOWN) + lost * 2000) * 3 +
               tip(program["start"]) + tnt("T"))
@@ -98,7 +98,7 @@ def test_x8_unknown_code_is_named_and_skipped(program):
     assert gap["bytes"] > 6000 * len(lost)
 
 
-def test_x15_a_vmcs_packet_is_seven_bytes(program):
+def test_a_vmcs_packet_is_seven_bytes(program):
     lines = program.list("packets", psb() + vmcs(0x1234_5000) + mtc(7))
     assert [(line["type"], line["offset"]) for line in lines[2:]] == [("vmcs", 18), ("mtc", 25)]
     assert lines[2]["vmcs"] == "0x12345000"

@@ -45,7 +45,7 @@ def decode(program, addresses, tmp_path):
     return run
 
 
-def test_x10_each_run_has_the_bytes_of_its_time(program, decode):
+def test_each_run_has_the_bytes_of_its_time(program, decode):
     again = tip(program["twin"])
     stream = (psb(program["twin"], tsc(MS)) + again + tsc(MS + 1) +
               psb(program["twin"], tsc(3 * MS)) + again + again)
@@ -53,14 +53,14 @@ def test_x10_each_run_has_the_bytes_of_its_time(program, decode):
     assert decode(stream, change) == ("twin extra end twin end twin end", 0)
 
 
-def test_x10_bytes_that_the_journal_lost_are_a_gap(program, decode):
+def test_bytes_that_the_journal_lost_are_a_gap(program, decode):
     again = tip(program["twin"])
     stream = psb(program["twin"], tsc(MS)) + again + again + tsc(3 * MS) + again + again
     assert decode(stream, ("known", 2 * MS, 0)) == ("[journal] twin extra end", 0)
     assert decode(stream, ("known", 0, 2 * MS)) == ("twin extra end " * 3 + "[journal]", 0)
 
 
-def test_x10_a_change_that_the_journal_missed_is_a_gap_if_packets_show_it(program, decode):
+def test_a_change_that_the_journal_missed_is_a_gap_if_packets_show_it(program, decode):
     stream = (psb(program["key"], tsc(MS)) + tnt("T") + fup(program["join"]) + tip(program["end"]) +
               tip(program["key"]))
     assert decode(stream) == ("[mismatch] end", 0)

@@ -69,7 +69,7 @@ def test_the_readme_links_each_page_of_the_manual_and_no_missing_one():
     assert pages <= links and all((CHECKOUT / link).exists() for link in links)
 
 
-def test_c3_the_package_names_its_libraries_and_reads_the_vmcore_by_itself(report, installed):
+def test_the_package_names_its_libraries_and_reads_the_vmcore_by_itself(report, installed):
     program = installed / "usr/bin/ptlog"
     assert CULPRIT in tool.run("report", VMCORE, program=program, cwd=installed).stdout
     linking = steps.output(["readelf", "--dynamic", program])

@@ -138,7 +138,7 @@ def test_save_that_waits_leaves_a_failure_that_it_has_not_saved_to_the_next(gues
     assert [freeze["reason"] for freeze in status["freezes"]] == ["oops", "oops"]
 
 
-def test_c6_full_disk_leaves_no_file_and_keeps_the_trace(guest):
+def test_a_full_disk_leaves_no_file_and_keeps_the_trace(guest):
     dump, save, state = printed(guest, "no_room")
     assert (dump["error"]["code"], save["error"]["code"], state) == (
         "no_space", "no_space", "frozen")
@@ -195,7 +195,7 @@ def test_range_full_of_noise_is_no_previous_trace(faulty):
     assert printed(faulty, "noise")[0]["error"]["code"] == "no_previous_trace"
 
 
-def test_c1_tool_says_that_the_cpu_has_no_pt(tmp_path):
+def test_the_tool_says_that_the_cpu_has_no_pt(tmp_path):
     run = vm.cases(tmp_path, {name: f"ptlog {name} --json" for name in
                               ("report", "arm", "status", "selfcheck")},
                    cpu="none", append="early_pt", smp=1)

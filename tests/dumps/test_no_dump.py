@@ -25,7 +25,7 @@ def boot(directory, script, **options):
                    qemu=truth.plugin(directory), **options)
 
 
-def test_v8_dumps_of_a_guest_that_triple_faulted_before_its_console(tmp_path):
+def test_dumps_of_a_triple_fault_before_the_console_can_be_read(tmp_path):
     boot(tmp_path, "true", append="early_pt early_pt_buf_len=32M ptlog_test_boot=triple_fault",
          smp=1, at_end=QEMU_DUMPS)
     places = last_instructions(5000, tmp_path / "ram")

@@ -19,14 +19,14 @@ def unrolled(tmp_path, kernel, name="ptout.0"):
 
 
 @pytest.mark.parametrize("head", [0, 100, 2 * PAGE, 7 * PAGE + 5, SIZE - 1])
-def test_r5_ring_of_several_regions_is_unrolled_wherever_it_stopped(tmp_path, head):
+def test_a_ring_of_several_regions_is_unrolled_wherever_it_stopped(tmp_path, head):
     kernel = memory.Kernel()
     trace = kernel.trace(CALLS)[:2 * SIZE + head]
     kernel.add_cpu(trace, region=2 * PAGE)
     assert unrolled(tmp_path, kernel) == trace[-SIZE:]
 
 
-def test_r7_pads_at_the_write_position_do_not_hide_the_older_part(tmp_path):
+def test_pads_at_the_write_position_do_not_hide_the_older_part(tmp_path):
     kernel = memory.Kernel()
     older, newer = kernel.trace(CALLS[:500]), kernel.trace(CALLS[:3000], 2 * START_TSC)
     trace = older + bytes(SIZE - len(older) - len(newer)) + older + newer
@@ -35,7 +35,7 @@ def test_r7_pads_at_the_write_position_do_not_hide_the_older_part(tmp_path):
     assert unrolled(tmp_path, kernel) == trace[-SIZE:]
 
 
-def test_r7_running_ring_with_pads_at_the_write_position_comes_out_whole(tmp_path):
+def test_a_running_ring_with_pads_at_the_write_position_comes_out_whole(tmp_path):
     kernel = memory.Kernel()
     calls = kernel.trace(CALLS[:4000], 2 * START_TSC)
     kernel.add_cpu(bytes(SIZE - 3000) + calls, stopped=False)

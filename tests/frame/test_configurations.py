@@ -72,7 +72,7 @@ def test_the_recorder_links_with_no_more_than_it_depends_on():
     link(on("64BIT PERF_EVENTS KALLSYMS PRINTK PROC_FS PROC_KCORE SYSFS"), PT, RECORDER)
 
 
-def test_d7_the_drivers_link_on_i386():
+def test_the_drivers_link_on_i386():
     """The kernel has no helper for a division of 64 bits there, so one would not link."""
     vmlinux = link(on("PERF_EVENTS SMP SUSPEND HOTPLUG_CPU CRASH_DUMP KEXEC HIGHMEM4G MODULES BUG "
                       "X86_MCE"), PT, BTS)

@@ -45,7 +45,7 @@ def reference(guest):
     return guests.branches(guest, "recorder_off", "sample")
 
 
-def test_d10_intel_bts_is_refused_under_page_table_isolation(guest):
+def test_intel_bts_is_refused_under_page_table_isolation(guest):
     assert "intel_pt" in guest.output("pmus") and "intel_bts" not in guest.output("pmus")
     assert "intel_bts: not available under page-table isolation" in guest.console
     assert guests.faults(guest) == []

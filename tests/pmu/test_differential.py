@@ -123,13 +123,13 @@ def test_exclusion_and_privilege(pair):
     assert found["intel_bts-unprivileged"] == "EACCES"
 
 
-def test_d11_bts_refuses_a_precise_event_with_call_chains(pair):
+def test_bts_refuses_a_precise_event_with_call_chains(pair):
     assert dict(verdicts(pair.ours))["precise-branches-with-call-chains"] != "OK"
 
 
 @pytest.mark.parametrize("name", [*WHOLE, "every_term"])
 def test_the_whole_workload_is_traced(pair, reference, name):
-    """With "wrapping" on Broadwell, this is row D5: single-entry tables wrap correctly."""
+    """With "wrapping" on Broadwell, this shows that single-entry tables wrap correctly."""
     for guest in pair:
         truth.assert_same(guests.instructions(guest, name, pair.cpu), reference)
         counts = guests.counts(guest, name)
@@ -182,7 +182,7 @@ def test_each_aux_sample_is_a_stretch_of_the_workload(pair, reference):
 
 
 def test_address_filters(pair, reference):
-    """With "stop_in_one_page", this is row D3: TraceStop in the smallest kind of buffer."""
+    """The case "stop_in_one_page" shows that TraceStop works in the smallest kind of buffer."""
     if pair.cpu == "broadwell":
         assert dict(verdicts(pair.ours))["two-filters"] != "OK"
         return
@@ -199,7 +199,7 @@ def test_address_filters(pair, reference):
             assert guests.counts(guest, name)["truncated"] == 0
 
 
-def test_d4_output_is_never_a_single_range(pair):
+def test_output_is_never_a_single_range(pair):
     """Some CPUs write wrong data to a single range above a page, so ours always uses ToPA."""
     enables = model.log(pair.ours.directory / "model.log", "enable")
     assert enables and all(entry["ctl"] & 0x100 for entry in enables)

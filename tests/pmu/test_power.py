@@ -49,7 +49,7 @@ def test_a_trace_goes_on_after_its_cpu_was_offline(guest):
     expect_the_workload(guest, "hotplug")
 
 
-def test_r3_r4_a_trace_goes_on_after_suspend_has_reset_the_registers(guest):
+def test_a_trace_goes_on_after_suspend_has_reset_the_registers(guest):
     """The CPU that suspends has the event scheduled in. The other had it before, and again."""
     text = "".join(TRACE_LINE.findall(guest.console))
     (guest.directory / "suspend.trace").write_bytes(base64.b64decode(text))
@@ -58,7 +58,7 @@ def test_r3_r4_a_trace_goes_on_after_suspend_has_reset_the_registers(guest):
     assert len(wakeups) == 2 and not any(entry["ctl"] & 1 for entry in wakeups)
 
 
-def test_r3_no_byte_goes_outside_the_buffer_around_suspend(guest):
+def test_no_byte_goes_outside_the_buffer_around_suspend(guest):
     entries = list(takewhile(lambda entry: not entry.get("ctl", 0) & KERNEL,
                              guests.log_between(guest, "suspend")))
     events = [entry["event"] for entry in entries]
@@ -68,7 +68,7 @@ def test_r3_no_byte_goes_outside_the_buffer_around_suspend(guest):
     assert first["address"] and model.outside(entries, [(first["address"], first["size"])]) == []
 
 
-def test_r2_kexec_leaves_no_trace_running(guest):
+def test_kexec_leaves_no_trace_running(guest):
     """The next kernel is stock, and would say so."""
     before, _, after = guest.console.partition("the_next_kernel")
     assert "No working init found" in after and "PT is enabled at boot time" not in after

@@ -36,7 +36,7 @@ def guest(cpu, tmp_path_factory):
 
 @pytest.mark.parametrize("name", CASES)
 def test_kunit(guest, name):
-    """The cases that are named after rows D1, D2, D5 to D9, R1 and R4 are here."""
+    """Each KUnit case of the drivers has run once, and has passed without being skipped."""
     results = re.findall(rf"\] +((?:not )?ok) \d+ {name}\b(.*)", guest.console)
     assert [(verdict, rest.strip()) for verdict, rest in results] == [("ok", "")]
 

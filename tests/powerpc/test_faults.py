@@ -35,7 +35,7 @@ def sample(directory, source, **options):
     return run
 
 
-def test_p1_sier_is_sampled_with_no_pmu_driver(tmp_path):
+def test_sier_is_sampled_with_no_pmu_driver(tmp_path):
     """With no driver there is nobody to ask whether the CPU has SIER."""
     run = sample(tmp_path, ppc.CPU_CLOCK, append="initcall_blacklist=init_ppc64_pmu")
     assert run.case("pmu").status != 0
@@ -54,7 +54,7 @@ def without_power9_driver(path):
     return str(path)
 
 
-def test_p1_sier_is_sampled_with_the_generic_pmu_driver(tmp_path):
+def test_sier_is_sampled_with_the_generic_pmu_driver(tmp_path):
     """The driver for an unknown CPU has SIER, and offers no extended registers."""
     run = sample(tmp_path, ppc.INSTRUCTIONS, cpu="power9",
                  qemu=["-kernel", without_power9_driver(tmp_path / "image")])

@@ -36,7 +36,7 @@ def test_a_stall_freezes_the_trace_and_the_kernel_goes_on(tmp_path, cause):
         assert bytes_since(record.trace(0), freeze.ip) <= 16 * 1024
 
 
-R6 = f"""set -e; P=/sys/kernel/ptlog; {LOAD}
+EVERY_HOOK = f"""set -e; P=/sys/kernel/ptlog; {LOAD}
 grep -q 'debug_locks: *1' /proc/lockdep_stats
 insmod /opt/kernel/ptlog_first.ko; rmmod ptlog_first; /share/bpf_once
 cd /sys/kernel/tracing
@@ -50,9 +50,9 @@ echo '<0>all was well' > /dev/kmsg; {trigger("nmi")}
 
 
 @pytest.mark.full
-def test_r6_no_hook_sleeps_where_it_must_not(tmp_path):
+def test_no_hook_sleeps_where_it_must_not(tmp_path):
     vm.compile(vm.CHECKOUT / "tests/recorder/bpf_once.c", tmp_path, "-static")
-    run = vm.boot(tmp_path, R6, kernel="debug", append="early_pt early_pt_deadline=1000",
+    run = vm.boot(tmp_path, EVERY_HOOK, kernel="debug", append="early_pt early_pt_deadline=1000",
                   timeout=900)
     before, well, after = run.console.partition("all was well")
     assert well and "Kernel panic" in after, run

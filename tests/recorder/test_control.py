@@ -191,7 +191,7 @@ def test_once_stops_when_full_and_stays_stopped(guest):
 
 
 @pytest.mark.parametrize("region", range(3))
-def test_r5_the_newest_packet_is_last_in_whichever_region_the_trace_stops(guest, region):
+def test_the_newest_packet_is_last_in_whichever_region_the_trace_stops(guest, region):
     guest.output("regions")
     record = snap(guest, f"region_{region}")
     times = [packet["tsc"] for packet in packets(record.trace(0)) if packet["type"] == "psbend"]
@@ -200,7 +200,7 @@ def test_r5_the_newest_packet_is_last_in_whichever_region_the_trace_stops(guest,
     assert last_stop.offset == record.cpus[0].ring.head
 
 
-def test_r7_a_ring_with_padding_after_the_write_position_still_counts_as_wrapped(guest):
+def test_a_ring_with_padding_after_the_write_position_still_counts_as_wrapped(guest):
     guest.output("pads")
     assert not snap(guest, "unwrapped").cpus[0].ring.flags & Ring.WRAPPED
     ring = snap(guest, "pads").cpus[0].ring
@@ -230,14 +230,14 @@ def test_a_cpu_stops_when_it_goes_offline_and_resumes(guest):
     assert not any(event["ctl"] & 1 for event in model.log(guest.directory / "model.log", "init"))
 
 
-def test_r4_a_cpu_that_comes_back_writes_to_its_new_ring(guest):
+def test_a_cpu_that_comes_back_writes_to_its_new_ring(guest):
     record = snap(guest, "replugged")
     events = [event for event in since(guest, "replugged") if event.get("cpu") == 1]
     until_held = events[:[event["event"] for event in events].index("disable")]
     assert record.trace(1) and not model.outside(until_held, record.regions(1))
 
 
-def test_r3_after_suspend_every_register_is_programmed_again(guest):
+def test_after_suspend_every_register_is_programmed_again(guest):
     (record,), events = Record.all_in_ram(guest.directory / "ram"), since(guest, "suspending")
     wakeups = [event for event in events if event["event"] == "wakeup"]
     assert len(wakeups) == 2 and not any(event["ctl"] & 1 for event in wakeups)

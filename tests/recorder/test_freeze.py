@@ -95,7 +95,7 @@ def test_a_stray_int3_has_its_own_trap_number_and_ends_the_last_branches(tmp_pat
     assert "ptlog_crash_int3+0x0" in summary(result.run.console)[-1]
 
 
-def test_r1_the_crash_stops_a_trace_that_the_driver_believes_is_off(tmp_path):
+def test_the_crash_stops_a_trace_that_the_driver_believes_is_off(tmp_path):
     """The module sets TraceEn behind the driver's back, after a freeze that was survived."""
     failure = Failure(Reason.PANIC, trigger("stray_trace"), "early_pt_summary=off")
     result = crash(tmp_path, failure, mem=256)

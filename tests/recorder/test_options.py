@@ -48,7 +48,7 @@ BAD = {
 }
 
 
-def test_c2_each_bad_option_gets_a_line_and_the_defaults_are_in_force(tmp_path):
+def test_each_bad_option_gets_a_line_and_the_defaults_are_in_force(tmp_path):
     run = boot(tmp_path, " ".join(["early_pt", *BAD]))
     assert run.stdout.split() == ["recording", "none"]
     for option, reason in BAD.items():
@@ -84,7 +84,7 @@ def test_the_documented_name_of_the_spin_is_found_under_paravirt_spinlocks(tmp_p
     assert record.cpus[0].ring.last0 + 1 == int(address, 16) + record.kernel.offset
 
 
-def test_c1_without_pt_the_kernel_boots_and_says_so(tmp_path):
+def test_without_pt_the_kernel_boots_and_says_so(tmp_path):
     run = boot(tmp_path, "early_pt", ARM + STATE, cpu="none", smp=1)
     assert run.stdout.split() == ["off", "no_pt"]
     assert "No such device" in run.stderr

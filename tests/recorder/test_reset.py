@@ -117,7 +117,7 @@ def test_a_range_that_cannot_be_had_is_refused_and_the_recorder_runs(tmp_path, v
     assert reason in line and run.stdout == "recording\n"
 
 
-def test_r2_no_cpu_traces_into_the_kernel_that_kexec_starts(tmp_path):
+def test_no_cpu_traces_into_the_kernel_that_kexec_starts(tmp_path):
     image = vm.build("kernel", "ours") / "image"
     options = "console=ttyS0,115200 tsc=reliable no_timer_check next_kernel"
     script = f"kexec -l {image} --append='{options}' && {model.mark('kexec')} && kexec -e"

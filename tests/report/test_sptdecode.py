@@ -67,7 +67,7 @@ def operations(lines):
     return [line[24:] for line in lines]
 
 
-def test_c5_file_offsets_in_the_sideband_are_hexadecimal(recording):
+def test_file_offsets_in_the_sideband_are_hexadecimal(recording):
     """Code lies at offsets 0x10000 and 0x1a000; read as decimal, one is wrong and one no number."""
     assert re.findall(r" (\w+) 1000\t", recording.sideband) == ["10000", "1a000"]
     assert operations(recording.lines()) == EXPECTED

@@ -88,7 +88,7 @@ def test_a_return_that_skips_frames_closes_them(world, lines):
     assert len(outline(listing, "stray_return")) == 1
 
 
-def test_x12_depth_is_rebuilt_after_a_gap_and_doubt_is_marked(world, lines):
+def test_depth_is_rebuilt_after_a_gap_and_doubt_is_marked(world, lines):
     """An overflow swallows two calls. The returns that follow lead back to known frames."""
     cpu = world.cpu("a")
     cpu.call("b")
@@ -109,7 +109,7 @@ def test_x12_depth_is_rebuilt_after_a_gap_and_doubt_is_marked(world, lines):
     assert not outline(listing, "stray_return")
 
 
-def test_x12_a_return_lost_in_a_gap_is_not_taken_for_a_stray_one(world, lines):
+def test_a_return_lost_in_a_gap_is_not_taken_for_a_stray_one(world, lines):
     cpu = world.cpu("a", "b")
     cpu.call("c")
     cpu.leaf("leaf")
@@ -124,7 +124,7 @@ def test_x12_a_return_lost_in_a_gap_is_not_taken_for_a_stray_one(world, lines):
     assert listing[-1]["function"] == "e" and listing[-1]["unsure"]
 
 
-def test_x13_depth_is_the_same_after_a_system_call_or_an_interrupt(world, lines):
+def test_depth_is_the_same_after_a_system_call_or_an_interrupt(world, lines):
     """A program enters the kernel both ways, with an NMI on top, and goes on where it was."""
     cpu = world.cpu("main")
     cpu.call("work")
@@ -148,7 +148,7 @@ def test_x13_depth_is_the_same_after_a_system_call_or_an_interrupt(world, lines)
                                            (2, "handler"), (1, "work")]
 
 
-def test_x13_each_entry_of_a_kernel_only_trace_starts_at_the_margin(world, lines):
+def test_each_entry_of_a_kernel_only_trace_starts_at_the_margin(world, lines):
     cpu = world.cpu("entry_SYSCALL_64", "a", "b")
     cpu.ret()
     cpu.ret()
@@ -162,7 +162,7 @@ def test_x13_each_entry_of_a_kernel_only_trace_starts_at_the_margin(world, lines
         "syscall", "interrupt", "syscall"]
 
 
-def test_x14_time_that_steps_back_gives_no_negative_duration(world, tmp_path):
+def test_time_that_steps_back_gives_no_negative_duration(world, tmp_path):
     """A function's end is stamped a few ticks before its start."""
     cpu = world.cpu("a")
     for step in (-3, 100, -7):

@@ -50,7 +50,7 @@ def test_a_stack_follows_its_task_to_another_cpu(migration):
     assert story.calls(migration, "--task", "work*") == story.calls(migration, "--task", 42)
 
 
-def test_x11_each_cpu_has_an_idle_task_of_its_own(migration):
+def test_each_cpu_has_an_idle_task_of_its_own(migration):
     """Both idle tasks have pid 0 and sleep at different depths; each goes on at its own."""
     lines = story.calls(migration, "--task", 0)
     assert outline(lines) == [(0, 1, "a"), (0, 2, "e"), (1, 1, "other")]
