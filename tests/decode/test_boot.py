@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """A whole boot, and then every kind of change to code, against the ground truth."""
 
-import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
 
-from harness import decoded, libipt, streams, truth, vm
+from harness import decoded, libipt, nm, streams, truth, vm
 
 CHANGES = """
 set -e
@@ -116,12 +115,10 @@ def test_with_ranges_only_their_code_is_traced(run):
     cpu = truth.Cpu(run.directory, 0)
     found = np.array([int(at["address"], 16) for at in insns], "u8")
     ran = cpu.addresses(cpu.windows()[-1])
-    symbols = subprocess.check_output(["nm", "-S", run.directory / "vmlinux"], text=True)
     within = np.zeros(len(ran), bool)
     for name, start in {(at["function"], int(at["address"], 16) - int(at["offset"], 16))
                         for at in insns}:
-        size, = re.findall(rf"^\w+ (\w+) . {name}$", symbols, re.M)
-        within |= ran - np.uint64(start) < int(size, 16)
+        within |= ran - np.uint64(start) < nm.find(run.directory / "vmlinux", name).size
     truth.assert_same(found, ran[within])
 
 

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import story, tool, vm
+from harness import nm, story, tool, vm
 from harness.record import Cause, Record
 from ptbuild import kernel_package, steps
 from ptbuild.kernel import MODULES
@@ -85,7 +85,7 @@ def test_the_package_has_debians_options_and_ours_but_for_the_tests(root):
 
 def test_kvm_links_against_our_driver(root):
     (module,) = root.glob("usr/lib/debug/lib/modules/*/kernel/arch/x86/kvm/kvm-intel.ko")
-    assert "intel_pt_handle_vmx" in steps.output(["nm", "--undefined-only", module])
+    assert nm.find(module, "intel_pt_handle_vmx").kind == "U"
 
 
 def test_the_kernel_of_the_package_ran_with_stuffing(guest):

@@ -12,7 +12,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from dumps.built import crashed
-from harness import formats, memory, tool
+from harness import formats, memory, nm, tool
 from harness.vm import CHECKOUT
 
 BIAS = 0x555555554000
@@ -105,8 +105,7 @@ def program(tmp_path):
     (tmp_path / "program.c").write_text(PROGRAM)
     subprocess.run("gcc -g -O1 -pie -fPIE -Wl,--build-id -o program program.c", shell=True,
                    cwd=tmp_path, check=True)
-    symbols = subprocess.check_output(["nm", tmp_path / "program"], text=True)
-    outer = BIAS + int(re.search(r"(\w+) T outer", symbols)[1], 16)
+    outer = BIAS + nm.find(tmp_path / "program", "outer").start
     (tmp_path / "stream").write_bytes(b"".join(
         memory.PSB + b"\x99\x01\x7d" + ip.to_bytes(6, "little") + b"\x02\x23" + rest
         for ip, rest in [(0x7f0000001000, b"\x06"), (outer, b"\x01")]))

@@ -4,6 +4,7 @@
 import re
 
 import pytest
+from harness import nm
 from ptbuild import cache, steps
 from ptbuild.kernel import Kernel
 from ptbuild.tree import Tree
@@ -35,7 +36,7 @@ def link(base, *ours):
     kernel.fragment = base + "".join(f"CONFIG_{name}={'y' if name in ours else 'n'}\n"
                                      for name in MARKS)
     vmlinux = vmlinux_of(kernel)
-    symbols = set(steps.output(["nm", "--just-symbols", vmlinux]).split())
+    symbols = nm.addresses(vmlinux)
     assert {name for name, mark in MARKS.items() if mark in symbols} == set(ours)
     return vmlinux
 

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 
+from . import nm
+
 # A report names the entry code for its event, and passes over thunks and ftrace's trampolines.
 UNNAMED = re.compile(r"asm_|entry_|error_entry|error_return|paranoid_|common_interrupt_return|"
                      r"(first|repeat|end_repeat|nested)_nmi|nmi_(restore|swapgs)|swapgs_|"
@@ -44,9 +46,8 @@ def of_log(log: Sequence[str], innermost: str) -> list[str]:
 @functools.cache
 def _functions(vmlinux: Path) -> list[tuple[int, int, str]]:
     """The start, the end and the name of each, in order."""
-    symbols = subprocess.check_output(["nm", "-S", vmlinux], text=True)
-    return sorted((int(start, 16), int(start, 16) + int(size, 16), _plain(name)) for start, size,
-                  name in re.findall(r"^(\w+) (\w+) [tTW] (\S+)$", symbols, re.M))
+    return sorted((symbol.start, symbol.end, _plain(symbol.name))
+                  for symbol in nm.symbols(vmlinux) if symbol.size and symbol.kind in "tTW")
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import memory
+from . import memory, nm
 from .tool import Word
 
 BIAS = 0x55aa00000000
@@ -62,9 +62,9 @@ def program(directory: Path, source: str = NESTED, compiler: str = "gcc -g",
     """A PIE, and the trace of its function "outer", in which so many calls return."""
     (directory / name).write_text(source)
     (directory / "inner.h").write_text(HEADER)
-    symbols = shell(f"{compiler} -O1 -fPIE -c {name} -o program.o\n"
-                    f"{compiler} -pie program.o -o program; nm program", directory)
-    outer = BIAS + int(re.findall(r"(\w+) T outer$", symbols, re.MULTILINE)[0], 16)
+    shell(f"{compiler} -O1 -fPIE -c {name} -o program.o\n"
+          f"{compiler} -pie program.o -o program", directory)
+    outer = BIAS + nm.find(directory / "program", "outer").start
     (directory / "stream").write_bytes(memory.PSB + b"\x99\x01\x7d" + outer.to_bytes(6, "little") +
                                        b"\x02\x23" + b"\x06" * returns + b"\x01")
     return Program(directory / "program", directory / "stream")

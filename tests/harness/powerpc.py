@@ -2,12 +2,11 @@
 """Register samples from a ppc64le guest: the programs that take them, and their records."""
 
 import struct
-import subprocess
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from harness import vm
+from harness import nm, vm
 
 SOURCES = vm.CHECKOUT / "tests/powerpc"
 CROSS = "powerpc64le-linux-gnu-"
@@ -63,10 +62,8 @@ def build_programs(directory: Path) -> None:
 
 def symbols(program: Path) -> dict[str, range]:
     """The addresses of each symbol. One without a size has only its first."""
-    listing = subprocess.run([f"{CROSS}nm", "-P", "--defined-only", program], check=True,
-                             capture_output=True, text=True).stdout
-    rows = [[*line.split(), "1"] for line in listing.splitlines()]
-    return {row[0]: range(int(row[2], 16), int(row[2], 16) + int(row[3], 16)) for row in rows}
+    return {symbol.name: range(symbol.start, symbol.start + (symbol.size or 1))
+            for symbol in nm.symbols(program, CROSS)}
 
 
 @dataclass

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from . import nm
+
 KERNEL = 0xffffffff81000000
 USER = 0x400000
 PSB, PSBEND, OVF, MODE_64 = b"\x02\x82" * 8, b"\x02\x23", b"\x02\xf3", b"\x99\x01"
@@ -45,9 +47,7 @@ def link(path: Path, names: Sequence[str], *flags: str) -> dict[str, int]:
     source = path.with_suffix(".s")
     source.write_text("\n".join(lines) + THUNKS)
     subprocess.run(["gcc", "-g", "-nostdlib", "-Wl,-e0", "-o", path, source, *flags], check=True)
-    listing = subprocess.run(["nm", path], check=True, capture_output=True, text=True).stdout
-    return {words[2]: int(words[0], 16) for words in map(str.split, listing.splitlines())
-            if len(words) == 3 and words[1] in "tT"}
+    return {symbol.name: symbol.start for symbol in nm.symbols(path) if symbol.kind in "tT"}
 
 
 def link_at(path: Path, names: Sequence[str], address: int) -> dict[str, int]:

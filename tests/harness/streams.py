@@ -10,6 +10,8 @@ from typing import Any
 
 from ptbuild import cache, linux, tools
 
+from . import nm
+
 PTLOG = tools.BUILD / "ptlog"
 TESTS = cache.CHECKOUT / "tests/decode"
 # Only clang objects to a null pointer plus 0, which is how an empty array is walked.
@@ -107,8 +109,7 @@ class Program:
         self.elf, self.stream = directory / "program", directory / "stream.pt"
         subprocess.run(["gcc", "-nostdlib", "-static", "-Wl,-e0", "-o", self.elf,
                         "-xassembler", "-"], input=source.encode(), check=True)
-        table = subprocess.check_output(["nm", self.elf], text=True).splitlines()
-        self._labels = {name: int(address, 16) for address, _, name in map(str.split, table)}
+        self._labels = nm.addresses(self.elf)
         self._names = {address: name for name, address in self._labels.items()}
 
     def __getitem__(self, label: str) -> int:

@@ -2,14 +2,12 @@
 """Crashes a guest under load with ptlog_strike.ko, and finds out what became of its kdump."""
 
 import random
-import re
 import shutil
 import struct
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import vm
+from . import nm, vm
 
 TRACING = "/sys/kernel/tracing"
 # What perf record chooses: pt, branch, tsc, mtc, and 3 for mtc_period and psb_period.
@@ -94,11 +92,9 @@ def strike(directory: Path, plan: Strike, record: Path, kernel: str = "ours") ->
 
 
 def _variable(run: vm.Run, name: str, layout: str) -> int:
-    symbols = subprocess.check_output(["nm", run.directory / "vmlinux"], text=True)
-    text, address = (int(re.search(rf"^(\w+) . {word}$", symbols, re.M)[1], 16)
-                     for word in ("_text", name))
+    symbols = nm.addresses(run.directory / "vmlinux")
     with (run.directory / "ram").open("rb") as file:
-        file.seek(int(run.text("code").partition("-")[0], 16) + address - text)
+        file.seek(int(run.text("code").partition("-")[0], 16) + symbols[name] - symbols["_text"])
         return struct.unpack(layout, file.read(struct.calcsize(layout)))[0]
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from harness import libipt, model, vm
+from harness import libipt, model, nm, vm
 from ptbuild import qemu, x86_machine
 from ptbuild.monitor import Monitor
 
@@ -66,8 +66,7 @@ def _assemble(directory, source):
                     ["ld", f"-Ttext={ROM:#x}", "-o", "rom.elf", "rom.o"],
                     ["objcopy", "-O", "binary", "-j", ".text", "rom.elf", "rom"]):
         subprocess.run(command, cwd=directory, check=True)
-    symbols = subprocess.check_output(["nm", "rom.elf"], cwd=directory, text=True)
-    return {name: int(address, 16) for address, _, name in map(str.split, symbols.splitlines())}
+    return nm.addresses(directory / "rom.elf")
 
 
 @cache

@@ -5,13 +5,12 @@ The buffers hold all of a trace, so nothing depends on how soon perf reads them.
 """
 
 import re
-import subprocess
 from functools import cache
 
 import numpy as np
 import pytest
 
-from harness import model, truth
+from harness import model, nm, truth
 from model import recording
 
 NMI, PAGE_FAULT, LOCAL_TIMER = 2, 14, 236
@@ -84,13 +83,11 @@ def test_user_mode_with_cyc_and_without_ret_compression(guest):
 
 def test_a_filter_traces_one_function(guest):
     session = guest("skylake")["filter"]
-    symbols = subprocess.check_output(["nm", "-S", session.directory / "workload"], text=True)
-    [words] = re.findall(r"(\w+) (\w+) t compare\n", symbols)
-    start, size = (int(word, 16) for word in words)
+    compare = nm.find(session.directory / "workload", "compare")
     for cpu in (0, 1):
         ran, flow = session.ran(cpu), session.libipt(cpu)
         assert len(flow.addresses) and not flow.errors
-        truth.assert_same(flow.addresses, ran[(ran >= start) & (ran < start + size)])
+        truth.assert_same(flow.addresses, ran[(ran >= compare.start) & (ran < compare.end)])
 
 
 def test_event_trace_leaves_the_flow_exact(guest):

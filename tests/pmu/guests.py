@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import libipt, model, vm
+from harness import libipt, model, nm, vm
 
 SOURCES = Path(__file__).with_name("guest")
 PAGE = 4096
@@ -57,10 +57,8 @@ def faults(guest):
 @cache
 def symbols(program):
     """The first address of each symbol, and that after its last."""
-    lines = subprocess.run(["nm", "-S", program], capture_output=True, text=True, check=True)
-    rows = (line.split() for line in lines.stdout.splitlines())
-    return {row[3]: (int(row[0], 16), int(row[0], 16) + int(row[1], 16))
-            for row in rows if len(row) == 4}
+    return {symbol.name: (symbol.start, symbol.end)
+            for symbol in nm.symbols(program) if symbol.size}
 
 
 def within(addresses, program, *functions):

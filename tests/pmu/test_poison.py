@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import tool, vm
+from harness import nm, tool, vm
 from pmu import guests
 
 PARAMETERS = "/sys/module/ptlog_trap/parameters"
@@ -73,10 +73,9 @@ def test_the_dump_has_the_buffers_of_events_that_are_scheduled_out(vmcore):
 
 def test_a_freeze_runs_no_function_that_ftrace_can_hook(vmlinux):
     symbols = guests.symbols(vmlinux)
-    hooks = subprocess.run(["nm", vmlinux], capture_output=True, text=True, check=True).stdout
-    first, last = (re.search(rf"(\w+) . __{end}_mcount_loc", hooks)[1] for end in ("start", "stop"))
-    table = subprocess.run(["objdump", "-s", f"--start-address=0x{first}",
-                            f"--stop-address=0x{last}", vmlinux],
+    first, last = (nm.find(vmlinux, f"__{end}_mcount_loc").start for end in ("start", "stop"))
+    table = subprocess.run(["objdump", "-s", f"--start-address={first:#x}",
+                            f"--stop-address={last:#x}", vmlinux],
                            capture_output=True, text=True, check=True).stdout
     data = bytes.fromhex("".join(re.findall(r"^ \w{16} (.{35})", table, re.MULTILINE)))
     sites = {int.from_bytes(data[at:at + 8], "little") for at in range(0, len(data), 8)}

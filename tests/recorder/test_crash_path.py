@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the freeze may and may not do on the way to the dump."""
 
-import re
 import struct
-import subprocess
 
 import pytest
 
-from harness import model, story, tool, vm
+from harness import model, nm, story, tool, vm
 from harness.failures import Failure, crash, trigger
 from harness.record import Entry, Reason
 
@@ -26,11 +24,11 @@ phys=phys=$((root + 4096)),8192,$((rows)),928
 
 
 def per_cpu(names):
-    table = subprocess.run(["nm", "-S", vm.build("kernel", "ours") / "vmlinux"], text=True,
-                           capture_output=True, check=True).stdout
-    found = re.findall(rf"^(0000\w+) (\w+) [dD] (?:{'|'.join(names)})$", table, re.MULTILINE)
+    """The offset and the size of each of these per-CPU variables, whose addresses start at 0."""
+    found = [symbol for symbol in nm.symbols(vm.build("kernel", "ours") / "vmlinux")
+             if symbol.name in names and symbol.kind in "dD" and symbol.start < 1 << 48]
     assert len(found) == len(names)
-    return ",".join(f"{int(word, 16):#x}" for symbol in found for word in symbol)
+    return ",".join(f"{symbol.start:#x},{symbol.size:#x}" for symbol in found)
 
 
 @pytest.mark.parametrize("names, before, byte", [
@@ -78,9 +76,8 @@ def test_the_crash_kernel_is_not_put_into_the_room_of_the_first_ring(tmp_path):
     begins 2 MiB into the brk area, and ends with the image, since kexec's own data follows.
     """
     kernel = vm.build("kernel", "ours")
-    table = subprocess.check_output(["nm", kernel / "vmlinux"], text=True)
-    text, brk, end = (int(re.search(rf"^(\w+) . {name}$", table, re.M)[1], 16)
-                      for name in ("_text", "__brk_base", "_end"))
+    symbols = nm.addresses(kernel / "vmlinux")
+    text, brk, end = symbols["_text"], symbols["__brk_base"], symbols["_end"]
     image = kernel / "image"
     base = 208 * MIB
     start = base - 2 * MIB - (brk - text)

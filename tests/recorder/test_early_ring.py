@@ -3,11 +3,10 @@
 
 import json
 import math
-import subprocess
 
 import pytest
 
-from harness import tool, vm
+from harness import nm, tool, vm
 from harness.record import Cause, Entry, Record, Ring
 
 # Counted in the image of Debian's 6.12.122, and rounded up.
@@ -17,8 +16,7 @@ BROADWELL_RING = 2 << 20
 
 
 def table_size(vmlinux, name, entry_size):
-    symbols = {line.split()[2]: int(line.split()[0], 16)
-               for line in subprocess.check_output(["nm", vmlinux], text=True).splitlines()}
+    symbols = nm.addresses(vmlinux)
     return (symbols[f"__stop_{name}"] - symbols[f"__start_{name}"]) // entry_size
 
 

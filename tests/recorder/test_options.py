@@ -2,11 +2,10 @@
 """Boot options: each that cannot be followed gets one line, and the machine boots."""
 
 import re
-import subprocess
 
 import pytest
 
-from harness import model, vm
+from harness import model, nm, vm
 from harness.failures import LOAD, trigger
 from harness.record import Cause, Entry, Record, guest_program
 
@@ -79,9 +78,8 @@ def test_the_documented_name_of_the_spin_is_found_under_paravirt_spinlocks(tmp_p
                   on=[("Calibrating delay", "end")])
     assert said(run) == ["recording into 2048K for each CPU"]
     (record,) = Record.all_in_ram(tmp_path / "ram")
-    symbols = subprocess.check_output(["nm", tmp_path / "vmlinux"], text=True)
-    (address,) = re.findall(r"^(\w+) T native_queued_spin_lock_slowpath$", symbols, re.M)
-    assert record.cpus[0].ring.last0 + 1 == int(address, 16) + record.kernel.offset
+    skipped = nm.find(tmp_path / "vmlinux", "native_queued_spin_lock_slowpath")
+    assert record.cpus[0].ring.last0 + 1 == skipped.start + record.kernel.offset
 
 
 def test_without_pt_the_kernel_boots_and_says_so(tmp_path):
