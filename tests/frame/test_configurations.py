@@ -4,6 +4,7 @@
 import re
 
 import pytest
+from harness import nm
 from ptbuild import cache, steps
 from ptbuild.kernel import Kernel
 from ptbuild.tree import Tree
@@ -35,7 +36,7 @@ def link(base, *ours):
     kernel.fragment = base + "".join(f"CONFIG_{name}={'y' if name in ours else 'n'}\n"
                                      for name in MARKS)
     vmlinux = vmlinux_of(kernel)
-    symbols = set(steps.output(["nm", "--just-symbols", vmlinux]).split())
+    symbols = nm.addresses(vmlinux)
     assert {name for name, mark in MARKS.items() if mark in symbols} == set(ours)
     return vmlinux
 
@@ -72,7 +73,7 @@ def test_the_recorder_links_with_no_more_than_it_depends_on():
     link(on("64BIT PERF_EVENTS KALLSYMS PRINTK PROC_FS PROC_KCORE SYSFS"), PT, RECORDER)
 
 
-def test_d7_the_drivers_link_on_i386():
+def test_the_drivers_link_on_i386():
     """The kernel has no helper for a division of 64 bits there, so one would not link."""
     vmlinux = link(on("PERF_EVENTS SMP SUSPEND HOTPLUG_CPU CRASH_DUMP KEXEC HIGHMEM4G MODULES BUG "
                       "X86_MCE"), PT, BTS)
