@@ -140,7 +140,8 @@ def link(program: Path, sources: Iterable[Path], *flags: str, fuzz: bool = False
         ["make", "-s", "--no-print-directory", "-C", tools.SOURCE, target, *variables,
          f"LINUX={linux.source().directory}"], text=True)) for target in ("cflags", "libs")]
     done = subprocess.run(["clang" if fuzz else "gcc", *settings[0], "-Wall", "-Werror",
-                           "-o", program, *sources, *flags, objects / "libptlog.a", *settings[1]],
+                           f"-I{Path(__file__).parent}", "-o", program, *sources, *flags,
+                           objects / "libptlog-cli.a", objects / "libptlog.a", *settings[1]],
                           capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return program
