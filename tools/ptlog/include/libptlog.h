@@ -60,7 +60,6 @@ struct ptlog_error {
  * @context: the first argument of @progress
  * @threads: how many threads may decode; 0 chooses as the tool does
  * @previous_boot: as --previous-boot
- * @idle_buffers: also take the buffers of perf events that were scheduled out
  */
 struct ptlog_options {
 	size_t size;
@@ -75,7 +74,6 @@ struct ptlog_options {
 	void *context;
 	unsigned int threads;
 	bool previous_boot;
-	bool idle_buffers;
 };
 
 struct ptlog_input;
@@ -140,12 +138,14 @@ struct ptlog_cpu_info {
  * @cpu: the CPU that wrote it
  * @buffer: whose it is: "recorder", "perf_pt", "perf_bts" or "raw"
  * @is_bts: it holds BTS records, and no packets
+ * @scheduled_out: it is perf's, and its event was not running at the end
  * @thread: the thread that it follows, in a program's trace
  */
 struct ptlog_stream {
 	int cpu;
 	const char *buffer;
 	bool is_bts;
+	bool scheduled_out;
 	struct ptlog_thread thread;
 };
 

@@ -4,7 +4,7 @@
 #include "lib/session/spec.h"
 
 /* The size of the first release's options. Later members are zeros unless they are given. */
-#define OPTIONS_SIZE_MIN	(offsetof(struct ptlog_options, idle_buffers) + sizeof(bool))
+#define OPTIONS_SIZE_MIN	(offsetof(struct ptlog_options, previous_boot) + sizeof(bool))
 
 /**
  * struct opening - one call of ptlog_open()
@@ -52,7 +52,6 @@ static int make_spec(struct opening *opening, const struct ptlog_options *option
 		.path = opening->path,
 		.cpus = options->cpus,
 		.failure = options->failure,
-		.without_idle = !options->idle_buffers,
 		.previous_boot = options->previous_boot,
 		.threads = options->threads,
 	};
@@ -100,6 +99,7 @@ static void list_streams(struct ptlog_input *input)
 			.cpu = stream->pt.cpu,
 			.buffer = buffer_kind_name(stream->buffer.kind),
 			.is_bts = stream->pt.format == STREAM_BTS,
+			.scheduled_out = stream_is_idle(stream),
 			.thread = api_thread(stream_thread(stream)),
 		};
 	}

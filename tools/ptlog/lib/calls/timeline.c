@@ -279,15 +279,17 @@ static void forget_tasks(struct timeline *timeline)
 }
 
 /* Whether a CPU that was up has no stream here, so that tasks can have run unseen. */
-static bool lacks_cpu(const struct input *in)
+static bool lacks_cpu(const struct timeline *timeline)
 {
+	const struct input *in = timeline->in;
 	size_t stream = 0;
 
 	for (size_t cpu = 0; cpu < in->nr_cpus; cpu++) {
 		while (stream < in->nr_streams && in->streams[stream].pt.cpu < (int)cpu)
 			stream++;
 		if ((in->cpus[cpu].signature || input_cpu_is_damaged(in, cpu)) &&
-		    (stream == in->nr_streams || in->streams[stream].pt.cpu != (int)cpu))
+		    (stream == in->nr_streams || in->streams[stream].pt.cpu != (int)cpu ||
+		     timeline_skips(timeline, &in->streams[stream])))
 			return true;
 	}
 	return false;
@@ -298,7 +300,7 @@ void timeline_start(struct timeline *timeline, const struct timeline_options *op
 	close_readers(timeline);
 	forget_tasks(timeline);
 	timeline->options = *options;
-	timeline->unseen_until = lacks_cpu(timeline->in) ? ~0ULL : 0;
+	timeline->unseen_until = lacks_cpu(timeline) ? ~0ULL : 0;
 	for (size_t i = 0; i < timeline->in->nr_streams; i++) {
 		struct reader *reader = &timeline->readers[i];
 		struct track *track = &timeline->tracks[i];
@@ -307,6 +309,8 @@ void timeline_start(struct timeline *timeline, const struct timeline_options *op
 		track->stream = &timeline->in->streams[i];
 		track->task = timeline_task(timeline, stream_thread(track->stream),
 					    track_cpu(track));
+		if (timeline_skips(timeline, track->stream))
+			continue;
 		reader_open(reader, track);
 		if (reader_refill(reader))
 			timeline->heap[timeline->nr_reading++] = reader;

@@ -28,6 +28,7 @@
  * @way_in: if set, for each stream 0 or a TSC. In spite of @tail, the stream is then decoded
  *	from the start of the excerpt, or of the ring, that has trace from that time on.
  * @no_excerpts: the other streams start after the last gap that follows an excerpt
+ * @no_idle: leave out the buffers of perf events that were scheduled out
  * @until_signal: the stream of a thread that died ends at the signal, before any handler
  * @progress: as in &struct flow_options
  */
@@ -43,6 +44,7 @@ struct timeline_options {
 	u64 long_tail;
 	const u64 *way_in;
 	bool no_excerpts;
+	bool no_idle;
 	bool until_signal;
 	const char *progress;
 };
@@ -87,6 +89,13 @@ void timeline_start(struct timeline *timeline, const struct timeline_options *op
 bool timeline_advance(struct timeline *timeline);
 /* After a pass: close the frames that are still open, and tell the visitor. */
 void timeline_unwind(struct timeline *timeline);
+
+/* Whether the latest pass has left out @stream, so that its track is empty. */
+static inline bool timeline_skips(const struct timeline *timeline,
+				  const struct input_stream *stream)
+{
+	return timeline->options.no_idle && stream_is_idle(stream);
+}
 
 /* The &task.key of @who on @cpu. @who may be NULL. */
 u64 task_key(const struct ptlog_task *who, int cpu);

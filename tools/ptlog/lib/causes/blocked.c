@@ -136,7 +136,8 @@ static bool may_have_run(const struct timeline *timeline, const struct task *tas
 	if (timeline->unseen_until == ~0ULL || in->version < 2)
 		return true;
 	for (size_t i = 0; i < in->nr_streams; i++) {
-		if (!has_stayed_away(in, &in->streams[i], task))
+		if (!timeline_skips(timeline, &in->streams[i]) &&
+		    !has_stayed_away(in, &in->streams[i], task))
 			return true;
 	}
 	return false;

@@ -13,16 +13,18 @@
 
 static void plan_pass(struct report *report, u64 tail, int cpu, u64 long_tail)
 {
-	const struct input *in = report->in;
+	size_t running = input_running_streams(report->in), nr = running ?: report->in->nr_streams;
 
 	report->pass = (struct timeline_options){
 		.ctx = report,
-		.blocks = in->nr_streams > FEW_CPUS ? CHUNK_SIZE : 4 * CHUNK_SIZE,
-		.tail = max_t(u64, tail / (in->nr_streams ?: 1), CHUNK_SIZE),
+		.blocks = nr > FEW_CPUS ? CHUNK_SIZE : 4 * CHUNK_SIZE,
+		.tail = max_t(u64, tail / (nr ?: 1), CHUNK_SIZE),
 		.long_cpu = cpu,
 		.long_tail = long_tail,
 		.way_in = report->way_in,
 		.no_excerpts = true,
+		/* Their trace is older than the failure, and of use only if there is no other. */
+		.no_idle = running,
 		.until_signal = true,
 		.progress = "decoding",
 	};

@@ -167,6 +167,9 @@ void input_close(struct input *in);
 const struct pt_stream *input_stream_get(struct input *in, struct input_stream *stream);
 void input_stream_put(struct input *in, struct input_stream *stream);
 
+/* How many streams are not stream_is_idle(). */
+size_t input_running_streams(const struct input *in);
+
 /* When the task that has stalled on the CPU of @stream came onto it, or 1 if unknown; else 0. */
 u64 stream_stall_time(const struct input_stream *stream);
 

@@ -78,6 +78,15 @@ struct stream_pause *stream_open_pause(const struct input_stream *stream)
 	return nr && !stream->origin->pauses[nr - 1].end ? &stream->origin->pauses[nr - 1] : NULL;
 }
 
+size_t input_running_streams(const struct input *in)
+{
+	size_t nr = 0;
+
+	for (size_t i = 0; i < in->nr_streams; i++)
+		nr += !stream_is_idle(&in->streams[i]);
+	return nr;
+}
+
 u64 stream_stall_time(const struct input_stream *stream)
 {
 	u64 tsc = 0;

@@ -44,10 +44,8 @@ static bool is_busy(const struct input_stream *stream, const void *unused)
 
 static void drop_idle(struct input *in, void *unused)
 {
-	for (size_t i = 0; i < in->nr_streams; i++) {
-		if (!stream_is_idle(&in->streams[i]))
-			return keep_streams(in, is_busy, NULL);
-	}
+	if (input_running_streams(in))
+		keep_streams(in, is_busy, NULL);
 }
 
 int select_cpus(struct input *in, const struct input_spec *spec)
