@@ -6,6 +6,7 @@
 PYTHON := /usr/bin/python3
 PYTEST := $(PYTHON) -m pytest
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 
 export LINUX
 
@@ -40,7 +41,8 @@ series:
 
 install:
 	$(if $(filter-out /%,$(firstword $(PREFIX))),$(error PREFIX=$(PREFIX) must begin with /))
-	@scripts/build tools install "PREFIX=$(PREFIX)" \
+	$(if $(filter-out /%,$(firstword $(LIBDIR))),$(error LIBDIR=$(LIBDIR) must begin with /))
+	@scripts/build tools install "PREFIX=$(PREFIX)" "LIBDIR=$(LIBDIR)" \
 		"DESTDIR=$(if $(DESTDIR),$$(realpath -m -- "$(DESTDIR)"))" > /dev/null
 
 deb:

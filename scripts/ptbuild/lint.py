@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs the linters on the given files; with none, on all, and the kernel's and manual's checks.
 
-example: scripts/lint tools/ptlog/cmd/report.c
+example: scripts/lint tools/ptlog/cli/cmd/report.c
 """
 
 import argparse
@@ -12,7 +12,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, debian, linux, series, steps, stepwise
+from . import cache, debian, layers, linux, series, steps, stepwise
 from .cache import CHECKOUT
 from .kernel import MODULES, Kernel
 from .tools import BUILD
@@ -79,7 +79,8 @@ def _check_files(names: list[str]) -> list[str]:
         ([sys.executable, "-m", "flake8"], python), ([sys.executable, "-m", "mypy"], typed),
         (["shellcheck", "-x"], shell), ([kernel_doc, "-none", "-Werror"], documented)) if files]
     with ThreadPoolExecutor(2) as pool:
-        return [*pool.map(_complaints, commands),
+        return [*(text for name in names for text in layers.check(CHECKOUT, name)),
+                *pool.map(_complaints, commands),
                 *pool.map(_checkpatch, filter(_is_checked_by_checkpatch, names))]
 
 

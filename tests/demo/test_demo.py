@@ -80,6 +80,23 @@ def test_the_package_names_its_libraries_and_reads_the_vmcore_by_itself(report, 
     assert "libarchive13" in depends
 
 
+def test_the_library_of_the_package_gives_the_same_report(report, installed, tmp_path):
+    libdir, client = installed / "usr/lib/x86_64-linux-gnu", CHECKOUT / "tests/library"
+    assert "libdir=/usr/lib/x86_64-linux-gnu\n" in (libdir / "pkgconfig/libptlog.pc").read_text()
+    assert (installed / "DEBIAN/shlibs").read_text().startswith("libptlog 1 ptlog ")
+    steps.output(["gcc", f"-I{installed}/usr", "-o", tmp_path / "client", client / "main.c",
+                  client / "client.c", f"-L{libdir}", "-lptlog", f"-Wl,-rpath,{libdir}"])
+    lines = [line.split("\t") for line in
+             tool.run("list", "R", VMCORE, program=tmp_path / "client").stdout.splitlines()]
+    printed = tool.document("report", VMCORE)
+    assert lines[0] == ["report", printed["headline"], printed["signature"]]
+    assert [line[-3] or None for line in lines if line[0] in ("on_stack", "returned")] == [
+        line.get("function") for line in printed["path"]]
+    candidates = [line[-3] for line in lines if line[0] == "candidate"]
+    assert candidates == [each["function"] for each in printed["candidates"]]
+    assert CULPRIT in candidates
+
+
 def commands():
     return re.findall(r"^  ([a-z]+)  ", tool.run("--help").stdout, re.MULTILINE)
 

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The library as a guest in a program: threads, cancellation and a lack of memory."""
+
+import gzip
+
+import pytest
+from harness.vm import CHECKOUT
+
+DUMP = CHECKOUT / "tests/dumps/version-2.vmcore"
+SAVED = CHECKOUT / "tests/dumps/version-1.ptlog"
+ALL = "OPBICRS"
+
+
+@pytest.fixture
+def packed(tmp_path):
+    path = tmp_path / "vmcore.gz"
+    path.write_bytes(gzip.compress(DUMP.read_bytes()))
+    return path
+
+
+def test_inputs_are_used_by_several_threads_at_once(client, packed):
+    assert client("threads", ALL, DUMP, SAVED, packed, DUMP) == [["4"]]
+
+
+@pytest.mark.parametrize("part", "PBICR")
+def test_work_can_be_cancelled_anywhere_and_leaves_the_input_whole(client, long_trace, part):
+    (counts,), = client("cancel", part, *long_trace)
+    assert int(counts.split()[1]) >= 3
+
+
+def test_opening_can_be_cancelled(client, packed):
+    (counts,), = client("cancel", "OR", packed)
+    assert int(counts.split()[0]) >= 1
+
+
+def test_an_iterator_can_be_closed_before_its_end(client, long_trace):
+    assert len(client("list", "PBIC", "-l", "10", *long_trace)) == 40
+
+
+@pytest.mark.parametrize("name", ["dump", "saved", "packed", "program"])
+def test_any_allocation_may_fail(client, long_trace, packed, name):
+    words = {"dump": [DUMP], "saved": [SAVED], "packed": [packed], "program": long_trace}[name]
+    (failures,), = client("starve", ALL, "-l", "3000", *words)
+    assert int(failures) >= 100
