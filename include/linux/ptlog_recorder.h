@@ -6,6 +6,8 @@
 #include <linux/ptlog.h>
 #include <linux/sched.h>
 
+#include <asm/ptlog.h>
+
 struct kobject;
 
 /**
@@ -35,6 +37,15 @@ struct ptlog_place {
 static inline u32 ptlog_task_switches(const struct task_struct *task)
 {
 	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
+/* Makes up for the steps of the TSC. The recorder changes it only while a single CPU is up. */
+extern u64 ptlog_clock_offset;
+
+/* The time in TSC ticks, as the directory and the journal have it. */
+static inline u64 ptlog_clock(void)
+{
+	return ptlog_arch_clock() + ptlog_clock_offset;
 }
 
 /* memory.c: whole pages, not cleared, from whichever allocator is up. */

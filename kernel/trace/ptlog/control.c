@@ -74,7 +74,7 @@ static int check_alive(void)
 void ptlog_set_state(enum ptlog_state state, enum ptlog_why_off why)
 {
 	if (state == PTLOG_STATE_RECORDING)
-		ptlog_status->armed_tsc = ptlog_arch_clock();
+		ptlog_status->armed_tsc = ptlog_clock();
 	ptlog_status->why_off = why;
 	/* Pairs with the cmpxchg() of a freeze, which must find the old freezes gone. */
 	smp_store_release(&ptlog_status->state, state);

@@ -64,7 +64,7 @@ static void *begin(struct ptlog_store *store, enum ptlog_entry_type type, size_t
 
 	entry = ptlog_store_reserve(store, type, size, !ptlog_keeps_oldest);
 	if (!entry) {
-		ptlog_store_lose(store, ptlog_arch_clock());
+		ptlog_store_lose(store, ptlog_clock());
 		raw_cpu_write(writing, false);
 	}
 	return entry;

@@ -41,6 +41,7 @@ struct ptlog_status *ptlog_status __ro_after_init = &first_root.status;
 struct ptlog_cpu *ptlog_cpus __ro_after_init = &boot_cpu;
 static struct ptlog_cpu *copy_cpus __ro_after_init;
 struct ptlog_module *ptlog_modules __ro_after_init;
+u64 ptlog_clock_offset __read_mostly;
 
 #define HEADER(record, kind)	{ .type = (kind), .size = sizeof(record) }
 
@@ -104,7 +105,7 @@ static void describe_clock(struct ptlog_rec_clock *clock)
 {
 	*clock = (struct ptlog_rec_clock) {
 		.header = HEADER(*clock, PTLOG_REC_CLOCK),
-		.anchor_tsc = ptlog_arch_clock(),
+		.anchor_tsc = ptlog_clock(),
 		.anchor_ns = local_clock(),
 	};
 }
@@ -168,7 +169,7 @@ void ptlog_directory_retire(void)
 void __init ptlog_directory_init(void)
 {
 	/* There is no entropy yet, but the id only has to differ from the last. */
-	boot_id = (ptlog_arch_clock() ^ __pa_symbol(_text)) * GOLDEN_RATIO_64;
+	boot_id = (ptlog_clock() ^ __pa_symbol(_text)) * GOLDEN_RATIO_64;
 	ptlog_status->magic = PTLOG_STATUS_MAGIC;
 	ptlog_directory_update();
 }

@@ -43,7 +43,7 @@ void ptlog_keep_trace(void *arg, struct pt_regs *here)
 	bool has_copy;
 
 	trouble.uptime_ns = local_clock();
-	trouble.tsc = ptlog_arch_clock();
+	trouble.tsc = ptlog_clock();
 	trouble.at.regs = trouble.regs ?: here;
 	if (trouble.regs)
 		trouble.at.ip = instruction_pointer(trouble.regs);

@@ -5,7 +5,6 @@
 #include <linux/ptlog_recorder.h>
 
 #include <asm/page.h>
-#include <asm/ptlog.h>
 
 #define PTLOG_NR_STORES		(PTLOG_STORE_LOSSES + 1)
 #define PTLOG_NR_MODULES	512

@@ -55,7 +55,7 @@ static bool enter(unsigned long *flags)
 		return false;
 	/* A debugger sets its breakpoints while it has the lock's owner stopped. */
 	if (in_nmi() && arch_spin_is_locked(&journal_lock)) {
-		ptlog_store_lose(ptlog_code_store, ptlog_arch_clock());
+		ptlog_store_lose(ptlog_code_store, ptlog_clock());
 		return false;
 	}
 	*flags = ptlog_journal_lock();
@@ -116,7 +116,7 @@ static size_t text_size(size_t bytes)
 static bool fill_text(struct ptlog_entry_text *text, const void *addr, size_t len)
 {
 	if (!text) {
-		u64 now = ptlog_arch_clock();
+		u64 now = ptlog_clock();
 
 		ptlog_lose_code((unsigned long)addr, len, now, now);
 		return false;
@@ -161,7 +161,7 @@ static void end_patch(struct ptlog_entry_text *text, void *alias, unsigned long 
 
 	ptlog_arch_write_text(alias, text->bytes + text->length, text->length);
 
-	text->duration = min_t(u64, ptlog_arch_clock() - text->header.tsc, PTLOG_UNFINISHED - 1);
+	text->duration = min_t(u64, ptlog_clock() - text->header.tsc, PTLOG_UNFINISHED - 1);
 	ptlog_kept_flush(&text->duration, sizeof(text->duration));
 	ptlog_journal_unlock(flags);
 }
@@ -403,7 +403,7 @@ void ptlog_journal_end_boot(void)
 	unsigned long flags = ptlog_journal_lock();
 
 	booting = false;
-	boot_end_tsc = ptlog_arch_clock();
+	boot_end_tsc = ptlog_clock();
 	ptlog_journal_unlock(flags);
 }
 
@@ -500,7 +500,7 @@ int ptlog_journal_start(u64 code_size, bool once)
 	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++) {
 		if (!needs_new_store(index, code_size))
 			continue;
-		release_store(index, ptlog_arch_clock());
+		release_store(index, ptlog_clock());
 		err |= ptlog_store_provide(&ptlog_root->journal[index], &spare_stores[index],
 					   store_size(index, code_size), NUMA_NO_NODE);
 	}
@@ -510,7 +510,7 @@ int ptlog_journal_start(u64 code_size, bool once)
 	if ((once || ptlog_keeps_oldest) && !ptlog_is_kept()) {
 		ptlog_batch_forget();
 		ptlog_store_empty(ptlog_code_store);
-		ptlog_store_lose(ptlog_code_store, ptlog_arch_clock());
+		ptlog_store_lose(ptlog_code_store, ptlog_clock());
 	}
 	ptlog_losses_init();
 	ptlog_keeps_oldest = once;

@@ -99,7 +99,7 @@ static void describe(struct ptlog_module *row, const struct module *mod,
 	const struct elf64_shdr *section;
 
 	*row = (struct ptlog_module) {
-		.load_tsc = ptlog_arch_clock(),
+		.load_tsc = ptlog_clock(),
 		.text = (unsigned long)mod->mem[MOD_TEXT].base,
 		.text_size = mod->mem[MOD_TEXT].size,
 		.init_text = (unsigned long)mod->mem[MOD_INIT_TEXT].base,

@@ -132,7 +132,7 @@ static struct ptlog_entry_sites *commit(const struct draft *draft, u32 flags)
 static void flush(struct loading *loading)
 {
 	const struct ptlog_module *row = loading->row;
-	u64 now = ptlog_arch_clock();
+	u64 now = ptlog_clock();
 
 	if (loading->draft.nr_words && !commit(&loading->draft, PTLOG_SITES_F_MODULE)) {
 		ptlog_lose_code(row->text, row->text_size, now, now);
@@ -241,7 +241,7 @@ static void stamp_batch(bool ends)
 
 	flags = ptlog_journal_lock();
 	if (open_batch) {
-		*(ends ? &open_batch->end_tsc : &open_batch->trapped_tsc) = ptlog_arch_clock();
+		*(ends ? &open_batch->end_tsc : &open_batch->trapped_tsc) = ptlog_clock();
 		ptlog_kept_flush(open_batch, sizeof(*open_batch));
 	}
 	if (ends)

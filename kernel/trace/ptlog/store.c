@@ -116,7 +116,7 @@ struct ptlog_entry *ptlog_store_oldest(struct ptlog_store *store)
 	struct ptlog_entry *oldest = ptlog_store_entry(store, store->tail);
 
 	if (!oldest && store->tail != store->head) {
-		ptlog_store_lose(store, ptlog_arch_clock());
+		ptlog_store_lose(store, ptlog_clock());
 		set_tail(store, store->head);
 	}
 	return oldest;
@@ -184,7 +184,7 @@ void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type,
 
 	entry = begin_entry(store, type, size);
 	*(u64 *)((void *)entry + size - sizeof(u64)) = 0;
-	entry->tsc = ptlog_arch_clock();
+	entry->tsc = ptlog_clock();
 	return entry;
 }
 

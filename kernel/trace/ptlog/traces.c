@@ -79,7 +79,7 @@ static void note_rows(void (*note)(const struct ptlog_cpu *row))
 /* Returns the time. */
 static u64 refresh(void)
 {
-	u64 now = ptlog_arch_clock();
+	u64 now = ptlog_clock();
 
 	if (now - refreshed < ticks(REFRESH_MS))
 		return now;

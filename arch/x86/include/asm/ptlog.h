@@ -14,12 +14,10 @@
 
 #define PTLOG_ARCH_BUG_TRAP	X86_TRAP_UD
 
-extern u64 early_pt_clock_offset;
-
-/* The TSC, which trace packets carry, less the steps that it has taken. */
+/* The counter that trace packets carry. */
 static inline u64 ptlog_arch_clock(void)
 {
-	return rdtsc_ordered() + early_pt_clock_offset;
+	return rdtsc_ordered();
 }
 
 /* Of a task that is off its CPU, or in the middle of a switch. */

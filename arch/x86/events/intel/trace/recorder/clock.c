@@ -28,9 +28,6 @@ struct cpu_clock {
 
 static DEFINE_PER_CPU(struct cpu_clock, cpu_clock_state);
 
-/* It changes only while a single CPU is up. */
-u64 early_pt_clock_offset __read_mostly;
-
 static u64 suspended_at;
 
 static struct ptlog_cpu *this_row(void)
@@ -95,7 +92,7 @@ bool early_pt_clock_mark(const struct pt_ring *ring)
 	if (clock->mark_due && row->recorder.valid && !write_mark(ring, row))
 		return false;
 	clock->mark_due = false;
-	row->clock_offset = early_pt_clock_offset;
+	row->clock_offset = ptlog_clock_offset;
 	return true;
 }
 
@@ -123,7 +120,7 @@ u64 early_pt_clock_offset_at(const struct pt_ring *ring, u64 end, u64 back)
 
 static void set_offset(u64 offset)
 {
-	early_pt_clock_offset = offset;
+	ptlog_clock_offset = offset;
 	ptlog_status->clock_offset = offset;
 	ptlog_kept_flush(&ptlog_status->clock_offset, sizeof(offset));
 }
@@ -141,8 +138,8 @@ void early_pt_resume(void)
 
 	/* Like the log's clock, ours then leaves out a sleep of unknown length. */
 	if (now < suspended_at) {
-		aux_list_note_clock_step(early_pt_clock_offset);
-		set_offset(early_pt_clock_offset + suspended_at - now);
+		aux_list_note_clock_step(ptlog_clock_offset);
+		set_offset(ptlog_clock_offset + suspended_at - now);
 	}
 	/* Even if not: the others may come back with a TSC that has to be set. */
 	for_each_possible_cpu(cpu)
@@ -188,7 +185,7 @@ void early_pt_adjust_tsc(s64 value)
 	pt_unit_claim(PT_OWNER_SUSPEND);
 	wrmsrl(MSR_IA32_TSC_ADJUST, value);
 	if (!raw_smp_processor_id()) {
-		set_offset(early_pt_clock_offset - step);
+		set_offset(ptlog_clock_offset - step);
 	} else if (recording) {
 		row->clock_offset += step;
 		pt_note_stop(PTLOG_STOP_SUSPEND);

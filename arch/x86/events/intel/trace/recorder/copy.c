@@ -132,7 +132,7 @@ static void copy_cpu(const struct topa_cursor *cursor, bool writing, void *arg)
 	row->flags = PTLOG_CPU_F_ASKED;
 	row->store = (struct ptlog_store) { };
 	row->stop_cause = row->stop_cause ?: PTLOG_STOP_FROZEN;
-	row->freeze_tsc = ptlog_arch_clock();
+	row->freeze_tsc = ptlog_clock();
 	row->freeze_ip = job->at->ip;
 	ptlog_describe_task(&row->freeze_task, current);
 	if (cursor)

@@ -59,7 +59,7 @@ static void answer(void *arg, struct pt_regs *here)
 		.debugctl = debugctl,
 	};
 	if (first) {
-		row->freeze_tsc = ptlog_arch_clock();
+		row->freeze_tsc = ptlog_clock();
 		row->freeze_ip = at->ip;
 		ptlog_describe_task(&row->freeze_task, current);
 	}

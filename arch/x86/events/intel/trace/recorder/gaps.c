@@ -53,7 +53,7 @@ void pt_log_anew(void)
 
 void pt_note_stop(enum ptlog_stop_cause cause)
 {
-	*raw_cpu_ptr(&last_stop) = (struct pt_stop) { cause, ptlog_arch_clock() };
+	*raw_cpu_ptr(&last_stop) = (struct pt_stop) { cause, ptlog_clock() };
 }
 
 const struct pt_stop *pt_last_stop(int cpu)

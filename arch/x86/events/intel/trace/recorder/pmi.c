@@ -108,7 +108,7 @@ static u64 end_time(const struct pt_view *view, u64 since)
 	if (!pt_view_psb(view, 2 * pt_psb_distance(ctl), &psb))
 		return 0;
 	/* After a step back of the TSC, the last lap may seem to lie in the future. */
-	return psb.tsc > since && psb.tsc <= ptlog_arch_clock() ? psb.tsc : 0;
+	return psb.tsc > since && psb.tsc <= ptlog_clock() ? psb.tsc : 0;
 }
 
 static void watch(void *regs, struct pt_regs *here)

@@ -6,8 +6,6 @@
 #include <linux/cpumask.h>
 #include <linux/ptlog_recorder.h>
 
-#include <asm/ptlog.h>
-
 #include "../unit.h"
 #include "layout.h"
 

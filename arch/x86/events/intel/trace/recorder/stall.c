@@ -182,7 +182,7 @@ static void keep(const struct pt_view *view, unsigned int row, enum ptlog_excerp
 {
 	struct ptlog_excerpt about = {
 		.kind = kind,
-		.tsc = ptlog_arch_clock(),
+		.tsc = ptlog_clock(),
 		.since_tsc = ptlog_cpu_arrival(),
 	};
 
@@ -232,7 +232,7 @@ static void watch_loops(const struct pt_view *view, struct stall *stall, unsigne
 {
 	u64 span = min_t(u64, pt_step_size(view->ring->topa.size), MAX_SAMPLES * SZ_4K);
 	struct loop *loop, *least = stall->loops;
-	u64 now = ptlog_arch_clock(), start;
+	u64 now = ptlog_clock(), start;
 	struct profile newest;
 	bool known = false;
 

@@ -29,7 +29,7 @@ void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs)
 						sizeof(state->stack));
 		/* Unchecked, since KASAN has redzones in the stack. */
 		__memcpy(state->stack, (void *)regs->sp, state->stack_size);
-		state->tsc = ptlog_arch_clock();
+		state->tsc = ptlog_clock();
 	}
 	ptlog_kept_flush(state, sizeof(*state));
 }

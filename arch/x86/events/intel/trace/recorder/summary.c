@@ -144,7 +144,7 @@ static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptl
 
 	if (tsc_khz && stop->cause == cause && (!is_copy || stop->tsc < freeze->tsc))
 		snprintf(age, sizeof(age), " %llu ms ago",
-			 (ptlog_arch_clock() - stop->tsc) / tsc_khz);
+			 (ptlog_clock() - stop->tsc) / tsc_khz);
 	pr_emerg("the trace of CPU %u does not lead to this panic: it stopped%s (%s)\n",
 		 freeze->culprit_cpu, age, pt_stop_text(cause) ?: ptlog_stop_name(cause));
 	return true;
