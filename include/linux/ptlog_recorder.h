@@ -128,10 +128,6 @@ void ptlog_unlock(void);
 
 /* What the recorder provides, besides the inlines of <asm/ptlog.h>. */
 void ptlog_arch_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock);
-void ptlog_arch_describe_regs(struct ptlog_regs *to, const struct pt_regs *regs);
-
-/* Copies, all with its second instruction. */
-void ptlog_arch_write_text(void *dst, const void *src, size_t len);
 
 /*
  * Arming has two steps, under one ptlog_lock(). The first checks @options and
@@ -149,14 +145,6 @@ void ptlog_arch_sync(void);
 
 /* Under ptlog_lock(): have each CPU do so. Returns false if one takes not even an NMI. */
 bool ptlog_arch_sync_all(void);
-
-/*
- * In any context: call @fn with interrupts off and the registers at the call. A
- * fault in it makes it return. The second says that no such call will return.
- */
-typedef void ptlog_guarded_fn(void *arg, struct pt_regs *here);
-void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg);
-void ptlog_arch_forget_guards(void);
 
 /* In such a call: stop this CPU's trace, or copy it, and ask the others to; wait for them. */
 void ptlog_arch_freeze(const struct ptlog_place *at);

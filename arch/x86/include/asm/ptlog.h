@@ -4,11 +4,14 @@
 
 #include <linux/ptlog.h>
 
-#ifdef CONFIG_EARLY_PT
+/* What the core of ptlog needs from the architecture. None of it calls the recorder. */
+#ifdef CONFIG_PTLOG
 
 #include <linux/cacheflush.h>
+#include <linux/string.h>
 
 #include <asm/msr.h>
+#include <asm/ptrace.h>
 #include <asm/setup.h>
 #include <asm/trapnr.h>
 
@@ -39,6 +42,37 @@ static inline void *ptlog_arch_early_virt(phys_addr_t phys)
 	return (void *)(phys - phys_base + __START_KERNEL_map);
 }
 
+static inline void ptlog_arch_describe_regs(struct ptlog_regs *to, const struct pt_regs *regs)
+{
+	static_assert(sizeof(*to) == sizeof(*regs));
+
+	memcpy(to, regs, sizeof(*to));
+	/* FRED keeps more in the upper bits. */
+	to->cs = regs->cs;
+	to->ss = regs->ss;
+}
+
+/* Like memcpy(), but its second instruction writes all the bytes. */
+void ptlog_arch_write_text(void *dst, const void *src, size_t len);
+
+/* A function that ptlog_arch_guard() calls. @here holds the registers at that call. */
+typedef void ptlog_guarded_fn(void *arg, struct pt_regs *here);
+
+void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg);
+void ptlog_arch_call_with_regs(void *arg, struct pt_regs *regs, ptlog_guarded_fn *fn);
+void ptlog_arch_forget_guards(void);
+bool ptlog_arch_is_guarded(void);
+bool ptlog_arch_recover(struct pt_regs *regs);
+
+#else
+
+static inline bool ptlog_arch_recover(struct pt_regs *regs) { return false; }
+
+#endif /* CONFIG_PTLOG */
+
+/* What the rest of arch/x86 tells the Intel PT recorder. The core uses none of it. */
+#ifdef CONFIG_EARLY_PT
+
 /* The code that follows the init text, and is freed with it. */
 extern char __altinstr_aux_end[];
 
@@ -58,7 +92,6 @@ void early_pt_give_way(void);
 
 int early_pt_nmi(struct pt_regs *regs);
 int early_pt_nmi_end(struct pt_regs *regs, int handled);
-bool early_pt_recover(struct pt_regs *regs);
 void early_pt_crash_cpu(struct pt_regs *regs);
 void early_pt_crash(struct pt_regs *regs);
 
@@ -78,7 +111,6 @@ static inline void early_pt_give_way(void) { }
 
 static inline int early_pt_nmi(struct pt_regs *regs) { return 0; }
 static inline int early_pt_nmi_end(struct pt_regs *regs, int handled) { return 0; }
-static inline bool early_pt_recover(struct pt_regs *regs) { return false; }
 static inline void early_pt_crash_cpu(struct pt_regs *regs) { }
 static inline void early_pt_crash(struct pt_regs *regs) { }
 

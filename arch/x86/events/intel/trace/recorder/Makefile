@@ -6,10 +6,10 @@ KCOV_INSTRUMENT := n
 KCSAN_SANITIZE := n
 
 obj-y += arm.o boot.o clock.o cmdline.o cpu.o deadline.o describe.o freeze.o laps.o options.o
-obj-y += mark.o packet.o provide.o reset.o ring.o sizes.o summary.o values.o write_text.o
+obj-y += mark.o packet.o provide.o reset.o ring.o sizes.o summary.o values.o
 
 # Keeping the trace of a failure
-obj-y += copy.o gaps.o guard.o guard_64.o request.o state.o sync.o
+obj-y += copy.o gaps.o request.o state.o sync.o
 
 # Keeping the way into a lockup or a sleep
 obj-y += excerpt.o pmi.o sleep.o stall.o

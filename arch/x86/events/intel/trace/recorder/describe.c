@@ -2,8 +2,6 @@
 /* The facts in the directory that only the architecture knows. */
 #include <linux/mem_encrypt.h>
 #include <linux/pgtable.h>
-#include <linux/ptrace.h>
-#include <linux/string.h>
 
 #include <asm/tsc.h>
 
@@ -24,14 +22,4 @@ void ptlog_arch_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock
 	clock->tsc_art_numerator = ratios.tsc_art_numerator;
 	clock->tsc_art_denominator = ratios.tsc_art_denominator;
 	clock->max_nonturbo_ratio = ratios.max_nonturbo_ratio;
-}
-
-void ptlog_arch_describe_regs(struct ptlog_regs *to, const struct pt_regs *regs)
-{
-	static_assert(sizeof(*to) == sizeof(*regs));
-
-	memcpy(to, regs, sizeof(*to));
-	/* FRED keeps more in the upper bits. */
-	to->cs = regs->cs;
-	to->ss = regs->ss;
 }

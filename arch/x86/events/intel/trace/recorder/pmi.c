@@ -150,7 +150,7 @@ void pt_pmi_work(struct pt_regs *regs)
 	u64 start;
 
 	/* A copy that this NMI has interrupted is reading the excerpts. */
-	if (!raw_cpu_read(progress.due) || early_pt_is_guarded())
+	if (!raw_cpu_read(progress.due) || ptlog_arch_is_guarded())
 		return;
 	raw_cpu_write(progress.due, false);
 

@@ -206,10 +206,6 @@ void pt_sync_answer(struct pt_regs *regs);
 /* copy.c */
 void pt_copy_answer(unsigned int index, const struct ptlog_place *at);
 
-/* guard.c and guard_64.S */
-void early_pt_call_with_regs(void *arg, struct pt_regs *regs, ptlog_guarded_fn *fn);
-bool early_pt_is_guarded(void);
-
 /* state.c */
 void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs);
 

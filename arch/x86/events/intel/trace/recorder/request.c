@@ -123,7 +123,7 @@ int early_pt_nmi(struct pt_regs *regs)
 			ptlog_announce_here();
 	}
 	handled = pt_pmi_acknowledge();
-	if (!READ_ONCE(ptlog_dying) || !(asked || handled || early_pt_is_guarded()))
+	if (!READ_ONCE(ptlog_dying) || !(asked || handled || ptlog_arch_is_guarded()))
 		return handled;
 
 	/*

@@ -25,7 +25,7 @@ void pt_sync_answer(struct pt_regs *regs)
 	/* Pairs with the release in ptlog_arch_sync_all(). */
 	unsigned int now = smp_load_acquire(&round);
 
-	if (early_pt_is_guarded() || pt_recorder_is_busy())
+	if (ptlog_arch_is_guarded() || pt_recorder_is_busy())
 		return;
 	ptlog_arch_sync();
 	if (ptlog_is_held())

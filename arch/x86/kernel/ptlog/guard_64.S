@@ -5,12 +5,12 @@
 #include <asm/ptrace-abi.h>
 
 /*
- * void early_pt_call_with_regs(void *arg, struct pt_regs *regs, ptlog_guarded_fn *fn)
+ * void ptlog_arch_call_with_regs(void *arg, struct pt_regs *regs, ptlog_guarded_fn *fn)
  *
  * Goes on in fn(arg, regs), with regs as the registers are at the jump. The
  * segments and orig_ax are left to the caller.
  */
-SYM_FUNC_START(early_pt_call_with_regs)
+SYM_FUNC_START(ptlog_arch_call_with_regs)
 	movq	%r15, R15(%rsi)
 	movq	%r14, R14(%rsi)
 	movq	%r13, R13(%rsi)
@@ -33,4 +33,4 @@ SYM_FUNC_START(early_pt_call_with_regs)
 	movq	%rax, RIP(%rsi)
 1:	ANNOTATE_NOENDBR
 	JMP_NOSPEC rdx
-SYM_FUNC_END(early_pt_call_with_regs)
+SYM_FUNC_END(ptlog_arch_call_with_regs)

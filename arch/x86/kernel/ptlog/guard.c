@@ -8,7 +8,7 @@
 #include <linux/ptrace.h>
 #include <linux/uaccess.h>
 
-#include "recorder.h"
+#include <asm/ptlog.h>
 
 /* A hook, its own CPU's part, and the same again in an NMI. Any more is recursion. */
 #define MAX_DEPTH	4
@@ -31,7 +31,7 @@ void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
 		raw_cpu_write(depth, outer_depth + 1);
 		raw_cpu_write(way_out, &here);
 		pagefault_disable();
-		early_pt_call_with_regs(arg, &here, fn);
+		ptlog_arch_call_with_regs(arg, &here, fn);
 		pagefault_enable();
 		raw_cpu_write(way_out, outer);
 		raw_cpu_write(depth, outer_depth);
@@ -39,6 +39,7 @@ void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
 	raw_local_irq_restore(flags);
 }
 
+/* Declares that no guarded call which is in progress on this CPU will return. */
 void ptlog_arch_forget_guards(void)
 {
 	this_cpu_write(way_out, NULL);
@@ -47,18 +48,18 @@ void ptlog_arch_forget_guards(void)
 }
 
 /* Whether the caller is guarded work, or an NMI that has interrupted some. */
-bool early_pt_is_guarded(void)
+bool ptlog_arch_is_guarded(void)
 {
 	return raw_cpu_read(depth);
 }
 
 /**
- * early_pt_recover() - take over an exception in the kernel that nothing has fixed up
+ * ptlog_arch_recover() - take over an exception in the kernel that nothing has fixed up
  * @regs: at the exception
  *
  * Return: true if it came in a guarded call, from which @regs now returns.
  */
-bool early_pt_recover(struct pt_regs *regs)
+bool ptlog_arch_recover(struct pt_regs *regs)
 {
 	const struct pt_regs *entry = raw_cpu_read(way_out);
 
