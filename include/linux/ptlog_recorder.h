@@ -126,34 +126,62 @@ bool ptlog_is_held(void);
 void ptlog_lock(void);
 void ptlog_unlock(void);
 
-/* What the recorder provides, besides the inlines of <asm/ptlog.h>. */
-void ptlog_arch_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock);
+/**
+ * struct ptlog_recorder_ops - every call that the core makes into the recorder
+ * @describe: Fills in the parts of the two directory records that only the
+ *	recorder knows. It is first called at the top of setup_arch().
+ * @reserve: The first step of arming, under ptlog_lock(). It checks @options,
+ *	which may be NULL and which it may modify, and allocates the memory that
+ *	they need. It changes nothing else. Returns 0 or a negative error.
+ * @install: The second step, under the same hold of the lock and while no CPU
+ *	records. It applies the options and gives each CPU an empty ring. It
+ *	cannot fail.
+ * @release: Frees the rings. Called while no CPU records, under ptlog_lock()
+ *	or early in the boot.
+ * @sync_cpu: Starts or stops this CPU's trace, as the state, the holds and a
+ *	pause require. Called with interrupts off, or in an NMI.
+ * @sync_all: Makes every online CPU do as @sync_cpu does, and waits for that.
+ *	Called under ptlog_lock(). Returns false if a CPU takes not even an NMI.
+ * @freeze_cpu: Stops this CPU's trace and saves its state, unless that has been
+ *	done. The argument is a &struct ptlog_place. The core passes this function
+ *	to ptlog_arch_guard(), and never calls it itself.
+ * @freeze_others: Follows @freeze_cpu, and asks the other CPUs to stop. It does
+ *	not wait.
+ * @wait_freeze: Waits a bounded time for them. Meanwhile it serves their
+ *	requests, with @at as this CPU's position.
+ * @copy: Asks the other CPUs to fill their rows of copy number @index, and then
+ *	fills this CPU's. With @for_warning, it does not disturb a nohz_full CPU
+ *	that is idle or in user mode. @hung is the pid of a hung task whose
+ *	excerpt is to be copied too, or 0.
+ * @wait_copy: Waits a bounded time for the other CPUs to fill their rows, in
+ *	the manner of @wait_freeze.
+ * @notify_others: Makes every other online CPU call ptlog_announce_here().
+ *
+ * The operations from @freeze_cpu on run inside ptlog_arch_guard(), so with
+ * interrupts off and perhaps in an NMI. They must not lock or allocate.
+ */
+struct ptlog_recorder_ops {
+	void (*describe)(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock);
+
+	int (*reserve)(char *options);
+	void (*install)(void);
+	void (*release)(void);
+	void (*sync_cpu)(void);
+	bool (*sync_all)(void);
+
+	ptlog_guarded_fn *freeze_cpu;
+	void (*freeze_others)(void);
+	void (*wait_freeze)(const struct ptlog_place *at);
+	void (*copy)(unsigned int index, const struct ptlog_place *at, bool for_warning,
+		     pid_t hung);
+	void (*wait_copy)(unsigned int index, const struct ptlog_place *at);
+	void (*notify_others)(void);
+};
 
 /*
- * Arming has two steps, under one ptlog_lock(). The first checks @options and
- * reserves the memory that they need, and changes nothing else. The second
- * cannot fail: while no CPU records, it applies them and gives each an empty ring.
+ * The recorder that selects CONFIG_PTLOG defines this table. It is bound at link
+ * time and not registered, so that no stray write can redirect a freeze.
  */
-int ptlog_arch_reserve(char *options);
-void ptlog_arch_provide(void);
-
-/* Under ptlog_lock(), while no CPU records: take the rings away. */
-void ptlog_arch_release(void);
-
-/* With interrupts off, or in an NMI: start or stop this CPU, as the state and the holds say. */
-void ptlog_arch_sync(void);
-
-/* Under ptlog_lock(): have each CPU do so. Returns false if one takes not even an NMI. */
-bool ptlog_arch_sync_all(void);
-
-/* In such a call: stop this CPU's trace, or copy it, and ask the others to; wait for them. */
-void ptlog_arch_freeze(const struct ptlog_place *at);
-void ptlog_arch_wait_freeze(const struct ptlog_place *at);
-void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning,
-		     pid_t hung);
-void ptlog_arch_wait_copy(unsigned int index, const struct ptlog_place *at);
-
-/* Has each other CPU call ptlog_announce_here(). */
-void ptlog_arch_announce_elsewhere(void);
+extern const struct ptlog_recorder_ops ptlog_recorder_ops;
 
 #endif /* _LINUX_PTLOG_RECORDER_H */

@@ -64,7 +64,7 @@ void ptlog_announce(void)
 	ptlog_announce_here();
 	/* The code that a watchdog's NMI has interrupted may never take another interrupt. */
 	if (ready && in_nmi())
-		ptlog_arch_announce_elsewhere();
+		ptlog_recorder_ops.notify_others();
 }
 
 /* Once the control files are there. */

@@ -46,7 +46,7 @@ bool ptlog_is_held(void)
 static void stop_cpus(enum ptlog_why_off why)
 {
 	ptlog_set_state(PTLOG_STATE_OFF, why);
-	while (!ptlog_arch_sync_all())
+	while (!ptlog_recorder_ops.sync_all())
 		msleep(MSEC_PER_SEC);
 }
 
@@ -61,7 +61,7 @@ static int check_idle(void)
 {
 	if (holds)
 		return -EBUSY;
-	return ptlog_arch_sync_all() ? 0 : -ETIMEDOUT;
+	return ptlog_recorder_ops.sync_all() ? 0 : -ETIMEDOUT;
 }
 
 /* Tasks run on while a fatal oops prints, and must not take its trace away. */
@@ -70,7 +70,7 @@ static int check_alive(void)
 	return READ_ONCE(ptlog_dying) ? -ESHUTDOWN : 0;
 }
 
-/* The CPUs follow at their next ptlog_arch_sync(). */
+/* Each CPU follows the new state at its next &ptlog_recorder_ops.sync_cpu. */
 void ptlog_set_state(enum ptlog_state state, enum ptlog_why_off why)
 {
 	if (state == PTLOG_STATE_RECORDING)
@@ -86,7 +86,7 @@ void ptlog_release(enum ptlog_why_off why)
 {
 	stop_cpus(why);
 	forget_failures();
-	ptlog_arch_release();
+	ptlog_recorder_ops.release();
 	ptlog_journal_stop();
 }
 
@@ -95,7 +95,7 @@ static int reserve(char *options)
 	int err;
 
 	ptlog_reserving = true;
-	err = ptlog_arch_reserve(options);
+	err = ptlog_recorder_ops.reserve(options);
 	ptlog_reserving = false;
 
 	if (err == -ENOMEM && ptlog_status->state == PTLOG_STATE_OFF)
@@ -113,10 +113,10 @@ static int arm_locked(char *options)
 	stop_cpus(PTLOG_OFF_NOT_ASKED);
 	forget_failures();
 
-	ptlog_arch_provide();
+	ptlog_recorder_ops.install();
 	ptlog_directory_update();
 	ptlog_set_state(PTLOG_STATE_RECORDING, PTLOG_OFF_NOT_ASKED);
-	ptlog_arch_sync_all();
+	ptlog_recorder_ops.sync_all();
 	return 0;
 }
 
@@ -168,7 +168,7 @@ static void change_holds(int by)
 	ptlog_lock();
 	WRITE_ONCE(holds, holds + by);
 	if (READ_ONCE(ptlog_status->state) == PTLOG_STATE_RECORDING)
-		ptlog_arch_sync_all();
+		ptlog_recorder_ops.sync_all();
 	ptlog_unlock();
 }
 

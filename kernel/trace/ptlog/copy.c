@@ -193,8 +193,8 @@ bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_fre
 
 	copy = &copies[index];
 	clear(copy, count(&ptlog_status->nr_copies));
-	ptlog_arch_copy(index, &trouble->at, warning,
-			trouble->reason == PTLOG_FREEZE_HUNG_TASK ? trouble->address : 0);
+	ptlog_recorder_ops.copy(index, &trouble->at, warning,
+				trouble->reason == PTLOG_FREEZE_HUNG_TASK ? trouble->address : 0);
 	if (first)
 		copy->freezes[0] = *first;
 	ptlog_describe_trouble(&copy->freezes[!!first], trouble);
@@ -202,7 +202,7 @@ bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_fre
 
 	levels[index] = interrupt_context_level();
 	atomic_set_release(&uses[index], USE_OPEN);
-	ptlog_arch_wait_copy(index, &trouble->at);
+	ptlog_recorder_ops.wait_copy(index, &trouble->at);
 	return true;
 }
 

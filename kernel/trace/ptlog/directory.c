@@ -142,7 +142,7 @@ void ptlog_directory_update(void)
 	describe_kallsyms(&new.kallsyms);
 	describe_printk(&new.printk);
 	describe_clock(&new.clock);
-	ptlog_arch_describe(&new.kernel, &new.clock);
+	ptlog_recorder_ops.describe(&new.kernel, &new.clock);
 	describe_table(&new.status, PTLOG_REC_STATUS, ptlog_status, 1, sizeof(*ptlog_status));
 	describe_table(&new.cpus, PTLOG_REC_CPUS, ptlog_cpus, nr_cpus, sizeof(*ptlog_cpus));
 	describe_table(&new.modules, PTLOG_REC_MODULES, ptlog_modules, PTLOG_NR_MODULES,

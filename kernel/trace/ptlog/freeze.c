@@ -75,6 +75,15 @@ static void add_first_sign(const struct ptlog_freeze *first, struct ptlog_troubl
 	trouble->flags &= ~PTLOG_FREEZE_F_STOPPED;
 }
 
+/*
+ * The guard keeps damage to this CPU's record from costing the others their trace.
+ * It jumps to the operation itself, so the table adds no indirect branch to the trace.
+ */
+void ptlog_freeze_this_cpu(struct ptlog_place *at)
+{
+	ptlog_arch_guard(ptlog_recorder_ops.freeze_cpu, at);
+}
+
 void ptlog_freeze_for(struct ptlog_trouble *trouble, const struct ptlog_freeze *first)
 {
 	bool fatal = trouble->flags & PTLOG_FREEZE_F_FATAL;
@@ -94,11 +103,12 @@ void ptlog_freeze_for(struct ptlog_trouble *trouble, const struct ptlog_freeze *
 			add_first_sign(first, trouble);
 		freeze = take_slot(fatal);
 	}
-	ptlog_arch_freeze(first ? &(struct ptlog_place) { .ip = first->ip } : &trouble->at);
+	ptlog_freeze_this_cpu(first ? &(struct ptlog_place) { .ip = first->ip } : &trouble->at);
+	ptlog_recorder_ops.freeze_others();
 	if (freeze)
 		ptlog_describe_trouble(freeze, trouble);
 	ptlog_kept_flush(ptlog_status, sizeof(*ptlog_status));
-	ptlog_arch_wait_freeze(&trouble->at);
+	ptlog_recorder_ops.wait_freeze(&trouble->at);
 }
 
 /* Gives the current task's panic its text. */

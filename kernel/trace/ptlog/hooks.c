@@ -181,6 +181,19 @@ void ptlog_survived(void)
 	ptlog_arch_guard(end_report, NULL);
 }
 
+static void freeze_if_writing(void *ip, struct pt_regs *here)
+{
+	if (ptlog_cpus[raw_smp_processor_id()].stop_cause == PTLOG_STOP_NONE)
+		ptlog_freeze_this_cpu(&(struct ptlog_place) { (unsigned long)ip, here });
+}
+
+/* Stops this CPU's trace if another CPU has begun a freeze. */
+void ptlog_poll(void)
+{
+	if (READ_ONCE(ptlog_status->state) == PTLOG_STATE_FROZEN)
+		ptlog_arch_guard(freeze_if_writing, __builtin_return_address(0));
+}
+
 static void freeze_on_request(enum ptlog_freeze_reason reason, unsigned long ip)
 {
 	struct ptlog_trouble trouble = { .reason = reason, .culprit = PTLOG_THIS_CPU, .at.ip = ip };

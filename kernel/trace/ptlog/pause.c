@@ -37,7 +37,7 @@ void ptlog_pause_for(const struct ptlog_trouble *trouble)
 {
 	if (this_cpu_xchg(pause.active, true))
 		return;
-	ptlog_arch_sync();
+	ptlog_recorder_ops.sync_cpu();
 	raw_cpu_write(pause.level, interrupt_context_level());
 	ptlog_describe_trouble(raw_cpu_ptr(&pause.cause), trouble);
 }
@@ -54,7 +54,7 @@ const struct ptlog_freeze *ptlog_pause_cause(const struct ptlog_trouble *trouble
 void ptlog_pause_end(void)
 {
 	raw_cpu_write(pause.active, false);
-	ptlog_arch_sync();
+	ptlog_recorder_ops.sync_cpu();
 }
 
 void ptlog_pause_survived(void)

@@ -45,6 +45,7 @@ bool ptlog_belongs_to(const struct ptlog_freeze *first, const struct ptlog_troub
 
 /* freeze.c: stop the rings. @first is a sign of the same failure that came before, or NULL. */
 void ptlog_freeze_for(struct ptlog_trouble *trouble, const struct ptlog_freeze *first);
+void ptlog_freeze_this_cpu(struct ptlog_place *at);
 void ptlog_freeze_message(const char *message);
 void ptlog_freeze_survived(void);
 

@@ -6,7 +6,7 @@ KCOV_INSTRUMENT := n
 KCSAN_SANITIZE := n
 
 obj-y += arm.o boot.o clock.o cmdline.o cpu.o deadline.o describe.o freeze.o laps.o options.o
-obj-y += mark.o packet.o provide.o reset.o ring.o sizes.o summary.o values.o
+obj-y += mark.o ops.o packet.o provide.o reset.o ring.o sizes.o summary.o values.o
 
 # Keeping the trace of a failure
 obj-y += copy.o gaps.o request.o state.o sync.o

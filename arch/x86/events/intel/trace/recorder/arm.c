@@ -13,7 +13,7 @@
 
 #define MAX_PIECE	(PAGE_SIZE << MAX_PAGE_ORDER)
 
-/* What ptlog_arch_reserve() has made room for. */
+/* What early_pt_arm_reserve() has made room for. */
 static u64 ring_size, cpu_store_size, code_store_size;
 /* No ring stays, so each CPU has a spare. */
 static bool resized;
@@ -65,7 +65,7 @@ static void unreserve(void)
 		pt_recorder_unreserve(cpu);
 }
 
-int ptlog_arch_reserve(char *options)
+int early_pt_arm_reserve(char *options)
 {
 	const struct early_pt_settings *settings;
 
@@ -88,7 +88,7 @@ int ptlog_arch_reserve(char *options)
 	return 0;
 }
 
-void ptlog_arch_provide(void)
+void early_pt_arm_install(void)
 {
 	int cpu, err;
 
@@ -97,7 +97,7 @@ void ptlog_arch_provide(void)
 
 	/* Old rings in between would leave holes in the kept memory, which has none to spare. */
 	if (resized && ptlog_is_kept())
-		ptlog_arch_release();
+		pt_recorder_release();
 
 	err = ptlog_journal_start(code_store_size, early_pt_settings.once);
 	for_each_possible_cpu(cpu)

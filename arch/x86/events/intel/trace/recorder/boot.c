@@ -115,7 +115,7 @@ void __init early_pt_start(void)
 	ptlog_journal_start_boot(EARLY_JOURNAL_SIZE, 0, early_pt_settings.once);
 	pt_recorder_provide(0, size, PAGE_SIZE, NUMA_NO_NODE);
 	ptlog_set_state(PTLOG_STATE_RECORDING, why);
-	ptlog_arch_sync();
+	pt_sync_cpu();
 
 	if (cmdline.deadline)
 		early_pt_set_deadline(cmdline.deadline);
@@ -260,7 +260,7 @@ void __init early_pt_prepare_cpus(void)
 void early_pt_start_secondary(void)
 {
 	pt_recorder_cpu_up();
-	ptlog_arch_sync();
+	pt_sync_cpu();
 }
 
 /* Not __init: none of that text may run once the journal has it as freed. */

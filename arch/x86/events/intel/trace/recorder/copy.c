@@ -183,7 +183,7 @@ static bool wants_peace(int cpu)
 #endif
 }
 
-void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung)
+void pt_copy_all(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung)
 {
 	struct ptlog_cpu *rows = ptlog_copy_cpus(index);
 	int cpu;
@@ -219,7 +219,7 @@ static bool all_have_copied(unsigned int index)
 	return true;
 }
 
-void ptlog_arch_wait_copy(unsigned int index, const struct ptlog_place *at)
+void pt_copy_wait(unsigned int index, const struct ptlog_place *at)
 {
 	pt_request_wait(all_have_copied, index, PATIENCE_US, at);
 }

@@ -223,12 +223,12 @@ bool pt_recorder_is_busy(void)
 
 static void sync_from_irq(struct irq_work *work)
 {
-	ptlog_arch_sync();
+	pt_sync_cpu();
 }
 
 static DEFINE_PER_CPU(struct irq_work, late_sync) = IRQ_WORK_INIT_HARD(sync_from_irq);
 
-void ptlog_arch_sync(void)
+void pt_sync_cpu(void)
 {
 	const struct pt_caps *caps = pt_unit_caps(raw_smp_processor_id());
 	struct pt_recorder *rec = this_cpu_ptr(&recorder);
@@ -303,7 +303,7 @@ static int pt_recorder_online(unsigned int cpu)
 	char terms[128];
 
 	scoped_guard(irqsave) {
-		ptlog_arch_sync();
+		pt_sync_cpu();
 		pt_pmi_unmask();
 	}
 	if (!caps || !pt_recorder_ring(cpu)->topa.size)

@@ -7,7 +7,7 @@
 
 #include "recorder.h"
 
-void ptlog_arch_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock)
+void pt_recorder_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock)
 {
 	struct pt_clock ratios;
 

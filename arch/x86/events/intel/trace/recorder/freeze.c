@@ -36,12 +36,11 @@ static bool has_trace(int cpu)
 }
 
 /* Stops the recorder or, if the kernel is dying, whoever has the unit. */
-static void answer(void *arg, struct pt_regs *here)
+static void stop_and_save(const struct ptlog_place *at)
 {
 	struct ptlog_cpu *row = &ptlog_cpus[raw_smp_processor_id()];
 	bool first = !(row->flags & PTLOG_CPU_F_ANSWERED);
 	bool writing = row->stop_cause == PTLOG_STOP_NONE;
-	const struct ptlog_place *at = arg;
 	u32 flags = flags_wanted();
 	struct pt_msrs msrs;
 	u64 debugctl = 0;
@@ -74,24 +73,42 @@ static void answer(void *arg, struct pt_regs *here)
 		pt_excerpts_prune(at->regs);
 }
 
-/* Guarded by itself, so that damage to this CPU's record does not cost the others theirs. */
-void pt_freeze_answer(const struct ptlog_place *at)
+static bool must_answer(int cpu)
+{
+	return has_trace(cpu) && !has_answered(cpu);
+}
+
+/* Runs under a guard of its own. @at is a &struct ptlog_place. */
+void pt_freeze_cpu(void *at, struct pt_regs *here)
+{
+	if (must_answer(raw_smp_processor_id()))
+		stop_and_save(at);
+}
+
+/* Follows pt_freeze_cpu(), which may have faulted. Nobody is to wait for this CPU then. */
+static void note_outcome(void)
 {
 	int cpu = raw_smp_processor_id();
 
-	if (!has_trace(cpu) || has_answered(cpu))
-		return;
-	ptlog_arch_guard(answer, (void *)at);
-	raw_cpu_write(has_failed, !(READ_ONCE(ptlog_cpus[cpu].flags) & PTLOG_CPU_F_ANSWERED));
+	if (has_trace(cpu))
+		raw_cpu_write(has_failed,
+			      !(READ_ONCE(ptlog_cpus[cpu].flags) & PTLOG_CPU_F_ANSWERED));
 }
 
-void ptlog_arch_freeze(const struct ptlog_place *at)
+/* Stops this CPU's trace at the request of another CPU. */
+void pt_freeze_answer(const struct ptlog_place *at)
+{
+	ptlog_arch_guard(pt_freeze_cpu, (void *)at);
+	note_outcome();
+}
+
+void pt_freeze_others(void)
 {
 	int cpu;
 
-	pt_freeze_answer(at);
+	note_outcome();
 	for_each_online_cpu(cpu) {
-		if (cpu == raw_smp_processor_id() || !has_trace(cpu) || has_answered(cpu))
+		if (cpu == raw_smp_processor_id() || !must_answer(cpu))
 			continue;
 		set_mask_bits(&ptlog_cpus[cpu].flags, 0, PTLOG_CPU_F_ASKED);
 		ptlog_kept_flush(&ptlog_cpus[cpu].flags, sizeof(ptlog_cpus[cpu].flags));
@@ -110,7 +127,7 @@ static bool all_have_answered(unsigned int unused)
 	return true;
 }
 
-void ptlog_arch_wait_freeze(const struct ptlog_place *at)
+void pt_freeze_wait(const struct ptlog_place *at)
 {
 	if (!out_of_patience && !pt_request_wait(all_have_answered, 0, PT_PATIENCE_US, at))
 		out_of_patience = READ_ONCE(ptlog_dying);
@@ -120,18 +137,6 @@ void ptlog_arch_wait_freeze(const struct ptlog_place *at)
 void early_pt_crash_cpu(struct pt_regs *regs)
 {
 	pt_freeze_answer(&(struct ptlog_place) { regs->ip, regs });
-}
-
-static void answer_here(void *ip, struct pt_regs *here)
-{
-	if (ptlog_cpus[raw_smp_processor_id()].stop_cause == PTLOG_STOP_NONE)
-		pt_freeze_answer(&(struct ptlog_place) { (unsigned long)ip, here });
-}
-
-void ptlog_poll(void)
-{
-	if (READ_ONCE(ptlog_status->state) == PTLOG_STATE_FROZEN)
-		ptlog_arch_guard(answer_here, __builtin_return_address(0));
 }
 
 static void seal(void *unused, struct pt_regs *here)

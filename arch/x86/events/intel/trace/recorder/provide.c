@@ -62,7 +62,7 @@ static void forget_freeze(struct ptlog_cpu *row)
 	row->msrs = (struct ptlog_msrs) { };
 }
 
-void ptlog_arch_release(void)
+void pt_recorder_release(void)
 {
 	int cpu;
 
@@ -142,7 +142,7 @@ int __init pt_recorder_move(u64 size, int node)
 	pt_ring_poison(&ring);
 
 	moving_to = size;
-	ptlog_arch_sync();
+	pt_sync_cpu();
 	was = *buffer;
 	if (was.valid > size) {
 		was.flags |= once ? PTLOG_BUFFER_F_FULL : PTLOG_BUFFER_F_WRAPPED;
@@ -161,7 +161,7 @@ int __init pt_recorder_move(u64 size, int node)
 	buffer->ctl = was.ctl;
 	memcpy(buffer->ranges, was.ranges, sizeof(was.ranges));
 	moving_to = 0;
-	ptlog_arch_sync();
+	pt_sync_cpu();
 
 	pt_ring_free(&ring);
 	return 0;

@@ -135,6 +135,14 @@ void pt_recorder_mark_clock(void);
 bool pt_recorder_is_busy(void);
 void pt_recorder_stop(struct pt_msrs *msrs);
 void pt_recorder_clear_copies(void);
+void pt_sync_cpu(void);
+
+/* describe.c */
+void pt_recorder_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock);
+
+/* arm.c */
+int early_pt_arm_reserve(char *options);
+void early_pt_arm_install(void);
 
 /* provide.c */
 const struct pt_ring *pt_recorder_ring(int cpu);
@@ -142,6 +150,7 @@ int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 s
 			u64 store_size);
 void pt_recorder_unreserve(int cpu);
 int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node);
+void pt_recorder_release(void);
 int pt_recorder_move(u64 size, int node);
 u64 pt_recorder_moving_to(void);
 void pt_recorder_disown_ring(int cpu);
@@ -197,14 +206,18 @@ enum pt_request {
 
 /* request.c */
 void pt_request(int cpu, enum pt_request request);
+void pt_request_notify(void);
 bool pt_request_wait(bool (*done)(unsigned int arg), unsigned int arg, unsigned int us,
 		     const struct ptlog_place *at);
 
 /* sync.c */
 void pt_sync_answer(struct pt_regs *regs);
+bool pt_sync_all(void);
 
 /* copy.c */
 void pt_copy_answer(unsigned int index, const struct ptlog_place *at);
+void pt_copy_all(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung);
+void pt_copy_wait(unsigned int index, const struct ptlog_place *at);
 
 /* state.c */
 void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs);
@@ -224,7 +237,10 @@ unsigned int pt_stall_latest_loop(void);
 void pt_excerpts_prune(struct pt_regs *regs);
 
 /* freeze.c */
+void pt_freeze_cpu(void *at, struct pt_regs *here);
 void pt_freeze_answer(const struct ptlog_place *at);
+void pt_freeze_others(void);
+void pt_freeze_wait(const struct ptlog_place *at);
 void early_pt_watch_panics(void);
 
 #endif /* _INTEL_TRACE_RECORDER_H */

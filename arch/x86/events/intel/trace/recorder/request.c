@@ -84,7 +84,7 @@ bool pt_request_wait(bool (*done)(unsigned int arg), unsigned int arg, unsigned 
 	return true;
 }
 
-void ptlog_arch_announce_elsewhere(void)
+void pt_request_notify(void)
 {
 	int cpu;
 

@@ -22,12 +22,12 @@ static DEFINE_PER_CPU(unsigned int, followed);
 /* With interrupts off, or in an NMI. A CPU that is at work on its trace is asked again. */
 void pt_sync_answer(struct pt_regs *regs)
 {
-	/* Pairs with the release in ptlog_arch_sync_all(). */
+	/* Pairs with the release in pt_sync_all(). */
 	unsigned int now = smp_load_acquire(&round);
 
 	if (ptlog_arch_is_guarded() || pt_recorder_is_busy())
 		return;
-	ptlog_arch_sync();
+	pt_sync_cpu();
 	if (ptlog_is_held())
 		pt_excerpts_prune(regs);
 	/* Whoever sees this also sees the CPU's row. */
@@ -58,7 +58,7 @@ static bool all_have_followed(void)
 	return true;
 }
 
-bool ptlog_arch_sync_all(void)
+bool pt_sync_all(void)
 {
 	unsigned int us;
 	int cpu;
