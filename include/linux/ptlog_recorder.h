@@ -90,7 +90,7 @@ bool ptlog_journal_drop_boot(void);
 /* cpu.c */
 int ptlog_cpu_reserve(int cpu, u64 size, int node);
 void ptlog_cpu_unreserve(int cpu);
-int ptlog_cpu_provide(int cpu, u64 size, int node);
+int ptlog_cpu_install(int cpu, u64 size, int node);
 int ptlog_cpu_extend(u64 size, int node);
 void ptlog_cpu_release(int cpu);
 void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_stop_cause cause);
@@ -105,7 +105,7 @@ void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task);
 void ptlog_keep_trace(void *arg, struct pt_regs *here);
 
 /* freeze.c */
-extern bool ptlog_dying;
+extern bool ptlog_crashing;
 const struct ptlog_freeze *ptlog_find_freeze(u32 flags);
 
 /* copy.c */
@@ -115,8 +115,8 @@ const struct ptlog_copy *ptlog_adopted_copy(void);
 /* pause.c: whether this CPU is to stand still while it prints a warning. */
 bool ptlog_is_paused(void);
 
-/* announce.c */
-void ptlog_announce_here(void);
+/* notify.c */
+void ptlog_notify_here(void);
 
 /* control.c */
 extern struct kobject *ptlog_kobj;
@@ -155,7 +155,7 @@ void ptlog_unlock(void);
  *	excerpt is to be copied too, or 0.
  * @wait_copy: Waits a bounded time for the other CPUs to fill their rows, in
  *	the manner of @wait_freeze.
- * @notify_others: Makes every other online CPU call ptlog_announce_here().
+ * @notify_others: Makes every other online CPU call ptlog_notify_here().
  *
  * The operations from @freeze_cpu on run inside ptlog_arch_guard(), so with
  * interrupts off and perhaps in an NMI. They must not lock or allocate.

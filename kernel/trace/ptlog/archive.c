@@ -37,7 +37,7 @@ enum worth {
 static u64 slots[1 << INDEX_BITS];
 
 /* How many bytes are yet to go round. */
-static s64 debt;
+static s64 to_rotate;
 
 /* How many of its bytes are in entries that is_bulky() holds for. */
 static u64 bulk;
@@ -326,14 +326,14 @@ static void place(struct ptlog_entry *entry, bool is_new)
 }
 
 /* Twice as much goes round as has come, so that the archive keeps up. */
-static void go_round(size_t size)
+static void rotate(size_t size)
 {
 	struct ptlog_entry *oldest;
 
-	for (debt += 2 * size; debt > 0; debt -= oldest->size) {
+	for (to_rotate += 2 * size; to_rotate > 0; to_rotate -= oldest->size) {
 		oldest = is_fuller_than(2) ? ptlog_store_oldest(archive) : NULL;
 		if (!oldest) {
-			debt = 0;
+			to_rotate = 0;
 			break;
 		}
 		place(oldest, false);
@@ -349,7 +349,7 @@ void ptlog_archive_take(struct ptlog_entry *entry)
 		return;
 	if (entry->type == PTLOG_ENTRY_TEXT_PATCH)
 		entry = convert_patch((void *)entry);
-	go_round(entry->size);
+	rotate(entry->size);
 	place(entry, true);
 }
 

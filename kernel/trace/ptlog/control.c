@@ -67,7 +67,7 @@ static int check_idle(void)
 /* Tasks run on while a fatal oops prints, and must not take its trace away. */
 static int check_alive(void)
 {
-	return READ_ONCE(ptlog_dying) ? -ESHUTDOWN : 0;
+	return READ_ONCE(ptlog_crashing) ? -ESHUTDOWN : 0;
 }
 
 /* Each CPU follows the new state at its next &ptlog_recorder_ops.sync_cpu. */
@@ -192,7 +192,7 @@ static bool frozen_by_failure(void)
 }
 
 /* Gives up the trace of a survived failure. Rings that have gone on are left alone. */
-int ptlog_let_go(void)
+int ptlog_auto_rearm(void)
 {
 	int err = 0;
 

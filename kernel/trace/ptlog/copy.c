@@ -9,7 +9,7 @@
 #include <linux/sched/clock.h>
 #include <linux/string.h>
 
-#include "trouble.h"
+#include "trigger.h"
 
 /* A copy stops every CPU for a moment, so warnings get a few, and then one in a while. */
 #define WARNING_BURST		4
@@ -27,7 +27,7 @@ static atomic_t uses[PTLOG_NR_COPIES];
 /* The interrupt_context_level() of each open report. */
 static u8 levels[PTLOG_NR_COPIES];
 /* When warnings will have their whole burst again. */
-static u64 rested_ns;
+static u64 refill_ns;
 
 #define copies	(ptlog_root->copies)
 
@@ -73,25 +73,25 @@ static bool is_own(unsigned int index)
 	       levels[index] == interrupt_context_level();
 }
 
-static void add_sign(struct ptlog_copy *copy, const struct ptlog_trouble *trouble)
+static void add_trigger(struct ptlog_copy *copy, const struct ptlog_trigger *trigger)
 {
-	if (trouble->flags & PTLOG_FREEZE_F_FATAL) {
-		if (!READ_ONCE(ptlog_dying))
+	if (trigger->flags & PTLOG_FREEZE_F_FATAL) {
+		if (!READ_ONCE(ptlog_crashing))
 			add_flags(copy, PTLOG_COPY_F_ADOPTED);
-	} else if (!(copy->flags & PTLOG_COPY_F_HELD) && !ptlog_is_warning(trouble->reason)) {
-		ptlog_describe_trouble(&copy->freezes[1], trouble);
+	} else if (!(copy->flags & PTLOG_COPY_F_HELD) && !ptlog_is_warning(trigger->reason)) {
+		ptlog_describe_trigger(&copy->freezes[1], trigger);
 		add_flags(copy, PTLOG_COPY_F_HELD);
 	}
 }
 
-/* One failure passes several hooks. Returns true if that of @trouble has its copy already. */
-bool ptlog_copy_continue(const struct ptlog_trouble *trouble)
+/* One failure passes several hooks. Returns true if that of @trigger has its copy already. */
+bool ptlog_copy_continue(const struct ptlog_trigger *trigger)
 {
 	unsigned int i;
 
 	for (i = 0; i < PTLOG_NR_COPIES; i++) {
-		if (is_own(i) && ptlog_belongs_to(copies[i].freezes, trouble)) {
-			add_sign(&copies[i], trouble);
+		if (is_own(i) && ptlog_belongs_to(copies[i].freezes, trigger)) {
+			add_trigger(&copies[i], trigger);
 			return true;
 		}
 	}
@@ -100,12 +100,12 @@ bool ptlog_copy_continue(const struct ptlog_trouble *trouble)
 
 static bool warning_may_copy(void)
 {
-	u64 now = local_clock(), rested = READ_ONCE(rested_ns);
+	u64 now = local_clock(), refill = READ_ONCE(refill_ns);
 
 	do {
-		if (rested > now + (WARNING_BURST - 1) * WARNING_INTERVAL_NS)
+		if (refill > now + (WARNING_BURST - 1) * WARNING_INTERVAL_NS)
 			return false;
-	} while (!try_cmpxchg(&rested_ns, &rested, max(rested, now) + WARNING_INTERVAL_NS));
+	} while (!try_cmpxchg(&refill_ns, &refill, max(refill, now) + WARNING_INTERVAL_NS));
 	return true;
 }
 
@@ -172,14 +172,14 @@ static u32 count(u32 *counter)
 
 /**
  * ptlog_copy_take() - have each CPU copy its newest trace
- * @trouble: why
+ * @trigger: why
  * @first: a sign of the same failure at which this CPU's trace ends, or NULL
  *
  * Return: false if there is no copy to spare.
  */
-bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_freeze *first)
+bool ptlog_copy_take(const struct ptlog_trigger *trigger, const struct ptlog_freeze *first)
 {
-	bool warning = ptlog_is_warning(trouble->reason);
+	bool warning = ptlog_is_warning(trigger->reason);
 	struct ptlog_copy *copy;
 	int index;
 
@@ -193,16 +193,16 @@ bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_fre
 
 	copy = &copies[index];
 	clear(copy, count(&ptlog_status->nr_copies));
-	ptlog_recorder_ops.copy(index, &trouble->at, warning,
-				trouble->reason == PTLOG_FREEZE_HUNG_TASK ? trouble->address : 0);
+	ptlog_recorder_ops.copy(index, &trigger->at, warning,
+				trigger->reason == PTLOG_FREEZE_HUNG_TASK ? trigger->address : 0);
 	if (first)
 		copy->freezes[0] = *first;
-	ptlog_describe_trouble(&copy->freezes[!!first], trouble);
+	ptlog_describe_trigger(&copy->freezes[!!first], trigger);
 	add_flags(copy, PTLOG_COPY_F_VALID | (warning ? 0 : PTLOG_COPY_F_HELD));
 
 	levels[index] = interrupt_context_level();
 	atomic_set_release(&uses[index], USE_OPEN);
-	ptlog_recorder_ops.wait_copy(index, &trouble->at);
+	ptlog_recorder_ops.wait_copy(index, &trigger->at);
 	return true;
 }
 
@@ -222,7 +222,7 @@ void ptlog_copy_survived(void)
 			copy->freezes[1].flags |= PTLOG_FREEZE_F_SURVIVED;
 		ptlog_kept_flush(copy, sizeof(*copy));
 		if (is_held(i))
-			ptlog_announce();
+			ptlog_notify();
 		atomic_set_release(&uses[i], USE_CLOSED);
 	}
 }
@@ -232,7 +232,7 @@ void ptlog_forget_copies(bool all)
 {
 	unsigned int i;
 
-	for (i = 0; i < PTLOG_NR_COPIES && !READ_ONCE(ptlog_dying); i++) {
+	for (i = 0; i < PTLOG_NR_COPIES && !READ_ONCE(ptlog_crashing); i++) {
 		int closed = USE_CLOSED;
 
 		if (!all && !atomic_try_cmpxchg(&uses[i], &closed, USE_TAKING))
@@ -242,5 +242,5 @@ void ptlog_forget_copies(bool all)
 		atomic_set_release(&uses[i], USE_FREE);
 	}
 	ptlog_status->nr_replaced = 0;
-	WRITE_ONCE(rested_ns, 0);
+	WRITE_ONCE(refill_ns, 0);
 }

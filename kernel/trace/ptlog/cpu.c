@@ -166,7 +166,7 @@ void ptlog_cpu_release(int cpu)
 	ptlog_store_free(&ptlog_cpus[cpu].store);
 }
 
-/* Sets memory aside, so that ptlog_cpu_provide() cannot fail. */
+/* Sets memory aside, so that ptlog_cpu_install() cannot fail. */
 int ptlog_cpu_reserve(int cpu, u64 size, int node)
 {
 	return ptlog_store_grow(per_cpu_ptr(&spare_store, cpu), size, node);
@@ -178,7 +178,7 @@ void ptlog_cpu_unreserve(int cpu)
 }
 
 /* Gives a CPU that does not record an empty store of at least @size bytes. */
-int ptlog_cpu_provide(int cpu, u64 size, int node)
+int ptlog_cpu_install(int cpu, u64 size, int node)
 {
 	struct ptlog_store *store = &ptlog_cpus[cpu].store;
 
@@ -187,7 +187,7 @@ int ptlog_cpu_provide(int cpu, u64 size, int node)
 		return 0;
 	}
 	ptlog_cpu_release(cpu);
-	return ptlog_store_provide(store, per_cpu_ptr(&spare_store, cpu), size, node);
+	return ptlog_store_install(store, per_cpu_ptr(&spare_store, cpu), size, node);
 }
 
 /* Moves the boot CPU's store, with its entries, to the best memory there is. */

@@ -249,10 +249,10 @@ void __init ptlog_directory_add_tables(void)
 }
 
 /* After VMCOREINFO itself is set up. */
-static int __init ptlog_directory_announce(void)
+static int __init ptlog_vmcoreinfo_init(void)
 {
 	ptlog_directory_update();
 	vmcoreinfo_append_str(PTLOG_VMCOREINFO_KEY "=%llx\n", ptlog_root->directory.head.self_phys);
 	return 0;
 }
-subsys_initcall_sync(ptlog_directory_announce);
+subsys_initcall_sync(ptlog_vmcoreinfo_init);

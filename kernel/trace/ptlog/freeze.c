@@ -2,10 +2,10 @@
 /* Stops the rings, for good or until they are armed again, and lists why. */
 #include <linux/string.h>
 
-#include "trouble.h"
+#include "trigger.h"
 
 /* A fatal freeze has begun. Never cleared. */
-bool ptlog_dying;
+bool ptlog_crashing;
 
 /* The finished freeze that follows @freeze, or the first for NULL. NULL after the last. */
 static struct ptlog_freeze *next_freeze(struct ptlog_freeze *freeze)
@@ -30,20 +30,20 @@ const struct ptlog_freeze *ptlog_find_freeze(u32 flags)
 }
 
 /* One failure passes several hooks. The first knows it best; a panic adds its text. */
-static bool is_news(const struct ptlog_trouble *trouble)
+static bool needs_record(const struct ptlog_trigger *trigger)
 {
 	struct ptlog_freeze *freeze = NULL;
 
-	if (trouble->reason == PTLOG_FREEZE_KDUMP)
+	if (trigger->reason == PTLOG_FREEZE_KDUMP)
 		return !ptlog_find_freeze(PTLOG_FREEZE_F_FATAL);
 
 	while ((freeze = next_freeze(freeze))) {
 		if (!ptlog_is_reporting(freeze))
 			continue;
-		if (trouble->reason == PTLOG_FREEZE_PANIC) {
+		if (trigger->reason == PTLOG_FREEZE_PANIC) {
 			if (freeze->reason == PTLOG_FREEZE_PANIC)
 				return false;
-		} else if (!(trouble->flags & ~freeze->flags & PTLOG_FREEZE_F_FATAL)) {
+		} else if (!(trigger->flags & ~freeze->flags & PTLOG_FREEZE_F_FATAL)) {
 			return false;
 		}
 	}
@@ -63,16 +63,16 @@ static struct ptlog_freeze *take_slot(bool fatal)
 }
 
 /* The trace of this CPU ends at @first, so that is what has stopped it. */
-static void add_first_sign(const struct ptlog_freeze *first, struct ptlog_trouble *trouble)
+static void add_first_trigger(const struct ptlog_freeze *first, struct ptlog_trigger *trigger)
 {
-	u32 outcome = trouble->flags & (PTLOG_FREEZE_F_FATAL | PTLOG_FREEZE_F_STOPPED);
+	u32 outcome = trigger->flags & (PTLOG_FREEZE_F_FATAL | PTLOG_FREEZE_F_STOPPED);
 	struct ptlog_freeze *freeze = take_slot(outcome & PTLOG_FREEZE_F_FATAL);
 
 	if (!freeze)
 		return;
 	*freeze = *first;
 	freeze->flags |= outcome;
-	trouble->flags &= ~PTLOG_FREEZE_F_STOPPED;
+	trigger->flags &= ~PTLOG_FREEZE_F_STOPPED;
 }
 
 /*
@@ -84,31 +84,31 @@ void ptlog_freeze_this_cpu(struct ptlog_place *at)
 	ptlog_arch_guard(ptlog_recorder_ops.freeze_cpu, at);
 }
 
-void ptlog_freeze_for(struct ptlog_trouble *trouble, const struct ptlog_freeze *first)
+void ptlog_freeze_for(struct ptlog_trigger *trigger, const struct ptlog_freeze *first)
 {
-	bool fatal = trouble->flags & PTLOG_FREEZE_F_FATAL;
+	bool fatal = trigger->flags & PTLOG_FREEZE_F_FATAL;
 	struct ptlog_freeze *freeze = NULL;
 	u32 was;
 
 	if (fatal)
-		WRITE_ONCE(ptlog_dying, true);
+		WRITE_ONCE(ptlog_crashing, true);
 	was = cmpxchg(&ptlog_status->state, PTLOG_STATE_RECORDING, PTLOG_STATE_FROZEN);
 	if (was == PTLOG_STATE_OFF && !fatal)
 		return;
 	if (was == PTLOG_STATE_RECORDING)
-		trouble->flags |= PTLOG_FREEZE_F_STOPPED;
+		trigger->flags |= PTLOG_FREEZE_F_STOPPED;
 
-	if (is_news(trouble)) {
+	if (needs_record(trigger)) {
 		if (first && was == PTLOG_STATE_RECORDING)
-			add_first_sign(first, trouble);
+			add_first_trigger(first, trigger);
 		freeze = take_slot(fatal);
 	}
-	ptlog_freeze_this_cpu(first ? &(struct ptlog_place) { .ip = first->ip } : &trouble->at);
+	ptlog_freeze_this_cpu(first ? &(struct ptlog_place) { .ip = first->ip } : &trigger->at);
 	ptlog_recorder_ops.freeze_others();
 	if (freeze)
-		ptlog_describe_trouble(freeze, trouble);
+		ptlog_describe_trigger(freeze, trigger);
 	ptlog_kept_flush(ptlog_status, sizeof(*ptlog_status));
-	ptlog_recorder_ops.wait_freeze(&trouble->at);
+	ptlog_recorder_ops.wait_freeze(&trigger->at);
 }
 
 /* Gives the current task's panic its text. */
@@ -134,14 +134,14 @@ void ptlog_freeze_survived(void)
 		freeze->flags |= PTLOG_FREEZE_F_SURVIVED;
 		ptlog_kept_flush(freeze, sizeof(*freeze));
 		if (freeze->flags & PTLOG_FREEZE_F_STOPPED)
-			ptlog_announce();
+			ptlog_notify();
 	}
 }
 
 /* The recorder is off, so only a fatal freeze could be writing. */
 void ptlog_forget_freezes(void)
 {
-	if (READ_ONCE(ptlog_dying))
+	if (READ_ONCE(ptlog_crashing))
 		return;
 	ptlog_status->earlier_freezes += ptlog_status->nr_freezes;
 	memset(ptlog_status->freezes, 0, sizeof(ptlog_status->freezes));

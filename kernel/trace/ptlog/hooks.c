@@ -16,47 +16,47 @@
 #include <linux/sched.h>
 #include <linux/sched/clock.h>
 
-#include "trouble.h"
+#include "trigger.h"
 
 struct ptlog_policy ptlog_policy;
 
-static bool must_stop(const struct ptlog_trouble *trouble, enum ptlog_state state)
+static bool must_stop(const struct ptlog_trigger *trigger, enum ptlog_state state)
 {
-	if (trouble->flags & PTLOG_FREEZE_F_FATAL)
+	if (trigger->flags & PTLOG_FREEZE_F_FATAL)
 		return true;
 	if (state == PTLOG_STATE_OFF)
 		return false;
-	if (trouble->reason == PTLOG_FREEZE_USER || trouble->reason == PTLOG_FREEZE_CALL ||
-	    READ_ONCE(ptlog_policy.stops) & BIT(trouble->reason))
+	if (trigger->reason == PTLOG_FREEZE_USER || trigger->reason == PTLOG_FREEZE_CALL ||
+	    READ_ONCE(ptlog_policy.stops) & BIT(trigger->reason))
 		return true;
 	/* Frozen rings have nothing to copy, but the failure is still worth a record. */
-	return !ptlog_is_warning(trouble->reason) &&
+	return !ptlog_is_warning(trigger->reason) &&
 	       (state == PTLOG_STATE_FROZEN || !ptlog_can_copy());
 }
 
-/* Where each hook goes, under the guard. @arg is its &struct ptlog_trouble. */
+/* Where each hook goes, under the guard. @arg is its &struct ptlog_trigger. */
 void ptlog_keep_trace(void *arg, struct pt_regs *here)
 {
 	enum ptlog_state state = READ_ONCE(ptlog_status->state);
-	struct ptlog_trouble trouble = *(struct ptlog_trouble *)arg;
+	struct ptlog_trigger trigger = *(struct ptlog_trigger *)arg;
 	const struct ptlog_freeze *first;
 	bool has_copy;
 
-	trouble.uptime_ns = local_clock();
-	trouble.tsc = ptlog_clock();
-	trouble.at.regs = trouble.regs ?: here;
-	if (trouble.regs)
-		trouble.at.ip = instruction_pointer(trouble.regs);
+	trigger.uptime_ns = local_clock();
+	trigger.tsc = ptlog_clock();
+	trigger.at.regs = trigger.regs ?: here;
+	if (trigger.regs)
+		trigger.at.ip = instruction_pointer(trigger.regs);
 
-	has_copy = ptlog_copy_continue(&trouble);
-	first = has_copy ? NULL : ptlog_pause_cause(&trouble);
-	if (must_stop(&trouble, state))
-		return ptlog_freeze_for(&trouble, first);
+	has_copy = ptlog_copy_continue(&trigger);
+	first = has_copy ? NULL : ptlog_pause_cause(&trigger);
+	if (must_stop(&trigger, state))
+		return ptlog_freeze_for(&trigger, first);
 	if (has_copy || state != PTLOG_STATE_RECORDING ||
-	    (first && ptlog_is_warning(trouble.reason)))
+	    (first && ptlog_is_warning(trigger.reason)))
 		return;
-	if (!ptlog_can_copy() || !ptlog_copy_take(&trouble, first))
-		ptlog_pause_for(&trouble);
+	if (!ptlog_can_copy() || !ptlog_copy_take(&trigger, first))
+		ptlog_pause_for(&trigger);
 }
 
 /* The very tests by which oops_end() and make_task_dead() will panic. */
@@ -71,7 +71,7 @@ static u32 oops_flags(void)
 void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_regs *regs,
 		unsigned int trap, unsigned long error_code, unsigned long address)
 {
-	struct ptlog_trouble trouble = {
+	struct ptlog_trigger trigger = {
 		.reason = reason,
 		.flags = oops_flags(),
 		.culprit = PTLOG_THIS_CPU,
@@ -82,7 +82,7 @@ void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_reg
 		.name = name,
 	};
 
-	ptlog_arch_guard(ptlog_keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trigger);
 	/* If this is an overflow of the stack in another hook, that one never returns. */
 	ptlog_arch_forget_guards();
 }
@@ -90,7 +90,7 @@ void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_reg
 /* A BUG() or WARN() has trapped. */
 void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool warning)
 {
-	struct ptlog_trouble trouble = {
+	struct ptlog_trigger trigger = {
 		.reason = PTLOG_FREEZE_BUG,
 		.flags = oops_flags(),
 		.culprit = PTLOG_THIS_CPU,
@@ -103,7 +103,7 @@ void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool w
 	if (warning)
 		ptlog_alarm(PTLOG_FREEZE_WARN, regs, PTLOG_THIS_CPU, panic_on_warn);
 	else
-		ptlog_arch_guard(ptlog_keep_trace, &trouble);
+		ptlog_arch_guard(ptlog_keep_trace, &trigger);
 }
 
 /**
@@ -118,7 +118,7 @@ void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool w
  */
 void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culprit, bool fatal)
 {
-	struct ptlog_trouble trouble = {
+	struct ptlog_trigger trigger = {
 		.reason = reason,
 		.flags = fatal ? PTLOG_FREEZE_F_FATAL : 0,
 		.culprit = culprit,
@@ -126,13 +126,13 @@ void ptlog_alarm(enum ptlog_freeze_reason reason, struct pt_regs *regs, int culp
 		.at.ip = _RET_IP_,
 	};
 
-	ptlog_arch_guard(ptlog_keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trigger);
 }
 
 /* The detector of hung tasks is about to report @task, and then calls ptlog_survived(). */
 void ptlog_hung_task(const struct task_struct *task)
 {
-	struct ptlog_trouble trouble = {
+	struct ptlog_trigger trigger = {
 		.reason = PTLOG_FREEZE_HUNG_TASK,
 		.culprit = PTLOG_THIS_CPU,
 		.at.ip = _RET_IP_,
@@ -141,20 +141,20 @@ void ptlog_hung_task(const struct task_struct *task)
 		.name = task->comm,
 	};
 
-	ptlog_arch_guard(ptlog_keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trigger);
 }
 
 /* The start of a panic, which was called from @ip. */
 void ptlog_panic(unsigned long ip)
 {
-	struct ptlog_trouble trouble = {
+	struct ptlog_trigger trigger = {
 		.reason = PTLOG_FREEZE_PANIC,
 		.flags = PTLOG_FREEZE_F_FATAL,
 		.culprit = PTLOG_THIS_CPU,
 		.at.ip = ip,
 	};
 
-	ptlog_arch_guard(ptlog_keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trigger);
 }
 
 static void add_message(void *message, struct pt_regs *here)
@@ -196,11 +196,11 @@ void ptlog_poll(void)
 
 static void freeze_on_request(enum ptlog_freeze_reason reason, unsigned long ip)
 {
-	struct ptlog_trouble trouble = { .reason = reason, .culprit = PTLOG_THIS_CPU, .at.ip = ip };
+	struct ptlog_trigger trigger = { .reason = reason, .culprit = PTLOG_THIS_CPU, .at.ip = ip };
 
 	if (READ_ONCE(ptlog_status->state) != PTLOG_STATE_RECORDING)
 		return;
-	ptlog_arch_guard(ptlog_keep_trace, &trouble);
+	ptlog_arch_guard(ptlog_keep_trace, &trigger);
 	ptlog_survived();
 }
 

@@ -45,7 +45,7 @@ bool ptlog_kept_free(phys_addr_t phys, u64 size);
 
 /* store.c. The caller keeps other writers out. */
 int ptlog_store_grow(struct ptlog_store *store, u64 size, int node);
-int ptlog_store_provide(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node);
+int ptlog_store_install(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node);
 void ptlog_store_free(struct ptlog_store *store);
 void ptlog_store_empty(struct ptlog_store *store);
 void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type, size_t size,
@@ -73,9 +73,9 @@ void ptlog_forget_copies(bool all);
 /* pause.c */
 void ptlog_pause_end(void);
 
-/* announce.c */
-void ptlog_announce_init(void);
-void ptlog_announce(void);
+/* notify.c */
+void ptlog_notify_init(void);
+void ptlog_notify(void);
 
 /* control.c */
 int ptlog_check_lockdown(void);
@@ -83,6 +83,6 @@ int ptlog_arm(char *options);
 int ptlog_turn_off(enum ptlog_why_off why);
 void ptlog_hold(void);
 void ptlog_unhold(void);
-int ptlog_let_go(void);
+int ptlog_auto_rearm(void);
 
 #endif /* _PTLOG_INTERNAL_H */

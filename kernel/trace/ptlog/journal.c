@@ -501,7 +501,7 @@ int ptlog_journal_start(u64 code_size, bool once)
 		if (!needs_new_store(index, code_size))
 			continue;
 		release_store(index, ptlog_clock());
-		err |= ptlog_store_provide(&ptlog_root->journal[index], &spare_stores[index],
+		err |= ptlog_store_install(&ptlog_root->journal[index], &spare_stores[index],
 					   store_size(index, code_size), NUMA_NO_NODE);
 	}
 	free_spares();

@@ -7,7 +7,7 @@
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 
-#include "trouble.h"
+#include "trigger.h"
 
 /**
  * struct pause - one CPU's
@@ -33,21 +33,21 @@ static bool is_own_pause(void)
 	return ptlog_is_paused() && raw_cpu_read(pause.level) == interrupt_context_level();
 }
 
-void ptlog_pause_for(const struct ptlog_trouble *trouble)
+void ptlog_pause_for(const struct ptlog_trigger *trigger)
 {
 	if (this_cpu_xchg(pause.active, true))
 		return;
 	ptlog_recorder_ops.sync_cpu();
 	raw_cpu_write(pause.level, interrupt_context_level());
-	ptlog_describe_trouble(raw_cpu_ptr(&pause.cause), trouble);
+	ptlog_describe_trigger(raw_cpu_ptr(&pause.cause), trigger);
 }
 
-/* The warning that this CPU has paused for, if @trouble is the same failure; else NULL. */
-const struct ptlog_freeze *ptlog_pause_cause(const struct ptlog_trouble *trouble)
+/* The warning that this CPU has paused for, if @trigger is the same failure; else NULL. */
+const struct ptlog_freeze *ptlog_pause_cause(const struct ptlog_trigger *trigger)
 {
 	const struct ptlog_freeze *cause = raw_cpu_ptr(&pause.cause);
 
-	return is_own_pause() && ptlog_belongs_to(cause, trouble) ? cause : NULL;
+	return is_own_pause() && ptlog_belongs_to(cause, trigger) ? cause : NULL;
 }
 
 /* A task switch ends a pause too, or the next task would go unrecorded. */

@@ -46,7 +46,7 @@ int ptlog_store_grow(struct ptlog_store *store, u64 size, int node)
 }
 
 /* Gives memory to a store that has none. Only kept memory is preferred to that of @spare. */
-int ptlog_store_provide(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node)
+int ptlog_store_install(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node)
 {
 	if ((!spare->size || ptlog_is_kept()) && !ptlog_store_grow(store, size, node))
 		return 0;

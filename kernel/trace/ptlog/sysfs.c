@@ -170,7 +170,7 @@ static int __init ptlog_sysfs_init(void)
 	/* The security modules were not there to be asked when the recorder started. */
 	if (ptlog_status->state != PTLOG_STATE_OFF)
 		ptlog_check_lockdown();
-	ptlog_announce_init();
+	ptlog_notify_init();
 	return create_files(ptlog_kobj);
 }
 postcore_initcall(ptlog_sysfs_init);

@@ -88,7 +88,7 @@ void early_pt_end_boot(void);
 void early_pt_adjust_tsc(s64 value);
 void early_pt_suspend(void);
 void early_pt_resume(void);
-void early_pt_give_way(void);
+void early_pt_restore_image(void);
 
 int early_pt_nmi(struct pt_regs *regs);
 int early_pt_nmi_end(struct pt_regs *regs, int handled);
@@ -107,7 +107,7 @@ static inline void early_pt_end_boot(void) { }
 #define early_pt_adjust_tsc(value)	wrmsrl(MSR_IA32_TSC_ADJUST, value)
 static inline void early_pt_suspend(void) { }
 static inline void early_pt_resume(void) { }
-static inline void early_pt_give_way(void) { }
+static inline void early_pt_restore_image(void) { }
 
 static inline int early_pt_nmi(struct pt_regs *regs) { return 0; }
 static inline int early_pt_nmi_end(struct pt_regs *regs, int handled) { return 0; }

@@ -15,7 +15,7 @@
 
 static DEFINE_PER_CPU(u8, depth);
 /* The registers at the innermost guarded call, which lie on its stack. */
-static DEFINE_PER_CPU(struct pt_regs *, way_out);
+static DEFINE_PER_CPU(struct pt_regs *, recovery_regs);
 
 /* Calls @fn with interrupts off, and returns even if it faults. Safe in any context. */
 void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
@@ -26,14 +26,14 @@ void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
 
 	raw_local_irq_save(flags);
 	outer_depth = raw_cpu_read(depth);
-	outer = raw_cpu_read(way_out);
+	outer = raw_cpu_read(recovery_regs);
 	if (outer_depth < MAX_DEPTH) {
 		raw_cpu_write(depth, outer_depth + 1);
-		raw_cpu_write(way_out, &here);
+		raw_cpu_write(recovery_regs, &here);
 		pagefault_disable();
 		ptlog_arch_call_with_regs(arg, &here, fn);
 		pagefault_enable();
-		raw_cpu_write(way_out, outer);
+		raw_cpu_write(recovery_regs, outer);
 		raw_cpu_write(depth, outer_depth);
 	}
 	raw_local_irq_restore(flags);
@@ -42,7 +42,7 @@ void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
 /* Declares that no guarded call which is in progress on this CPU will return. */
 void ptlog_arch_forget_guards(void)
 {
-	this_cpu_write(way_out, NULL);
+	this_cpu_write(recovery_regs, NULL);
 	if (this_cpu_read(depth) < MAX_DEPTH)
 		this_cpu_write(depth, 0);
 }
@@ -61,7 +61,7 @@ bool ptlog_arch_is_guarded(void)
  */
 bool ptlog_arch_recover(struct pt_regs *regs)
 {
-	const struct pt_regs *entry = raw_cpu_read(way_out);
+	const struct pt_regs *entry = raw_cpu_read(recovery_regs);
 
 	/* An NMI that has come in the call runs on another stack, and its faults are its own. */
 	if (user_mode(regs) || !entry || (unsigned long)entry - regs->sp >= 2 * PAGE_SIZE)

@@ -87,7 +87,7 @@ bool aux_list_remove(struct aux_ring *ring)
 		cmpxchg(&per_cpu(aux_started.bts, cpu), ring, NULL);
 	}
 	/* A freeze that has found @ring above has set this before. */
-	if (READ_ONCE(ptlog_dying)) {
+	if (READ_ONCE(ptlog_crashing)) {
 		for (i = 0; i < ring->size >> PAGE_SHIFT; i++)
 			get_page(virt_to_page(ring->pages[i]));
 		return false;

@@ -5,11 +5,11 @@ ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT := n
 KCSAN_SANITIZE := n
 
-obj-y += arm.o boot.o clock.o cmdline.o cpu.o deadline.o describe.o freeze.o laps.o options.o
-obj-y += mark.o ops.o packet.o provide.o reset.o ring.o sizes.o summary.o values.o
+obj-y += alloc.o arm.o boot.o boot_mark.o clock.o cmdline.o cpu.o deadline.o describe.o freeze.o
+obj-y += ops.o options.o packet.o reset.o ring.o sizes.o summary.o values.o wrap.o
 
 # Keeping the trace of a failure
 obj-y += copy.o gaps.o request.o state.o sync.o
 
-# Keeping the way into a lockup or a sleep
+# Keeping the trace that leads into a lockup or a sleep
 obj-y += excerpt.o pmi.o sleep.o stall.o

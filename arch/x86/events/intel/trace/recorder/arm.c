@@ -101,7 +101,7 @@ void early_pt_arm_install(void)
 
 	err = ptlog_journal_start(code_store_size, early_pt_settings.once);
 	for_each_possible_cpu(cpu)
-		err |= pt_recorder_provide(cpu, ring_size, cpu_store_size, cpu_to_node(cpu));
+		err |= pt_recorder_install(cpu, ring_size, cpu_store_size, cpu_to_node(cpu));
 	WARN_ON_ONCE(err);
 	unreserve();
 }

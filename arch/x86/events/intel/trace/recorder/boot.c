@@ -60,7 +60,7 @@ static enum ptlog_why_off __init apply_options(const struct pt_caps *caps)
 }
 
 /* PTLOG_OFF_NOT_ASKED if nothing stands in the way. */
-static enum ptlog_why_off __init find_obstacle(void)
+static enum ptlog_why_off __init check_can_record(void)
 {
 	const struct pt_caps *caps = pt_unit_caps(0);
 	enum ptlog_why_off why;
@@ -82,7 +82,7 @@ static enum ptlog_why_off __init find_obstacle(void)
  * What is left of the brk area goes back to memblock, but a vmcore has a segment
  * up to _end. That cannot be read if the crash kernel's memory begins inside it.
  */
-static void __init fence_off_image(void)
+static void __init reserve_image_end(void)
 {
 	memblock_reserve(__pa_symbol(_end) - PAGE_SIZE, PAGE_SIZE);
 }
@@ -92,13 +92,13 @@ void __init early_pt_start(void)
 	enum ptlog_why_off why;
 	u64 size;
 
-	fence_off_image();
+	reserve_image_end();
 	ptlog_directory_init();
-	early_pt_watch_panics();
+	early_pt_register_panic_notifier();
 	early_pt_read_cmdline(&cmdline);
 	pt_recorder_cpu_up();
 
-	why = find_obstacle();
+	why = check_can_record();
 	if (why != PTLOG_OFF_NOT_ASKED || !cmdline.asked) {
 		ptlog_set_state(PTLOG_STATE_OFF, why);
 		cmdline.mem = NULL;
@@ -113,7 +113,7 @@ void __init early_pt_start(void)
 	/* The brk area has room for these. */
 	pt_recorder_use_settings();
 	ptlog_journal_start_boot(EARLY_JOURNAL_SIZE, 0, early_pt_settings.once);
-	pt_recorder_provide(0, size, PAGE_SIZE, NUMA_NO_NODE);
+	pt_recorder_install(0, size, PAGE_SIZE, NUMA_NO_NODE);
 	ptlog_set_state(PTLOG_STATE_RECORDING, why);
 	pt_sync_cpu();
 
@@ -214,12 +214,12 @@ void __init early_pt_extend(void)
 	ptlog_directory_update();
 }
 
-static int __init provide_other_cpus(void)
+static int __init install_other_cpus(void)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (cpu && pt_recorder_provide(cpu, ring_size, early_pt_cpu_store_size(ring_size),
+		if (cpu && pt_recorder_install(cpu, ring_size, early_pt_cpu_store_size(ring_size),
 					       early_cpu_to_node(cpu)))
 			return -ENOMEM;
 	return 0;
@@ -230,7 +230,7 @@ void __init early_pt_prepare_cpus(void)
 	unsigned int nr_cpus = early_pt_nr_cpus(&early_pt_settings);
 	bool kept_by_name;
 
-	pt_recorder_clear_copies();
+	pt_recorder_init_percpu();
 
 	if (ptlog_is_kept())
 		leave_kept_memory();
@@ -249,7 +249,7 @@ void __init early_pt_prepare_cpus(void)
 
 	if (ptlog_status->state == PTLOG_STATE_OFF)
 		return;
-	if (!memory_suffices() || provide_other_cpus())
+	if (!memory_suffices() || install_other_cpus())
 		give_up();
 	else if (!nr_cpus)
 		pr_warn("early_pt_cpus= names no CPU of this machine\n");
@@ -268,7 +268,7 @@ void __ref early_pt_end_boot(void)
 {
 	early_pt_cancel_deadline();
 	if (ptlog_status->state != PTLOG_STATE_OFF && !early_pt_settings.once && !ptlog_is_kept())
-		early_pt_watch_laps();
+		early_pt_start_wrap_check();
 
 	ptlog_text_free(_sinittext, __altinstr_aux_end - _sinittext);
 	ptlog_journal_end_boot();

@@ -149,7 +149,7 @@ void early_pt_resume(void)
 }
 
 /* This kernel has loaded a hibernation image, and is about to give way to it. */
-void early_pt_give_way(void)
+void early_pt_restore_image(void)
 {
 	ptlog_directory_retire();
 }

@@ -8,7 +8,7 @@
 #include "recorder.h"
 
 /* The kernel means to go on, so it does not wait long. A CPU that comes later still copies. */
-#define PATIENCE_US	(20 * USEC_PER_MSEC)
+#define COPY_TIMEOUT_US	(20 * USEC_PER_MSEC)
 
 /**
  * struct job - one CPU's copy in the making
@@ -49,7 +49,7 @@ static void copy_excerpt(struct job *job, unsigned int row)
 }
 
 /* The ring of a stuck CPU has little but the loop, so the way in comes first, best part first. */
-static void copy_way_in(struct job *job)
+static void copy_excerpts(struct job *job)
 {
 	unsigned int loop = pt_stall_latest_loop(), row;
 	pid_t hung = READ_ONCE(hung_pids[job->index]);
@@ -104,7 +104,7 @@ static void fill_area(struct job *job, const struct topa_cursor *cursor, bool wr
 	early_pt_save_state(&job->header->state, writing ? job->at->regs : NULL);
 	ptlog_cpu_copy_store(&row->store);
 	pt_excerpts_prune(job->at->regs);
-	copy_way_in(job);
+	copy_excerpts(job);
 	copy_trace(job, cursor);
 	ptlog_kept_flush(job->header, job->data - area);
 }
@@ -174,7 +174,7 @@ void pt_copy_answer(unsigned int index, const struct ptlog_place *at)
 }
 
 /* Its ring stands still for as long as it stays out of the kernel. */
-static bool wants_peace(int cpu)
+static bool is_nohz_quiescent(int cpu)
 {
 #ifdef CONFIG_NO_HZ_FULL
 	return tick_nohz_full_cpu(cpu) && !(ct_rcu_watching_cpu(cpu) & CT_RCU_WATCHING);
@@ -191,7 +191,7 @@ void pt_copy_all(unsigned int index, const struct ptlog_place *at, bool for_warn
 	WRITE_ONCE(hung_pids[index], hung);
 	/* The others first, since a copy takes a while and their rings are running. */
 	for_each_possible_cpu(cpu) {
-		bool ask = cpu_online(cpu) && !(for_warning && wants_peace(cpu));
+		bool ask = cpu_online(cpu) && !(for_warning && is_nohz_quiescent(cpu));
 
 		if (cpu == raw_smp_processor_id())
 			continue;
@@ -221,5 +221,5 @@ static bool all_have_copied(unsigned int index)
 
 void pt_copy_wait(unsigned int index, const struct ptlog_place *at)
 {
-	pt_request_wait(all_have_copied, index, PATIENCE_US, at);
+	pt_request_wait(all_have_copied, index, COPY_TIMEOUT_US, at);
 }

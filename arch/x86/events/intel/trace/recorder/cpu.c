@@ -50,7 +50,7 @@ const struct early_pt_settings *pt_recorder_settings(void)
 void pt_recorder_use_settings(void)
 {
 	armed = early_pt_settings;
-	pt_log_anew();
+	pt_log_reset();
 }
 
 /* Why the recorder does not want to run here. */
@@ -284,7 +284,7 @@ void pt_recorder_cpu_up(void)
 }
 
 /* The per-CPU areas are copies of the one in which the boot CPU was recording. */
-void __init pt_recorder_clear_copies(void)
+void __init pt_recorder_init_percpu(void)
 {
 	int cpu;
 
@@ -292,7 +292,7 @@ void __init pt_recorder_clear_copies(void)
 		if (cpu_online(cpu))
 			continue;
 		per_cpu(recorder, cpu) = (struct pt_recorder) { };
-		pt_recorder_disown_ring(cpu);
+		pt_recorder_clear_rings(cpu);
 	}
 }
 

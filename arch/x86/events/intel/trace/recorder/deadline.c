@@ -18,7 +18,7 @@
 #include <asm/irq_regs.h>
 #include <asm/tsc.h>
 
-#include "mark.h"
+#include "boot_mark.h"
 #include "recorder.h"
 
 #define CHECK_MS	100
@@ -72,7 +72,7 @@ static bool __init reset_is_safe(void)
 }
 
 /* Follows the freeze. Returns whether the next boot will know of the reset. */
-static bool leave_word(void)
+static bool record_reset(void)
 {
 	bool marked = early_pt_mark_reset();
 
@@ -98,7 +98,7 @@ static void check(struct pt_regs *regs)
 
 	ptlog_alarm(PTLOG_FREEZE_DEADLINE, culprit == smp_processor_id() ? regs : NULL, culprit,
 		    may_reset);
-	if (may_reset && leave_word())
+	if (may_reset && record_reset())
 		reset();
 
 	printk_deferred(pr_fmt("no init after %u s, and no reset, which might loop\n"),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finding places in a ring that is being written, and copying stretches out of it. */
-#include "watch.h"
+#include "excerpt.h"
 
 static u64 offset_of(const struct pt_view *view, u64 back)
 {

@@ -10,14 +10,14 @@
 #include "recorder.h"
 
 /* A CPU has been waited for in vain once since the kernel began to die. */
-static bool out_of_patience;
+static bool timed_out;
 
 /* Its answer has faulted, so there is none to wait for. */
 static DEFINE_PER_CPU(bool, has_failed);
 
 static u32 flags_wanted(void)
 {
-	return PTLOG_CPU_F_ANSWERED | (READ_ONCE(ptlog_dying) ? PTLOG_CPU_F_FATAL : 0);
+	return PTLOG_CPU_F_ANSWERED | (READ_ONCE(ptlog_crashing) ? PTLOG_CPU_F_FATAL : 0);
 }
 
 static bool has_answered(int cpu)
@@ -30,7 +30,7 @@ static bool has_trace(int cpu)
 {
 	enum ptlog_state state = READ_ONCE(ptlog_status->state);
 
-	if (!READ_ONCE(ptlog_dying))
+	if (!READ_ONCE(ptlog_crashing))
 		return state == PTLOG_STATE_FROZEN;
 	return state != PTLOG_STATE_OFF || intel_trace_in_use(cpu);
 }
@@ -129,8 +129,8 @@ static bool all_have_answered(unsigned int unused)
 
 void pt_freeze_wait(const struct ptlog_place *at)
 {
-	if (!out_of_patience && !pt_request_wait(all_have_answered, 0, PT_PATIENCE_US, at))
-		out_of_patience = READ_ONCE(ptlog_dying);
+	if (!timed_out && !pt_request_wait(all_have_answered, 0, PT_TIMEOUT_US, at))
+		timed_out = READ_ONCE(ptlog_crashing);
 }
 
 /* From the shoot-down, which also reaches a CPU that spins in an NMI handler. */
@@ -165,7 +165,7 @@ static int after_panic(struct notifier_block *block, unsigned long event, void *
 	return NOTIFY_DONE;
 }
 
-void __init early_pt_watch_panics(void)
+void __init early_pt_register_panic_notifier(void)
 {
 	static struct notifier_block last = { .notifier_call = after_panic, .priority = INT_MIN };
 

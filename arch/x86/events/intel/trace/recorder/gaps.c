@@ -36,7 +36,7 @@ const char *pt_stop_text(enum ptlog_stop_cause cause)
 /* The other causes are the user's own doing, or end with the CPU's work. Safe in any context. */
 void pt_log_cause(enum ptlog_stop_cause cause)
 {
-	if (!pt_stop_text(cause) || READ_ONCE(ptlog_dying) || test_bit(cause, &logged) ||
+	if (!pt_stop_text(cause) || READ_ONCE(ptlog_crashing) || test_bit(cause, &logged) ||
 	    test_and_set_bit(cause, &logged))
 		return;
 	/* The scheduler's locks may be held. */
@@ -46,7 +46,7 @@ void pt_log_cause(enum ptlog_stop_cause cause)
 	printk_deferred_exit();
 }
 
-void pt_log_anew(void)
+void pt_log_reset(void)
 {
 	WRITE_ONCE(logged, 0);
 }

@@ -16,7 +16,7 @@
 #include <asm/apic.h>
 #include <asm/perf_event.h>
 
-#include "watch.h"
+#include "excerpt.h"
 
 /**
  * struct progress - how far a CPU has got with its ring
@@ -111,7 +111,7 @@ static u64 end_time(const struct pt_view *view, u64 since)
 	return psb.tsc > since && psb.tsc <= ptlog_clock() ? psb.tsc : 0;
 }
 
-static void watch(void *regs, struct pt_regs *here)
+static void scan_ring(void *regs, struct pt_regs *here)
 {
 	const struct pt_ring *ring = pt_recorder_ring(raw_smp_processor_id());
 	u64 size = ring->topa.size, step = pt_ring_step(size);
@@ -139,8 +139,8 @@ static void watch(void *regs, struct pt_regs *here)
 		return;
 
 	view.end = done->end;
-	pt_stall_watch(&view, written, regs);
-	pt_sleep_watch(&view, sleep_tsc, written + step + PT_SLEEP_SIZE);
+	pt_stall_scan(&view, written, regs);
+	pt_sleep_scan(&view, sleep_tsc, written + step + PT_SLEEP_SIZE);
 }
 
 /* In the same NMI, after perf's handler. */
@@ -161,7 +161,7 @@ void pt_pmi_work(struct pt_regs *regs)
 		return;
 
 	start = rdtsc_ordered();
-	ptlog_arch_guard(watch, regs);
+	ptlog_arch_guard(scan_ring, regs);
 	row->interrupts++;
 	row->longest_interrupt = max(row->longest_interrupt, rdtsc_ordered() - start);
 }

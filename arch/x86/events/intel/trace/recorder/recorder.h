@@ -134,7 +134,7 @@ void pt_recorder_cpu_up(void);
 void pt_recorder_mark_clock(void);
 bool pt_recorder_is_busy(void);
 void pt_recorder_stop(struct pt_msrs *msrs);
-void pt_recorder_clear_copies(void);
+void pt_recorder_init_percpu(void);
 void pt_sync_cpu(void);
 
 /* describe.c */
@@ -144,24 +144,24 @@ void pt_recorder_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_cloc
 int early_pt_arm_reserve(char *options);
 void early_pt_arm_install(void);
 
-/* provide.c */
+/* alloc.c */
 const struct pt_ring *pt_recorder_ring(int cpu);
 int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size,
 			u64 store_size);
 void pt_recorder_unreserve(int cpu);
-int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node);
+int pt_recorder_install(int cpu, u64 size, u64 store_size, int node);
 void pt_recorder_release(void);
 int pt_recorder_move(u64 size, int node);
 u64 pt_recorder_moving_to(void);
-void pt_recorder_disown_ring(int cpu);
+void pt_recorder_clear_rings(int cpu);
 
 /* clock.c */
 void early_pt_clock_cpu_up(void);
 bool early_pt_clock_mark(const struct pt_ring *ring);
 u64 early_pt_clock_offset_at(const struct pt_ring *ring, u64 end, u64 back);
 
-/* laps.c */
-void early_pt_watch_laps(void);
+/* wrap.c */
+void early_pt_start_wrap_check(void);
 
 /* reset.c */
 void early_pt_reserve_range(const char *text);
@@ -189,7 +189,7 @@ struct pt_stop {
 /* gaps.c */
 const char *pt_stop_text(enum ptlog_stop_cause cause);
 void pt_log_cause(enum ptlog_stop_cause cause);
-void pt_log_anew(void);
+void pt_log_reset(void);
 void pt_note_stop(enum ptlog_stop_cause cause);
 const struct pt_stop *pt_last_stop(int cpu);
 
@@ -197,12 +197,12 @@ const struct pt_stop *pt_last_stop(int cpu);
 enum pt_request {
 	PT_REQUEST_FREEZE,
 	PT_REQUEST_SYNC,
-	PT_REQUEST_ANNOUNCE,
+	PT_REQUEST_NOTIFY,
 	PT_REQUEST_COPY,	/* and one more for each further copy */
 };
 
 /* How long a CPU may take to answer, if it is in an NMI handler or in the firmware. */
-#define PT_PATIENCE_US	(250 * USEC_PER_MSEC)
+#define PT_TIMEOUT_US	(250 * USEC_PER_MSEC)
 
 /* request.c */
 void pt_request(int cpu, enum pt_request request);
@@ -241,6 +241,6 @@ void pt_freeze_cpu(void *at, struct pt_regs *here);
 void pt_freeze_answer(const struct ptlog_place *at);
 void pt_freeze_others(void);
 void pt_freeze_wait(const struct ptlog_place *at);
-void early_pt_watch_panics(void);
+void early_pt_register_panic_notifier(void);
 
 #endif /* _INTEL_TRACE_RECORDER_H */

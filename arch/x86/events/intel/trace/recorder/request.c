@@ -90,12 +90,12 @@ void pt_request_notify(void)
 
 	for_each_online_cpu(cpu)
 		if (cpu != raw_smp_processor_id())
-			pt_request(cpu, PT_REQUEST_ANNOUNCE);
+			pt_request(cpu, PT_REQUEST_NOTIFY);
 }
 
 static bool is_owed(const struct mailbox *box)
 {
-	return box->owed && rdtsc() - box->heard < (u64)tsc_khz * PT_PATIENCE_US / USEC_PER_MSEC;
+	return box->owed && rdtsc() - box->heard < (u64)tsc_khz * PT_TIMEOUT_US / USEC_PER_MSEC;
 }
 
 /**
@@ -119,11 +119,11 @@ int early_pt_nmi(struct pt_regs *regs)
 		serve(&(struct ptlog_place) { regs->ip, regs });
 		if (take(PT_REQUEST_SYNC))
 			pt_sync_answer(regs);
-		if (take(PT_REQUEST_ANNOUNCE))
-			ptlog_announce_here();
+		if (take(PT_REQUEST_NOTIFY))
+			ptlog_notify_here();
 	}
 	handled = pt_pmi_acknowledge();
-	if (!READ_ONCE(ptlog_dying) || !(asked || handled || ptlog_arch_is_guarded()))
+	if (!READ_ONCE(ptlog_crashing) || !(asked || handled || ptlog_arch_is_guarded()))
 		return handled;
 
 	/*

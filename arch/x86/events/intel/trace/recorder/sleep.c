@@ -8,7 +8,7 @@
  */
 #include <linux/percpu.h>
 
-#include "watch.h"
+#include "excerpt.h"
 
 /* Enough for the rest of the switch, by which a reader knows it. */
 #define AFTER_SWITCH	SZ_1K
@@ -95,7 +95,7 @@ static void keep(struct round *round, const struct ptlog_entry_switch *entry, u6
 			&about);
 }
 
-void pt_sleep_watch(const struct pt_view *view, u64 tsc, u64 back)
+void pt_sleep_scan(const struct pt_view *view, u64 tsc, u64 back)
 {
 	struct round round = { .view = view, .row = PT_ROW_SLEEP, .back = back };
 	struct reader *reader = raw_cpu_ptr(&store_reader);

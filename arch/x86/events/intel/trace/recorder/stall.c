@@ -13,7 +13,7 @@
 #include <linux/ptrace.h>
 #include <linux/sched.h>
 
-#include "watch.h"
+#include "excerpt.h"
 
 #define MAX_SAMPLES	16
 /* How many samples one in a loop's profile stands for. A stray one is not to match a spin. */
@@ -228,7 +228,7 @@ static bool is_looping(const struct pt_view *view, u64 span)
 	return fits(&newer, &older) && fits(&older, &newer);
 }
 
-static void watch_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
+static void scan_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
 {
 	u64 span = min_t(u64, pt_step_size(view->ring->topa.size), MAX_SAMPLES * SZ_4K);
 	struct loop *loop, *least = stall->loops;
@@ -254,7 +254,7 @@ static void watch_loops(const struct pt_view *view, struct stall *stall, unsigne
 	keep(view, PT_ROW_LOOP + (least - stall->loops), PTLOG_EXCERPT_LOOP, start);
 }
 
-void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs)
+void pt_stall_scan(const struct pt_view *view, u64 written, struct pt_regs *regs)
 {
 	u64 size = view->ring->topa.size, enough = 2 * pt_step_size(size);
 	struct stall *stall = raw_cpu_ptr(&cpu_stall);
@@ -268,7 +268,7 @@ void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *reg
 	/* With one interrupt a lap, the way in is gone by the time that a stall shows. */
 	if (pt_ring_is_one_region()) {
 		if (!user_mode(regs))
-			watch_loops(view, stall, regs->ip);
+			scan_loops(view, stall, regs->ip);
 		return;
 	}
 	if (stall->written < enough)
@@ -277,5 +277,5 @@ void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *reg
 	if (before < enough)
 		keep(view, PT_ROW_STALL, PTLOG_EXCERPT_STALL,
 		     stall->written - pt_window_size(size) / 2);
-	watch_loops(view, stall, regs->ip);
+	scan_loops(view, stall, regs->ip);
 }

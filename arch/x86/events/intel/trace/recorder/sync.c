@@ -70,7 +70,7 @@ bool pt_sync_all(void)
 		smp_call_function_single_async(cpu, per_cpu_ptr(&call, cpu));
 
 	for (us = 1; !all_have_followed(); us++) {
-		if (us > PT_PATIENCE_US)
+		if (us > PT_TIMEOUT_US)
 			return false;
 		udelay(1);
 		if (us % NMI_INTERVAL_US)

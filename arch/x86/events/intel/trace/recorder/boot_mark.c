@@ -13,7 +13,7 @@
 
 #include <asm/x86_init.h>
 
-#include "mark.h"
+#include "boot_mark.h"
 
 #define MARK_NAME	L"EarlyPtBooting"
 #define MARK_GUID	EFI_GUID(0x6f1c52d4, 0x9a37, 0x4be0, \

@@ -10,24 +10,24 @@
 #include "internal.h"
 
 /* The CPU that has failed may be stuck, so each has its own way to a worker. */
-struct messenger {
+struct notify_work {
 	struct irq_work irq;
 	struct work_struct work;
 };
 
-static DEFINE_PER_CPU(struct messenger, messenger);
+static DEFINE_PER_CPU(struct notify_work, notify_work);
 static bool ready __ro_after_init;
 static bool pending;
 
 static void rearm(struct work_struct *work)
 {
-	if (ptlog_let_go() == -EBUSY)
+	if (ptlog_auto_rearm() == -EBUSY)
 		schedule_delayed_work(to_delayed_work(work), HZ);
 }
 
 static DECLARE_DELAYED_WORK(rearm_work, rearm);
 
-static void announce(struct work_struct *work)
+static void notify_user(struct work_struct *work)
 {
 	unsigned int seconds = READ_ONCE(ptlog_policy.rearm_seconds);
 	bool stopped = READ_ONCE(ptlog_status->state) == PTLOG_STATE_FROZEN;
@@ -45,39 +45,39 @@ static void announce(struct work_struct *work)
 		mod_delayed_work(system_wq, &rearm_work, (unsigned long)seconds * HZ);
 }
 
-static void announce_from_irq(struct irq_work *work)
+static void notify_from_irq(struct irq_work *work)
 {
-	schedule_work_on(smp_processor_id(), &container_of(work, struct messenger, irq)->work);
+	schedule_work_on(smp_processor_id(), &container_of(work, struct notify_work, irq)->work);
 }
 
 /* With interrupts off, or in an NMI. */
-void ptlog_announce_here(void)
+void ptlog_notify_here(void)
 {
 	if (ready && READ_ONCE(pending))
-		irq_work_queue(raw_cpu_ptr(&messenger.irq));
+		irq_work_queue(raw_cpu_ptr(&notify_work.irq));
 }
 
 /* Likewise. The kernel has survived a failure or a freeze. */
-void ptlog_announce(void)
+void ptlog_notify(void)
 {
 	WRITE_ONCE(pending, true);
-	ptlog_announce_here();
+	ptlog_notify_here();
 	/* The code that a watchdog's NMI has interrupted may never take another interrupt. */
 	if (ready && in_nmi())
 		ptlog_recorder_ops.notify_others();
 }
 
 /* Once the control files are there. */
-void __init ptlog_announce_init(void)
+void __init ptlog_notify_init(void)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		init_irq_work(per_cpu_ptr(&messenger.irq, cpu), announce_from_irq);
-		INIT_WORK(per_cpu_ptr(&messenger.work, cpu), announce);
+		init_irq_work(per_cpu_ptr(&notify_work.irq, cpu), notify_from_irq);
+		INIT_WORK(per_cpu_ptr(&notify_work.work, cpu), notify_user);
 	}
 	/* Another CPU may be failing right now. */
 	smp_store_mb(ready, true);
 	guard(irqsave)();
-	ptlog_announce_here();
+	ptlog_notify_here();
 }

@@ -3,15 +3,15 @@
  * An intel_pt event that a test schedules by hand, and a watch on the unit's
  * MSRs that can play an NMI after any access to them.
  */
-#ifndef _INTEL_TRACE_TESTS_RIG_H
-#define _INTEL_TRACE_TESTS_RIG_H
+#ifndef _INTEL_TRACE_TESTS_FIXTURE_H
+#define _INTEL_TRACE_TESTS_FIXTURE_H
 
 #include <linux/perf_event.h>
 
 struct kunit;
 
 /**
- * struct rig - a test's &kunit.priv
+ * struct fixture - a test's &kunit.priv
  * @event: disabled as far as the core knows, with an AUX area
  * @cpu: the CPU that the test is bound to
  * @accesses: to the unit's MSRs
@@ -20,28 +20,28 @@ struct kunit;
  * @live_reads: those that read the output pointers while TraceEn was set
  * @nmi: runs once, and is then set to NULL
  * @nmi_after: how many accesses are still to pass before the one that it follows
- * @points: how often rig_next_point() has set @nmi
+ * @points: how often fixture_next_point() has set @nmi
  * @seen: for @nmi to leave what it saw
  */
-struct rig {
+struct fixture {
 	struct perf_event *event;
 	int cpu;
 	unsigned int accesses;
 	unsigned int ctl_writes;
 	unsigned int live_writes;
 	unsigned int live_reads;
-	void (*nmi)(struct rig *rig);
+	void (*nmi)(struct fixture *fixture);
 	unsigned int nmi_after;
 	unsigned int points;
 	u64 seen;
 };
 
-int rig_init(struct kunit *test);
-struct perf_event *rig_create_event(void);
-struct perf_event *rig_add_event(struct kunit *test, bool snapshot);
-bool rig_tracing(void);
-u64 rig_aux_head(const struct rig *rig);
-bool rig_sample(struct rig *rig);
-bool rig_next_point(struct rig *rig, void (*nmi)(struct rig *rig));
+int fixture_init(struct kunit *test);
+struct perf_event *fixture_create_event(void);
+struct perf_event *fixture_add_event(struct kunit *test, bool snapshot);
+bool fixture_tracing(void);
+u64 fixture_aux_head(const struct fixture *fixture);
+bool fixture_sample(struct fixture *fixture);
+bool fixture_next_point(struct fixture *fixture, void (*nmi)(struct fixture *fixture));
 
-#endif /* _INTEL_TRACE_TESTS_RIG_H */
+#endif /* _INTEL_TRACE_TESTS_FIXTURE_H */

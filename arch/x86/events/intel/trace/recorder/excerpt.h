@@ -5,8 +5,8 @@
  * keeps excerpts of the way into a stall, a loop or a sleep. All of this runs in
  * an NMI, on the ring's own CPU, while the trace goes on.
  */
-#ifndef _INTEL_TRACE_RECORDER_WATCH_H
-#define _INTEL_TRACE_RECORDER_WATCH_H
+#ifndef _INTEL_TRACE_RECORDER_EXCERPT_H
+#define _INTEL_TRACE_RECORDER_EXCERPT_H
 
 #include "packet.h"
 
@@ -29,13 +29,13 @@ void pt_excerpt_take(const struct pt_view *view, unsigned int row, u64 back,
 void pt_excerpt_drop(const struct pt_ring *ring, unsigned int row);
 
 /* stall.c: @written is how much trace has come since the last call. */
-void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs);
+void pt_stall_scan(const struct pt_view *view, u64 written, struct pt_regs *regs);
 void pt_stall_prune(struct pt_regs *regs);
 void pt_stall_forget(void);
 
 /* sleep.c: sees to the sleeps that began up to @tsc, and within @back bytes. */
-void pt_sleep_watch(const struct pt_view *view, u64 tsc, u64 back);
+void pt_sleep_scan(const struct pt_view *view, u64 tsc, u64 back);
 void pt_sleep_prune(const struct pt_ring *ring);
 void pt_sleep_forget(void);
 
-#endif /* _INTEL_TRACE_RECORDER_WATCH_H */
+#endif /* _INTEL_TRACE_RECORDER_EXCERPT_H */

@@ -5,7 +5,7 @@
 #include <linux/sched.h>
 #include <linux/string.h>
 
-#include "trouble.h"
+#include "trigger.h"
 
 /* Whether its copy is provisional. The others have killed a task, or left a CPU for dead. */
 bool ptlog_is_warning(enum ptlog_freeze_reason reason)
@@ -23,32 +23,32 @@ bool ptlog_is_warning(enum ptlog_freeze_reason reason)
 	}
 }
 
-void ptlog_describe_trouble(struct ptlog_freeze *freeze, const struct ptlog_trouble *trouble)
+void ptlog_describe_trigger(struct ptlog_freeze *freeze, const struct ptlog_trigger *trigger)
 {
 	memset(freeze, 0, sizeof(*freeze));
-	freeze->flags = trouble->flags;
+	freeze->flags = trigger->flags;
 	freeze->cpu = raw_smp_processor_id();
-	freeze->culprit_cpu = trouble->culprit == PTLOG_THIS_CPU ? freeze->cpu : trouble->culprit;
-	freeze->tsc = trouble->tsc;
-	freeze->uptime_ns = trouble->uptime_ns;
-	freeze->ip = trouble->at.ip;
-	freeze->trap = trouble->trap;
-	freeze->error_code = trouble->error_code;
-	freeze->address = trouble->address;
+	freeze->culprit_cpu = trigger->culprit == PTLOG_THIS_CPU ? freeze->cpu : trigger->culprit;
+	freeze->tsc = trigger->tsc;
+	freeze->uptime_ns = trigger->uptime_ns;
+	freeze->ip = trigger->at.ip;
+	freeze->trap = trigger->trap;
+	freeze->error_code = trigger->error_code;
+	freeze->address = trigger->address;
 	freeze->taint = get_taint();
 	ptlog_describe_task(&freeze->task, current);
-	if (trouble->regs) {
-		ptlog_arch_describe_regs(&freeze->regs, trouble->regs);
+	if (trigger->regs) {
+		ptlog_arch_describe_regs(&freeze->regs, trigger->regs);
 		freeze->flags |= PTLOG_FREEZE_F_REGS;
 	}
-	if (trouble->file)
+	if (trigger->file)
 		snprintf(freeze->message, sizeof(freeze->message), "kernel BUG at %s:%u",
-			 trouble->file, trouble->line);
-	else if (trouble->name)
-		strscpy(freeze->message, trouble->name);
+			 trigger->file, trigger->line);
+	else if (trigger->name)
+		strscpy(freeze->message, trigger->name);
 
 	/* In a dump, the reason says that all before it is there. */
-	smp_store_release(&freeze->reason, trouble->reason);
+	smp_store_release(&freeze->reason, trigger->reason);
 	ptlog_kept_flush(freeze, sizeof(*freeze));
 }
 
@@ -60,12 +60,12 @@ bool ptlog_is_reporting(const struct ptlog_freeze *freeze)
 }
 
 /*
- * Whether @trouble, which comes up in the report of @first, is the same failure.
+ * Whether @trigger, which comes up in the report of @first, is the same failure.
  * A report may end in WARN(), BUG() or panic(). A warning's report that faults
  * elsewhere has met a second bug, which needs a trace of its own.
  */
-bool ptlog_belongs_to(const struct ptlog_freeze *first, const struct ptlog_trouble *trouble)
+bool ptlog_belongs_to(const struct ptlog_freeze *first, const struct ptlog_trigger *trigger)
 {
-	return !(trouble->flags & PTLOG_FREEZE_F_TRAP) || trouble->reason == PTLOG_FREEZE_BUG ||
-	       trouble->at.ip == first->ip || !ptlog_is_warning(first->reason);
+	return !(trigger->flags & PTLOG_FREEZE_F_TRAP) || trigger->reason == PTLOG_FREEZE_BUG ||
+	       trigger->at.ip == first->ip || !ptlog_is_warning(first->reason);
 }

@@ -12,32 +12,32 @@
 #include "../../../../../../kernel/events/internal.h"
 #include "../pmu.h"
 #include "../unit.h"
-#include "rig.h"
+#include "fixture.h"
 
 #define DATA_PAGES	16
 #define AUX_PAGES	8
 #define SAMPLE_BYTES	64
 
 /* Asks the hardware, past the watch. */
-bool rig_tracing(void)
+bool fixture_tracing(void)
 {
 	return __rdmsr(MSR_IA32_RTIT_CTL) & RTIT_CTL_TRACEEN;
 }
 
-static bool is_watched(const struct rig *rig, unsigned int msr)
+static bool is_watched(const struct fixture *fixture, unsigned int msr)
 {
-	return raw_smp_processor_id() == rig->cpu &&
+	return raw_smp_processor_id() == fixture->cpu &&
 	       msr >= MSR_IA32_RTIT_OUTPUT_BASE && msr <= MSR_IA32_RTIT_ADDR3_B;
 }
 
-static void count_access(struct rig *rig)
+static void count_access(struct fixture *fixture)
 {
-	void (*nmi)(struct rig *rig) = rig->nmi;
+	void (*nmi)(struct fixture *fixture) = fixture->nmi;
 
-	rig->accesses++;
-	if (nmi && !rig->nmi_after--) {
-		rig->nmi = NULL;
-		nmi(rig);
+	fixture->accesses++;
+	if (nmi && !fixture->nmi_after--) {
+		fixture->nmi = NULL;
+		nmi(fixture);
 	}
 }
 
@@ -45,37 +45,37 @@ static void count_access(struct rig *rig)
  * The condition of a loop whose body meets @nmi after its first access to an
  * MSR, then after its second, and so on, until it makes no more.
  */
-bool rig_next_point(struct rig *rig, void (*nmi)(struct rig *rig))
+bool fixture_next_point(struct fixture *fixture, void (*nmi)(struct fixture *fixture))
 {
-	bool ran_out = rig->nmi;
+	bool ran_out = fixture->nmi;
 
-	rig->nmi = ran_out ? NULL : nmi;
-	rig->nmi_after = rig->points++;
+	fixture->nmi = ran_out ? NULL : nmi;
+	fixture->nmi_after = fixture->points++;
 	return !ran_out;
 }
 
 static void watch_write(void *data, unsigned int msr, u64 value, int failed)
 {
-	struct rig *rig = data;
+	struct fixture *fixture = data;
 
-	if (!is_watched(rig, msr))
+	if (!is_watched(fixture, msr))
 		return;
 	if (msr == MSR_IA32_RTIT_CTL)
-		rig->ctl_writes++;
+		fixture->ctl_writes++;
 	else
-		rig->live_writes += rig_tracing();
-	count_access(rig);
+		fixture->live_writes += fixture_tracing();
+	count_access(fixture);
 }
 
 static void watch_read(void *data, unsigned int msr, u64 value, int failed)
 {
-	struct rig *rig = data;
+	struct fixture *fixture = data;
 
-	if (!is_watched(rig, msr))
+	if (!is_watched(fixture, msr))
 		return;
 	if (msr != MSR_IA32_RTIT_CTL)
-		rig->live_reads += rig_tracing();
-	count_access(rig);
+		fixture->live_reads += fixture_tracing();
+	count_access(fixture);
 }
 
 static void stop_watching(void *data)
@@ -85,24 +85,24 @@ static void stop_watching(void *data)
 	tracepoint_synchronize_unregister();
 }
 
-int rig_init(struct kunit *test)
+int fixture_init(struct kunit *test)
 {
-	struct rig *rig = kunit_kzalloc(test, sizeof(*rig), GFP_KERNEL);
+	struct fixture *fixture = kunit_kzalloc(test, sizeof(*fixture), GFP_KERNEL);
 
 	if (!pt_cap(&pt_common_caps, PT_CAP_topa_output))
 		kunit_skip(test, "this machine has no Intel PT");
-	KUNIT_ASSERT_NOT_NULL(test, rig);
-	test->priv = rig;
+	KUNIT_ASSERT_NOT_NULL(test, fixture);
+	test->priv = fixture;
 
-	rig->cpu = cpumask_first(cpu_online_mask);
-	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(rig->cpu)), 0);
-	KUNIT_ASSERT_EQ(test, register_trace_write_msr(watch_write, rig), 0);
-	KUNIT_ASSERT_EQ(test, register_trace_read_msr(watch_read, rig), 0);
-	return kunit_add_action_or_reset(test, stop_watching, rig);
+	fixture->cpu = cpumask_first(cpu_online_mask);
+	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(fixture->cpu)), 0);
+	KUNIT_ASSERT_EQ(test, register_trace_write_msr(watch_write, fixture), 0);
+	KUNIT_ASSERT_EQ(test, register_trace_read_msr(watch_read, fixture), 0);
+	return kunit_add_action_or_reset(test, stop_watching, fixture);
 }
 
 /* It traces user space only, so that no real PMI comes from a test's few packets. */
-struct perf_event *rig_create_event(void)
+struct perf_event *fixture_create_event(void)
 {
 	struct perf_event_attr attr = {
 		.type = pt_pmu.type,
@@ -129,46 +129,46 @@ static void release_event(void *data)
 	}
 }
 
-struct perf_event *rig_add_event(struct kunit *test, bool snapshot)
+struct perf_event *fixture_add_event(struct kunit *test, bool snapshot)
 {
-	struct perf_event *event = rig_create_event();
-	struct rig *rig = test->priv;
+	struct perf_event *event = fixture_create_event();
+	struct fixture *fixture = test->priv;
 	struct perf_buffer *rb;
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, event);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, release_event, event), 0);
 
-	rb = rb_alloc(DATA_PAGES, 0, rig->cpu, 0);
+	rb = rb_alloc(DATA_PAGES, 0, fixture->cpu, 0);
 	KUNIT_ASSERT_NOT_NULL(test, rb);
 	KUNIT_ASSERT_EQ(test, rb_alloc_aux(rb, event, 0, AUX_PAGES, 0,
 					   snapshot ? 0 : RING_BUFFER_WRITABLE), 0);
 	atomic_set(&rb->aux_mmap_count, 1);
 	/* Only this CPU uses it. */
 	WRITE_ONCE(event->rb, rb);
-	rig->event = event;
+	fixture->event = event;
 	return event;
 }
 
 /* What user space has been told of. */
-u64 rig_aux_head(const struct rig *rig)
+u64 fixture_aux_head(const struct fixture *fixture)
 {
-	return rig->event->rb->user_page->aux_head;
+	return fixture->event->rb->user_page->aux_head;
 }
 
 /* Takes an AUX sample, and returns whether it has any trace. */
-bool rig_sample(struct rig *rig)
+bool fixture_sample(struct fixture *fixture)
 {
 	struct perf_output_handle handle;
 	struct perf_sample_data data;
 	bool has_trace;
 	void *bytes;
 
-	if (WARN_ON(perf_output_begin(&handle, &data, rig->event, SAMPLE_BYTES)))
+	if (WARN_ON(perf_output_begin(&handle, &data, fixture->event, SAMPLE_BYTES)))
 		return false;
 
 	/* The test's records are too few to reach the end of the first page. */
 	bytes = memset(handle.addr, 0xff, SAMPLE_BYTES);
-	WARN_ON(pt_pmu.snapshot_aux(rig->event, &handle, SAMPLE_BYTES) != SAMPLE_BYTES);
+	WARN_ON(pt_pmu.snapshot_aux(fixture->event, &handle, SAMPLE_BYTES) != SAMPLE_BYTES);
 	has_trace = memchr_inv(bytes, 0, SAMPLE_BYTES);
 	perf_output_end(&handle);
 	return has_trace;

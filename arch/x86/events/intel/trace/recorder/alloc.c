@@ -77,7 +77,7 @@ static bool is_wanted(int cpu, const struct early_pt_settings *settings)
 	return cpu_present(cpu) && cpumask_test_cpu(cpu, &settings->cpus);
 }
 
-/* Sets memory aside, so that pt_recorder_provide() cannot fail once @settings are in use. */
+/* Sets memory aside, so that pt_recorder_install() cannot fail once @settings are in use. */
 int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size, u64 store_size)
 {
 	struct cpu_rings *rings = per_cpu_ptr(&recorder_rings, cpu);
@@ -96,7 +96,7 @@ void pt_recorder_unreserve(int cpu)
 }
 
 /* Only kept memory is preferred to the spare. */
-static int provide_ring(struct cpu_rings *rings, u64 size, int node)
+static int install_ring(struct cpu_rings *rings, u64 size, int node)
 {
 	if ((!rings->spare.topa.size || ptlog_is_kept()) &&
 	    !pt_ring_alloc(&rings->ring, size, node))
@@ -106,7 +106,7 @@ static int provide_ring(struct cpu_rings *rings, u64 size, int node)
 }
 
 /* Gives a CPU that does not record an empty ring and store, if it is to have them. */
-int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
+int pt_recorder_install(int cpu, u64 size, u64 store_size, int node)
 {
 	struct cpu_rings *rings = per_cpu_ptr(&recorder_rings, cpu);
 	struct ptlog_cpu *row = &ptlog_cpus[cpu];
@@ -119,8 +119,8 @@ int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
 	if (!wanted)
 		return 0;
 
-	if (ptlog_cpu_provide(cpu, store_size, node) ||
-	    (!rings->ring.topa.size && provide_ring(rings, size, node)))
+	if (ptlog_cpu_install(cpu, store_size, node) ||
+	    (!rings->ring.topa.size && install_ring(rings, size, node)))
 		return -ENOMEM;
 
 	describe_ring(cpu);
@@ -168,7 +168,7 @@ int __init pt_recorder_move(u64 size, int node)
 }
 
 /* For a CPU whose per-CPU area has just been copied from the boot CPU's. */
-void __init pt_recorder_disown_ring(int cpu)
+void __init pt_recorder_clear_rings(int cpu)
 {
 	per_cpu(recorder_rings, cpu) = (struct cpu_rings) { };
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Between the hooks, which see trouble, and the three ways of keeping its trace. */
-#ifndef _PTLOG_TROUBLE_H
-#define _PTLOG_TROUBLE_H
+#ifndef _PTLOG_TRIGGER_H
+#define _PTLOG_TRIGGER_H
 
 #include "internal.h"
 
 /**
- * struct ptlog_trouble - what a hook knows
+ * struct ptlog_trigger - what a hook knows
  * @reason: as in &struct ptlog_freeze
  * @flags: likewise: PTLOG_FREEZE_F_FATAL and PTLOG_FREEZE_F_TRAP
  * @culprit: a CPU, or PTLOG_THIS_CPU
@@ -21,7 +21,7 @@
  * @file: the source of a BUG(), or NULL
  * @line: see @file
  */
-struct ptlog_trouble {
+struct ptlog_trigger {
 	enum ptlog_freeze_reason reason;
 	u32 flags;
 	int culprit;
@@ -37,26 +37,26 @@ struct ptlog_trouble {
 	unsigned int line;
 };
 
-/* trouble.c */
+/* trigger.c */
 bool ptlog_is_warning(enum ptlog_freeze_reason reason);
-void ptlog_describe_trouble(struct ptlog_freeze *freeze, const struct ptlog_trouble *trouble);
+void ptlog_describe_trigger(struct ptlog_freeze *freeze, const struct ptlog_trigger *trigger);
 bool ptlog_is_reporting(const struct ptlog_freeze *freeze);
-bool ptlog_belongs_to(const struct ptlog_freeze *first, const struct ptlog_trouble *trouble);
+bool ptlog_belongs_to(const struct ptlog_freeze *first, const struct ptlog_trigger *trigger);
 
 /* freeze.c: stop the rings. @first is a sign of the same failure that came before, or NULL. */
-void ptlog_freeze_for(struct ptlog_trouble *trouble, const struct ptlog_freeze *first);
+void ptlog_freeze_for(struct ptlog_trigger *trigger, const struct ptlog_freeze *first);
 void ptlog_freeze_this_cpu(struct ptlog_place *at);
 void ptlog_freeze_message(const char *message);
 void ptlog_freeze_survived(void);
 
 /* copy.c: copy them, and go on. */
-bool ptlog_copy_continue(const struct ptlog_trouble *trouble);
-bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_freeze *first);
+bool ptlog_copy_continue(const struct ptlog_trigger *trigger);
+bool ptlog_copy_take(const struct ptlog_trigger *trigger, const struct ptlog_freeze *first);
 void ptlog_copy_survived(void);
 
 /* pause.c: stop this CPU's ring while it prints. */
-void ptlog_pause_for(const struct ptlog_trouble *trouble);
-const struct ptlog_freeze *ptlog_pause_cause(const struct ptlog_trouble *trouble);
+void ptlog_pause_for(const struct ptlog_trigger *trigger);
+const struct ptlog_freeze *ptlog_pause_cause(const struct ptlog_trigger *trigger);
 void ptlog_pause_survived(void);
 
-#endif /* _PTLOG_TROUBLE_H */
+#endif /* _PTLOG_TRIGGER_H */

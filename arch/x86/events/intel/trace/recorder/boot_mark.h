@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _EARLY_PT_MARK_H
-#define _EARLY_PT_MARK_H
+#ifndef _EARLY_PT_BOOT_MARK_H
+#define _EARLY_PT_BOOT_MARK_H
 
 #include <linux/types.h>
 
@@ -8,4 +8,4 @@ bool early_pt_mark_boot(void);
 bool early_pt_mark_reset(void);
 void early_pt_unmark_boot(void);
 
-#endif /* _EARLY_PT_MARK_H */
+#endif /* _EARLY_PT_BOOT_MARK_H */

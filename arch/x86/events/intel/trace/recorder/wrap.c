@@ -9,11 +9,11 @@
 
 #include "packet.h"
 
-#define LAP_CHECK_INTERVAL	(10 * HZ)
+#define WRAP_CHECK_INTERVAL	(10 * HZ)
 
-static DEFINE_PER_CPU(u64, lap_tsc);
+static DEFINE_PER_CPU(u64, last_tsc);
 /* How many first time stamps have been seen; the first is no change. */
-static DEFINE_PER_CPU(u8, laps);
+static DEFINE_PER_CPU(u8, nr_stamps);
 
 #define TSC_SEARCH_SIZE		SZ_128K
 
@@ -34,42 +34,42 @@ static u64 first_tsc(const struct pt_ring *ring)
 	return 0;
 }
 
-static bool count_laps(void)
+static bool all_rings_wrapped(void)
 {
-	bool all_lapped = true;
+	bool all_wrapped = true;
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
 		const struct pt_ring *ring = pt_recorder_ring(cpu);
 		u64 tsc;
 
-		if (!ring->topa.size || per_cpu(laps, cpu) > 2)
+		if (!ring->topa.size || per_cpu(nr_stamps, cpu) > 2)
 			continue;
 		tsc = first_tsc(ring);
-		if (tsc > per_cpu(lap_tsc, cpu)) {
-			per_cpu(lap_tsc, cpu) = tsc;
-			per_cpu(laps, cpu)++;
+		if (tsc > per_cpu(last_tsc, cpu)) {
+			per_cpu(last_tsc, cpu) = tsc;
+			per_cpu(nr_stamps, cpu)++;
 		}
-		all_lapped &= per_cpu(laps, cpu) > 2;
+		all_wrapped &= per_cpu(nr_stamps, cpu) > 2;
 	}
-	return all_lapped;
+	return all_wrapped;
 }
 
-static void watch_laps(struct work_struct *work)
+static void check_wraps(struct work_struct *work)
 {
 	ptlog_lock();
 	if (ptlog_status->flags & PTLOG_STATUS_FROM_BOOT) {
-		if (count_laps())
+		if (all_rings_wrapped())
 			ptlog_journal_drop_boot();
 		else
-			schedule_delayed_work(to_delayed_work(work), LAP_CHECK_INTERVAL);
+			schedule_delayed_work(to_delayed_work(work), WRAP_CHECK_INTERVAL);
 	}
 	ptlog_unlock();
 }
 
-static DECLARE_DEFERRABLE_WORK(lap_work, watch_laps);
+static DECLARE_DEFERRABLE_WORK(wrap_work, check_wraps);
 
-void __init early_pt_watch_laps(void)
+void __init early_pt_start_wrap_check(void)
 {
-	schedule_delayed_work(&lap_work, LAP_CHECK_INTERVAL);
+	schedule_delayed_work(&wrap_work, WRAP_CHECK_INTERVAL);
 }
