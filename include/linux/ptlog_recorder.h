@@ -25,8 +25,8 @@ extern struct ptlog_policy ptlog_policy;
 
 /**
  * struct ptlog_place - where a CPU is when its trace is stopped or copied
- * @ip: as the report is to show it
- * @regs: its registers there or a few calls on; NULL if its trace has ended before
+ * @ip: the address that the report is to show
+ * @regs: the CPU's registers at @ip, or a few calls later; NULL if its trace ended earlier
  */
 struct ptlog_place {
 	unsigned long ip;

@@ -47,8 +47,8 @@
 
 /**
  * ptlog_checksum() - the checksum of the directory and of sealed pages
- * @data: 8-byte aligned
- * @size: a multiple of 8
+ * @data: the first byte, which is 8-byte aligned
+ * @size: in bytes; a multiple of 8
  *
  * Return: FNV-1a, taken over 64-bit words instead of bytes.
  */
@@ -63,14 +63,16 @@ static inline __u64 ptlog_checksum(const void *data, __u64 size)
 }
 
 /**
- * struct ptlog_directory - the root; it starts a page and fits in it
+ * struct ptlog_directory - the root of the format; it starts a page and fits in it
  * @magic: PTLOG_MAGIC
  * @checksum: ptlog_checksum() of the bytes from @version up to @size
- * @version: from PTLOG_OLDEST_VERSION to PTLOG_VERSION; refuse any other
- * @size: of this header and the records that follow it
- * @self_phys: where it is; a copy found at another address is not a directory
- * @boot_id: differs from boot to boot
- * @generation: in kept memory, one more than the previous boot's; else 0
+ * @version: of the format. A reader refuses one outside PTLOG_OLDEST_VERSION to
+ *	PTLOG_VERSION.
+ * @size: bytes in this header and the records that follow it
+ * @self_phys: the address of this structure. A copy found at another address is not a
+ *	directory.
+ * @boot_id: a number that differs from boot to boot
+ * @generation: in kept memory, one more than the previous boot's, starting at 1; else 0
  *
  * A search by magic can also meet the directory of an earlier boot. The live
  * one is the one whose @boot_id is at &ptlog_rec_kernel.boot_id_phys.
@@ -99,9 +101,9 @@ enum ptlog_record_type {
 };
 
 /**
- * struct ptlog_record - how each record of the directory begins
+ * struct ptlog_record - the header of each record of the directory
  * @type: &enum ptlog_record_type
- * @size: with this header; a multiple of 8
+ * @size: bytes in the record, with this header; a multiple of 8
  */
 struct ptlog_record {
 	__u32 type;
@@ -111,21 +113,21 @@ struct ptlog_record {
 /**
  * struct ptlog_rec_kernel - which kernel this is, and how to read its memory
  * @header: PTLOG_REC_KERNEL
- * @text: _text. Up to @end the image is physically contiguous, so it can be
- *	read without page tables.
- * @text_phys: where @text is
- * @text_end: _etext
- * @init_text: _sinittext
- * @init_text_end: _einittext
- * @end: _end
- * @kaslr_offset: @text less its address in vmlinux
+ * @text: the address of _text, where the image begins. Up to @end the image is physically
+ *	contiguous, so it can be read without page tables.
+ * @text_phys: the physical address of @text
+ * @text_end: the address of _etext, where the code ends
+ * @init_text: the address of _sinittext, where the init code begins
+ * @init_text_end: the address of _einittext, where the init code ends
+ * @end: the address of _end, where the image ends
+ * @kaslr_offset: how many bytes @text lies above its address in vmlinux
  * @page_table_phys: the root of the kernel's page tables
- * @page_table_mask: bits to clear in their entries (memory encryption)
+ * @page_table_mask: the bits to clear in each page table entry, which mark encrypted memory
  * @boot_id_phys: a __u64 in the kernel's data that holds the boot id
- * @paging_levels: 4 or 5
+ * @paging_levels: how many levels the page tables have: 4 or 5
  * @build_id: GNU build id of vmlinux
- * @release: as from uname -r
- * @version: as from uname -v
+ * @release: the kernel's release, as "uname -r" prints it
+ * @version: the kernel's version, as "uname -v" prints it
  * @machine: DMI vendor, product and firmware; empty until they are known
  */
 struct ptlog_rec_kernel {
@@ -160,13 +162,13 @@ enum ptlog_kallsyms_encoding {
  * @header: PTLOG_REC_KALLSYMS
  * @encoding: &enum ptlog_kallsyms_encoding
  * @count: number of symbols
- * @relative_base: see @encoding
- * @offsets_phys: __s32[@count]
+ * @relative_base: the address that the offsets count from, as @encoding says
+ * @offsets_phys: __s32[@count], which give the address of each symbol
  * @names_phys: for each symbol a length and that many token numbers. The
  *	length is one byte or, if its bit 7 is set, (first & 0x7f) | second << 7.
  *	The tokens spell the nm type letter, then the name.
  * @token_table_phys: the tokens, each ending in NUL
- * @token_index_phys: __u16[256], the offset of each token
+ * @token_index_phys: __u16[256], the byte offset of each token in the token table
  */
 struct ptlog_rec_kallsyms {
 	struct ptlog_record header;
@@ -190,12 +192,13 @@ struct ptlog_rec_kallsyms {
  * @text_phys: 1 << @text_bits bytes. A block is a __u64 id and the text. One
  *	whose ends lie in different laps is at offset 0; an odd position means
  *	that there is no text.
- * @head_id_phys: __u64, the newest id; id modulo the count is the index
- * @tail_id_phys: __u64, the oldest id
- * @count_bits: see @descs_phys
- * @text_bits: see @text_phys
- * @desc_size: see @descs_phys
- * @info_size: see @infos_phys
+ * @head_id_phys: a __u64 that holds the newest id. An id modulo the number of descriptors
+ *	is the index of its descriptor.
+ * @tail_id_phys: a __u64 that holds the oldest id
+ * @count_bits: the base-2 logarithm of the number of descriptors
+ * @text_bits: the base-2 logarithm of the size in bytes of the text ring
+ * @desc_size: bytes from one descriptor to the next
+ * @info_size: bytes from one record at @infos_phys to the next
  */
 struct ptlog_rec_printk {
 	struct ptlog_record header;
@@ -213,12 +216,14 @@ struct ptlog_rec_printk {
 /**
  * struct ptlog_rec_clock - what turns timing packets into time; 0 is unknown
  * @header: PTLOG_REC_CLOCK
- * @tsc_khz: the TSC's rate
- * @tsc_art_numerator: CPUID 0x15 EBX
- * @tsc_art_denominator: CPUID 0x15 EAX
- * @max_nonturbo_ratio: MSR_PLATFORM_INFO bits 15:8
- * @anchor_tsc: one moment, by the TSC
- * @anchor_ns: the same moment, as the log would stamp it
+ * @tsc_khz: the TSC's frequency in kHz
+ * @tsc_art_numerator: the numerator of the ratio of the TSC to the crystal clock (CPUID
+ *	0x15 EBX)
+ * @tsc_art_denominator: the denominator of that ratio (CPUID 0x15 EAX)
+ * @max_nonturbo_ratio: the TSC's frequency as a multiple of the bus clock
+ *	(MSR_PLATFORM_INFO bits 15:8)
+ * @anchor_tsc: the time at which the directory was last updated, in TSC ticks
+ * @anchor_ns: the same moment in nanoseconds, on the clock of the kernel's log
  */
 struct ptlog_rec_clock {
 	struct ptlog_record header;
@@ -232,7 +237,7 @@ struct ptlog_rec_clock {
 
 /**
  * struct ptlog_rec_table - an array that changes too often to be checksummed
- * @header: says what the rows are
+ * @header: its type says which structure each row is
  * @rows_phys: the first row
  * @count: number of rows
  * @row_size: bytes from one row to the next
@@ -249,14 +254,14 @@ struct ptlog_rec_table {
  * @header: PTLOG_REC_KEPT
  * @range_phys: the whole range. Boots take turns with its two halves, and each
  *	half starts with its directory.
- * @range_size: its size, a multiple of two pages
+ * @range_size: bytes in the whole range; a multiple of two pages
  * @previous_phys: the previous boot's directory, if its magic was still there. The
  *	last word of that page is then overwritten, to retire it.
  * @seal_phys: __u64[@seal_pages], valid under PTLOG_STATUS_SEALED: the
  *	ptlog_checksum() of each page from this directory on. A page that no
  *	longer matches is spoiled. The directory's page, those of the array
  *	itself and unused ones have 0, which means not checked.
- * @seal_pages: see @seal_phys
+ * @seal_pages: the number of pages in one half, and so of checksums at @seal_phys
  *
  * Of an earlier boot only its half is left: no kernel text, kallsyms, log,
  * module symbols or perf buffers, wherever its records point.
@@ -271,10 +276,10 @@ struct ptlog_rec_kept {
 };
 
 /**
- * struct ptlog_task - a task, by name
+ * struct ptlog_task - the ids and the name of a task
  * @pid: the thread's id in the initial namespace; 0 for each idle task
- * @tgid: its process
- * @comm: its name
+ * @tgid: the id of its process in the same namespace
+ * @comm: the task's name at the time
  */
 struct ptlog_task {
 	__u32 pid;
@@ -328,29 +333,29 @@ enum ptlog_freeze_reason {
 #define PTLOG_FREEZE_F_TRAP	0x10	/* trap, error_code and address are valid */
 
 /**
- * struct ptlog_freeze - one sign of trouble
+ * struct ptlog_freeze - the record of one failure, warning or request to freeze
  * @reason: &enum ptlog_freeze_reason; written last, so 0 in an unfinished one
  * @flags: PTLOG_FREEZE_F_*
- * @cpu: the CPU that noticed
+ * @cpu: the CPU that noticed the failure
  * @culprit_cpu: the CPU at fault; differs where one CPU watches another
- * @tsc: when
- * @uptime_ns: when, as the log would stamp it
+ * @tsc: when the hook ran, in TSC ticks
+ * @uptime_ns: the same moment in nanoseconds, on the clock of the kernel's log
  * @ip: the faulting or interrupted instruction or, without @regs, the return
  *	address of the call to ptlog_freeze(), to vpanic() or panic(), or of the
  *	hook in whatever noticed
- * @trap: the exception's vector
- * @error_code: its error code
+ * @trap: the exception's vector; valid with PTLOG_FREEZE_F_TRAP
+ * @error_code: the exception's error code; valid with PTLOG_FREEZE_F_TRAP
  * @address: the address that could not be accessed, if known
- * @taint: the kernel's taint mask before this
- * @task: what @cpu was running
- * @regs: at the fault
- * @message: the text of a panic, or the name of an exception
+ * @taint: the kernel's taint mask before this failure
+ * @task: the task that @cpu was running
+ * @regs: the registers at the fault; valid with PTLOG_FREEZE_F_REGS
+ * @message: the text of a panic, the name of an exception, or the file and line of a BUG()
  *
  * For a hung task, @address is its pid, @message its name, and @error_code how
  * often it has left a CPU.
  *
- * An oops that ends in a panic makes two. The rings are older than the crash
- * if the one with F_STOPPED has F_SURVIVED and a later one has F_FATAL.
+ * An oops that ends in a panic makes two records. The rings are older than the
+ * crash if the one with F_STOPPED has F_SURVIVED and a later one has F_FATAL.
  */
 struct ptlog_freeze {
 	__u32 reason;
@@ -393,17 +398,20 @@ enum ptlog_why_off {
  * struct ptlog_status - the recorder as a whole
  * @magic: PTLOG_STATUS_MAGIC
  * @state: &enum ptlog_state
- * @why_off: &enum ptlog_why_off
+ * @why_off: &enum ptlog_why_off; valid while @state is PTLOG_STATE_OFF
  * @flags: PTLOG_STATUS_*
- * @armed_tsc: when the rings were last started empty
- * @earlier_freezes: how many freezes were forgotten by arming again
- * @nr_freezes: slots of @freezes taken since
- * @freezes: oldest first. Half of the slots are kept for fatal ones. A failure
- *	that the recorder outlasts is not among them, but in a &struct ptlog_copy.
+ * @armed_tsc: when the rings were last started empty, in TSC ticks
+ * @earlier_freezes: how many freezes and held copies have been discarded since the boot
+ * @nr_freezes: how many slots of @freezes have been taken since arming. A slot is taken
+ *	before it is filled, so check its reason.
+ * @freezes: the freezes since arming, oldest first. Half of the slots are kept for fatal
+ *	ones. A failure after which the rings go on is not among them, but in a &struct
+ *	ptlog_copy.
  * @nr_copies: how many copies have been taken since the boot
- * @nr_replaced: how many held ones have given way to a newer failure since arming
- * @aux_phys: the first &struct ptlog_aux
- * @clock_offset: what is added to the TSC now, modulo 2^64
+ * @nr_replaced: how many failures have lost their copy to a newer one, or got none, since
+ *	the copies were last discarded. Warnings do not count.
+ * @aux_phys: the first &struct ptlog_aux in the list of perf's AUX areas
+ * @clock_offset: the ticks that the kernel now adds to the TSC, modulo 2^64
  */
 struct ptlog_status {
 	__u32 magic;
@@ -434,8 +442,8 @@ struct ptlog_status {
  *	anything else does, so on a running kernel read it first and last.
  * @cpus_phys: rows like those of PTLOG_REC_CPUS, and as many. Each is as a
  *	freeze would have left it, but leads to the copied trace and entries.
- * @freezes: the first sign of the failure, at which the trace ends; then the
- *	oops or BUG() that its report ended in, if any
+ * @freezes: first the record of the failure or warning at which the trace ends; then that
+ *	of the oops or BUG() which its report ended in, if any
  *
  * The rings go on after a copy, so each failure has a trace of its own.
  */
@@ -478,9 +486,9 @@ enum ptlog_buffer_layout {
  * @layout: &enum ptlog_buffer_layout
  * @flags: PTLOG_BUFFER_F_*
  * @pid: the thread that a per-thread perf event follows; else 0
- * @base_phys: see @layout
- * @size: in bytes
- * @head: offset after the newest byte, at most @size
+ * @base_phys: the first byte or the first ToPA table, as @layout says
+ * @size: the buffer's capacity in bytes
+ * @head: the byte offset after the newest byte of trace, at most @size
  * @valid: how many bytes before @head, going round, are trace. For perf this
  *	is an upper bound, and what was never written reads as 0.
  * @ctl: IA32_RTIT_CTL in force, or IA32_DEBUGCTL for BTS
@@ -506,9 +514,9 @@ struct ptlog_buffer {
 #define PTLOG_MNT_HEADER	{ 0x02, 0xc3, 0x88 }
 
 /**
- * struct ptlog_mnt - a maintenance packet, which decoders of PT pass over
+ * struct ptlog_mnt - a maintenance (MNT) packet, which decoders of PT skip
  * @header: PTLOG_MNT_HEADER
- * @payload: its value
+ * @payload: the eight bytes that the packet carries
  */
 struct ptlog_mnt {
 	__u8 header[3];
@@ -518,7 +526,7 @@ struct ptlog_mnt {
 /**
  * struct ptlog_clock_mark - in a recorder's trace: the TSC may have stepped here
  * @id: PTLOG_MARK_MAGIC, and in the upper half &ptlog_cpu.clock_marks, counting this one
- * @offset: what is to be added to the TSC packets before it, back to the previous mark
+ * @offset: the ticks to add to the TSC packets before this mark, back to the previous mark
  * @end: the TSC itself, with no offset, when those packets ended
  *
  * The kernel writes it between a stop and a start. It does not cross the end of the ring.
@@ -535,18 +543,21 @@ struct ptlog_clock_mark {
 /**
  * struct ptlog_aux - an AUX area of perf, from its allocation on
  * @magic: PTLOG_AUX_MAGIC
- * @cpu: where its event was last started, or PTLOG_AUX_NO_CPU
- * @next_phys: the next one
+ * @cpu: the CPU on which its event was last started, or PTLOG_AUX_NO_CPU
+ * @next_phys: the next area in the list. One store changes the list, so it is whole in any
+ *	dump.
  * @head_phys: a __u64. Modulo @lap, it is the offset after the newest byte, as of
  *	the event's last start or stop.
  * @room_phys: a __u64 that is 0 unless the hardware may have written since
- * @lap: the area's size; for BTS, @buffer leaves out the last few bytes
- * @step_head: the head when the TSC last stepped back, as it does in a sleep
- * @step_offset: what is to be added to the TSC packets up to there
- * @clock_steps: 0 if those two are not set
+ * @lap: the area's size in bytes; for BTS, @buffer leaves out the last few
+ * @step_head: the word at @head_phys when the TSC last stepped back, as it does in a
+ *	suspend
+ * @step_offset: the ticks to add to the TSC packets before @step_head
+ * @clock_steps: how often @step_head and @step_offset have been set; 0 if never
  * @nr_truncations: how often the area has been full, so that trace was lost
  * @owner: the task that owns the event; all 0 if none does
- * @buffer: its flags, head and valid are 0 unless a fatal freeze stopped the event
+ * @buffer: where the trace is. Its flags, head and valid are 0 unless a fatal freeze
+ *	stopped the event.
  * @frozen_head: the head at that freeze, counted like the word at @head_phys
  * @truncations: the head at each of the latest truncations, by its number modulo
  *	PTLOG_AUX_TRUNCATIONS
@@ -636,13 +647,14 @@ enum ptlog_excerpt_kind {
  * @size: bytes of trace. They can begin and end inside a packet, and overlap
  *	the ring or another excerpt. If the copy came late, newer trace has taken
  *	the place of the first ones, and the TSC packets step back after it.
- * @data_phys: the oldest of them
- * @tsc: when @task blocked; for the other kinds, when it was copied
- * @since_tsc: when @task had come onto the CPU, or 0
- * @task: the task whose way into a stall, loop or sleep this is
+ * @data_phys: the oldest byte of that trace
+ * @tsc: when @task blocked; for the other kinds, when the trace was copied
+ * @since_tsc: when @task was last switched in before that, or 0 if that is not known
+ * @task: the task that this trace shows entering a stall, a loop or a sleep
  * @switches: for a sleep, &ptlog_entry_switch.prev_switches at its start
  * @reserved: 0
- * @clock_offset: as &ptlog_cpu.clock_offset, for these bytes
+ * @clock_offset: the ticks to add to the TSC packets after the last &struct
+ *	ptlog_clock_mark in this trace
  *
  * The first two kinds last for as long as the CPU stays in the kernel and in
  * @task, without idling, and the last for as long as @task sleeps. Those that
@@ -664,12 +676,12 @@ struct ptlog_excerpt {
 
 /**
  * struct ptlog_cpu_state - a CPU at the end of its trace; a dump has a later state
- * @tsc: when; 0 if nothing was saved, as for a CPU that was in user mode
- * @regs: at the fault or at the freeze's NMI. Without either, they are those at
- *	@regs.ip in the freeze itself, the last time that the trace passes it.
- * @gs_base: the kernel's, which is the offset of the per-CPU data
- * @cr2: the register
- * @cr3: the register
+ * @tsc: when the state was saved; 0 if nothing was, as for a CPU that was in user mode
+ * @regs: the registers at the fault or at the freeze's NMI. Without either, they are those
+ *	at @regs.ip in the freeze itself, the last time that the trace passes it.
+ * @gs_base: the kernel's GS base, which is the offset of this CPU's per-CPU data
+ * @cr2: CR2, the address of the latest page fault
+ * @cr3: CR3, the root of the page tables in use, with the PCID in its low bits
  * @stack_size: how many bytes of @stack are valid
  * @reserved: 0
  * @stack: memory from @regs.sp up, as far as the end of that stack
@@ -692,29 +704,32 @@ struct ptlog_cpu_state {
 #define PTLOG_CPU_F_AUX_LOST	0x10	/* the freeze could not find a running event's AUX area */
 
 /**
- * struct ptlog_cpu - one CPU; its number is its row's
+ * struct ptlog_cpu - the record of one CPU; the index of the row is the CPU's number
  * @magic: PTLOG_CPU_MAGIC
  * @flags: PTLOG_CPU_F_*. ASKED without ANSWERED is a CPU that did not answer.
- * @signature: CPUID 1 EAX; 0 if the CPU was never up
+ * @signature: its family, model and stepping (CPUID 1 EAX); 0 if the CPU was never up
  * @stop_cause: &enum ptlog_stop_cause
- * @caps: CPUID 0x14 EAX, EBX, ECX, EDX of sub-leaf 0, then of sub-leaf 1
+ * @caps: its PT capabilities: CPUID 0x14 EAX, EBX, ECX, EDX of sub-leaf 0, then of sub-leaf
+ *	1
  * @freeze_tsc: when it answered the freeze that stopped the recorder (the
  *	fatal one, if the recorder was off)
- * @freeze_ip: where it was then
- * @freeze_task: what it was running then
- * @msrs: as that freeze, or a later fatal one, found them
+ * @freeze_ip: the address at which it was running at @freeze_tsc
+ * @freeze_task: the task that it was running at @freeze_tsc
+ * @msrs: the trace unit's MSRs as that freeze, or a later fatal one, found them
  * @recorder: the recorder's ring
  * @perf: the buffer of the perf event that had the unit at a fatal freeze
- * @store: task switches and changes of ownership
+ * @store: the log of this CPU's task switches, and of the recorder's stops and starts on
+ *	it. Only this CPU adds entries.
  * @state_phys: a &struct ptlog_cpu_state from the same moment as @freeze_tsc
  * @excerpts_phys: @nr_excerpts rows of @excerpt_size bytes: &struct ptlog_excerpt
- * @nr_excerpts: see @excerpts_phys
- * @excerpt_size: see @excerpts_phys
- * @interrupts: how many the ring has raised since it was armed
- * @longest_interrupt: the TSC ticks that the recorder has spent in one, at most
- * @clock_offset: what is to be added to the TSC packets of @recorder, after its
- *	last &struct ptlog_clock_mark
- * @clock_marks: how many of those have been written since the boot
+ * @nr_excerpts: the number of rows at @excerpts_phys, free ones included
+ * @excerpt_size: bytes from one of those rows to the next
+ * @interrupts: how many of the ring's interrupts the recorder has handled since it was
+ *	armed
+ * @longest_interrupt: the longest time that it has spent in one of them, in TSC ticks
+ * @clock_offset: the ticks to add to the TSC packets of @recorder after its last &struct
+ *	ptlog_clock_mark
+ * @clock_marks: how many such marks this CPU has written since the boot
  * @unused: 0
  * @borrower: while @stop_cause is a perf event, the task that owns it, if any
  */
@@ -748,10 +763,10 @@ struct ptlog_cpu {
 /**
  * struct ptlog_entry_switch - a task switch, stamped within __switch_to()
  * @header: PTLOG_ENTRY_SWITCH
- * @prev: the task that leaves, by the name it has now
- * @next: the task that comes
- * @prev_sp: the stack pointer that @prev will come back with
- * @next_sp: the one that @next has come back with
+ * @prev: the task that is switched out, by the name it has now
+ * @next: the task that is switched in
+ * @prev_sp: the stack pointer with which @prev will resume
+ * @next_sp: the stack pointer with which @next has resumed
  * @flags: PTLOG_SWITCH_F_*
  * @prev_switches: how often @prev has left a CPU, counting this time
  */
@@ -769,10 +784,10 @@ struct ptlog_entry_switch {
  * struct ptlog_entry_owner - the recorder stops or starts writing
  * @header: PTLOG_ENTRY_STOP, stamped after the last packet, or
  *	PTLOG_ENTRY_START, stamped before the first, which is a PSB
- * @offset: in the ring, of the next byte to be written
+ * @offset: the byte offset in the ring at which the next packet will be written
  * @cause: &enum ptlog_stop_cause: of this stop, or of the one that now ends
  * @reserved: 0
- * @task: what the CPU is running. Switches are not logged during a stop.
+ * @task: the task that the CPU is running. Switches are not logged during a stop.
  */
 struct ptlog_entry_owner {
 	struct ptlog_entry header;

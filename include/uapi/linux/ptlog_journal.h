@@ -13,11 +13,13 @@
 
 /**
  * struct ptlog_store - a bounded log of entries
- * @data_phys: its bytes; 0 if it was never allocated, or was released
- * @size: a multiple of 8
- * @tail: position of the oldest entry. Positions only grow; an entry is at
- *	its position modulo @size, and never wraps.
- * @head: position after the newest entry
+ * @data_phys: the memory that holds the entries; 0 if it was never allocated, or was
+ *	released
+ * @size: bytes at @data_phys; a multiple of 8
+ * @tail: the position of the oldest entry. Positions count bytes and only grow. An entry is
+ *	at its position modulo @size, and never wraps.
+ * @head: the position after the newest entry. It passes an entry only when that is
+ *	complete.
  * @lost: number of entries that were evicted or did not fit, and of which no
  *	other store tells. A boot store that was released counts as one.
  * @lost_tsc: the time of the newest of those. In a store of the journal, it
@@ -50,16 +52,16 @@ enum ptlog_store_index {
 
 /**
  * struct ptlog_module - a module; a row with an empty name is free
- * @name: its name
+ * @name: the module's name
  * @build_id: its GNU build id, or zeros
- * @nr_symbols: see @symtab
- * @load_tsc: when it was loaded; tells two at one address apart
- * @text: its code
- * @text_size: in bytes
- * @init_text: its init code
- * @init_text_size: in bytes; 0 once that is freed
- * @symtab: Elf64_Sym[@nr_symbols], whose values are final addresses
- * @strtab: their names
+ * @nr_symbols: the number of symbols at @symtab
+ * @load_tsc: when it was loaded, which tells apart two modules that had the same address
+ * @text: the address of its code
+ * @text_size: bytes at @text
+ * @init_text: the address of its init code
+ * @init_text_size: bytes at @init_text; 0 once that code is freed
+ * @symtab: the address of an Elf64_Sym[@nr_symbols], whose values are final addresses
+ * @strtab: the address of the string table that holds the symbols' names
  */
 struct ptlog_module {
 	char name[PTLOG_MODULE_NAME_SIZE];
@@ -100,11 +102,11 @@ enum ptlog_entry_type {
 };
 
 /**
- * struct ptlog_entry - how each entry of a store begins
- * @size: with this header; a multiple of 8
+ * struct ptlog_entry - the header of each entry of a store
+ * @size: bytes in the entry, with this header; a multiple of 8
  * @type: &enum ptlog_entry_type
- * @cpu: the CPU that wrote it
- * @tsc: just before what it tells of
+ * @cpu: the CPU that wrote the entry
+ * @tsc: the time, in TSC ticks, just before the event that the entry records
  */
 struct ptlog_entry {
 	__u32 size;
@@ -118,8 +120,9 @@ struct ptlog_entry {
 /**
  * struct ptlog_entry_text - one write to code
  * @header: PTLOG_ENTRY_TEXT_*
- * @address: the first byte
- * @sequence: counts up across the stores
+ * @address: the first byte of the code
+ * @sequence: the number of this change. One counter serves all stores of the journal, and
+ *	wraps at 2^32.
  * @duration: TSC ticks until the write was complete, or PTLOG_UNFINISHED
  * @site: for a patch, an offset from _text: the instruction that @header.cpu
  *	ran just before the write. Each pass of it makes exactly one entry, even
@@ -152,11 +155,11 @@ struct ptlog_entry_text {
 /**
  * struct ptlog_entry_sites - patches to many places, or many patches to the same ones
  * @header: PTLOG_ENTRY_TEXT_SITES. Until its time, the sites had the old bytes.
- * @address: of the first site
+ * @address: the address of the first site
  * @trapped_tsc: with F_LIVE, when all CPUs saw an INT3 at each site; 0 until then
  * @end_tsc: when all CPUs saw the new bytes; 0 until then
- * @sequence: as &ptlog_entry_text.sequence
- * @last_sequence: with F_FOLDED, that of the last change; else @sequence
+ * @sequence: the number of this change, from the counter of &ptlog_entry_text.sequence
+ * @last_sequence: with F_FOLDED, the number of the last change; else equal to @sequence
  * @flags: PTLOG_SITES_F_*
  * @nr_words: how many @words there are
  * @length: how many old bytes follow @words, and how many new ones follow those
@@ -184,9 +187,9 @@ struct ptlog_entry_sites {
 
 /**
  * ptlog_flip_target() - convert a site's bytes to or from their stored form
- * @bytes: the bytes
- * @length: how many. Only a CALL or JMP of five bytes is changed.
- * @address: the site's to store them, and its negative to get them back
+ * @bytes: the bytes of the site, which are converted in place
+ * @length: how many there are. Only a CALL or JMP of five bytes is changed.
+ * @address: the site's address to store the bytes, or its negative to get them back
  */
 static inline void ptlog_flip_target(__u8 *bytes, __u32 length, __u32 address)
 {
@@ -200,11 +203,11 @@ static inline void ptlog_flip_target(__u8 *bytes, __u32 length, __u32 address)
 }
 
 /**
- * struct ptlog_site - a place in a &struct ptlog_entry_sites; start with all zeros
- * @address: of the site
- * @length: of the site
- * @offset: of its bytes among the old, and among the new
- * @next: the index of the next word
+ * struct ptlog_site - a cursor over a &struct ptlog_entry_sites; start with all zeros
+ * @address: the address of the current site
+ * @length: how many bytes the site has
+ * @offset: where its bytes start among the entry's old bytes, and among the new
+ * @next: the index in &ptlog_entry_sites.words of the next word to read
  */
 struct ptlog_site {
 	__u64 address;
@@ -216,7 +219,7 @@ struct ptlog_site {
 /**
  * ptlog_next_site() - go on to the next site
  * @sites: an entry that is as long as its @nr_words and @length say
- * @site: the place
+ * @site: the cursor, which is advanced
  *
  * Return: 0 at the end, and at a word that makes no sense.
  */
@@ -243,9 +246,10 @@ static inline int ptlog_next_site(const struct ptlog_entry_sites *sites, struct 
 /**
  * struct ptlog_entry_loss - changes to a stretch of code are no longer in the journal
  * @header: PTLOG_ENTRY_LOSS. The stretch is not known before its time.
- * @address: the first byte
- * @size: a page, unless too many pages have had losses
- * @forward_tsc: if not 0, going forward from vmlinux does not give it after this time
+ * @address: the first byte of the stretch
+ * @size: its length in bytes. That is one page, unless too many pages have had losses.
+ * @forward_tsc: if not 0, the time after which the stretch cannot be rebuilt by applying
+ *	the journal to vmlinux
  */
 struct ptlog_entry_loss {
 	struct ptlog_entry header;
@@ -257,8 +261,8 @@ struct ptlog_entry_loss {
 /**
  * struct ptlog_entry_symbol - a name that kallsyms of vmlinux does not have
  * @header: PTLOG_ENTRY_SYMBOL_* or PTLOG_ENTRY_MODULE_SECTION
- * @address: the first byte
- * @length: in bytes
+ * @address: the first byte of the symbol or section
+ * @length: its size in bytes
  * @name: the symbol's or section's name, a NUL, its owner's name (a module,
  *	"bpf", "ftrace", "kprobes"), a NUL. It starts at offset 28.
  *
@@ -276,10 +280,10 @@ struct ptlog_entry_symbol {
 /**
  * struct ptlog_entry_gone - a name has left the store of names
  * @header: PTLOG_ENTRY_SYMBOL_GONE
- * @since_tsc: when it came
- * @address: as in &struct ptlog_entry_symbol
- * @length: likewise
- * @name: likewise, from offset 36
+ * @since_tsc: when the name was added
+ * @address: the first byte of the code that had the name
+ * @length: the size of that code in bytes
+ * @name: the symbol's name and its owner's, each ending in a NUL. It starts at offset 36.
  */
 struct ptlog_entry_gone {
 	struct ptlog_entry header;
@@ -290,10 +294,10 @@ struct ptlog_entry_gone {
 };
 
 /**
- * struct ptlog_entry_module - a module comes or goes
+ * struct ptlog_entry_module - a module is loaded or unloaded
  * @header: PTLOG_ENTRY_MODULE_LOAD, which comes before its sections and any
  *	patch to it, or PTLOG_ENTRY_MODULE_UNLOAD, after its symbols and text
- * @module: its row at the time; symtab and strtab may be stale
+ * @module: a copy of its row at the time; symtab and strtab may be stale
  */
 struct ptlog_entry_module {
 	struct ptlog_entry header;

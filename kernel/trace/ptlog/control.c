@@ -145,7 +145,7 @@ int ptlog_check_lockdown(void)
 
 /**
  * ptlog_arm() - start with empty rings, from any state
- * @options: words of NAME=VALUE to apply first, which get cut up; or NULL
+ * @options: NAME=VALUE words to apply first, or NULL. The string is modified.
  *
  * Return: 0, or an error. The options, the state and the trace are then as they
  * were, except that lockdown turns the recorder off.

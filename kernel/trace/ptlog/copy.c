@@ -172,8 +172,9 @@ static u32 count(u32 *counter)
 
 /**
  * ptlog_copy_take() - have each CPU copy its newest trace
- * @trigger: why
- * @first: a sign of the same failure at which this CPU's trace ends, or NULL
+ * @trigger: the reason for the copy
+ * @first: the record of an earlier trigger of the same failure, at which this CPU's trace
+ *	ends; or NULL
  *
  * Return: false if there is no copy to spare.
  */

@@ -124,8 +124,8 @@ void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_sto
 }
 
 /**
- * ptlog_cpu_entry() - go through this CPU's store, with interrupts off or in an NMI
- * @position: of an entry; it is moved up to the tail if that has passed it
+ * ptlog_cpu_entry() - read an entry of this CPU's store, with interrupts off or in an NMI
+ * @position: the entry's position; it is moved up to the tail if the entry has been evicted
  *
  * Return: the entry, padding included, or NULL at the head or at damage.
  */

@@ -108,8 +108,8 @@ void ptlog_bug(struct pt_regs *regs, const char *file, unsigned int line, bool w
 
 /**
  * ptlog_alarm() - a detector is about to report
- * @reason: which
- * @regs: of the code that it interrupted, or NULL
+ * @reason: which detector it is
+ * @regs: the registers of the code that it interrupted, or NULL
  * @culprit: the CPU at fault, or PTLOG_THIS_CPU
  * @fatal: it is certain to panic. False is always safe for the recorder; true
  *	also keeps perf's buffers from being overwritten by the report.

@@ -89,7 +89,7 @@ static struct ptlog_entry_loss *row_of(u64 page)
 /**
  * ptlog_lose_code() - note that the journal lacks a change
  * @addr: the first byte that it changed
- * @len: how many
+ * @len: how many bytes it changed
  * @until_tsc: when it was complete
  * @forward_tsc: when it began, if what it wrote is still in force; else 0
  */

@@ -75,7 +75,7 @@ static phys_addr_t __ref alloc_ordinary(u64 size, u64 align, int node)
  * ptlog_alloc() - allocate physically contiguous memory
  * @size: in bytes
  * @align: a power of two from PAGE_SIZE up to @size
- * @node: where it should be
+ * @node: the NUMA node to prefer, or NUMA_NO_NODE
  *
  * Return: its physical address, or 0.
  */

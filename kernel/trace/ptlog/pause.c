@@ -10,10 +10,10 @@
 #include "trigger.h"
 
 /**
- * struct pause - one CPU's
- * @active: its recorder is to stand still
+ * struct pause - the pause of one CPU's trace; only that CPU uses it
+ * @active: the CPU's trace is to stay stopped
  * @level: the interrupt_context_level() of the report
- * @cause: the warning
+ * @cause: the record of the warning that is being printed
  */
 struct pause {
 	bool active;

@@ -19,15 +19,15 @@
 #define MAX_BYTES	(MAX_BATCH * 8)
 
 /**
- * struct draft - a &struct ptlog_entry_sites in the making
+ * struct draft - a &struct ptlog_entry_sites that is being built
  * @first: the address of the first site
- * @last: and of the latest
- * @last_len: the length of the latest
+ * @last: the address of the latest site
+ * @last_len: the length of the latest site in bytes
  * @nr_words: how many @words are used
- * @length: how much of @old, and of @new
- * @words: the sites
+ * @length: how many bytes of @old, and of @new, are used
+ * @words: the sites, encoded as in &ptlog_entry_sites.words
  * @old: the old bytes of each run
- * @new: its new bytes
+ * @new: the new bytes of each run
  */
 struct draft {
 	unsigned long first;
@@ -42,8 +42,8 @@ struct draft {
 
 /**
  * struct loading - a module that is being patched, and cannot run yet
- * @node: in the list of them
- * @row: the module
+ * @node: its link in the list of loadings, which the journal's lock guards
+ * @row: the module's row in the directory
  * @draft: patches that are not in the journal yet
  */
 struct loading {

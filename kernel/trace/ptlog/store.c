@@ -154,10 +154,10 @@ static struct ptlog_entry *begin_entry(struct ptlog_store *store, enum ptlog_ent
 
 /**
  * ptlog_store_reserve() - begin an entry
- * @store: where
- * @type: what
- * @size: with its header; at most half of the store
- * @evict: make room if need be
+ * @store: the store, whose other writers the caller keeps out
+ * @type: the entry's type
+ * @size: its bytes, with the header; at most half of the store
+ * @evict: whether to drop the oldest entries if there is no room
  *
  * Return: the entry, with its header filled in, or NULL if there is no room.
  */

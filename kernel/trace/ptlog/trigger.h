@@ -6,20 +6,22 @@
 #include "internal.h"
 
 /**
- * struct ptlog_trigger - what a hook knows
- * @reason: as in &struct ptlog_freeze
- * @flags: likewise: PTLOG_FREEZE_F_FATAL and PTLOG_FREEZE_F_TRAP
- * @culprit: a CPU, or PTLOG_THIS_CPU
- * @regs: at the fault, or NULL
- * @at: where this CPU is. The hook gives only the address, and only without @regs.
- * @tsc: when
- * @uptime_ns: the same moment, as the log would stamp it
- * @trap: see @flags
- * @error_code: see @flags
- * @address: see @flags
- * @name: of an exception or a task, or NULL
- * @file: the source of a BUG(), or NULL
- * @line: see @file
+ * struct ptlog_trigger - what a hook knows about the failure or request that it was called for
+ * @reason: the kind of failure or request
+ * @flags: PTLOG_FREEZE_F_FATAL and PTLOG_FREEZE_F_TRAP from the hook. The freeze adds
+ *	PTLOG_FREEZE_F_STOPPED.
+ * @culprit: the CPU at fault, or PTLOG_THIS_CPU
+ * @regs: the registers at the fault, or NULL
+ * @at: where this CPU is. A hook without @regs sets the address, and ptlog_keep_trace()
+ *	sets the rest.
+ * @tsc: when the hook ran, by ptlog_clock()
+ * @uptime_ns: the same moment, by local_clock()
+ * @trap: the exception's vector, with PTLOG_FREEZE_F_TRAP
+ * @error_code: the exception's error code, or a hung task's count of switches
+ * @address: the address that could not be accessed, or a hung task's pid
+ * @name: the name of the exception or of the hung task, or NULL
+ * @file: the source file of a BUG(), or NULL
+ * @line: the line of that BUG() in @file
  */
 struct ptlog_trigger {
 	enum ptlog_freeze_reason reason;

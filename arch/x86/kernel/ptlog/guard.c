@@ -55,7 +55,7 @@ bool ptlog_arch_is_guarded(void)
 
 /**
  * ptlog_arch_recover() - take over an exception in the kernel that nothing has fixed up
- * @regs: at the exception
+ * @regs: the registers at the exception
  *
  * Return: true if it came in a guarded call, from which @regs now returns.
  */

@@ -79,10 +79,10 @@ static int aux_ring_build_tables(struct aux_ring *ring, const struct perf_event 
 /**
  * aux_ring_init() - describe an AUX area, for &pmu.setup_aux
  * @ring: zeroed; pass it to aux_ring_destroy() even after a failure
- * @event: as the core gives it
- * @pages: likewise
- * @nr_pages: likewise
- * @snapshot: likewise
+ * @event: the event that the area is for
+ * @pages: the perf core's array of the addresses of the area's pages
+ * @nr_pages: how many pages there are; a power of two
+ * @snapshot: the trace is to overwrite itself
  * @min_regions: make at least so many, if there are enough pages; a power of two
  *
  * Return: 0, -ENOMEM or -ESHUTDOWN.

@@ -24,17 +24,17 @@ struct perf_event;
 
 /**
  * struct aux_ring - an AUX area; it starts a page, since a crash must not depend on slab
- * @size: in bytes; a power of two
- * @region_size: likewise
- * @region_shift: its logarithm
+ * @size: bytes in the area; a power of two
+ * @region_size: bytes in each region; a power of two
+ * @region_shift: the base-2 logarithm of @region_size
  * @snapshot: the trace overwrites itself, and there is no reader to wait for
  * @head: the core's aux_head, as of the last start or stop
  * @room: the bytes that the hardware may write from @head on; 0 when closed
- * @tables: those of @topa, in order
+ * @tables: the tables of @topa, in order
  * @topa: names the regions, for PT and for whoever reads a crash dump
  * @pages: the core's array of the pages' addresses
- * @node: in the list of all areas, under its lock
- * @row: what the reader of a crash dump knows of it
+ * @node: its link in the list of all areas, which rings_lock guards
+ * @row: the description of the area for the reader of a crash dump
  */
 struct aux_ring {
 	unsigned long size;

@@ -30,16 +30,17 @@ enum bts_session_state {
 
 /**
  * struct bts_session - perf's use of one CPU's branch trace store
- * @state: changes by single instructions, which NMIs cannot split
+ * @state: what the debug store is doing. It changes by single instructions, which NMIs
+ *	cannot split.
  * @pmi_due: the threshold was passed before the stop, so a PMI may still come
- * @event: from &pmu.add to &pmu.del
- * @ring: from &pmu.start to &pmu.stop
+ * @event: the event that is scheduled in, from &pmu.add to &pmu.del
+ * @ring: the event's AUX area, from &pmu.start to &pmu.stop
  * @debugctl: the bits of IA32_DEBUGCTL that make the event trace
  * @sampling: the buffer that BTS sampling (ds.c) had in the debug store
  * @sampling.base: its start
  * @sampling.maximum: its end
  * @sampling.threshold: its threshold
- * @handle: the transaction
+ * @handle: the open AUX transaction
  */
 struct bts_session {
 	enum bts_session_state state;

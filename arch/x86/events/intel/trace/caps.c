@@ -28,10 +28,10 @@ struct pt_caps pt_common_caps __ro_after_init;
 
 /**
  * struct cap_field - where CPUID has a capability
- * @name: in sysfs
- * @mask: its bits
- * @word: the index into &pt_caps.cpuid
- * @is_count: a number, where the others are sets of bits
+ * @name: the name of its file in sysfs
+ * @mask: its bits in the CPUID register
+ * @word: the index of that register in &pt_caps.cpuid
+ * @is_count: the field is a number, and not a set of bits
  */
 struct cap_field {
 	const char *name;

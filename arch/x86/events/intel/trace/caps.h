@@ -31,8 +31,8 @@ struct pt_caps {
 /**
  * struct pt_clock - the ratios that a decoder needs; 0 is unknown
  * @max_nonturbo_ratio: the TSC's rate, as a multiple of the bus clock
- * @tsc_art_numerator: the TSC's rate over the crystal's
- * @tsc_art_denominator: see @tsc_art_numerator
+ * @tsc_art_numerator: the numerator of the ratio of the TSC to the crystal clock
+ * @tsc_art_denominator: the denominator of that ratio
  */
 struct pt_clock {
 	u32 max_nonturbo_ratio;

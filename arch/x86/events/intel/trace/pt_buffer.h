@@ -18,7 +18,7 @@ struct perf_output_handle;
  *	It has one region of the ring at a time. NULL if the ring itself will do.
  * @several_tables: the hardware may move from one table to another
  * @stop_at: the position where the region with STOP ends
- * @interrupt_at: the same for the other region with INT
+ * @interrupt_at: the position where the other region with INT ends
  * @truncated_at: the position where trace was last lost; what follows needs a PSB
  */
 struct pt_buffer {

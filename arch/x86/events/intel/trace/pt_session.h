@@ -27,11 +27,12 @@ enum pt_session_state {
 
 /**
  * struct pt_session - perf's use of one CPU's unit
- * @state: changes by single instructions, which NMIs cannot split
+ * @state: who may touch the session. It changes by single instructions, which NMIs cannot
+ *	split.
  * @missed_pmi: a PMI found the session busy, and left its work to be done
- * @event: from &pmu.add to &pmu.del
- * @buffer: that of the transaction
- * @handle: the transaction
+ * @event: the event that is scheduled in, from &pmu.add to &pmu.del
+ * @buffer: the AUX area that @handle writes to
+ * @handle: the open AUX transaction
  */
 struct pt_session {
 	enum pt_session_state state;

@@ -45,8 +45,8 @@ static u64 topa_largest_region(u64 phys, u64 size)
 /**
  * topa_add_memory() - append contiguous memory, in as few regions as possible
  * @topa: the ring
- * @phys: the memory; a multiple of TOPA_MIN_REGION
- * @size: likewise
+ * @phys: the address of the memory; a multiple of TOPA_MIN_REGION
+ * @size: its length in bytes; a multiple of TOPA_MIN_REGION
  *
  * Return: the bytes taken. If they are fewer than @size, the last table is
  * full or there is none: add one, and go on with the rest.

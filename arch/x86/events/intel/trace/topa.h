@@ -34,9 +34,9 @@
 /**
  * struct topa_table - one page; the hardware reads no further than END
  * @entries: @nr_regions regions, then END
- * @nr_regions: see @entries
+ * @nr_regions: how many entries come before END
  * @start: the offset in the buffer of the first region
- * @phys: where this table is
+ * @phys: the physical address of this table
  * @next: the table that END names
  */
 struct topa_table {

@@ -27,7 +27,7 @@
  * @PT_OWNER_RECORDER: the flight recorder
  * @PT_OWNER_GUEST: KVM runs a guest, whose flow is not the recorder's to keep
  * @PT_OWNER_LBR: an LBR or BTS-sampling event is scheduled in, and PT would suspend it
- * @PT_OWNER_BTS: likewise, an intel_bts event
+ * @PT_OWNER_BTS: an intel_bts event is scheduled in, and PT would suspend it
  * @PT_OWNER_PERF: an intel_pt event is scheduled in
  * @PT_OWNER_VMX: VMX operation, on a CPU that cannot trace there
  * @PT_OWNER_OFFLINE: the CPU is down, or was never up
@@ -78,7 +78,7 @@ static inline u64 pt_range_ctl(unsigned int n, enum pt_range_use use)
  * @ctl: IA32_RTIT_CTL
  * @status: IA32_RTIT_STATUS
  * @output: where the next byte goes
- * @ranges: those that the CPU has
+ * @ranges: IA32_RTIT_ADDRn_A and IA32_RTIT_ADDRn_B, for as many ranges as the CPU has
  */
 struct pt_msrs {
 	u64 ctl;
@@ -94,12 +94,12 @@ struct pt_msrs {
  *	there than in @recorder or @perf; or nobody's
  * @changing: how many changes to the recorder's claim or trace are under way
  * @present: the CPU has been up, and has PT with ToPA
- * @has_common_caps: and can do all that pt_common_caps promises
+ * @has_common_caps: the CPU can do all that pt_common_caps promises
  * @hw: what was last written to the registers, or read from them
  * @perf: perf's registers, as of its last stop
- * @recorder: the recorder's, likewise
+ * @recorder: the recorder's registers, as of its last stop
  * @frozen_ctl: the control register, as the first pt_unit_freeze() found it
- * @caps: valid if @present
+ * @caps: the CPU's capabilities; valid if @present
  */
 struct pt_unit {
 	unsigned long claims;

@@ -8,7 +8,7 @@
 
 /**
  * struct cpu_rings - the buffers of one CPU
- * @ring: the one that it records into
+ * @ring: the ring that the CPU records into
  * @spare: set aside to replace @ring, while the recorder is being armed
  */
 struct cpu_rings {

@@ -15,10 +15,10 @@
 #define NR_MARKS	4
 
 /**
- * struct cpu_clock - a CPU's part in that
+ * struct cpu_clock - what one CPU remembers about the steps of its TSC
  * @unsynced: the position in its store of the first entry since its TSC was last set
  * @mark_due: its TSC may have stepped since the recorder last ran there
- * @marks: where in its ring the latest marks end, by their number
+ * @marks: the offsets in its ring at which the latest marks end, by number modulo NR_MARKS
  */
 struct cpu_clock {
 	u64 unsynced;

@@ -11,14 +11,14 @@
 #define COPY_TIMEOUT_US	(20 * USEC_PER_MSEC)
 
 /**
- * struct job - one CPU's copy in the making
- * @index: which copy
+ * struct job - one CPU's part of a copy, while it is being made
+ * @index: the number of the copy
  * @at: where the CPU is
- * @ring: the CPU's
- * @row: its row in the copy
- * @header: the start of its area
- * @data: where the next trace goes
- * @room: how much more fits
+ * @ring: the CPU's ring
+ * @row: the CPU's row in the copy
+ * @header: the start of the area that receives the copy
+ * @data: the physical address at which the next trace goes
+ * @room: how many more bytes of trace fit
  */
 struct job {
 	unsigned int index;

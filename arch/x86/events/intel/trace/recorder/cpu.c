@@ -18,9 +18,9 @@
 #include "recorder.h"
 
 /**
- * struct pt_recorder - what a CPU's row in the directory does not have
+ * struct pt_recorder - the recorder's state on a CPU, apart from its row in the directory
  * @claimed: the unit has been asked to trace into the ring
- * @failed: the unit refused
+ * @failed: the unit reported an error, or an output position outside the ring
  */
 struct pt_recorder {
 	bool claimed;

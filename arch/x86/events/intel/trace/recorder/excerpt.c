@@ -8,9 +8,9 @@ static u64 offset_of(const struct pt_view *view, u64 back)
 }
 
 /**
- * pt_view_psb() - read the first PSB+ from a place on
+ * pt_view_psb() - read the first PSB+ at or after a place
  * @view: the trace
- * @back: the place
+ * @back: where to start, in bytes before the end of @view
  * @psb: gets the PSB+, with its time as the journal would have it
  *
  * Return: the place where it is, or 0 if the trace ends first.

@@ -11,10 +11,10 @@
 #include "packet.h"
 
 /**
- * struct pt_view - the trace up to the end of a step; places in it count back from there
- * @ring: the CPU's
- * @end: the offset at which the step ends
- * @reach: how far back the trace will stand while it is looked at
+ * struct pt_view - the trace up to the end of a step; a place in it counts bytes back from there
+ * @ring: this CPU's ring
+ * @end: the byte offset in @ring at which the step ends
+ * @reach: how many bytes before @end will not be overwritten while they are being read
  */
 struct pt_view {
 	const struct pt_ring *ring;

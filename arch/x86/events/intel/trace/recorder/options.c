@@ -35,10 +35,10 @@ struct early_pt_settings early_pt_settings;
 
 /**
  * struct parser - one pass over the options
- * @texts: the options
+ * @texts: the text of each option
  * @settings: the result
  * @caps: what the CPUs can do
- * @skips: a function is left out
+ * @skips: early_pt_skip= leaves a function out
  * @why: the reason for a refusal
  */
 struct parser {
@@ -282,10 +282,10 @@ static int parse_summary(struct parser *p, char *text)
 
 /**
  * struct option - one option
- * @attr: its file; the boot option has "early_pt_" before the name
+ * @attr: its file in sysfs; the boot option has "early_pt_" before the name
  * @parse: takes an empty text for the default, and may change the text
  * @folded: it consists of our own words, which are kept in lower case and with '_'
- * @text: as last accepted
+ * @text: the value that was last accepted
  */
 struct option {
 	struct kobj_attribute attr;
@@ -394,8 +394,8 @@ static int draft_word(char *word, char *value)
 }
 
 /**
- * early_pt_draft_options() - work out what some changes would come to
- * @words: of NAME=VALUE, in any order, which get cut up; or NULL
+ * early_pt_draft_options() - work out the settings that some changes would give
+ * @words: NAME=VALUE words in any order, or NULL. The string is modified.
  * @caps: what the CPUs can do
  *
  * Context: Under ptlog_lock(), which is held until early_pt_accept_draft().

@@ -22,14 +22,14 @@ struct pt_packet {
 };
 
 /**
- * struct pt_packet_reader - goes through a ring, and round its end
+ * struct pt_packet_reader - a cursor over the packets of a ring, which wraps at its end
  * @ring: the ring; not needed if @piece has all that is left
- * @offset: of the next byte
- * @left: how many bytes may still be read; the rest starts as 0
+ * @offset: the offset in @ring of the next byte
+ * @left: how many bytes may still be read. The fields below start as 0.
  * @next: the next byte, if @piece is not 0
  * @piece: how many bytes from @next on are contiguous
- * @last_ip: what addresses are compressed against
- * @in_status: between PSB and PSBEND, where packets tell of no event
+ * @last_ip: the last IP, against which the next one is compressed
+ * @in_status: the reader is between PSB and PSBEND, where packets give state and not events
  */
 struct pt_packet_reader {
 	const struct pt_ring *ring;
@@ -43,7 +43,7 @@ struct pt_packet_reader {
 
 /**
  * struct pt_psb - what a PSB+ says
- * @tsc: the time
+ * @tsc: the value of its TSC packet
  * @ip: where the CPU was, or 0 if in code that is not traced
  */
 struct pt_psb {

@@ -19,10 +19,10 @@
 #include "excerpt.h"
 
 /**
- * struct progress - how far a CPU has got with its ring
+ * struct progress - how much of its ring a CPU has scanned
  * @due: an interrupt has come, and the work is not done yet
  * @end: the offset at which the last complete step ends
- * @tsc: the time near that end
+ * @tsc: the time of a PSB shortly before @end
  */
 struct progress {
 	bool due;

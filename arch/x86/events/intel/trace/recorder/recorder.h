@@ -13,16 +13,16 @@
 #define EARLY_PT_MIN_SIZE	SZ_64K
 
 /**
- * struct early_pt_settings - what the options come to
+ * struct early_pt_settings - the options, parsed
  * @once: stop when the ring is full
  * @user: trace user mode too
  * @summary: print the last branches at a panic
- * @size: of each ring
- * @config: as perf's
+ * @size: bytes in each ring
+ * @config: the trace configuration, in the format of perf's attr.config
  * @nr_ranges: how many of @ranges are traced; with 0, all code is
- * @ranges: see @nr_ranges
+ * @ranges: the address ranges to trace
  * @policy: when to freeze, and for how long
- * @cpus: which get a ring
+ * @cpus: the CPUs that get a ring
  */
 struct early_pt_settings {
 	bool once;
@@ -77,12 +77,12 @@ void early_pt_explain_kept(u64 asked, unsigned int nr_cpus);
 unsigned int early_pt_nr_cpus(const struct early_pt_settings *settings);
 
 /**
- * struct early_pt_cmdline - the command line, cut up; NULL is an absent option
- * @asked: to record from boot
+ * struct early_pt_cmdline - the recorder's part of the command line; NULL is an absent option
+ * @asked: recording is to start at boot
  * @kdump: this kernel is to save another's dump
- * @options: those that can be changed later
- * @mem: early_pt_mem=
- * @deadline: early_pt_deadline=
+ * @options: the text of each option that can also be changed later
+ * @mem: the value of early_pt_mem=
+ * @deadline: the value of early_pt_deadline=
  */
 struct early_pt_cmdline {
 	bool asked;
@@ -97,10 +97,11 @@ void early_pt_read_cmdline(struct early_pt_cmdline *cmdline);
 
 /**
  * struct pt_ring - a CPU's buffer; all zero is none
- * @topa: one table
- * @base: the first byte, if the buffer is in one piece; else 0
- * @areas: for its excerpts and its copies; the early ring has none
- * @interrupts: each step ends in one
+ * @topa: the ToPA that maps the buffer; it has a single table
+ * @base: the physical address of the first byte, if the buffer is contiguous; else 0
+ * @areas: the physical addresses of the memory for its excerpts and its copies; the early
+ *	ring has none
+ * @interrupts: the end of each step raises a PMI
  */
 struct pt_ring {
 	struct topa topa;
@@ -178,8 +179,8 @@ void early_pt_print_summary(void);
 
 /**
  * struct pt_stop - the last time that the recorder stopped on a CPU
- * @cause: why
- * @tsc: when
+ * @cause: why it stopped
+ * @tsc: when it stopped, by ptlog_clock()
  */
 struct pt_stop {
 	enum ptlog_stop_cause cause;

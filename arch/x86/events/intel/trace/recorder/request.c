@@ -14,15 +14,15 @@
 #include "recorder.h"
 
 /**
- * struct mailbox - what one CPU has been asked
- * @requests: a bit for each &enum pt_request
- * @sent: NMIs that it has not yet heard of
- * @owed: NMIs that it has heard of, which may still come
- * @heard: when it last heard of one
+ * struct mailbox - the requests that other CPUs have made of one CPU
+ * @requests: a bit for each &enum pt_request; any CPU sets them, atomically
+ * @sent: how many NMIs have been sent to the CPU since it last looked
+ * @owed: how many of the NMIs that it has counted may still arrive
+ * @heard: the TSC when it last added to @owed
  *
- * Any NMI serves the requests, so the one that was sent for them can come with
- * nothing left to do. It can also merge with another and never come, and must
- * not then be owed for ever, or it would swallow a press of the NMI button.
+ * Any NMI serves the requests, so the one that was sent for them can arrive with
+ * nothing left to do, and still has to be claimed. It can also merge with another
+ * and never arrive. So @owed expires, or it would hide a press of the NMI button.
  */
 struct mailbox {
 	unsigned long requests;
@@ -66,9 +66,10 @@ static void serve(const struct ptlog_place *at)
 /**
  * pt_request_wait() - wait for other CPUs, with interrupts off
  * @done: says whether they have all answered
- * @arg: for @done
- * @us: for how long at most
- * @at: where this CPU is. In an NMI it would not hear of their requests, so it looks.
+ * @arg: the argument of @done
+ * @us: the timeout in microseconds
+ * @at: where this CPU is, for the requests that it serves while it waits. It has to poll
+ *	for those, since it may be in an NMI.
  *
  * Return: false if the time is up.
  */
@@ -100,7 +101,7 @@ static bool is_owed(const struct mailbox *box)
 
 /**
  * early_pt_nmi() - the recorder's part of each NMI
- * @regs: of the code that it has interrupted
+ * @regs: the registers of the code that the NMI has interrupted
  *
  * It comes before the registered handlers, which would use up the ring.
  *

@@ -188,7 +188,7 @@ static void describe_areas(const struct pt_ring *ring, struct ptlog_cpu *row)
 /**
  * pt_ring_describe() - set a ring up, and put it in its CPU's row as empty
  * @ring: the ring
- * @row: the row
+ * @row: its CPU's row in the directory
  * @once: it is to stop at its end, instead of wrapping
  * @quiet: it is to raise no interrupts
  */

@@ -14,9 +14,9 @@
 #define AFTER_SWITCH	SZ_1K
 
 /**
- * struct reader - how far a CPU has got with its store
- * @position: of the next entry
- * @arrival_tsc: when the task that was running there had come, or 0
+ * struct reader - how far a CPU has read its own store
+ * @position: the position of the next entry
+ * @arrival_tsc: when the task that was running at @position was switched in, or 0
  */
 struct reader {
 	u64 position;
@@ -26,11 +26,11 @@ struct reader {
 static DEFINE_PER_CPU(struct reader, store_reader);
 
 /**
- * struct round - the work of one interrupt, which only ever goes forward
+ * struct round - the state of one interrupt's scan, which only moves forward
  * @view: the trace
- * @row: the first that may be free
- * @back: the place of @psb, or from which to look for one
- * @psb: the last that was read
+ * @row: the first row of excerpts that may be free
+ * @back: the place of @psb in @view, or the place from which to look for one
+ * @psb: the PSB+ that was read last
  */
 struct round {
 	const struct pt_view *view;

@@ -27,10 +27,10 @@ struct profile {
 
 /**
  * struct loop - a loop that the CPU has been seen in
- * @profile: what it is known by; empty if there is no loop
+ * @profile: the samples by which the loop is recognized; empty if there is no loop
  * @first_tsc: when it was first seen
- * @last_tsc: and last
- * @level: from level(), at its lowest
+ * @last_tsc: when it was last seen
+ * @level: the lowest value of level() at which it was seen
  * @left: the CPU has since been seen in other work, and not just in an interrupt.
  *	If it comes back, that is another loop, perhaps from another caller.
  */
@@ -43,10 +43,10 @@ struct loop {
 };
 
 /**
- * struct stall - one CPU since its last progress
- * @task: what it was running then; only ever compared
- * @stamp: from stamp()
- * @written: bytes of trace since the end of that step
+ * struct stall - the state of one CPU since it last made progress
+ * @task: the task that it was running then; the pointer is compared and never followed
+ * @stamp: the value of stamp() then
+ * @written: bytes of trace since the end of the step in which it made progress
  * @loops: the two that have lasted longest. Work before a lockup is a loop as
  *	well, and so is the console's polling after a warning about it.
  */

@@ -20,10 +20,10 @@
 #define WINDOW_SIZE	SZ_128K
 
 /**
- * struct step - one line
+ * struct step - one line of the summary
  * @from: the instruction that was interrupted, or 0
  * @to: where the CPU went
- * @count: how many times in a row
+ * @count: how many times in a row it went there
  */
 struct step {
 	unsigned long from;
@@ -37,8 +37,8 @@ static unsigned int nr_steps;
 
 /**
  * struct source - the trace that ends at the failure
- * @ring: the CPU's, or NULL for a copy
- * @buffer: where in that it is
+ * @ring: the CPU's ring, or NULL if the trace is in a copy
+ * @buffer: the extent of the trace in that ring or copy
  */
 struct source {
 	const struct pt_ring *ring;

@@ -12,16 +12,16 @@ struct kunit;
 
 /**
  * struct fixture - a test's &kunit.priv
- * @event: disabled as far as the core knows, with an AUX area
+ * @event: an event with an AUX area, which is disabled as far as the perf core knows
  * @cpu: the CPU that the test is bound to
- * @accesses: to the unit's MSRs
- * @ctl_writes: those that wrote the control register
- * @live_writes: those that wrote another while TraceEn was set
- * @live_reads: those that read the output pointers while TraceEn was set
- * @nmi: runs once, and is then set to NULL
- * @nmi_after: how many accesses are still to pass before the one that it follows
+ * @accesses: how many times the unit's MSRs have been read or written
+ * @ctl_writes: how many of those accesses wrote the control register
+ * @live_writes: how many wrote another register while TraceEn was set
+ * @live_reads: how many read the output pointers while TraceEn was set
+ * @nmi: the simulated NMI, which runs once and is then set to NULL
+ * @nmi_after: how many more accesses pass before the one that @nmi follows
  * @points: how often fixture_next_point() has set @nmi
- * @seen: for @nmi to leave what it saw
+ * @seen: a place for @nmi to store what it saw
  */
 struct fixture {
 	struct perf_event *event;
