@@ -14,12 +14,12 @@ struct module;
 struct pt_regs;
 struct task_struct;
 
-/* For ptlog_alarm(): the CPU that noticed the trouble is the one that has it. */
+/* For ptlog_alarm(): the CPU that noticed the failure is the one at fault. */
 #define PTLOG_THIS_CPU	(-1)
 
 #ifdef CONFIG_PTLOG
 
-/* Signs of trouble. All are safe in any context, any number of times. */
+/* Hooks for failures and warnings. All are safe in any context, any number of times. */
 void ptlog_freeze(void);
 void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_regs *regs,
 		unsigned int trap, unsigned long error_code, unsigned long address);
@@ -30,7 +30,7 @@ void ptlog_panic(unsigned long ip);
 void ptlog_panic_message(const char *message);
 void ptlog_survived(void);
 
-/* For a CPU that waits for another while it is not online, and so hears of no freeze. */
+/* A CPU that is not online gets no NMI at a freeze, so it calls this while it waits. */
 void ptlog_poll(void);
 
 /* Changes to code. */
@@ -97,7 +97,7 @@ static inline void ptlog_switch(const struct task_struct *prev, const struct tas
 
 #endif /* CONFIG_PTLOG */
 
-/* For a check of the current CPU's own work, which cannot know how its report will end. */
+/* For a check that failed on this CPU, when it is not known whether a panic will follow. */
 #define ptlog_warn(reason)	ptlog_alarm(reason, NULL, PTLOG_THIS_CPU, false)
 
 #endif /* _LINUX_PTLOG_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Between the core of ptlog, which needs no hardware, and the recorder, which drives it. */
+/* The interface between the core of ptlog, which needs no hardware, and the recorder. */
 #ifndef _LINUX_PTLOG_RECORDER_H
 #define _LINUX_PTLOG_RECORDER_H
 
@@ -33,7 +33,7 @@ struct ptlog_place {
 	struct pt_regs *regs;
 };
 
-/* Tells one sleep of a task from the next. */
+/* How often @task has left a CPU. This tells one sleep of the task from the next. */
 static inline u32 ptlog_task_switches(const struct task_struct *task)
 {
 	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
@@ -112,7 +112,7 @@ const struct ptlog_freeze *ptlog_find_freeze(u32 flags);
 bool ptlog_holds_failure(void);
 const struct ptlog_copy *ptlog_adopted_copy(void);
 
-/* pause.c: whether this CPU is to stand still while it prints a warning. */
+/* pause.c: whether this CPU's trace is to stay stopped while it prints a warning. */
 bool ptlog_is_paused(void);
 
 /* notify.c */

@@ -36,10 +36,10 @@ enum worth {
 /* The positions of TEXT_SITES entries, by a hash of their first address. */
 static u64 slots[1 << INDEX_BITS];
 
-/* How many bytes are yet to go round. */
+/* How many bytes of entries are still to be moved from the tail to the head. */
 static s64 to_rotate;
 
-/* How many of its bytes are in entries that is_bulky() holds for. */
+/* How many bytes of the archive are in entries for which is_bulky() is true. */
 static u64 bulk;
 
 static bool is_fuller_than(unsigned int eighths)
@@ -151,7 +151,7 @@ static bool load_is_in_force(const struct ptlog_entry_text *text)
 	       still_exists(text->address, text->header.tsc);
 }
 
-/* Whether it takes @entry to get from vmlinux and the modules' files to the present code. */
+/* Whether @entry is needed to rebuild the present code from vmlinux and the module files. */
 static bool is_in_force(struct ptlog_entry *entry)
 {
 	const struct ptlog_module *module = &((struct ptlog_entry_module *)entry)->module;
@@ -261,7 +261,11 @@ static unsigned int slot_of(const struct ptlog_entry_sites *sites, unsigned int 
 	return (hash_64(sites->address, INDEX_BITS) + probe) % ARRAY_SIZE(slots);
 }
 
-/* With @force, any trace may pay for it; but the newest change is taken, to spare the oldest. */
+/*
+ * Folds @sites into an entry for the same sites. With @force, it does so even if some
+ * trace lies between the two. It picks the newest such entry, so that older trace stays
+ * decodable.
+ */
 static bool try_to_fold(struct ptlog_entry_sites *sites, bool force)
 {
 	struct ptlog_entry_sites *best = NULL;
@@ -325,7 +329,7 @@ static void place(struct ptlog_entry *entry, bool is_new)
 	}
 }
 
-/* Twice as much goes round as has come, so that the archive keeps up. */
+/* Reconsiders twice as many bytes of old entries as are being added, so as to keep up. */
 static void rotate(size_t size)
 {
 	struct ptlog_entry *oldest;

@@ -24,7 +24,7 @@
 static DEFINE_MUTEX(control_mutex);
 static unsigned int holds;
 
-/* Also keeps CPUs from coming up, which is when they start by themselves. */
+/* This also blocks CPU hotplug, because a CPU that comes up starts its own trace. */
 void ptlog_lock(void)
 {
 	mutex_lock(&control_mutex);
@@ -182,7 +182,7 @@ void ptlog_unhold(void)
 	change_holds(-1);
 }
 
-/* What somebody asked for stays until somebody has looked. */
+/* A freeze that was requested stays until the user arms the recorder again. */
 static bool frozen_by_failure(void)
 {
 	const struct ptlog_freeze *freeze;
@@ -191,7 +191,7 @@ static bool frozen_by_failure(void)
 	return freeze && freeze->reason != PTLOG_FREEZE_USER && freeze->reason != PTLOG_FREEZE_CALL;
 }
 
-/* Gives up the trace of a survived failure. Rings that have gone on are left alone. */
+/* Discards the trace of a survived failure. Rings that are still running are left alone. */
 int ptlog_auto_rearm(void)
 {
 	int err = 0;

@@ -26,7 +26,7 @@ enum use {
 static atomic_t uses[PTLOG_NR_COPIES];
 /* The interrupt_context_level() of each open report. */
 static u8 levels[PTLOG_NR_COPIES];
-/* When warnings will have their whole burst again. */
+/* The local_clock() time from which warnings may take a whole burst of copies again. */
 static u64 refill_ns;
 
 #define copies	(ptlog_root->copies)
@@ -65,7 +65,10 @@ static void add_flags(struct ptlog_copy *copy, u32 flags)
 	ptlog_kept_flush(copy, sizeof(*copy));
 }
 
-/* An interrupt that comes in a report runs in the same task, but is no part of it. */
+/*
+ * Whether the caller is printing the report for which copy @index was taken. An
+ * interrupt during the report runs in the same task, but is no part of it.
+ */
 static bool is_own(unsigned int index)
 {
 	return atomic_read_acquire(&uses[index]) == USE_OPEN &&
@@ -84,7 +87,7 @@ static void add_trigger(struct ptlog_copy *copy, const struct ptlog_trigger *tri
 	}
 }
 
-/* One failure passes several hooks. Returns true if that of @trigger has its copy already. */
+/* One failure passes several hooks. Returns true if an earlier one has taken a copy. */
 bool ptlog_copy_continue(const struct ptlog_trigger *trigger)
 {
 	unsigned int i;
@@ -109,7 +112,7 @@ static bool warning_may_copy(void)
 	return true;
 }
 
-/* What it costs to take a copy for a new failure, from the least to what is never done. */
+/* What is lost by reusing a copy for a new failure, in rising order. */
 enum price {
 	PRICE_OLD_WARNING,
 	PRICE_FREE,
@@ -228,7 +231,10 @@ void ptlog_copy_survived(void)
 	}
 }
 
-/* Under ptlog_lock(). With @all false, the rings go on, and so may a report. */
+/*
+ * Discards copies, under ptlog_lock(). With @all false the rings are still running, so
+ * a copy whose report is being printed stays.
+ */
 void ptlog_forget_copies(bool all)
 {
 	unsigned int i;

@@ -9,12 +9,13 @@
 #include "internal.h"
 
 /*
- * Writers have interrupts off, so only an NMI can find this set. It is there
- * to freeze or to copy, and a row tells of that as well as an entry would.
+ * Set while this CPU adds an entry. Writers have interrupts off, so only an NMI can
+ * find it set. That NMI skips its entry: it has come to freeze or to copy, and the
+ * CPU's row records that too.
  */
 static DEFINE_PER_CPU(bool, writing);
 
-/* When the current task came, or when the recorder first saw it; 0 if it has not. */
+/* When the current task was switched in, or the recorder first saw it; 0 if unknown. */
 static DEFINE_PER_CPU(u64, arrival);
 
 static DEFINE_PER_CPU(struct ptlog_store, spare_store);

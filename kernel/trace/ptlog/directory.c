@@ -154,7 +154,7 @@ void ptlog_directory_update(void)
 	new.kept.header = (struct ptlog_record)HEADER(new.kept, PTLOG_REC_KEPT);
 	new.head.checksum = ptlog_directory_checksum(&new.head);
 
-	/* Built aside, since a crash during the copy leaves no valid directory. */
+	/* It was built on the stack, so that the directory is invalid only during this copy. */
 	ptlog_root->directory = new;
 	ptlog_kept_flush(ptlog_root, sizeof(*ptlog_root));
 }
@@ -178,7 +178,7 @@ static void * __init alloc_table(size_t size)
 {
 	phys_addr_t phys = ptlog_alloc(size, PAGE_SIZE, NUMA_NO_NODE);
 
-	/* As for per-CPU areas: without so little, so early, no boot gets far. */
+	/* Like the per-CPU allocator, panic: a boot that lacks this little memory cannot go on. */
 	if (!phys)
 		panic("ptlog: failed to allocate %zu bytes\n", size);
 	return memset(ptlog_virt(phys), 0, size);
@@ -210,7 +210,7 @@ void __init ptlog_directory_move(phys_addr_t phys, u64 generation,
 	ptlog_status = &ptlog_root->status;
 	ptlog_root->directory.head.generation = generation;
 	ptlog_root->directory.kept = *kept;
-	/* Its neighbour may come from a boot that took the very same course. */
+	/* The directory in the other half may be from a boot with the same TSC and address. */
 	boot_id += generation;
 
 	move_cpus(1);

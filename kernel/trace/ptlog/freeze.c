@@ -4,7 +4,7 @@
 
 #include "trigger.h"
 
-/* A fatal freeze has begun. Never cleared. */
+/* Set when a fatal freeze begins, and never cleared. */
 bool ptlog_crashing;
 
 /* The finished freeze that follows @freeze, or the first for NULL. NULL after the last. */
@@ -29,7 +29,10 @@ const struct ptlog_freeze *ptlog_find_freeze(u32 flags)
 	return NULL;
 }
 
-/* One failure passes several hooks. The first knows it best; a panic adds its text. */
+/*
+ * One failure passes several hooks, and only the first needs a record. A later one gets
+ * its own if it is a panic, which has a text, or if it makes the failure fatal.
+ */
 static bool needs_record(const struct ptlog_trigger *trigger)
 {
 	struct ptlog_freeze *freeze = NULL;
@@ -62,7 +65,7 @@ static struct ptlog_freeze *take_slot(bool fatal)
 	return &ptlog_status->freezes[slot];
 }
 
-/* The trace of this CPU ends at @first, so that is what has stopped it. */
+/* This CPU's trace already ends at @first, so record that as what stopped the rings. */
 static void add_first_trigger(const struct ptlog_freeze *first, struct ptlog_trigger *trigger)
 {
 	u32 outcome = trigger->flags & (PTLOG_FREEZE_F_FATAL | PTLOG_FREEZE_F_STOPPED);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the kernel calls at the first sign of trouble.
+ * The hooks that the kernel calls as soon as it notices a failure.
  *
  * A ring holds milliseconds, and one line on a serial console takes as long, so
  * each hook makes the trace safe before its caller prints. If the kernel is sure
@@ -34,7 +34,7 @@ static bool must_stop(const struct ptlog_trigger *trigger, enum ptlog_state stat
 	       (state == PTLOG_STATE_FROZEN || !ptlog_can_copy());
 }
 
-/* Where each hook goes, under the guard. @arg is its &struct ptlog_trigger. */
+/* Every hook calls this through the guard. @arg is its &struct ptlog_trigger. */
 void ptlog_keep_trace(void *arg, struct pt_regs *here)
 {
 	enum ptlog_state state = READ_ONCE(ptlog_status->state);
@@ -59,7 +59,7 @@ void ptlog_keep_trace(void *arg, struct pt_regs *here)
 		ptlog_pause_for(&trigger);
 }
 
-/* The very tests by which oops_end() and make_task_dead() will panic. */
+/* These are the tests by which oops_end() and make_task_dead() decide to panic. */
 static u32 oops_flags(void)
 {
 	bool fatal = panic_on_oops || in_interrupt() || !current->pid || is_global_init(current);
@@ -83,7 +83,7 @@ void ptlog_oops(enum ptlog_freeze_reason reason, const char *name, struct pt_reg
 	};
 
 	ptlog_arch_guard(ptlog_keep_trace, &trigger);
-	/* If this is an overflow of the stack in another hook, that one never returns. */
+	/* If the stack overflowed inside another hook, that hook will never return. */
 	ptlog_arch_forget_guards();
 }
 
@@ -162,7 +162,7 @@ static void add_message(void *message, struct pt_regs *here)
 	ptlog_freeze_message(*(const char **)message);
 }
 
-/* The same panic, once it has formatted its text. */
+/* Adds the text of the panic, once that has been formatted. */
 void ptlog_panic_message(const char *message)
 {
 	ptlog_arch_guard(add_message, &message);
@@ -175,7 +175,7 @@ static void end_report(void *unused, struct pt_regs *here)
 	ptlog_freeze_survived();
 }
 
-/* The current task has reported its trouble, and the kernel carries on. */
+/* The current task has printed its report, and the kernel carries on. */
 void ptlog_survived(void)
 {
 	ptlog_arch_guard(end_report, NULL);

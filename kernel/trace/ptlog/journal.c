@@ -112,7 +112,7 @@ static size_t text_size(size_t bytes)
 	return offsetof(struct ptlog_entry_text, bytes) + bytes;
 }
 
-/* Its bytes start with the code that is at @addr now. A @text of NULL is a loss. */
+/* Fills in @text with the code that is at @addr now. If @text is NULL, records a loss. */
 static bool fill_text(struct ptlog_entry_text *text, const void *addr, size_t len)
 {
 	if (!text) {
@@ -242,7 +242,7 @@ bool ptlog_journal_takes_copy(u64 size)
 	       ptlog_store_used(ptlog_archive_store) + size <= 2 * eighth;
 }
 
-/* It is of lasting use, so it need not push newer changes out of the code store. */
+/* Copies a module's code straight to the archive, so that it evicts no newer changes. */
 void ptlog_journal_copy(const void *addr, size_t len)
 {
 	copy_text(ptlog_archive_store, PTLOG_ENTRY_TEXT_LOAD, addr, len);
@@ -289,7 +289,7 @@ void ptlog_journal_symbol(enum ptlog_entry_type type, const char *name, const ch
 	ptlog_journal_unlock(flags);
 }
 
-/* Each of these two returns false if the store of names has no part in it. */
+/* Returns false if the store of names is full. remove_name() does if it lacks the name. */
 static bool add_name(const char *name, const char *owner, unsigned long addr, size_t len)
 {
 	struct ptlog_entry_symbol *symbol = ptlog_name_begin(symbol_size(name, owner));
@@ -357,7 +357,7 @@ void ptlog_journal_module(enum ptlog_entry_type type, const struct ptlog_module 
 	ptlog_journal_unlock(flags);
 }
 
-/* Leaves word that no code is known before @lost_tsc, unless that is 0. */
+/* Frees a store, and records that no code is known before @lost_tsc, unless that is 0. */
 static bool release_store(enum ptlog_store_index index, u64 lost_tsc)
 {
 	struct ptlog_store *store = &ptlog_root->journal[index];
@@ -380,7 +380,7 @@ static bool release_store(enum ptlog_store_index index, u64 lost_tsc)
 	return old.data_phys;
 }
 
-/* In kept memory the store stays: the next boot has no other way from vmlinux to the code. */
+/* In kept memory the store stays: the next boot needs it to rebuild the code from vmlinux. */
 static bool release_boot_store(void)
 {
 	if (ptlog_is_kept() || !ptlog_boot_store->data_phys)
@@ -456,7 +456,7 @@ int __init ptlog_journal_start_boot(u64 boot_size, u64 code_size, bool once)
 	return 0;
 }
 
-/* One in kept memory is never replaced, since the next boot needs its entries. */
+/* A store in kept memory is never replaced, since the next boot needs its entries. */
 static bool needs_new_store(enum ptlog_store_index index, u64 code_size)
 {
 	const struct ptlog_store *store = &ptlog_root->journal[index];
@@ -489,7 +489,7 @@ int ptlog_journal_reserve(u64 code_size)
 	return 0;
 }
 
-/* For rings that start empty, after boot. What the stores know is still of use. */
+/* Prepares the stores for arming after boot. The entries that they have are kept. */
 int ptlog_journal_start(u64 code_size, bool once)
 {
 	enum ptlog_store_index index;

@@ -197,7 +197,10 @@ static u64 * __init mark_of(struct ptlog_directory *directory)
 	return (void *)directory + PAGE_SIZE - sizeof(u64);
 }
 
-/* Without the mark, the loss of one record would pass off the one before as the last. */
+/*
+ * The directory at @phys, unless a later boot has superseded it. Without that mark, a
+ * boot whose record was lost would be mistaken for the boot before it.
+ */
 static struct ptlog_directory * __init last_record_at(phys_addr_t phys)
 {
 	struct ptlog_directory *directory = phys_to_virt(phys);

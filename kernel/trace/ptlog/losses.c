@@ -57,7 +57,7 @@ static void give_up_row(struct ptlog_entry_loss *all, const struct ptlog_entry_l
 	widen(all, row->header.tsc, row->forward_tsc);
 }
 
-/* How much more is unknown if all code takes over the loss of @row. */
+/* The cost of evicting @row, whose loss then applies to all code. A newer loss costs more. */
 static u64 price_of(const struct ptlog_entry_loss *row)
 {
 	return row->forward_tsc ? U64_MAX : row->header.tsc;

@@ -29,7 +29,7 @@ static struct ptlog_module *find_row(const struct module *mod)
 	return NULL;
 }
 
-/* A row that is just changing is that of a module which does not run. */
+/* This takes no lock: a row changes only while its module does not run. */
 const struct ptlog_module *ptlog_module_at(u64 addr)
 {
 	unsigned int i;

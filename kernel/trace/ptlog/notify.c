@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells user space that a trace waits to be looked at, and lets it go after early_pt_rearm=. */
+/* Tells user space that a trace is frozen, and discards that trace after early_pt_rearm=. */
 #define pr_fmt(fmt) "ptlog: " fmt
 
 #include <linux/irq_work.h>
@@ -9,7 +9,7 @@
 
 #include "internal.h"
 
-/* The CPU that has failed may be stuck, so each has its own way to a worker. */
+/* The CPU that has failed may be stuck, so every CPU has its own work items. */
 struct notify_work {
 	struct irq_work irq;
 	struct work_struct work;
@@ -50,14 +50,14 @@ static void notify_from_irq(struct irq_work *work)
 	schedule_work_on(smp_processor_id(), &container_of(work, struct notify_work, irq)->work);
 }
 
-/* With interrupts off, or in an NMI. */
+/* Queues a pending notification on this CPU. Call with interrupts off, or in an NMI. */
 void ptlog_notify_here(void)
 {
 	if (ready && READ_ONCE(pending))
 		irq_work_queue(raw_cpu_ptr(&notify_work.irq));
 }
 
-/* Likewise. The kernel has survived a failure or a freeze. */
+/* The kernel has survived a failure or a freeze. Call with interrupts off, or in an NMI. */
 void ptlog_notify(void)
 {
 	WRITE_ONCE(pending, true);
@@ -67,7 +67,7 @@ void ptlog_notify(void)
 		ptlog_recorder_ops.notify_others();
 }
 
-/* Once the control files are there. */
+/* Called once the directory in sysfs exists. */
 void __init ptlog_notify_init(void)
 {
 	int cpu;

@@ -45,7 +45,7 @@ int ptlog_store_grow(struct ptlog_store *store, u64 size, int node)
 	return 0;
 }
 
-/* Gives memory to a store that has none. Only kept memory is preferred to that of @spare. */
+/* Gives memory to a store that has none: kept memory if there is any, else that of @spare. */
 int ptlog_store_install(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node)
 {
 	if ((!spare->size || ptlog_is_kept()) && !ptlog_store_grow(store, size, node))
@@ -191,7 +191,7 @@ void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type,
 void ptlog_store_commit(struct ptlog_store *store, struct ptlog_entry *entry)
 {
 	ptlog_kept_flush(entry, entry->size);
-	/* A live reader takes all before the head for whole. */
+	/* A live reader assumes that every entry before the head is complete. */
 	smp_store_release(&store->head, store->head + entry->size);
 	ptlog_kept_flush(store, sizeof(*store));
 }

@@ -142,7 +142,7 @@ static ssize_t hold_write(struct kernfs_open_file *file, char *buf, size_t count
 	return -EINVAL;
 }
 
-/* An attribute is not told when it is closed, and a killed reader must let go. */
+/* A sysfs attribute is not told of a close, and the hold of a killed reader must end. */
 static const struct kernfs_ops hold_ops = {
 	.open = hold_open,
 	.release = hold_release,

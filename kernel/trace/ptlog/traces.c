@@ -8,18 +8,21 @@
 
 #include "journal.h"
 
-/* Only its packets tell when a trace begins. Time stamps alone fill a ring in less. */
+/*
+ * How long a trace is assumed to last, since only its packets tell when it begins.
+ * Timing packets alone fill a ring in less time than this.
+ */
 #define SPAN_MS		10000
-/* Trace that is set aside in between still lies within the span of "now". */
+/* A copy or an excerpt made between two refreshes still lies within SPAN_MS of now. */
 #define REFRESH_MS	100
 #define MAX_ENDS	64
 
 static u64 ends[MAX_ENDS];
 static unsigned int nr_ends;
-/* So many of them, which come first, are those of failures and freezes. */
+/* The first nr_failures of the ends are those of failures and freezes. */
 static unsigned int nr_failures;
 static u64 oldest_end;
-/* As that, but for the excerpts of sleeps that are over, which stay until their room is needed. */
+/* Like oldest_end, but without the excerpts of sleeps that are over. */
 static u64 oldest_wanted_end;
 static u64 refreshed;
 
@@ -46,7 +49,7 @@ static bool is_wanted(const struct ptlog_excerpt *excerpt)
 	       ptlog_task_is_blocked(excerpt->task.pid, excerpt->switches);
 }
 
-/* Arming may be freeing them, under a lock that cannot be taken here. */
+/* Arming may be freeing the excerpts, under a lock that cannot be taken here. */
 static void note_excerpts(const struct ptlog_cpu *row)
 {
 	const struct ptlog_excerpt *excerpts = ptlog_virt(READ_ONCE(row->excerpts_phys));
@@ -76,7 +79,7 @@ static void note_rows(void (*note)(const struct ptlog_cpu *row))
 		note(&ptlog_cpus[cpu]);
 }
 
-/* Returns the time. */
+/* Collects the ends again if they are stale. Returns the current time. */
 static u64 refresh(void)
 {
 	u64 now = ptlog_clock();
@@ -111,7 +114,7 @@ bool ptlog_trace_before(u64 tsc)
 	return oldest_end <= tsc + ticks(SPAN_MS);
 }
 
-/* As that, but the way into a sleep that is over does not count. */
+/* Like ptlog_trace_before(), but the excerpt of a sleep that is over does not count. */
 bool ptlog_wanted_trace_before(u64 tsc)
 {
 	refresh();
@@ -125,14 +128,14 @@ bool ptlog_trace_between(u64 from, u64 to)
 	       any_end_between(from, to + ticks(SPAN_MS), nr_ends);
 }
 
-/* Whether the most telling part of some trace does, which is its end. */
+/* Whether some trace ends between the two times. The end is the part that matters most. */
 bool ptlog_trace_ends_between(u64 from, u64 to)
 {
 	refresh();
 	return any_end_between(from, to, nr_ends);
 }
 
-/* As that, but excerpts do not count. */
+/* Like ptlog_trace_ends_between(), but excerpts do not count. */
 bool ptlog_failure_between(u64 from, u64 to)
 {
 	refresh();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The record of a sign of trouble, and which signs are one failure. */
+/* Makes the record of a trigger, and decides which triggers belong to one failure. */
 #include <linux/kernel.h>
 #include <linux/panic.h>
 #include <linux/sched.h>
@@ -7,7 +7,10 @@
 
 #include "trigger.h"
 
-/* Whether its copy is provisional. The others have killed a task, or left a CPU for dead. */
+/*
+ * Whether @reason is only a warning, whose copy the next one may replace. The other
+ * reasons have killed a task, or mean that a CPU or the boot is stuck.
+ */
 bool ptlog_is_warning(enum ptlog_freeze_reason reason)
 {
 	switch (reason) {
@@ -47,7 +50,7 @@ void ptlog_describe_trigger(struct ptlog_freeze *freeze, const struct ptlog_trig
 	else if (trigger->name)
 		strscpy(freeze->message, trigger->name);
 
-	/* In a dump, the reason says that all before it is there. */
+	/* The reason is written last, so a record that has one is complete. */
 	smp_store_release(&freeze->reason, trigger->reason);
 	ptlog_kept_flush(freeze, sizeof(*freeze));
 }

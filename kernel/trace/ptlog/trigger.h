@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Between the hooks, which see trouble, and the three ways of keeping its trace. */
+/* A trigger is one call of a hook. Its trace is kept by a freeze, a copy or a pause. */
 #ifndef _PTLOG_TRIGGER_H
 #define _PTLOG_TRIGGER_H
 
@@ -45,13 +45,13 @@ void ptlog_describe_trigger(struct ptlog_freeze *freeze, const struct ptlog_trig
 bool ptlog_is_reporting(const struct ptlog_freeze *freeze);
 bool ptlog_belongs_to(const struct ptlog_freeze *first, const struct ptlog_trigger *trigger);
 
-/* freeze.c: stop the rings. @first is a sign of the same failure that came before, or NULL. */
+/* freeze.c: stop the rings. @first is an earlier record of the same failure, or NULL. */
 void ptlog_freeze_for(struct ptlog_trigger *trigger, const struct ptlog_freeze *first);
 void ptlog_freeze_this_cpu(struct ptlog_place *at);
 void ptlog_freeze_message(const char *message);
 void ptlog_freeze_survived(void);
 
-/* copy.c: copy them, and go on. */
+/* copy.c: copy the rings, and go on recording. */
 bool ptlog_copy_continue(const struct ptlog_trigger *trigger);
 bool ptlog_copy_take(const struct ptlog_trigger *trigger, const struct ptlog_freeze *first);
 void ptlog_copy_survived(void);

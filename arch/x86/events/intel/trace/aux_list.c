@@ -35,7 +35,7 @@ static void describe_owner(struct ptlog_task *to, const struct perf_event *event
 		ptlog_describe_task(to, owner);
 }
 
-/* What leads a reader to @ring. One store changes it, so a dump has a whole list. */
+/* The link that points to @ring. One store changes it, so any dump has a whole list. */
 static __u64 *link_to(struct aux_ring *ring)
 {
 	if (list_is_first(&ring->node, &rings))
@@ -86,7 +86,7 @@ bool aux_list_remove(struct aux_ring *ring)
 		cmpxchg(&per_cpu(aux_started.pt, cpu), ring, NULL);
 		cmpxchg(&per_cpu(aux_started.bts, cpu), ring, NULL);
 	}
-	/* A freeze that has found @ring above has set this before. */
+	/* A freeze sets this flag before it reads the pointers that were cleared above. */
 	if (READ_ONCE(ptlog_crashing)) {
 		for (i = 0; i < ring->size >> PAGE_SHIFT; i++)
 			get_page(virt_to_page(ring->pages[i]));

@@ -11,7 +11,7 @@
 #include "aux_ring.h"
 #include "pmu.h"
 
-/* The sign bit refuses new ones. */
+/* The number of AUX areas. Once its sign bit is set, new ones are refused. */
 static atomic_t nr_rings;
 
 bool aux_rings_exist(void)

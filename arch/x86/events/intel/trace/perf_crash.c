@@ -17,7 +17,7 @@
 #include "pmu.h"
 #include "pt_session.h"
 
-/* A snapshot counts no laps, but the area started out as zeros. */
+/* A snapshot's head does not count wraps, so also look for data at the area's zeroed end. */
 static bool ring_has_wrapped(const struct aux_ring *ring, unsigned long head)
 {
 	const struct topa_table *last = ring->topa.last;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gives each CPU its ring and its store, and takes them back. */
+/* Allocates, installs and frees each CPU's ring and store. */
 #include <linux/percpu.h>
 #include <linux/string.h>
 #include <linux/tick.h>
@@ -95,7 +95,7 @@ void pt_recorder_unreserve(int cpu)
 	ptlog_cpu_unreserve(cpu);
 }
 
-/* Only kept memory is preferred to the spare. */
+/* Takes the ring from kept memory if there is any, and else uses the spare. */
 static int install_ring(struct cpu_rings *rings, u64 size, int node)
 {
 	if ((!rings->spare.topa.size || ptlog_is_kept()) &&
@@ -129,7 +129,7 @@ int pt_recorder_install(int cpu, u64 size, u64 store_size, int node)
 	return 0;
 }
 
-/* Moves the boot CPU to another ring. Only a smaller one loses trace, as it would have. */
+/* Moves the boot CPU's trace to a new ring of @size, as much of it as fits. */
 int __init pt_recorder_move(u64 size, int node)
 {
 	struct cpu_rings *rings = this_cpu_ptr(&recorder_rings);

@@ -15,7 +15,7 @@
 
 /* What early_pt_arm_reserve() has made room for. */
 static u64 ring_size, cpu_store_size, code_store_size;
-/* No ring stays, so each CPU has a spare. */
+/* The size of every ring changes, so each CPU has a spare. */
 static bool resized;
 
 static void choose_sizes(const struct early_pt_settings *settings)
@@ -23,7 +23,7 @@ static void choose_sizes(const struct early_pt_settings *settings)
 	int cpu = cpumask_first_and(&settings->cpus, cpu_present_mask);
 	unsigned int nr_cpus = early_pt_nr_cpus(settings);
 
-	/* A region from the boot can be larger than any that is to be had now. */
+	/* A region allocated at boot can be larger than any that the page allocator has. */
 	ring_size = pt_ring_fit_size(settings->size, TOPA_MAX_REGION);
 	if (early_pt_may_shrink(settings))
 		ring_size = early_pt_fit_kept(ring_size, nr_cpus);

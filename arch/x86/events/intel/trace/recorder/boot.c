@@ -33,7 +33,7 @@
 RESERVE_BRK(early_pt, EARLY_RING_SIZE + EARLY_JOURNAL_SIZE + 3 * PAGE_SIZE);
 
 static struct early_pt_cmdline cmdline __initdata;
-/* As the options have it, and as the kept memory allows. */
+/* The ring size that the options ask for, and the one that fits in the kept memory. */
 static u64 asked_size __initdata;
 static u64 ring_size __initdata;
 
@@ -59,7 +59,7 @@ static enum ptlog_why_off __init apply_options(const struct pt_caps *caps)
 	return why;
 }
 
-/* PTLOG_OFF_NOT_ASKED if nothing stands in the way. */
+/* Returns why the recorder cannot start, or PTLOG_OFF_NOT_ASKED if it can. */
 static enum ptlog_why_off __init check_can_record(void)
 {
 	const struct pt_caps *caps = pt_unit_caps(0);
@@ -129,7 +129,7 @@ void __init early_pt_reserve(void)
 
 static bool __init keep(void)
 {
-	/* Then this CPU may have no trace unit to ask for the sizes. */
+	/* Without the option the CPU may lack a trace unit, on which the sizes depend. */
 	if (!cmdline.mem)
 		return false;
 	return early_pt_keep(boot_store_size() +
@@ -195,8 +195,9 @@ static void __init fit_and_move_ring(unsigned int nr_cpus, u64 spare)
 }
 
 /*
- * The boot CPU took its part of the kept memory before the others were known.
- * If it cannot step out to have that shared anew, the others get what is left.
+ * The boot CPU took its part of the kept memory before the other CPUs were known. Move
+ * its ring out, so that the memory can be divided again. If that fails, the others get
+ * what is left.
  */
 static void __init leave_kept_memory(void)
 {

@@ -48,7 +48,10 @@ static void copy_excerpt(struct job *job, unsigned int row)
 	job->row->nr_excerpts++;
 }
 
-/* The ring of a stuck CPU has little but the loop, so the way in comes first, best part first. */
+/*
+ * The ring of a stuck CPU holds little but its loop. So the excerpts, which show how it
+ * got there, are copied before the ring, with the most useful one first.
+ */
 static void copy_excerpts(struct job *job)
 {
 	unsigned int loop = pt_stall_latest_loop(), row;
@@ -109,7 +112,7 @@ static void fill_area(struct job *job, const struct topa_cursor *cursor, bool wr
 	ptlog_kept_flush(job->header, job->data - area);
 }
 
-/* A unit stops by itself without a word, and the CPU's own row learns of it only at a stop. */
+/* The hardware raises no interrupt when it stops by itself, so ask the status MSR. */
 static void note_early_end(struct ptlog_cpu *row)
 {
 	u64 status = __rdmsr(MSR_IA32_RTIT_STATUS);
@@ -173,7 +176,7 @@ void pt_copy_answer(unsigned int index, const struct ptlog_place *at)
 		ptlog_arch_guard(answer, &job);
 }
 
-/* Its ring stands still for as long as it stays out of the kernel. */
+/* Whether @cpu is nohz_full and idle or in user mode, where a warning is not to disturb it. */
 static bool is_nohz_quiescent(int cpu)
 {
 #ifdef CONFIG_NO_HZ_FULL

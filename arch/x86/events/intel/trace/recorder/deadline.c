@@ -56,9 +56,9 @@ static bool was_in_time(const struct ptlog_status *status)
 }
 
 /*
- * A boot that follows our reset must not reset again. Where the previous boot's
- * record decides, that holds whatever the firmware does: the next boot finds
- * this one late, or finds no record and goes by the mark.
+ * A boot that follows our reset must not reset again. If the previous boot left a
+ * record, that decides, whatever the firmware does: the next boot either finds that
+ * this one missed its deadline, or finds no record and goes by the boot mark.
  */
 static bool __init reset_is_safe(void)
 {

@@ -41,7 +41,7 @@ void pt_excerpt_drop(const struct pt_ring *ring, unsigned int row)
 	ptlog_kept_flush(excerpt, sizeof(*excerpt));
 }
 
-/* Before a reader comes: a stall or a sleep that is over has no way in. @regs may be NULL. */
+/* Drops the excerpts of stalls and sleeps that are over. @regs may be NULL. */
 void pt_excerpts_prune(struct pt_regs *regs)
 {
 	const struct pt_ring *ring = pt_recorder_ring(raw_smp_processor_id());
@@ -72,7 +72,7 @@ void pt_excerpt_take(const struct pt_view *view, unsigned int row, u64 back,
 	ptlog_kept_flush(ptlog_virt(new.data_phys), new.size);
 
 	*excerpt = new;
-	/* In a dump, the kind says that all the rest is there. */
+	/* The kind is written last, so an excerpt that has one is complete. */
 	smp_store_release(&excerpt->kind, about->kind);
 	ptlog_kept_flush(excerpt, sizeof(*excerpt));
 }

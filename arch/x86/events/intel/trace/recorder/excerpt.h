@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A watchdog fires thousands of laps after the trouble began. So at the end of
- * each step of its ring a CPU looks at what is about to be overwritten, and
- * keeps excerpts of the way into a stall, a loop or a sleep. All of this runs in
- * an NMI, on the ring's own CPU, while the trace goes on.
+ * A ring wraps thousands of times between the start of a lockup and the watchdog's
+ * report. So at the end of each step of its ring, a CPU scans the trace that is about
+ * to be overwritten, and keeps excerpts that show how a stall, a loop or a sleep began.
+ * All of this runs in an NMI, on the ring's own CPU, while the trace goes on.
  */
 #ifndef _INTEL_TRACE_RECORDER_EXCERPT_H
 #define _INTEL_TRACE_RECORDER_EXCERPT_H
@@ -33,7 +33,7 @@ void pt_stall_scan(const struct pt_view *view, u64 written, struct pt_regs *regs
 void pt_stall_prune(struct pt_regs *regs);
 void pt_stall_forget(void);
 
-/* sleep.c: sees to the sleeps that began up to @tsc, and within @back bytes. */
+/* sleep.c: handles the sleeps that began no later than @tsc, within the last @back bytes. */
 void pt_sleep_scan(const struct pt_view *view, u64 tsc, u64 back);
 void pt_sleep_prune(const struct pt_ring *ring);
 void pt_sleep_forget(void);

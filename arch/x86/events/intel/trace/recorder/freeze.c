@@ -9,10 +9,10 @@
 #include "../perf_crash.h"
 #include "recorder.h"
 
-/* A CPU has been waited for in vain once since the kernel began to die. */
+/* Set if a wait timed out during a crash. Later hooks then do not wait again. */
 static bool timed_out;
 
-/* Its answer has faulted, so there is none to wait for. */
+/* This CPU faulted while it was stopping its trace, so no answer will come. */
 static DEFINE_PER_CPU(bool, has_failed);
 
 static u32 flags_wanted(void)
@@ -133,7 +133,7 @@ void pt_freeze_wait(const struct ptlog_place *at)
 		timed_out = READ_ONCE(ptlog_crashing);
 }
 
-/* From the shoot-down, which also reaches a CPU that spins in an NMI handler. */
+/* Called from kdump's shoot-down NMI, which also reaches a CPU that spins in an NMI handler. */
 void early_pt_crash_cpu(struct pt_regs *regs)
 {
 	pt_freeze_answer(&(struct ptlog_place) { regs->ip, regs });
@@ -144,7 +144,7 @@ static void seal(void *unused, struct pt_regs *here)
 	ptlog_kept_seal();
 }
 
-/* The last line of defence: kdump is about to start, whatever the way here was. */
+/* kdump is about to start. Freeze now, in case no hook has done so on the way here. */
 void early_pt_crash(struct pt_regs *regs)
 {
 	ptlog_alarm(PTLOG_FREEZE_KDUMP, regs, PTLOG_THIS_CPU, true);

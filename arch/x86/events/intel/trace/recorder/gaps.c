@@ -33,7 +33,10 @@ const char *pt_stop_text(enum ptlog_stop_cause cause)
 	}
 }
 
-/* The other causes are the user's own doing, or end with the CPU's work. Safe in any context. */
+/*
+ * Logs the first stop for each cause that has a text. The other causes were requested
+ * by the user, or end by themselves. Safe in any context.
+ */
 void pt_log_cause(enum ptlog_stop_cause cause)
 {
 	if (!pt_stop_text(cause) || READ_ONCE(ptlog_crashing) || test_bit(cause, &logged) ||

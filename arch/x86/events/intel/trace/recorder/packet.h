@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As much of the packet format as the kernel itself needs. It knows no code. */
+/* The little packet decoding that the kernel needs. It does not follow the code. */
 #ifndef _INTEL_TRACE_RECORDER_PACKET_H
 #define _INTEL_TRACE_RECORDER_PACKET_H
 
@@ -51,7 +51,7 @@ struct pt_psb {
 	u64 ip;
 };
 
-/* Just short of the way from one PSB to the next, at the default period. */
+/* Slightly less than the bytes from one PSB to the next, at the default period. */
 #define PT_PSB_HOP	(SZ_4K - 64ULL)
 
 /* About how far apart PSBs are under the control register @ctl, at most. */

@@ -135,7 +135,10 @@ int early_pt_nmi(struct pt_regs *regs)
 	return -1;
 }
 
-/* Comes after them, and gets the sum of all events. Returns 1 if the NMI is ours after all. */
+/*
+ * Runs after the registered NMI handlers, with the number of events that were handled.
+ * Returns 1 to claim an NMI that nobody handled and that was sent for a request.
+ */
 int early_pt_nmi_end(struct pt_regs *regs, int handled)
 {
 	struct mailbox *box = raw_cpu_ptr(&mailbox);

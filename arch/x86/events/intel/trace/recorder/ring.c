@@ -223,7 +223,7 @@ void pt_ring_note_stop(struct ptlog_buffer *buffer, u64 head, const u8 *end)
 	buffer->flags |= PTLOG_BUFFER_F_STOPPED | (lapped ? PTLOG_BUFFER_F_WRAPPED : 0);
 }
 
-/* Likewise, at @cursor. Returns false if that makes no sense, and leaves @buffer as it is. */
+/* Writing has stopped at @cursor. If that is outside @ring, returns false and does nothing. */
 bool pt_ring_note_cursor(const struct pt_ring *ring, struct ptlog_buffer *buffer,
 			 const struct topa_cursor *cursor)
 {

@@ -10,7 +10,7 @@
 
 #include "excerpt.h"
 
-/* Enough for the rest of the switch, by which a reader knows it. */
+/* The trace kept after a switch is logged, which a decoder needs to recognize the switch. */
 #define AFTER_SWITCH	SZ_1K
 
 /**

@@ -16,7 +16,10 @@
 #include "excerpt.h"
 
 #define MAX_SAMPLES	16
-/* How many samples one in a loop's profile stands for. A stray one is not to match a spin. */
+/*
+ * How many new samples one sample of a loop's profile may match. The limit keeps a
+ * stray sample from matching a CPU that spins at that address.
+ */
 #define SAMPLE_WEIGHT	3
 
 /* Where the CPU was at the PSBs of a stretch of trace, by cache line. */
@@ -265,7 +268,7 @@ void pt_stall_scan(const struct pt_view *view, u64 written, struct pt_regs *regs
 	else
 		stall->written += written;
 
-	/* With one interrupt a lap, the way in is gone by the time that a stall shows. */
+	/* With one interrupt per wrap, the start of a stall is overwritten before it is seen. */
 	if (pt_ring_is_one_region()) {
 		if (!user_mode(regs))
 			scan_loops(view, stall, regs->ip);

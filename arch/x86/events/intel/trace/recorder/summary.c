@@ -128,7 +128,7 @@ static void print_step(const struct step *step)
 		pr_emerg("  %pS%s\n", (void *)step->to, times);
 }
 
-/* Old trace must not pass for the way to the panic. Returns true after saying why it is old. */
+/* Says so, and returns true, if the trace stopped too early to lead to the panic. */
 static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptlog_cpu *row,
 			     bool is_copy)
 {
@@ -136,7 +136,7 @@ static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptl
 	enum ptlog_stop_cause cause = is_copy ? row->stop_cause : stop->cause;
 	char age[32] = "";
 
-	/* A pause for this very report ends at its first sign. */
+	/* A trace that was paused for this same report ends where the failure began. */
 	if (!(freeze->flags & PTLOG_FREEZE_F_SURVIVED) &&
 	    (cause == PTLOG_STOP_FROZEN ||
 	     (cause == PTLOG_STOP_REPORT && stop->tsc >= freeze->tsc)))

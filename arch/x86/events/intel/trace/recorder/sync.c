@@ -15,7 +15,7 @@
 
 #define NMI_INTERVAL_US	(10 * USEC_PER_MSEC)
 
-/* Counts the rounds, under ptlog_lock(); and the last that each CPU has followed. */
+/* The number of the current round, under ptlog_lock(), and the last that each CPU answered. */
 static unsigned int round;
 static DEFINE_PER_CPU(unsigned int, followed);
 

@@ -12,12 +12,12 @@
 #define WRAP_CHECK_INTERVAL	(10 * HZ)
 
 static DEFINE_PER_CPU(u64, last_tsc);
-/* How many first time stamps have been seen; the first is no change. */
+/* How many different first time stamps have been seen. Three mean two changes. */
 static DEFINE_PER_CPU(u8, nr_stamps);
 
 #define TSC_SEARCH_SIZE		SZ_128K
 
-/* 0 if there is none. The ring is being written, so it may be one of two laps. */
+/* The first time stamp in @ring, or 0. The ring is being written, so it may be about to change. */
 static u64 first_tsc(const struct pt_ring *ring)
 {
 	struct pt_packet_reader reader = {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the tests of the unit and of perf's sessions stand on. */
+/* The KUnit fixture for the tests of the unit and of perf's sessions. */
 
 #include <kunit/test.h>
 #include <linux/perf_event.h>
@@ -18,7 +18,7 @@
 #define AUX_PAGES	8
 #define SAMPLE_BYTES	64
 
-/* Asks the hardware, past the watch. */
+/* Reads the MSR without its tracepoint, so that the access is not counted. */
 bool fixture_tracing(void)
 {
 	return __rdmsr(MSR_IA32_RTIT_CTL) & RTIT_CTL_TRACEEN;
