@@ -123,7 +123,8 @@ void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sectio
 	guard(mutex)(&table_mutex);
 	row = find_row(NULL);
 	if (!row) {
-		pr_warn_once("over %u modules; the rest will lack names\n", PTLOG_NR_MODULES);
+		pr_warn_once("more than %u modules are loaded; a trace will lack the symbols of the rest\n",
+			     PTLOG_NR_MODULES);
 		return;
 	}
 	row_owner[row - ptlog_modules] = mod;

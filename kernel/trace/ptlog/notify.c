@@ -36,7 +36,7 @@ static void notify_user(struct work_struct *work)
 	if (!xchg(&pending, false) || !(stopped || ptlog_holds_failure()))
 		return;
 
-	pr_warn("%s; 'ptlog report' shows it, 'ptlog arm' starts anew\n",
+	pr_warn("%s; 'ptlog report' shows it, 'ptlog arm' discards it and starts a new trace\n",
 		stopped ? "the trace is frozen" :
 			  "a copy of the trace is frozen, and recording goes on");
 	sysfs_notify(ptlog_kobj, NULL, "state");

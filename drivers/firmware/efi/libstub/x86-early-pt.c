@@ -61,7 +61,7 @@ bool efi_early_pt_yield(efi_status_t status)
 	if (status != EFI_OUT_OF_RESOURCES || !nr_pieces)
 		return false;
 
-	efi_warn("No room outside the range of early_pt_mem=\n");
+	efi_warn("Out of memory; using the range of early_pt_mem=, which may overwrite its record\n");
 	while (nr_pieces) {
 		nr_pieces--;
 		efi_bs_call(free_pages, pieces[nr_pieces].start, pieces[nr_pieces].pages);

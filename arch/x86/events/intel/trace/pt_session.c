@@ -59,8 +59,8 @@ static noinline void session_clear_status(struct pt_session *session, struct pt_
 	if (msrs->status & RTIT_STATUS_ERROR) {
 		/* Deferred, since the scheduler's locks may be held. */
 		printk_deferred_enter();
-		pr_err_once("output error at table %#llx, place %#llx\n", msrs->output.base,
-			    msrs->output.mask_ptrs);
+		pr_err_once("the trace stopped with an error: OUTPUT_BASE %#llx, OUTPUT_MASK_PTRS %#llx\n",
+			    msrs->output.base, msrs->output.mask_ptrs);
 		printk_deferred_exit();
 		perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_PARTIAL);
 	}

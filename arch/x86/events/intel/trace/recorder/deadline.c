@@ -101,7 +101,7 @@ static void check(struct pt_regs *regs)
 	if (may_reset && record_reset())
 		reset();
 
-	printk_deferred(pr_fmt("no init after %u s, and no reset, which might loop\n"),
+	printk_deferred(pr_fmt("no init after %u s; no reset, to avoid a reboot loop\n"),
 			deadline_seconds);
 	ptlog_survived();
 }
@@ -138,7 +138,7 @@ static int start_watch(unsigned int cpu)
 
 	w->event = perf_event_create_kernel_counter(&attr, cpu, NULL, check_from_nmi, NULL);
 	if (IS_ERR(w->event))
-		pr_warn_once("no cycle counter: the deadline needs a CPU with interrupts on\n");
+		pr_warn_once("there is no cycle counter, so the deadline is missed if all CPUs hang with interrupts off\n");
 	return 0;
 }
 

@@ -276,7 +276,7 @@ static int parse_rearm(struct parser *p, char *text)
 static int parse_summary(struct parser *p, char *text)
 {
 	if (early_pt_parse_bool(*text ? text : "on", &p->settings.summary))
-		return refuse(p, "it is on or off");
+		return refuse(p, "the values are on and off");
 	return 0;
 }
 
@@ -389,7 +389,7 @@ static int draft_word(char *word, char *value)
 	for (i = 0; value && i < EARLY_PT_NR_OPTIONS; i++)
 		if (early_pt_is(name, early_pt_option_name(i)))
 			return change_draft(i, early_pt_unquote(value));
-	pr_err("refused %s: not an option's NAME=VALUE\n", word);
+	pr_err("refused %s: expected NAME=VALUE, where NAME is an option\n", word);
 	return -EINVAL;
 }
 

@@ -63,7 +63,7 @@ bool __init early_pt_keep(u64 needed)
 
 	if (strchr(given, '@'))
 		memblock_phys_free(range_start, range_size);
-	snprintf(why, sizeof(why), "too small; two boots of one CPU need %lluM", least / SZ_1M);
+	snprintf(why, sizeof(why), "too small; even one CPU needs %lluM", least / SZ_1M);
 	refuse(PAGE_ALIGNED(range_start) ? why : "it does not start on a page");
 	return false;
 }

@@ -35,7 +35,7 @@ u64 early_pt_fit_size(u64 asked, u64 limit)
 	u64 size = pt_ring_fit_size(asked, limit);
 
 	if (size != asked)
-		pr_warn("rings have %lluK: this CPU writes to one region, a power of two of at most %lluM\n",
+		pr_warn("rings have %lluK: this CPU supports only one output region, whose size is a power of two of at most %lluM\n",
 			size / SZ_1K, limit / SZ_1M);
 	return size;
 }
