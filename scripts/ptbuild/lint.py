@@ -12,7 +12,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, debian, linux, series, steps, stepwise
+from . import cache, debian, layers, linux, series, steps, stepwise
 from .cache import CHECKOUT
 from .kernel import MODULES, Kernel
 from .tools import BUILD
@@ -84,7 +84,7 @@ def _check_files(names: list[str]) -> list[str]:
 
 
 def _check_kernel(arch: str) -> str:
-    """Each patch by itself, then W=1 and sparse, in the configuration that builds most files."""
+    """Each patch by itself, W=1, sparse and layering, in the configuration with most files."""
     has_debug = (CHECKOUT / f"scripts/configs/{arch}-debug.config").exists()
     kernel = Kernel("debug" if has_debug else "ours", arch)
     kernel.build()
@@ -95,9 +95,10 @@ def _check_kernel(arch: str) -> str:
         stepwise.compile_each(kernel)
         kernel.prepare()
         log = kernel.make("Checking", "W=1", "C=2", *kernel.objects_of(ours))
-    return "\n".join(line for line in log.splitlines()
-                     if re.search("warning:|error:", line)
-                     and line.removeprefix("./").startswith(tuple(ours)))
+        upward = list(layers.violations(kernel.tree.directory, kernel.objects_of(ours)))
+    warnings = [line for line in log.splitlines() if re.search("warning:|error:", line)
+                and line.removeprefix("./").startswith(tuple(ours))]
+    return "\n".join(warnings + upward)
 
 
 def _check_manual() -> str:
