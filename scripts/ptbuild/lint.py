@@ -12,7 +12,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, debian, layers, linux, series, steps, stepwise
+from . import cache, debian, kernel_layers, linux, series, steps, stepwise
 from .cache import CHECKOUT
 from .kernel import MODULES, Kernel
 from .tools import BUILD
@@ -95,7 +95,7 @@ def _check_kernel(arch: str) -> str:
         stepwise.compile_each(kernel)
         kernel.prepare()
         log = kernel.make("Checking", "W=1", "C=2", *kernel.objects_of(ours))
-        upward = list(layers.violations(kernel.tree.directory, kernel.objects_of(ours)))
+        upward = list(kernel_layers.violations(kernel.tree.directory, kernel.objects_of(ours)))
     warnings = [line for line in log.splitlines() if re.search("warning:|error:", line)
                 and line.removeprefix("./").startswith(tuple(ours))]
     return "\n".join(warnings + upward)
