@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Between the core of ptlog, which needs no hardware, and the recorder, which drives it. */
+/* The interface between the core of ptlog, which needs no hardware, and the recorder. */
 #ifndef _LINUX_PTLOG_RECORDER_H
 #define _LINUX_PTLOG_RECORDER_H
 
 #include <linux/ptlog.h>
 #include <linux/sched.h>
+
+#include <asm/ptlog.h>
 
 struct kobject;
 
@@ -23,18 +25,27 @@ extern struct ptlog_policy ptlog_policy;
 
 /**
  * struct ptlog_place - where a CPU is when its trace is stopped or copied
- * @ip: as the report is to show it
- * @regs: its registers there or a few calls on; NULL if its trace has ended before
+ * @ip: the address that the report is to show
+ * @regs: the CPU's registers at @ip, or a few calls later; NULL if its trace ended earlier
  */
 struct ptlog_place {
 	unsigned long ip;
 	struct pt_regs *regs;
 };
 
-/* Tells one sleep of a task from the next. */
+/* How often @task has left a CPU. This tells one sleep of the task from the next. */
 static inline u32 ptlog_task_switches(const struct task_struct *task)
 {
 	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
+/* Makes up for the steps of the TSC. The recorder changes it only while a single CPU is up. */
+extern u64 ptlog_clock_offset;
+
+/* The time in TSC ticks, as the directory and the journal have it. */
+static inline u64 ptlog_clock(void)
+{
+	return ptlog_arch_clock() + ptlog_clock_offset;
 }
 
 /* memory.c: whole pages, not cleared, from whichever allocator is up. */
@@ -79,7 +90,7 @@ bool ptlog_journal_drop_boot(void);
 /* cpu.c */
 int ptlog_cpu_reserve(int cpu, u64 size, int node);
 void ptlog_cpu_unreserve(int cpu);
-int ptlog_cpu_provide(int cpu, u64 size, int node);
+int ptlog_cpu_install(int cpu, u64 size, int node);
 int ptlog_cpu_extend(u64 size, int node);
 void ptlog_cpu_release(int cpu);
 void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_stop_cause cause);
@@ -94,18 +105,18 @@ void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task);
 void ptlog_keep_trace(void *arg, struct pt_regs *here);
 
 /* freeze.c */
-extern bool ptlog_dying;
+extern bool ptlog_crashing;
 const struct ptlog_freeze *ptlog_find_freeze(u32 flags);
 
 /* copy.c */
 bool ptlog_holds_failure(void);
 const struct ptlog_copy *ptlog_adopted_copy(void);
 
-/* pause.c: whether this CPU is to stand still while it prints a warning. */
+/* pause.c: whether this CPU's trace is to stay stopped while it prints a warning. */
 bool ptlog_is_paused(void);
 
-/* announce.c */
-void ptlog_announce_here(void);
+/* notify.c */
+void ptlog_notify_here(void);
 
 /* control.c */
 extern struct kobject *ptlog_kobj;
@@ -115,46 +126,62 @@ bool ptlog_is_held(void);
 void ptlog_lock(void);
 void ptlog_unlock(void);
 
-/* What the recorder provides, besides the inlines of <asm/ptlog.h>. */
-void ptlog_arch_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock);
-void ptlog_arch_describe_regs(struct ptlog_regs *to, const struct pt_regs *regs);
-
-/* Copies, all with its second instruction. */
-void ptlog_arch_write_text(void *dst, const void *src, size_t len);
-
-/*
- * Arming has two steps, under one ptlog_lock(). The first checks @options and
- * reserves the memory that they need, and changes nothing else. The second
- * cannot fail: while no CPU records, it applies them and gives each an empty ring.
+/**
+ * struct ptlog_recorder_ops - every call that the core makes into the recorder
+ * @describe: Fills in the parts of the two directory records that only the
+ *	recorder knows. It is first called at the top of setup_arch().
+ * @reserve: The first step of arming, under ptlog_lock(). It checks @options,
+ *	which may be NULL and which it may modify, and allocates the memory that
+ *	they need. It changes nothing else. Returns 0 or a negative error.
+ * @install: The second step, under the same hold of the lock and while no CPU
+ *	records. It applies the options and gives each CPU an empty ring. It
+ *	cannot fail.
+ * @release: Frees the rings. Called while no CPU records, under ptlog_lock()
+ *	or early in the boot.
+ * @sync_cpu: Starts or stops this CPU's trace, as the state, the holds and a
+ *	pause require. Called with interrupts off, or in an NMI.
+ * @sync_all: Makes every online CPU do as @sync_cpu does, and waits for that.
+ *	Called under ptlog_lock(). Returns false if a CPU takes not even an NMI.
+ * @freeze_cpu: Stops this CPU's trace and saves its state, unless that has been
+ *	done. The argument is a &struct ptlog_place. The core passes this function
+ *	to ptlog_arch_guard(), and never calls it itself.
+ * @freeze_others: Follows @freeze_cpu, and asks the other CPUs to stop. It does
+ *	not wait.
+ * @wait_freeze: Waits a bounded time for them. Meanwhile it serves their
+ *	requests, with @at as this CPU's position.
+ * @copy: Asks the other CPUs to fill their rows of copy number @index, and then
+ *	fills this CPU's. With @for_warning, it does not disturb a nohz_full CPU
+ *	that is idle or in user mode. @hung is the pid of a hung task whose
+ *	excerpt is to be copied too, or 0.
+ * @wait_copy: Waits a bounded time for the other CPUs to fill their rows, in
+ *	the manner of @wait_freeze.
+ * @notify_others: Makes every other online CPU call ptlog_notify_here().
+ *
+ * The operations from @freeze_cpu on run inside ptlog_arch_guard(), so with
+ * interrupts off and perhaps in an NMI. They must not lock or allocate.
  */
-int ptlog_arch_reserve(char *options);
-void ptlog_arch_provide(void);
+struct ptlog_recorder_ops {
+	void (*describe)(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock);
 
-/* Under ptlog_lock(), while no CPU records: take the rings away. */
-void ptlog_arch_release(void);
+	int (*reserve)(char *options);
+	void (*install)(void);
+	void (*release)(void);
+	void (*sync_cpu)(void);
+	bool (*sync_all)(void);
 
-/* With interrupts off, or in an NMI: start or stop this CPU, as the state and the holds say. */
-void ptlog_arch_sync(void);
-
-/* Under ptlog_lock(): have each CPU do so. Returns false if one takes not even an NMI. */
-bool ptlog_arch_sync_all(void);
-
-/*
- * In any context: call @fn with interrupts off and the registers at the call. A
- * fault in it makes it return. The second says that no such call will return.
- */
-typedef void ptlog_guarded_fn(void *arg, struct pt_regs *here);
-void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg);
-void ptlog_arch_forget_guards(void);
-
-/* In such a call: stop this CPU's trace, or copy it, and ask the others to; wait for them. */
-void ptlog_arch_freeze(const struct ptlog_place *at);
-void ptlog_arch_wait_freeze(const struct ptlog_place *at);
-void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning,
+	ptlog_guarded_fn *freeze_cpu;
+	void (*freeze_others)(void);
+	void (*wait_freeze)(const struct ptlog_place *at);
+	void (*copy)(unsigned int index, const struct ptlog_place *at, bool for_warning,
 		     pid_t hung);
-void ptlog_arch_wait_copy(unsigned int index, const struct ptlog_place *at);
+	void (*wait_copy)(unsigned int index, const struct ptlog_place *at);
+	void (*notify_others)(void);
+};
 
-/* Has each other CPU call ptlog_announce_here(). */
-void ptlog_arch_announce_elsewhere(void);
+/*
+ * The recorder that selects CONFIG_PTLOG defines this table. It is bound at link
+ * time and not registered, so that no stray write can redirect a freeze.
+ */
+extern const struct ptlog_recorder_ops ptlog_recorder_ops;
 
 #endif /* _LINUX_PTLOG_RECORDER_H */

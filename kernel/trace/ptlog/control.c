@@ -24,7 +24,7 @@
 static DEFINE_MUTEX(control_mutex);
 static unsigned int holds;
 
-/* Also keeps CPUs from coming up, which is when they start by themselves. */
+/* This also blocks CPU hotplug, because a CPU that comes up starts its own trace. */
 void ptlog_lock(void)
 {
 	mutex_lock(&control_mutex);
@@ -46,7 +46,7 @@ bool ptlog_is_held(void)
 static void stop_cpus(enum ptlog_why_off why)
 {
 	ptlog_set_state(PTLOG_STATE_OFF, why);
-	while (!ptlog_arch_sync_all())
+	while (!ptlog_recorder_ops.sync_all())
 		msleep(MSEC_PER_SEC);
 }
 
@@ -61,20 +61,20 @@ static int check_idle(void)
 {
 	if (holds)
 		return -EBUSY;
-	return ptlog_arch_sync_all() ? 0 : -ETIMEDOUT;
+	return ptlog_recorder_ops.sync_all() ? 0 : -ETIMEDOUT;
 }
 
 /* Tasks run on while a fatal oops prints, and must not take its trace away. */
 static int check_alive(void)
 {
-	return READ_ONCE(ptlog_dying) ? -ESHUTDOWN : 0;
+	return READ_ONCE(ptlog_crashing) ? -ESHUTDOWN : 0;
 }
 
-/* The CPUs follow at their next ptlog_arch_sync(). */
+/* Each CPU follows the new state at its next &ptlog_recorder_ops.sync_cpu. */
 void ptlog_set_state(enum ptlog_state state, enum ptlog_why_off why)
 {
 	if (state == PTLOG_STATE_RECORDING)
-		ptlog_status->armed_tsc = ptlog_arch_clock();
+		ptlog_status->armed_tsc = ptlog_clock();
 	ptlog_status->why_off = why;
 	/* Pairs with the cmpxchg() of a freeze, which must find the old freezes gone. */
 	smp_store_release(&ptlog_status->state, state);
@@ -86,7 +86,7 @@ void ptlog_release(enum ptlog_why_off why)
 {
 	stop_cpus(why);
 	forget_failures();
-	ptlog_arch_release();
+	ptlog_recorder_ops.release();
 	ptlog_journal_stop();
 }
 
@@ -95,7 +95,7 @@ static int reserve(char *options)
 	int err;
 
 	ptlog_reserving = true;
-	err = ptlog_arch_reserve(options);
+	err = ptlog_recorder_ops.reserve(options);
 	ptlog_reserving = false;
 
 	if (err == -ENOMEM && ptlog_status->state == PTLOG_STATE_OFF)
@@ -113,10 +113,10 @@ static int arm_locked(char *options)
 	stop_cpus(PTLOG_OFF_NOT_ASKED);
 	forget_failures();
 
-	ptlog_arch_provide();
+	ptlog_recorder_ops.install();
 	ptlog_directory_update();
 	ptlog_set_state(PTLOG_STATE_RECORDING, PTLOG_OFF_NOT_ASKED);
-	ptlog_arch_sync_all();
+	ptlog_recorder_ops.sync_all();
 	return 0;
 }
 
@@ -145,7 +145,7 @@ int ptlog_check_lockdown(void)
 
 /**
  * ptlog_arm() - start with empty rings, from any state
- * @options: words of NAME=VALUE to apply first, which get cut up; or NULL
+ * @options: NAME=VALUE words to apply first, or NULL. The string is modified.
  *
  * Return: 0, or an error. The options, the state and the trace are then as they
  * were, except that lockdown turns the recorder off.
@@ -168,7 +168,7 @@ static void change_holds(int by)
 	ptlog_lock();
 	WRITE_ONCE(holds, holds + by);
 	if (READ_ONCE(ptlog_status->state) == PTLOG_STATE_RECORDING)
-		ptlog_arch_sync_all();
+		ptlog_recorder_ops.sync_all();
 	ptlog_unlock();
 }
 
@@ -182,7 +182,7 @@ void ptlog_unhold(void)
 	change_holds(-1);
 }
 
-/* What somebody asked for stays until somebody has looked. */
+/* A freeze that was requested stays until the user arms the recorder again. */
 static bool frozen_by_failure(void)
 {
 	const struct ptlog_freeze *freeze;
@@ -191,8 +191,8 @@ static bool frozen_by_failure(void)
 	return freeze && freeze->reason != PTLOG_FREEZE_USER && freeze->reason != PTLOG_FREEZE_CALL;
 }
 
-/* Gives up the trace of a survived failure. Rings that have gone on are left alone. */
-int ptlog_let_go(void)
+/* Discards the trace of a survived failure. Rings that are still running are left alone. */
+int ptlog_auto_rearm(void)
 {
 	int err = 0;
 

@@ -9,7 +9,7 @@
 #include <linux/sched/clock.h>
 #include <linux/string.h>
 
-#include "trouble.h"
+#include "trigger.h"
 
 /* A copy stops every CPU for a moment, so warnings get a few, and then one in a while. */
 #define WARNING_BURST		4
@@ -26,8 +26,8 @@ enum use {
 static atomic_t uses[PTLOG_NR_COPIES];
 /* The interrupt_context_level() of each open report. */
 static u8 levels[PTLOG_NR_COPIES];
-/* When warnings will have their whole burst again. */
-static u64 rested_ns;
+/* The local_clock() time from which warnings may take a whole burst of copies again. */
+static u64 refill_ns;
 
 #define copies	(ptlog_root->copies)
 
@@ -65,7 +65,10 @@ static void add_flags(struct ptlog_copy *copy, u32 flags)
 	ptlog_kept_flush(copy, sizeof(*copy));
 }
 
-/* An interrupt that comes in a report runs in the same task, but is no part of it. */
+/*
+ * Whether the caller is printing the report for which copy @index was taken. An
+ * interrupt during the report runs in the same task, but is no part of it.
+ */
 static bool is_own(unsigned int index)
 {
 	return atomic_read_acquire(&uses[index]) == USE_OPEN &&
@@ -73,25 +76,25 @@ static bool is_own(unsigned int index)
 	       levels[index] == interrupt_context_level();
 }
 
-static void add_sign(struct ptlog_copy *copy, const struct ptlog_trouble *trouble)
+static void add_trigger(struct ptlog_copy *copy, const struct ptlog_trigger *trigger)
 {
-	if (trouble->flags & PTLOG_FREEZE_F_FATAL) {
-		if (!READ_ONCE(ptlog_dying))
+	if (trigger->flags & PTLOG_FREEZE_F_FATAL) {
+		if (!READ_ONCE(ptlog_crashing))
 			add_flags(copy, PTLOG_COPY_F_ADOPTED);
-	} else if (!(copy->flags & PTLOG_COPY_F_HELD) && !ptlog_is_warning(trouble->reason)) {
-		ptlog_describe_trouble(&copy->freezes[1], trouble);
+	} else if (!(copy->flags & PTLOG_COPY_F_HELD) && !ptlog_is_warning(trigger->reason)) {
+		ptlog_describe_trigger(&copy->freezes[1], trigger);
 		add_flags(copy, PTLOG_COPY_F_HELD);
 	}
 }
 
-/* One failure passes several hooks. Returns true if that of @trouble has its copy already. */
-bool ptlog_copy_continue(const struct ptlog_trouble *trouble)
+/* One failure passes several hooks. Returns true if an earlier one has taken a copy. */
+bool ptlog_copy_continue(const struct ptlog_trigger *trigger)
 {
 	unsigned int i;
 
 	for (i = 0; i < PTLOG_NR_COPIES; i++) {
-		if (is_own(i) && ptlog_belongs_to(copies[i].freezes, trouble)) {
-			add_sign(&copies[i], trouble);
+		if (is_own(i) && ptlog_belongs_to(copies[i].freezes, trigger)) {
+			add_trigger(&copies[i], trigger);
 			return true;
 		}
 	}
@@ -100,16 +103,16 @@ bool ptlog_copy_continue(const struct ptlog_trouble *trouble)
 
 static bool warning_may_copy(void)
 {
-	u64 now = local_clock(), rested = READ_ONCE(rested_ns);
+	u64 now = local_clock(), refill = READ_ONCE(refill_ns);
 
 	do {
-		if (rested > now + (WARNING_BURST - 1) * WARNING_INTERVAL_NS)
+		if (refill > now + (WARNING_BURST - 1) * WARNING_INTERVAL_NS)
 			return false;
-	} while (!try_cmpxchg(&rested_ns, &rested, max(rested, now) + WARNING_INTERVAL_NS));
+	} while (!try_cmpxchg(&refill_ns, &refill, max(refill, now) + WARNING_INTERVAL_NS));
 	return true;
 }
 
-/* What it costs to take a copy for a new failure, from the least to what is never done. */
+/* What is lost by reusing a copy for a new failure, in rising order. */
 enum price {
 	PRICE_OLD_WARNING,
 	PRICE_FREE,
@@ -172,14 +175,15 @@ static u32 count(u32 *counter)
 
 /**
  * ptlog_copy_take() - have each CPU copy its newest trace
- * @trouble: why
- * @first: a sign of the same failure at which this CPU's trace ends, or NULL
+ * @trigger: the reason for the copy
+ * @first: the record of an earlier trigger of the same failure, at which this CPU's trace
+ *	ends; or NULL
  *
  * Return: false if there is no copy to spare.
  */
-bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_freeze *first)
+bool ptlog_copy_take(const struct ptlog_trigger *trigger, const struct ptlog_freeze *first)
 {
-	bool warning = ptlog_is_warning(trouble->reason);
+	bool warning = ptlog_is_warning(trigger->reason);
 	struct ptlog_copy *copy;
 	int index;
 
@@ -193,16 +197,16 @@ bool ptlog_copy_take(const struct ptlog_trouble *trouble, const struct ptlog_fre
 
 	copy = &copies[index];
 	clear(copy, count(&ptlog_status->nr_copies));
-	ptlog_arch_copy(index, &trouble->at, warning,
-			trouble->reason == PTLOG_FREEZE_HUNG_TASK ? trouble->address : 0);
+	ptlog_recorder_ops.copy(index, &trigger->at, warning,
+				trigger->reason == PTLOG_FREEZE_HUNG_TASK ? trigger->address : 0);
 	if (first)
 		copy->freezes[0] = *first;
-	ptlog_describe_trouble(&copy->freezes[!!first], trouble);
+	ptlog_describe_trigger(&copy->freezes[!!first], trigger);
 	add_flags(copy, PTLOG_COPY_F_VALID | (warning ? 0 : PTLOG_COPY_F_HELD));
 
 	levels[index] = interrupt_context_level();
 	atomic_set_release(&uses[index], USE_OPEN);
-	ptlog_arch_wait_copy(index, &trouble->at);
+	ptlog_recorder_ops.wait_copy(index, &trigger->at);
 	return true;
 }
 
@@ -222,17 +226,20 @@ void ptlog_copy_survived(void)
 			copy->freezes[1].flags |= PTLOG_FREEZE_F_SURVIVED;
 		ptlog_kept_flush(copy, sizeof(*copy));
 		if (is_held(i))
-			ptlog_announce();
+			ptlog_notify();
 		atomic_set_release(&uses[i], USE_CLOSED);
 	}
 }
 
-/* Under ptlog_lock(). With @all false, the rings go on, and so may a report. */
+/*
+ * Discards copies, under ptlog_lock(). With @all false the rings are still running, so
+ * a copy whose report is being printed stays.
+ */
 void ptlog_forget_copies(bool all)
 {
 	unsigned int i;
 
-	for (i = 0; i < PTLOG_NR_COPIES && !READ_ONCE(ptlog_dying); i++) {
+	for (i = 0; i < PTLOG_NR_COPIES && !READ_ONCE(ptlog_crashing); i++) {
 		int closed = USE_CLOSED;
 
 		if (!all && !atomic_try_cmpxchg(&uses[i], &closed, USE_TAKING))
@@ -242,5 +249,5 @@ void ptlog_forget_copies(bool all)
 		atomic_set_release(&uses[i], USE_FREE);
 	}
 	ptlog_status->nr_replaced = 0;
-	WRITE_ONCE(rested_ns, 0);
+	WRITE_ONCE(refill_ns, 0);
 }

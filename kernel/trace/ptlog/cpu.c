@@ -9,12 +9,13 @@
 #include "internal.h"
 
 /*
- * Writers have interrupts off, so only an NMI can find this set. It is there
- * to freeze or to copy, and a row tells of that as well as an entry would.
+ * Set while this CPU adds an entry. Writers have interrupts off, so only an NMI can
+ * find it set. That NMI skips its entry: it has come to freeze or to copy, and the
+ * CPU's row records that too.
  */
 static DEFINE_PER_CPU(bool, writing);
 
-/* When the current task came, or when the recorder first saw it; 0 if it has not. */
+/* When the current task was switched in, or the recorder first saw it; 0 if unknown. */
 static DEFINE_PER_CPU(u64, arrival);
 
 static DEFINE_PER_CPU(struct ptlog_store, spare_store);
@@ -64,7 +65,7 @@ static void *begin(struct ptlog_store *store, enum ptlog_entry_type type, size_t
 
 	entry = ptlog_store_reserve(store, type, size, !ptlog_keeps_oldest);
 	if (!entry) {
-		ptlog_store_lose(store, ptlog_arch_clock());
+		ptlog_store_lose(store, ptlog_clock());
 		raw_cpu_write(writing, false);
 	}
 	return entry;
@@ -124,8 +125,8 @@ void ptlog_cpu_note_owner(enum ptlog_entry_type type, u64 offset, enum ptlog_sto
 }
 
 /**
- * ptlog_cpu_entry() - go through this CPU's store, with interrupts off or in an NMI
- * @position: of an entry; it is moved up to the tail if that has passed it
+ * ptlog_cpu_entry() - read an entry of this CPU's store, with interrupts off or in an NMI
+ * @position: the entry's position; it is moved up to the tail if the entry has been evicted
  *
  * Return: the entry, padding included, or NULL at the head or at damage.
  */
@@ -166,7 +167,7 @@ void ptlog_cpu_release(int cpu)
 	ptlog_store_free(&ptlog_cpus[cpu].store);
 }
 
-/* Sets memory aside, so that ptlog_cpu_provide() cannot fail. */
+/* Sets memory aside, so that ptlog_cpu_install() cannot fail. */
 int ptlog_cpu_reserve(int cpu, u64 size, int node)
 {
 	return ptlog_store_grow(per_cpu_ptr(&spare_store, cpu), size, node);
@@ -178,7 +179,7 @@ void ptlog_cpu_unreserve(int cpu)
 }
 
 /* Gives a CPU that does not record an empty store of at least @size bytes. */
-int ptlog_cpu_provide(int cpu, u64 size, int node)
+int ptlog_cpu_install(int cpu, u64 size, int node)
 {
 	struct ptlog_store *store = &ptlog_cpus[cpu].store;
 
@@ -187,7 +188,7 @@ int ptlog_cpu_provide(int cpu, u64 size, int node)
 		return 0;
 	}
 	ptlog_cpu_release(cpu);
-	return ptlog_store_provide(store, per_cpu_ptr(&spare_store, cpu), size, node);
+	return ptlog_store_install(store, per_cpu_ptr(&spare_store, cpu), size, node);
 }
 
 /* Moves the boot CPU's store, with its entries, to the best memory there is. */

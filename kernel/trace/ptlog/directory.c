@@ -41,6 +41,7 @@ struct ptlog_status *ptlog_status __ro_after_init = &first_root.status;
 struct ptlog_cpu *ptlog_cpus __ro_after_init = &boot_cpu;
 static struct ptlog_cpu *copy_cpus __ro_after_init;
 struct ptlog_module *ptlog_modules __ro_after_init;
+u64 ptlog_clock_offset __read_mostly;
 
 #define HEADER(record, kind)	{ .type = (kind), .size = sizeof(record) }
 
@@ -104,7 +105,7 @@ static void describe_clock(struct ptlog_rec_clock *clock)
 {
 	*clock = (struct ptlog_rec_clock) {
 		.header = HEADER(*clock, PTLOG_REC_CLOCK),
-		.anchor_tsc = ptlog_arch_clock(),
+		.anchor_tsc = ptlog_clock(),
 		.anchor_ns = local_clock(),
 	};
 }
@@ -141,7 +142,7 @@ void ptlog_directory_update(void)
 	describe_kallsyms(&new.kallsyms);
 	describe_printk(&new.printk);
 	describe_clock(&new.clock);
-	ptlog_arch_describe(&new.kernel, &new.clock);
+	ptlog_recorder_ops.describe(&new.kernel, &new.clock);
 	describe_table(&new.status, PTLOG_REC_STATUS, ptlog_status, 1, sizeof(*ptlog_status));
 	describe_table(&new.cpus, PTLOG_REC_CPUS, ptlog_cpus, nr_cpus, sizeof(*ptlog_cpus));
 	describe_table(&new.modules, PTLOG_REC_MODULES, ptlog_modules, PTLOG_NR_MODULES,
@@ -153,7 +154,7 @@ void ptlog_directory_update(void)
 	new.kept.header = (struct ptlog_record)HEADER(new.kept, PTLOG_REC_KEPT);
 	new.head.checksum = ptlog_directory_checksum(&new.head);
 
-	/* Built aside, since a crash during the copy leaves no valid directory. */
+	/* It was built on the stack, so that the directory is invalid only during this copy. */
 	ptlog_root->directory = new;
 	ptlog_kept_flush(ptlog_root, sizeof(*ptlog_root));
 }
@@ -168,7 +169,7 @@ void ptlog_directory_retire(void)
 void __init ptlog_directory_init(void)
 {
 	/* There is no entropy yet, but the id only has to differ from the last. */
-	boot_id = (ptlog_arch_clock() ^ __pa_symbol(_text)) * GOLDEN_RATIO_64;
+	boot_id = (ptlog_clock() ^ __pa_symbol(_text)) * GOLDEN_RATIO_64;
 	ptlog_status->magic = PTLOG_STATUS_MAGIC;
 	ptlog_directory_update();
 }
@@ -177,7 +178,7 @@ static void * __init alloc_table(size_t size)
 {
 	phys_addr_t phys = ptlog_alloc(size, PAGE_SIZE, NUMA_NO_NODE);
 
-	/* As for per-CPU areas: without so little, so early, no boot gets far. */
+	/* Like the per-CPU allocator, panic: a boot that lacks this little memory cannot go on. */
 	if (!phys)
 		panic("ptlog: failed to allocate %zu bytes\n", size);
 	return memset(ptlog_virt(phys), 0, size);
@@ -209,7 +210,7 @@ void __init ptlog_directory_move(phys_addr_t phys, u64 generation,
 	ptlog_status = &ptlog_root->status;
 	ptlog_root->directory.head.generation = generation;
 	ptlog_root->directory.kept = *kept;
-	/* Its neighbour may come from a boot that took the very same course. */
+	/* The directory in the other half may be from a boot with the same TSC and address. */
 	boot_id += generation;
 
 	move_cpus(1);
@@ -248,10 +249,10 @@ void __init ptlog_directory_add_tables(void)
 }
 
 /* After VMCOREINFO itself is set up. */
-static int __init ptlog_directory_announce(void)
+static int __init ptlog_vmcoreinfo_init(void)
 {
 	ptlog_directory_update();
 	vmcoreinfo_append_str(PTLOG_VMCOREINFO_KEY "=%llx\n", ptlog_root->directory.head.self_phys);
 	return 0;
 }
-subsys_initcall_sync(ptlog_directory_announce);
+subsys_initcall_sync(ptlog_vmcoreinfo_init);

@@ -55,7 +55,7 @@ static bool enter(unsigned long *flags)
 		return false;
 	/* A debugger sets its breakpoints while it has the lock's owner stopped. */
 	if (in_nmi() && arch_spin_is_locked(&journal_lock)) {
-		ptlog_store_lose(ptlog_code_store, ptlog_arch_clock());
+		ptlog_store_lose(ptlog_code_store, ptlog_clock());
 		return false;
 	}
 	*flags = ptlog_journal_lock();
@@ -112,11 +112,11 @@ static size_t text_size(size_t bytes)
 	return offsetof(struct ptlog_entry_text, bytes) + bytes;
 }
 
-/* Its bytes start with the code that is at @addr now. A @text of NULL is a loss. */
+/* Fills in @text with the code that is at @addr now. If @text is NULL, records a loss. */
 static bool fill_text(struct ptlog_entry_text *text, const void *addr, size_t len)
 {
 	if (!text) {
-		u64 now = ptlog_arch_clock();
+		u64 now = ptlog_clock();
 
 		ptlog_lose_code((unsigned long)addr, len, now, now);
 		return false;
@@ -161,7 +161,7 @@ static void end_patch(struct ptlog_entry_text *text, void *alias, unsigned long 
 
 	ptlog_arch_write_text(alias, text->bytes + text->length, text->length);
 
-	text->duration = min_t(u64, ptlog_arch_clock() - text->header.tsc, PTLOG_UNFINISHED - 1);
+	text->duration = min_t(u64, ptlog_clock() - text->header.tsc, PTLOG_UNFINISHED - 1);
 	ptlog_kept_flush(&text->duration, sizeof(text->duration));
 	ptlog_journal_unlock(flags);
 }
@@ -242,7 +242,7 @@ bool ptlog_journal_takes_copy(u64 size)
 	       ptlog_store_used(ptlog_archive_store) + size <= 2 * eighth;
 }
 
-/* It is of lasting use, so it need not push newer changes out of the code store. */
+/* Copies a module's code straight to the archive, so that it evicts no newer changes. */
 void ptlog_journal_copy(const void *addr, size_t len)
 {
 	copy_text(ptlog_archive_store, PTLOG_ENTRY_TEXT_LOAD, addr, len);
@@ -289,7 +289,7 @@ void ptlog_journal_symbol(enum ptlog_entry_type type, const char *name, const ch
 	ptlog_journal_unlock(flags);
 }
 
-/* Each of these two returns false if the store of names has no part in it. */
+/* Returns false if the store of names is full. remove_name() does if it lacks the name. */
 static bool add_name(const char *name, const char *owner, unsigned long addr, size_t len)
 {
 	struct ptlog_entry_symbol *symbol = ptlog_name_begin(symbol_size(name, owner));
@@ -357,7 +357,7 @@ void ptlog_journal_module(enum ptlog_entry_type type, const struct ptlog_module 
 	ptlog_journal_unlock(flags);
 }
 
-/* Leaves word that no code is known before @lost_tsc, unless that is 0. */
+/* Frees a store, and records that no code is known before @lost_tsc, unless that is 0. */
 static bool release_store(enum ptlog_store_index index, u64 lost_tsc)
 {
 	struct ptlog_store *store = &ptlog_root->journal[index];
@@ -380,7 +380,7 @@ static bool release_store(enum ptlog_store_index index, u64 lost_tsc)
 	return old.data_phys;
 }
 
-/* In kept memory the store stays: the next boot has no other way from vmlinux to the code. */
+/* In kept memory the store stays: the next boot needs it to rebuild the code from vmlinux. */
 static bool release_boot_store(void)
 {
 	if (ptlog_is_kept() || !ptlog_boot_store->data_phys)
@@ -403,7 +403,7 @@ void ptlog_journal_end_boot(void)
 	unsigned long flags = ptlog_journal_lock();
 
 	booting = false;
-	boot_end_tsc = ptlog_arch_clock();
+	boot_end_tsc = ptlog_clock();
 	ptlog_journal_unlock(flags);
 }
 
@@ -456,7 +456,7 @@ int __init ptlog_journal_start_boot(u64 boot_size, u64 code_size, bool once)
 	return 0;
 }
 
-/* One in kept memory is never replaced, since the next boot needs its entries. */
+/* A store in kept memory is never replaced, since the next boot needs its entries. */
 static bool needs_new_store(enum ptlog_store_index index, u64 code_size)
 {
 	const struct ptlog_store *store = &ptlog_root->journal[index];
@@ -489,7 +489,7 @@ int ptlog_journal_reserve(u64 code_size)
 	return 0;
 }
 
-/* For rings that start empty, after boot. What the stores know is still of use. */
+/* Prepares the stores for arming after boot. The entries that they have are kept. */
 int ptlog_journal_start(u64 code_size, bool once)
 {
 	enum ptlog_store_index index;
@@ -500,8 +500,8 @@ int ptlog_journal_start(u64 code_size, bool once)
 	for (index = PTLOG_STORE_CODE; index < PTLOG_NR_STORES; index++) {
 		if (!needs_new_store(index, code_size))
 			continue;
-		release_store(index, ptlog_arch_clock());
-		err |= ptlog_store_provide(&ptlog_root->journal[index], &spare_stores[index],
+		release_store(index, ptlog_clock());
+		err |= ptlog_store_install(&ptlog_root->journal[index], &spare_stores[index],
 					   store_size(index, code_size), NUMA_NO_NODE);
 	}
 	free_spares();
@@ -510,7 +510,7 @@ int ptlog_journal_start(u64 code_size, bool once)
 	if ((once || ptlog_keeps_oldest) && !ptlog_is_kept()) {
 		ptlog_batch_forget();
 		ptlog_store_empty(ptlog_code_store);
-		ptlog_store_lose(ptlog_code_store, ptlog_arch_clock());
+		ptlog_store_lose(ptlog_code_store, ptlog_clock());
 	}
 	ptlog_losses_init();
 	ptlog_keeps_oldest = once;

@@ -29,7 +29,7 @@ static struct ptlog_module *find_row(const struct module *mod)
 	return NULL;
 }
 
-/* A row that is just changing is that of a module which does not run. */
+/* This takes no lock: a row changes only while its module does not run. */
 const struct ptlog_module *ptlog_module_at(u64 addr)
 {
 	unsigned int i;
@@ -99,7 +99,7 @@ static void describe(struct ptlog_module *row, const struct module *mod,
 	const struct elf64_shdr *section;
 
 	*row = (struct ptlog_module) {
-		.load_tsc = ptlog_arch_clock(),
+		.load_tsc = ptlog_clock(),
 		.text = (unsigned long)mod->mem[MOD_TEXT].base,
 		.text_size = mod->mem[MOD_TEXT].size,
 		.init_text = (unsigned long)mod->mem[MOD_INIT_TEXT].base,
@@ -123,7 +123,8 @@ void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sectio
 	guard(mutex)(&table_mutex);
 	row = find_row(NULL);
 	if (!row) {
-		pr_warn_once("over %u modules; the rest will lack names\n", PTLOG_NR_MODULES);
+		pr_warn_once("more than %u modules are loaded; a trace will lack the symbols of the rest\n",
+			     PTLOG_NR_MODULES);
 		return;
 	}
 	row_owner[row - ptlog_modules] = mod;

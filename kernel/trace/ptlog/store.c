@@ -45,8 +45,8 @@ int ptlog_store_grow(struct ptlog_store *store, u64 size, int node)
 	return 0;
 }
 
-/* Gives memory to a store that has none. Only kept memory is preferred to that of @spare. */
-int ptlog_store_provide(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node)
+/* Gives memory to a store that has none: kept memory if there is any, else that of @spare. */
+int ptlog_store_install(struct ptlog_store *store, struct ptlog_store *spare, u64 size, int node)
 {
 	if ((!spare->size || ptlog_is_kept()) && !ptlog_store_grow(store, size, node))
 		return 0;
@@ -116,7 +116,7 @@ struct ptlog_entry *ptlog_store_oldest(struct ptlog_store *store)
 	struct ptlog_entry *oldest = ptlog_store_entry(store, store->tail);
 
 	if (!oldest && store->tail != store->head) {
-		ptlog_store_lose(store, ptlog_arch_clock());
+		ptlog_store_lose(store, ptlog_clock());
 		set_tail(store, store->head);
 	}
 	return oldest;
@@ -154,10 +154,10 @@ static struct ptlog_entry *begin_entry(struct ptlog_store *store, enum ptlog_ent
 
 /**
  * ptlog_store_reserve() - begin an entry
- * @store: where
- * @type: what
- * @size: with its header; at most half of the store
- * @evict: make room if need be
+ * @store: the store, whose other writers the caller keeps out
+ * @type: the entry's type
+ * @size: its bytes, with the header; at most half of the store
+ * @evict: whether to drop the oldest entries if there is no room
  *
  * Return: the entry, with its header filled in, or NULL if there is no room.
  */
@@ -184,14 +184,14 @@ void *ptlog_store_reserve(struct ptlog_store *store, enum ptlog_entry_type type,
 
 	entry = begin_entry(store, type, size);
 	*(u64 *)((void *)entry + size - sizeof(u64)) = 0;
-	entry->tsc = ptlog_arch_clock();
+	entry->tsc = ptlog_clock();
 	return entry;
 }
 
 void ptlog_store_commit(struct ptlog_store *store, struct ptlog_entry *entry)
 {
 	ptlog_kept_flush(entry, entry->size);
-	/* A live reader takes all before the head for whole. */
+	/* A live reader assumes that every entry before the head is complete. */
 	smp_store_release(&store->head, store->head + entry->size);
 	ptlog_kept_flush(store, sizeof(*store));
 }

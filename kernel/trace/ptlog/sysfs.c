@@ -142,7 +142,7 @@ static ssize_t hold_write(struct kernfs_open_file *file, char *buf, size_t count
 	return -EINVAL;
 }
 
-/* An attribute is not told when it is closed, and a killed reader must let go. */
+/* A sysfs attribute is not told of a close, and the hold of a killed reader must end. */
 static const struct kernfs_ops hold_ops = {
 	.open = hold_open,
 	.release = hold_release,
@@ -170,7 +170,7 @@ static int __init ptlog_sysfs_init(void)
 	/* The security modules were not there to be asked when the recorder started. */
 	if (ptlog_status->state != PTLOG_STATE_OFF)
 		ptlog_check_lockdown();
-	ptlog_announce_init();
+	ptlog_notify_init();
 	return create_files(ptlog_kobj);
 }
 postcore_initcall(ptlog_sysfs_init);

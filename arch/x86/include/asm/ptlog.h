@@ -4,22 +4,23 @@
 
 #include <linux/ptlog.h>
 
-#ifdef CONFIG_EARLY_PT
+/* What the core of ptlog needs from the architecture. None of it calls the recorder. */
+#ifdef CONFIG_PTLOG
 
 #include <linux/cacheflush.h>
+#include <linux/string.h>
 
 #include <asm/msr.h>
+#include <asm/ptrace.h>
 #include <asm/setup.h>
 #include <asm/trapnr.h>
 
 #define PTLOG_ARCH_BUG_TRAP	X86_TRAP_UD
 
-extern u64 early_pt_clock_offset;
-
-/* The TSC, which trace packets carry, less the steps that it has taken. */
+/* The counter that trace packets carry. */
 static inline u64 ptlog_arch_clock(void)
 {
-	return rdtsc_ordered() + early_pt_clock_offset;
+	return rdtsc_ordered();
 }
 
 /* Of a task that is off its CPU, or in the middle of a switch. */
@@ -41,6 +42,37 @@ static inline void *ptlog_arch_early_virt(phys_addr_t phys)
 	return (void *)(phys - phys_base + __START_KERNEL_map);
 }
 
+static inline void ptlog_arch_describe_regs(struct ptlog_regs *to, const struct pt_regs *regs)
+{
+	static_assert(sizeof(*to) == sizeof(*regs));
+
+	memcpy(to, regs, sizeof(*to));
+	/* FRED keeps more in the upper bits. */
+	to->cs = regs->cs;
+	to->ss = regs->ss;
+}
+
+/* Like memcpy(), but its second instruction writes all the bytes. */
+void ptlog_arch_write_text(void *dst, const void *src, size_t len);
+
+/* A function that ptlog_arch_guard() calls. @here holds the registers at that call. */
+typedef void ptlog_guarded_fn(void *arg, struct pt_regs *here);
+
+void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg);
+void ptlog_arch_call_with_regs(void *arg, struct pt_regs *regs, ptlog_guarded_fn *fn);
+void ptlog_arch_forget_guards(void);
+bool ptlog_arch_is_guarded(void);
+bool ptlog_arch_recover(struct pt_regs *regs);
+
+#else
+
+static inline bool ptlog_arch_recover(struct pt_regs *regs) { return false; }
+
+#endif /* CONFIG_PTLOG */
+
+/* What the rest of arch/x86 tells the Intel PT recorder. The core uses none of it. */
+#ifdef CONFIG_EARLY_PT
+
 /* The code that follows the init text, and is freed with it. */
 extern char __altinstr_aux_end[];
 
@@ -56,11 +88,10 @@ void early_pt_end_boot(void);
 void early_pt_adjust_tsc(s64 value);
 void early_pt_suspend(void);
 void early_pt_resume(void);
-void early_pt_give_way(void);
+void early_pt_restore_image(void);
 
 int early_pt_nmi(struct pt_regs *regs);
 int early_pt_nmi_end(struct pt_regs *regs, int handled);
-bool early_pt_recover(struct pt_regs *regs);
 void early_pt_crash_cpu(struct pt_regs *regs);
 void early_pt_crash(struct pt_regs *regs);
 
@@ -76,11 +107,10 @@ static inline void early_pt_end_boot(void) { }
 #define early_pt_adjust_tsc(value)	wrmsrl(MSR_IA32_TSC_ADJUST, value)
 static inline void early_pt_suspend(void) { }
 static inline void early_pt_resume(void) { }
-static inline void early_pt_give_way(void) { }
+static inline void early_pt_restore_image(void) { }
 
 static inline int early_pt_nmi(struct pt_regs *regs) { return 0; }
 static inline int early_pt_nmi_end(struct pt_regs *regs, int handled) { return 0; }
-static inline bool early_pt_recover(struct pt_regs *regs) { return false; }
 static inline void early_pt_crash_cpu(struct pt_regs *regs) { }
 static inline void early_pt_crash(struct pt_regs *regs) { }
 

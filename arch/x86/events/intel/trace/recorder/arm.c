@@ -13,9 +13,9 @@
 
 #define MAX_PIECE	(PAGE_SIZE << MAX_PAGE_ORDER)
 
-/* What ptlog_arch_reserve() has made room for. */
+/* What early_pt_arm_reserve() has made room for. */
 static u64 ring_size, cpu_store_size, code_store_size;
-/* No ring stays, so each CPU has a spare. */
+/* The size of every ring changes, so each CPU has a spare. */
 static bool resized;
 
 static void choose_sizes(const struct early_pt_settings *settings)
@@ -23,7 +23,7 @@ static void choose_sizes(const struct early_pt_settings *settings)
 	int cpu = cpumask_first_and(&settings->cpus, cpu_present_mask);
 	unsigned int nr_cpus = early_pt_nr_cpus(settings);
 
-	/* A region from the boot can be larger than any that is to be had now. */
+	/* A region allocated at boot can be larger than any that the page allocator has. */
 	ring_size = pt_ring_fit_size(settings->size, TOPA_MAX_REGION);
 	if (early_pt_may_shrink(settings))
 		ring_size = early_pt_fit_kept(ring_size, nr_cpus);
@@ -65,7 +65,7 @@ static void unreserve(void)
 		pt_recorder_unreserve(cpu);
 }
 
-int ptlog_arch_reserve(char *options)
+int early_pt_arm_reserve(char *options)
 {
 	const struct early_pt_settings *settings;
 
@@ -88,7 +88,7 @@ int ptlog_arch_reserve(char *options)
 	return 0;
 }
 
-void ptlog_arch_provide(void)
+void early_pt_arm_install(void)
 {
 	int cpu, err;
 
@@ -97,11 +97,11 @@ void ptlog_arch_provide(void)
 
 	/* Old rings in between would leave holes in the kept memory, which has none to spare. */
 	if (resized && ptlog_is_kept())
-		ptlog_arch_release();
+		pt_recorder_release();
 
 	err = ptlog_journal_start(code_store_size, early_pt_settings.once);
 	for_each_possible_cpu(cpu)
-		err |= pt_recorder_provide(cpu, ring_size, cpu_store_size, cpu_to_node(cpu));
+		err |= pt_recorder_install(cpu, ring_size, cpu_store_size, cpu_to_node(cpu));
 	WARN_ON_ONCE(err);
 	unreserve();
 }

@@ -33,7 +33,7 @@
 RESERVE_BRK(early_pt, EARLY_RING_SIZE + EARLY_JOURNAL_SIZE + 3 * PAGE_SIZE);
 
 static struct early_pt_cmdline cmdline __initdata;
-/* As the options have it, and as the kept memory allows. */
+/* The ring size that the options ask for, and the one that fits in the kept memory. */
 static u64 asked_size __initdata;
 static u64 ring_size __initdata;
 
@@ -59,8 +59,8 @@ static enum ptlog_why_off __init apply_options(const struct pt_caps *caps)
 	return why;
 }
 
-/* PTLOG_OFF_NOT_ASKED if nothing stands in the way. */
-static enum ptlog_why_off __init find_obstacle(void)
+/* Returns why the recorder cannot start, or PTLOG_OFF_NOT_ASKED if it can. */
+static enum ptlog_why_off __init check_can_record(void)
 {
 	const struct pt_caps *caps = pt_unit_caps(0);
 	enum ptlog_why_off why;
@@ -82,7 +82,7 @@ static enum ptlog_why_off __init find_obstacle(void)
  * What is left of the brk area goes back to memblock, but a vmcore has a segment
  * up to _end. That cannot be read if the crash kernel's memory begins inside it.
  */
-static void __init fence_off_image(void)
+static void __init reserve_image_end(void)
 {
 	memblock_reserve(__pa_symbol(_end) - PAGE_SIZE, PAGE_SIZE);
 }
@@ -92,13 +92,13 @@ void __init early_pt_start(void)
 	enum ptlog_why_off why;
 	u64 size;
 
-	fence_off_image();
+	reserve_image_end();
 	ptlog_directory_init();
-	early_pt_watch_panics();
+	early_pt_register_panic_notifier();
 	early_pt_read_cmdline(&cmdline);
 	pt_recorder_cpu_up();
 
-	why = find_obstacle();
+	why = check_can_record();
 	if (why != PTLOG_OFF_NOT_ASKED || !cmdline.asked) {
 		ptlog_set_state(PTLOG_STATE_OFF, why);
 		cmdline.mem = NULL;
@@ -113,9 +113,9 @@ void __init early_pt_start(void)
 	/* The brk area has room for these. */
 	pt_recorder_use_settings();
 	ptlog_journal_start_boot(EARLY_JOURNAL_SIZE, 0, early_pt_settings.once);
-	pt_recorder_provide(0, size, PAGE_SIZE, NUMA_NO_NODE);
+	pt_recorder_install(0, size, PAGE_SIZE, NUMA_NO_NODE);
 	ptlog_set_state(PTLOG_STATE_RECORDING, why);
-	ptlog_arch_sync();
+	pt_sync_cpu();
 
 	if (cmdline.deadline)
 		early_pt_set_deadline(cmdline.deadline);
@@ -129,7 +129,7 @@ void __init early_pt_reserve(void)
 
 static bool __init keep(void)
 {
-	/* Then this CPU may have no trace unit to ask for the sizes. */
+	/* Without the option the CPU may lack a trace unit, on which the sizes depend. */
 	if (!cmdline.mem)
 		return false;
 	return early_pt_keep(boot_store_size() +
@@ -195,8 +195,9 @@ static void __init fit_and_move_ring(unsigned int nr_cpus, u64 spare)
 }
 
 /*
- * The boot CPU took its part of the kept memory before the others were known.
- * If it cannot step out to have that shared anew, the others get what is left.
+ * The boot CPU took its part of the kept memory before the other CPUs were known. Move
+ * its ring out, so that the memory can be divided again. If that fails, the others get
+ * what is left.
  */
 static void __init leave_kept_memory(void)
 {
@@ -214,12 +215,12 @@ void __init early_pt_extend(void)
 	ptlog_directory_update();
 }
 
-static int __init provide_other_cpus(void)
+static int __init install_other_cpus(void)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (cpu && pt_recorder_provide(cpu, ring_size, early_pt_cpu_store_size(ring_size),
+		if (cpu && pt_recorder_install(cpu, ring_size, early_pt_cpu_store_size(ring_size),
 					       early_cpu_to_node(cpu)))
 			return -ENOMEM;
 	return 0;
@@ -230,7 +231,7 @@ void __init early_pt_prepare_cpus(void)
 	unsigned int nr_cpus = early_pt_nr_cpus(&early_pt_settings);
 	bool kept_by_name;
 
-	pt_recorder_clear_copies();
+	pt_recorder_init_percpu();
 
 	if (ptlog_is_kept())
 		leave_kept_memory();
@@ -249,7 +250,7 @@ void __init early_pt_prepare_cpus(void)
 
 	if (ptlog_status->state == PTLOG_STATE_OFF)
 		return;
-	if (!memory_suffices() || provide_other_cpus())
+	if (!memory_suffices() || install_other_cpus())
 		give_up();
 	else if (!nr_cpus)
 		pr_warn("early_pt_cpus= names no CPU of this machine\n");
@@ -260,7 +261,7 @@ void __init early_pt_prepare_cpus(void)
 void early_pt_start_secondary(void)
 {
 	pt_recorder_cpu_up();
-	ptlog_arch_sync();
+	pt_sync_cpu();
 }
 
 /* Not __init: none of that text may run once the journal has it as freed. */
@@ -268,7 +269,7 @@ void __ref early_pt_end_boot(void)
 {
 	early_pt_cancel_deadline();
 	if (ptlog_status->state != PTLOG_STATE_OFF && !early_pt_settings.once && !ptlog_is_kept())
-		early_pt_watch_laps();
+		early_pt_start_wrap_check();
 
 	ptlog_text_free(_sinittext, __altinstr_aux_end - _sinittext);
 	ptlog_journal_end_boot();

@@ -8,17 +8,17 @@
 #include "recorder.h"
 
 /* The kernel means to go on, so it does not wait long. A CPU that comes later still copies. */
-#define PATIENCE_US	(20 * USEC_PER_MSEC)
+#define COPY_TIMEOUT_US	(20 * USEC_PER_MSEC)
 
 /**
- * struct job - one CPU's copy in the making
- * @index: which copy
+ * struct job - one CPU's part of a copy, while it is being made
+ * @index: the number of the copy
  * @at: where the CPU is
- * @ring: the CPU's
- * @row: its row in the copy
- * @header: the start of its area
- * @data: where the next trace goes
- * @room: how much more fits
+ * @ring: the CPU's ring
+ * @row: the CPU's row in the copy
+ * @header: the start of the area that receives the copy
+ * @data: the physical address at which the next trace goes
+ * @room: how many more bytes of trace fit
  */
 struct job {
 	unsigned int index;
@@ -48,8 +48,11 @@ static void copy_excerpt(struct job *job, unsigned int row)
 	job->row->nr_excerpts++;
 }
 
-/* The ring of a stuck CPU has little but the loop, so the way in comes first, best part first. */
-static void copy_way_in(struct job *job)
+/*
+ * The ring of a stuck CPU holds little but its loop. So the excerpts, which show how it
+ * got there, are copied before the ring, with the most useful one first.
+ */
+static void copy_excerpts(struct job *job)
 {
 	unsigned int loop = pt_stall_latest_loop(), row;
 	pid_t hung = READ_ONCE(hung_pids[job->index]);
@@ -104,12 +107,12 @@ static void fill_area(struct job *job, const struct topa_cursor *cursor, bool wr
 	early_pt_save_state(&job->header->state, writing ? job->at->regs : NULL);
 	ptlog_cpu_copy_store(&row->store);
 	pt_excerpts_prune(job->at->regs);
-	copy_way_in(job);
+	copy_excerpts(job);
 	copy_trace(job, cursor);
 	ptlog_kept_flush(job->header, job->data - area);
 }
 
-/* A unit stops by itself without a word, and the CPU's own row learns of it only at a stop. */
+/* The hardware raises no interrupt when it stops by itself, so ask the status MSR. */
 static void note_early_end(struct ptlog_cpu *row)
 {
 	u64 status = __rdmsr(MSR_IA32_RTIT_STATUS);
@@ -132,7 +135,7 @@ static void copy_cpu(const struct topa_cursor *cursor, bool writing, void *arg)
 	row->flags = PTLOG_CPU_F_ASKED;
 	row->store = (struct ptlog_store) { };
 	row->stop_cause = row->stop_cause ?: PTLOG_STOP_FROZEN;
-	row->freeze_tsc = ptlog_arch_clock();
+	row->freeze_tsc = ptlog_clock();
 	row->freeze_ip = job->at->ip;
 	ptlog_describe_task(&row->freeze_task, current);
 	if (cursor)
@@ -173,8 +176,8 @@ void pt_copy_answer(unsigned int index, const struct ptlog_place *at)
 		ptlog_arch_guard(answer, &job);
 }
 
-/* Its ring stands still for as long as it stays out of the kernel. */
-static bool wants_peace(int cpu)
+/* Whether @cpu is nohz_full and idle or in user mode, where a warning is not to disturb it. */
+static bool is_nohz_quiescent(int cpu)
 {
 #ifdef CONFIG_NO_HZ_FULL
 	return tick_nohz_full_cpu(cpu) && !(ct_rcu_watching_cpu(cpu) & CT_RCU_WATCHING);
@@ -183,7 +186,7 @@ static bool wants_peace(int cpu)
 #endif
 }
 
-void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung)
+void pt_copy_all(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung)
 {
 	struct ptlog_cpu *rows = ptlog_copy_cpus(index);
 	int cpu;
@@ -191,7 +194,7 @@ void ptlog_arch_copy(unsigned int index, const struct ptlog_place *at, bool for_
 	WRITE_ONCE(hung_pids[index], hung);
 	/* The others first, since a copy takes a while and their rings are running. */
 	for_each_possible_cpu(cpu) {
-		bool ask = cpu_online(cpu) && !(for_warning && wants_peace(cpu));
+		bool ask = cpu_online(cpu) && !(for_warning && is_nohz_quiescent(cpu));
 
 		if (cpu == raw_smp_processor_id())
 			continue;
@@ -219,7 +222,7 @@ static bool all_have_copied(unsigned int index)
 	return true;
 }
 
-void ptlog_arch_wait_copy(unsigned int index, const struct ptlog_place *at)
+void pt_copy_wait(unsigned int index, const struct ptlog_place *at)
 {
-	pt_request_wait(all_have_copied, index, PATIENCE_US, at);
+	pt_request_wait(all_have_copied, index, COPY_TIMEOUT_US, at);
 }

@@ -18,9 +18,9 @@
 #include "recorder.h"
 
 /**
- * struct pt_recorder - what a CPU's row in the directory does not have
+ * struct pt_recorder - the recorder's state on a CPU, apart from its row in the directory
  * @claimed: the unit has been asked to trace into the ring
- * @failed: the unit refused
+ * @failed: the unit reported an error, or an output position outside the ring
  */
 struct pt_recorder {
 	bool claimed;
@@ -50,7 +50,7 @@ const struct early_pt_settings *pt_recorder_settings(void)
 void pt_recorder_use_settings(void)
 {
 	armed = early_pt_settings;
-	pt_log_anew();
+	pt_log_reset();
 }
 
 /* Why the recorder does not want to run here. */
@@ -223,12 +223,12 @@ bool pt_recorder_is_busy(void)
 
 static void sync_from_irq(struct irq_work *work)
 {
-	ptlog_arch_sync();
+	pt_sync_cpu();
 }
 
 static DEFINE_PER_CPU(struct irq_work, late_sync) = IRQ_WORK_INIT_HARD(sync_from_irq);
 
-void ptlog_arch_sync(void)
+void pt_sync_cpu(void)
 {
 	const struct pt_caps *caps = pt_unit_caps(raw_smp_processor_id());
 	struct pt_recorder *rec = this_cpu_ptr(&recorder);
@@ -284,7 +284,7 @@ void pt_recorder_cpu_up(void)
 }
 
 /* The per-CPU areas are copies of the one in which the boot CPU was recording. */
-void __init pt_recorder_clear_copies(void)
+void __init pt_recorder_init_percpu(void)
 {
 	int cpu;
 
@@ -292,7 +292,7 @@ void __init pt_recorder_clear_copies(void)
 		if (cpu_online(cpu))
 			continue;
 		per_cpu(recorder, cpu) = (struct pt_recorder) { };
-		pt_recorder_disown_ring(cpu);
+		pt_recorder_clear_rings(cpu);
 	}
 }
 
@@ -303,7 +303,7 @@ static int pt_recorder_online(unsigned int cpu)
 	char terms[128];
 
 	scoped_guard(irqsave) {
-		ptlog_arch_sync();
+		pt_sync_cpu();
 		pt_pmi_unmask();
 	}
 	if (!caps || !pt_recorder_ring(cpu)->topa.size)

@@ -18,7 +18,7 @@
 #include <asm/irq_regs.h>
 #include <asm/tsc.h>
 
-#include "mark.h"
+#include "boot_mark.h"
 #include "recorder.h"
 
 #define CHECK_MS	100
@@ -56,9 +56,9 @@ static bool was_in_time(const struct ptlog_status *status)
 }
 
 /*
- * A boot that follows our reset must not reset again. Where the previous boot's
- * record decides, that holds whatever the firmware does: the next boot finds
- * this one late, or finds no record and goes by the mark.
+ * A boot that follows our reset must not reset again. If the previous boot left a
+ * record, that decides, whatever the firmware does: the next boot either finds that
+ * this one missed its deadline, or finds no record and goes by the boot mark.
  */
 static bool __init reset_is_safe(void)
 {
@@ -72,7 +72,7 @@ static bool __init reset_is_safe(void)
 }
 
 /* Follows the freeze. Returns whether the next boot will know of the reset. */
-static bool leave_word(void)
+static bool record_reset(void)
 {
 	bool marked = early_pt_mark_reset();
 
@@ -98,10 +98,10 @@ static void check(struct pt_regs *regs)
 
 	ptlog_alarm(PTLOG_FREEZE_DEADLINE, culprit == smp_processor_id() ? regs : NULL, culprit,
 		    may_reset);
-	if (may_reset && leave_word())
+	if (may_reset && record_reset())
 		reset();
 
-	printk_deferred(pr_fmt("no init after %u s, and no reset, which might loop\n"),
+	printk_deferred(pr_fmt("no init after %u s; no reset, to avoid a reboot loop\n"),
 			deadline_seconds);
 	ptlog_survived();
 }
@@ -138,7 +138,7 @@ static int start_watch(unsigned int cpu)
 
 	w->event = perf_event_create_kernel_counter(&attr, cpu, NULL, check_from_nmi, NULL);
 	if (IS_ERR(w->event))
-		pr_warn_once("no cycle counter: the deadline needs a CPU with interrupts on\n");
+		pr_warn_once("there is no cycle counter, so the deadline is missed if all CPUs hang with interrupts off\n");
 	return 0;
 }
 

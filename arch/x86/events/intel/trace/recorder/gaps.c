@@ -33,10 +33,13 @@ const char *pt_stop_text(enum ptlog_stop_cause cause)
 	}
 }
 
-/* The other causes are the user's own doing, or end with the CPU's work. Safe in any context. */
+/*
+ * Logs the first stop for each cause that has a text. The other causes were requested
+ * by the user, or end by themselves. Safe in any context.
+ */
 void pt_log_cause(enum ptlog_stop_cause cause)
 {
-	if (!pt_stop_text(cause) || READ_ONCE(ptlog_dying) || test_bit(cause, &logged) ||
+	if (!pt_stop_text(cause) || READ_ONCE(ptlog_crashing) || test_bit(cause, &logged) ||
 	    test_and_set_bit(cause, &logged))
 		return;
 	/* The scheduler's locks may be held. */
@@ -46,14 +49,14 @@ void pt_log_cause(enum ptlog_stop_cause cause)
 	printk_deferred_exit();
 }
 
-void pt_log_anew(void)
+void pt_log_reset(void)
 {
 	WRITE_ONCE(logged, 0);
 }
 
 void pt_note_stop(enum ptlog_stop_cause cause)
 {
-	*raw_cpu_ptr(&last_stop) = (struct pt_stop) { cause, ptlog_arch_clock() };
+	*raw_cpu_ptr(&last_stop) = (struct pt_stop) { cause, ptlog_clock() };
 }
 
 const struct pt_stop *pt_last_stop(int cpu)

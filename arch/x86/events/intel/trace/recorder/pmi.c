@@ -16,13 +16,13 @@
 #include <asm/apic.h>
 #include <asm/perf_event.h>
 
-#include "watch.h"
+#include "excerpt.h"
 
 /**
- * struct progress - how far a CPU has got with its ring
+ * struct progress - how much of its ring a CPU has scanned
  * @due: an interrupt has come, and the work is not done yet
  * @end: the offset at which the last complete step ends
- * @tsc: the time near that end
+ * @tsc: the time of a PSB shortly before @end
  */
 struct progress {
 	bool due;
@@ -108,10 +108,10 @@ static u64 end_time(const struct pt_view *view, u64 since)
 	if (!pt_view_psb(view, 2 * pt_psb_distance(ctl), &psb))
 		return 0;
 	/* After a step back of the TSC, the last lap may seem to lie in the future. */
-	return psb.tsc > since && psb.tsc <= ptlog_arch_clock() ? psb.tsc : 0;
+	return psb.tsc > since && psb.tsc <= ptlog_clock() ? psb.tsc : 0;
 }
 
-static void watch(void *regs, struct pt_regs *here)
+static void scan_ring(void *regs, struct pt_regs *here)
 {
 	const struct pt_ring *ring = pt_recorder_ring(raw_smp_processor_id());
 	u64 size = ring->topa.size, step = pt_ring_step(size);
@@ -139,8 +139,8 @@ static void watch(void *regs, struct pt_regs *here)
 		return;
 
 	view.end = done->end;
-	pt_stall_watch(&view, written, regs);
-	pt_sleep_watch(&view, sleep_tsc, written + step + PT_SLEEP_SIZE);
+	pt_stall_scan(&view, written, regs);
+	pt_sleep_scan(&view, sleep_tsc, written + step + PT_SLEEP_SIZE);
 }
 
 /* In the same NMI, after perf's handler. */
@@ -150,7 +150,7 @@ void pt_pmi_work(struct pt_regs *regs)
 	u64 start;
 
 	/* A copy that this NMI has interrupted is reading the excerpts. */
-	if (!raw_cpu_read(progress.due) || early_pt_is_guarded())
+	if (!raw_cpu_read(progress.due) || ptlog_arch_is_guarded())
 		return;
 	raw_cpu_write(progress.due, false);
 
@@ -161,7 +161,7 @@ void pt_pmi_work(struct pt_regs *regs)
 		return;
 
 	start = rdtsc_ordered();
-	ptlog_arch_guard(watch, regs);
+	ptlog_arch_guard(scan_ring, regs);
 	row->interrupts++;
 	row->longest_interrupt = max(row->longest_interrupt, rdtsc_ordered() - start);
 }

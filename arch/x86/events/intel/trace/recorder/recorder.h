@@ -6,8 +6,6 @@
 #include <linux/cpumask.h>
 #include <linux/ptlog_recorder.h>
 
-#include <asm/ptlog.h>
-
 #include "../unit.h"
 #include "layout.h"
 
@@ -15,16 +13,16 @@
 #define EARLY_PT_MIN_SIZE	SZ_64K
 
 /**
- * struct early_pt_settings - what the options come to
+ * struct early_pt_settings - the options, parsed
  * @once: stop when the ring is full
  * @user: trace user mode too
  * @summary: print the last branches at a panic
- * @size: of each ring
- * @config: as perf's
+ * @size: bytes in each ring
+ * @config: the trace configuration, in the format of perf's attr.config
  * @nr_ranges: how many of @ranges are traced; with 0, all code is
- * @ranges: see @nr_ranges
+ * @ranges: the address ranges to trace
  * @policy: when to freeze, and for how long
- * @cpus: which get a ring
+ * @cpus: the CPUs that get a ring
  */
 struct early_pt_settings {
 	bool once;
@@ -79,12 +77,12 @@ void early_pt_explain_kept(u64 asked, unsigned int nr_cpus);
 unsigned int early_pt_nr_cpus(const struct early_pt_settings *settings);
 
 /**
- * struct early_pt_cmdline - the command line, cut up; NULL is an absent option
- * @asked: to record from boot
+ * struct early_pt_cmdline - the recorder's part of the command line; NULL is an absent option
+ * @asked: recording is to start at boot
  * @kdump: this kernel is to save another's dump
- * @options: those that can be changed later
- * @mem: early_pt_mem=
- * @deadline: early_pt_deadline=
+ * @options: the text of each option that can also be changed later
+ * @mem: the value of early_pt_mem=
+ * @deadline: the value of early_pt_deadline=
  */
 struct early_pt_cmdline {
 	bool asked;
@@ -99,10 +97,11 @@ void early_pt_read_cmdline(struct early_pt_cmdline *cmdline);
 
 /**
  * struct pt_ring - a CPU's buffer; all zero is none
- * @topa: one table
- * @base: the first byte, if the buffer is in one piece; else 0
- * @areas: for its excerpts and its copies; the early ring has none
- * @interrupts: each step ends in one
+ * @topa: the ToPA that maps the buffer; it has a single table
+ * @base: the physical address of the first byte, if the buffer is contiguous; else 0
+ * @areas: the physical addresses of the memory for its excerpts and its copies; the early
+ *	ring has none
+ * @interrupts: the end of each step raises a PMI
  */
 struct pt_ring {
 	struct topa topa;
@@ -136,25 +135,34 @@ void pt_recorder_cpu_up(void);
 void pt_recorder_mark_clock(void);
 bool pt_recorder_is_busy(void);
 void pt_recorder_stop(struct pt_msrs *msrs);
-void pt_recorder_clear_copies(void);
+void pt_recorder_init_percpu(void);
+void pt_sync_cpu(void);
 
-/* provide.c */
+/* describe.c */
+void pt_recorder_describe(struct ptlog_rec_kernel *kernel, struct ptlog_rec_clock *clock);
+
+/* arm.c */
+int early_pt_arm_reserve(char *options);
+void early_pt_arm_install(void);
+
+/* alloc.c */
 const struct pt_ring *pt_recorder_ring(int cpu);
 int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size,
 			u64 store_size);
 void pt_recorder_unreserve(int cpu);
-int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node);
+int pt_recorder_install(int cpu, u64 size, u64 store_size, int node);
+void pt_recorder_release(void);
 int pt_recorder_move(u64 size, int node);
 u64 pt_recorder_moving_to(void);
-void pt_recorder_disown_ring(int cpu);
+void pt_recorder_clear_rings(int cpu);
 
 /* clock.c */
 void early_pt_clock_cpu_up(void);
 bool early_pt_clock_mark(const struct pt_ring *ring);
 u64 early_pt_clock_offset_at(const struct pt_ring *ring, u64 end, u64 back);
 
-/* laps.c */
-void early_pt_watch_laps(void);
+/* wrap.c */
+void early_pt_start_wrap_check(void);
 
 /* reset.c */
 void early_pt_reserve_range(const char *text);
@@ -171,8 +179,8 @@ void early_pt_print_summary(void);
 
 /**
  * struct pt_stop - the last time that the recorder stopped on a CPU
- * @cause: why
- * @tsc: when
+ * @cause: why it stopped
+ * @tsc: when it stopped, by ptlog_clock()
  */
 struct pt_stop {
 	enum ptlog_stop_cause cause;
@@ -182,7 +190,7 @@ struct pt_stop {
 /* gaps.c */
 const char *pt_stop_text(enum ptlog_stop_cause cause);
 void pt_log_cause(enum ptlog_stop_cause cause);
-void pt_log_anew(void);
+void pt_log_reset(void);
 void pt_note_stop(enum ptlog_stop_cause cause);
 const struct pt_stop *pt_last_stop(int cpu);
 
@@ -190,27 +198,27 @@ const struct pt_stop *pt_last_stop(int cpu);
 enum pt_request {
 	PT_REQUEST_FREEZE,
 	PT_REQUEST_SYNC,
-	PT_REQUEST_ANNOUNCE,
+	PT_REQUEST_NOTIFY,
 	PT_REQUEST_COPY,	/* and one more for each further copy */
 };
 
 /* How long a CPU may take to answer, if it is in an NMI handler or in the firmware. */
-#define PT_PATIENCE_US	(250 * USEC_PER_MSEC)
+#define PT_TIMEOUT_US	(250 * USEC_PER_MSEC)
 
 /* request.c */
 void pt_request(int cpu, enum pt_request request);
+void pt_request_notify(void);
 bool pt_request_wait(bool (*done)(unsigned int arg), unsigned int arg, unsigned int us,
 		     const struct ptlog_place *at);
 
 /* sync.c */
 void pt_sync_answer(struct pt_regs *regs);
+bool pt_sync_all(void);
 
 /* copy.c */
 void pt_copy_answer(unsigned int index, const struct ptlog_place *at);
-
-/* guard.c and guard_64.S */
-void early_pt_call_with_regs(void *arg, struct pt_regs *regs, ptlog_guarded_fn *fn);
-bool early_pt_is_guarded(void);
+void pt_copy_all(unsigned int index, const struct ptlog_place *at, bool for_warning, pid_t hung);
+void pt_copy_wait(unsigned int index, const struct ptlog_place *at);
 
 /* state.c */
 void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs);
@@ -230,7 +238,10 @@ unsigned int pt_stall_latest_loop(void);
 void pt_excerpts_prune(struct pt_regs *regs);
 
 /* freeze.c */
+void pt_freeze_cpu(void *at, struct pt_regs *here);
 void pt_freeze_answer(const struct ptlog_place *at);
-void early_pt_watch_panics(void);
+void pt_freeze_others(void);
+void pt_freeze_wait(const struct ptlog_place *at);
+void early_pt_register_panic_notifier(void);
 
 #endif /* _INTEL_TRACE_RECORDER_H */

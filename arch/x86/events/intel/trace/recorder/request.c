@@ -14,15 +14,15 @@
 #include "recorder.h"
 
 /**
- * struct mailbox - what one CPU has been asked
- * @requests: a bit for each &enum pt_request
- * @sent: NMIs that it has not yet heard of
- * @owed: NMIs that it has heard of, which may still come
- * @heard: when it last heard of one
+ * struct mailbox - the requests that other CPUs have made of one CPU
+ * @requests: a bit for each &enum pt_request; any CPU sets them, atomically
+ * @sent: how many NMIs have been sent to the CPU since it last looked
+ * @owed: how many of the NMIs that it has counted may still arrive
+ * @heard: the TSC when it last added to @owed
  *
- * Any NMI serves the requests, so the one that was sent for them can come with
- * nothing left to do. It can also merge with another and never come, and must
- * not then be owed for ever, or it would swallow a press of the NMI button.
+ * Any NMI serves the requests, so the one that was sent for them can arrive with
+ * nothing left to do, and still has to be claimed. It can also merge with another
+ * and never arrive. So @owed expires, or it would hide a press of the NMI button.
  */
 struct mailbox {
 	unsigned long requests;
@@ -66,9 +66,10 @@ static void serve(const struct ptlog_place *at)
 /**
  * pt_request_wait() - wait for other CPUs, with interrupts off
  * @done: says whether they have all answered
- * @arg: for @done
- * @us: for how long at most
- * @at: where this CPU is. In an NMI it would not hear of their requests, so it looks.
+ * @arg: the argument of @done
+ * @us: the timeout in microseconds
+ * @at: where this CPU is, for the requests that it serves while it waits. It has to poll
+ *	for those, since it may be in an NMI.
  *
  * Return: false if the time is up.
  */
@@ -84,23 +85,23 @@ bool pt_request_wait(bool (*done)(unsigned int arg), unsigned int arg, unsigned 
 	return true;
 }
 
-void ptlog_arch_announce_elsewhere(void)
+void pt_request_notify(void)
 {
 	int cpu;
 
 	for_each_online_cpu(cpu)
 		if (cpu != raw_smp_processor_id())
-			pt_request(cpu, PT_REQUEST_ANNOUNCE);
+			pt_request(cpu, PT_REQUEST_NOTIFY);
 }
 
 static bool is_owed(const struct mailbox *box)
 {
-	return box->owed && rdtsc() - box->heard < (u64)tsc_khz * PT_PATIENCE_US / USEC_PER_MSEC;
+	return box->owed && rdtsc() - box->heard < (u64)tsc_khz * PT_TIMEOUT_US / USEC_PER_MSEC;
 }
 
 /**
  * early_pt_nmi() - the recorder's part of each NMI
- * @regs: of the code that it has interrupted
+ * @regs: the registers of the code that the NMI has interrupted
  *
  * It comes before the registered handlers, which would use up the ring.
  *
@@ -119,11 +120,11 @@ int early_pt_nmi(struct pt_regs *regs)
 		serve(&(struct ptlog_place) { regs->ip, regs });
 		if (take(PT_REQUEST_SYNC))
 			pt_sync_answer(regs);
-		if (take(PT_REQUEST_ANNOUNCE))
-			ptlog_announce_here();
+		if (take(PT_REQUEST_NOTIFY))
+			ptlog_notify_here();
 	}
 	handled = pt_pmi_acknowledge();
-	if (!READ_ONCE(ptlog_dying) || !(asked || handled || early_pt_is_guarded()))
+	if (!READ_ONCE(ptlog_crashing) || !(asked || handled || ptlog_arch_is_guarded()))
 		return handled;
 
 	/*
@@ -134,7 +135,10 @@ int early_pt_nmi(struct pt_regs *regs)
 	return -1;
 }
 
-/* Comes after them, and gets the sum of all events. Returns 1 if the NMI is ours after all. */
+/*
+ * Runs after the registered NMI handlers, with the number of events that were handled.
+ * Returns 1 to claim an NMI that nobody handled and that was sent for a request.
+ */
 int early_pt_nmi_end(struct pt_regs *regs, int handled)
 {
 	struct mailbox *box = raw_cpu_ptr(&mailbox);

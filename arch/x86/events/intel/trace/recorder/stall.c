@@ -13,10 +13,13 @@
 #include <linux/ptrace.h>
 #include <linux/sched.h>
 
-#include "watch.h"
+#include "excerpt.h"
 
 #define MAX_SAMPLES	16
-/* How many samples one in a loop's profile stands for. A stray one is not to match a spin. */
+/*
+ * How many new samples one sample of a loop's profile may match. The limit keeps a
+ * stray sample from matching a CPU that spins at that address.
+ */
 #define SAMPLE_WEIGHT	3
 
 /* Where the CPU was at the PSBs of a stretch of trace, by cache line. */
@@ -27,10 +30,10 @@ struct profile {
 
 /**
  * struct loop - a loop that the CPU has been seen in
- * @profile: what it is known by; empty if there is no loop
+ * @profile: the samples by which the loop is recognized; empty if there is no loop
  * @first_tsc: when it was first seen
- * @last_tsc: and last
- * @level: from level(), at its lowest
+ * @last_tsc: when it was last seen
+ * @level: the lowest value of level() at which it was seen
  * @left: the CPU has since been seen in other work, and not just in an interrupt.
  *	If it comes back, that is another loop, perhaps from another caller.
  */
@@ -43,10 +46,10 @@ struct loop {
 };
 
 /**
- * struct stall - one CPU since its last progress
- * @task: what it was running then; only ever compared
- * @stamp: from stamp()
- * @written: bytes of trace since the end of that step
+ * struct stall - the state of one CPU since it last made progress
+ * @task: the task that it was running then; the pointer is compared and never followed
+ * @stamp: the value of stamp() then
+ * @written: bytes of trace since the end of the step in which it made progress
  * @loops: the two that have lasted longest. Work before a lockup is a loop as
  *	well, and so is the console's polling after a warning about it.
  */
@@ -182,7 +185,7 @@ static void keep(const struct pt_view *view, unsigned int row, enum ptlog_excerp
 {
 	struct ptlog_excerpt about = {
 		.kind = kind,
-		.tsc = ptlog_arch_clock(),
+		.tsc = ptlog_clock(),
 		.since_tsc = ptlog_cpu_arrival(),
 	};
 
@@ -228,11 +231,11 @@ static bool is_looping(const struct pt_view *view, u64 span)
 	return fits(&newer, &older) && fits(&older, &newer);
 }
 
-static void watch_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
+static void scan_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
 {
 	u64 span = min_t(u64, pt_step_size(view->ring->topa.size), MAX_SAMPLES * SZ_4K);
 	struct loop *loop, *least = stall->loops;
-	u64 now = ptlog_arch_clock(), start;
+	u64 now = ptlog_clock(), start;
 	struct profile newest;
 	bool known = false;
 
@@ -254,7 +257,7 @@ static void watch_loops(const struct pt_view *view, struct stall *stall, unsigne
 	keep(view, PT_ROW_LOOP + (least - stall->loops), PTLOG_EXCERPT_LOOP, start);
 }
 
-void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *regs)
+void pt_stall_scan(const struct pt_view *view, u64 written, struct pt_regs *regs)
 {
 	u64 size = view->ring->topa.size, enough = 2 * pt_step_size(size);
 	struct stall *stall = raw_cpu_ptr(&cpu_stall);
@@ -265,10 +268,10 @@ void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *reg
 	else
 		stall->written += written;
 
-	/* With one interrupt a lap, the way in is gone by the time that a stall shows. */
+	/* With one interrupt per wrap, the start of a stall is overwritten before it is seen. */
 	if (pt_ring_is_one_region()) {
 		if (!user_mode(regs))
-			watch_loops(view, stall, regs->ip);
+			scan_loops(view, stall, regs->ip);
 		return;
 	}
 	if (stall->written < enough)
@@ -277,5 +280,5 @@ void pt_stall_watch(const struct pt_view *view, u64 written, struct pt_regs *reg
 	if (before < enough)
 		keep(view, PT_ROW_STALL, PTLOG_EXCERPT_STALL,
 		     stall->written - pt_window_size(size) / 2);
-	watch_loops(view, stall, regs->ip);
+	scan_loops(view, stall, regs->ip);
 }

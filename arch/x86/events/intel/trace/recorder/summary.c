@@ -20,10 +20,10 @@
 #define WINDOW_SIZE	SZ_128K
 
 /**
- * struct step - one line
+ * struct step - one line of the summary
  * @from: the instruction that was interrupted, or 0
  * @to: where the CPU went
- * @count: how many times in a row
+ * @count: how many times in a row it went there
  */
 struct step {
 	unsigned long from;
@@ -37,8 +37,8 @@ static unsigned int nr_steps;
 
 /**
  * struct source - the trace that ends at the failure
- * @ring: the CPU's, or NULL for a copy
- * @buffer: where in that it is
+ * @ring: the CPU's ring, or NULL if the trace is in a copy
+ * @buffer: the extent of the trace in that ring or copy
  */
 struct source {
 	const struct pt_ring *ring;
@@ -128,7 +128,7 @@ static void print_step(const struct step *step)
 		pr_emerg("  %pS%s\n", (void *)step->to, times);
 }
 
-/* Old trace must not pass for the way to the panic. Returns true after saying why it is old. */
+/* Says so, and returns true, if the trace stopped too early to lead to the panic. */
 static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptlog_cpu *row,
 			     bool is_copy)
 {
@@ -136,7 +136,7 @@ static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptl
 	enum ptlog_stop_cause cause = is_copy ? row->stop_cause : stop->cause;
 	char age[32] = "";
 
-	/* A pause for this very report ends at its first sign. */
+	/* A trace that was paused for this same report ends where the failure began. */
 	if (!(freeze->flags & PTLOG_FREEZE_F_SURVIVED) &&
 	    (cause == PTLOG_STOP_FROZEN ||
 	     (cause == PTLOG_STOP_REPORT && stop->tsc >= freeze->tsc)))
@@ -144,7 +144,7 @@ static bool print_early_stop(const struct ptlog_freeze *freeze, const struct ptl
 
 	if (tsc_khz && stop->cause == cause && (!is_copy || stop->tsc < freeze->tsc))
 		snprintf(age, sizeof(age), " %llu ms ago",
-			 (ptlog_arch_clock() - stop->tsc) / tsc_khz);
+			 (ptlog_clock() - stop->tsc) / tsc_khz);
 	pr_emerg("the trace of CPU %u does not lead to this panic: it stopped%s (%s)\n",
 		 freeze->culprit_cpu, age, pt_stop_text(cause) ?: ptlog_stop_name(cause));
 	return true;

@@ -15,19 +15,19 @@
 
 #define NMI_INTERVAL_US	(10 * USEC_PER_MSEC)
 
-/* Counts the rounds, under ptlog_lock(); and the last that each CPU has followed. */
+/* The number of the current round, under ptlog_lock(), and the last that each CPU answered. */
 static unsigned int round;
 static DEFINE_PER_CPU(unsigned int, followed);
 
 /* With interrupts off, or in an NMI. A CPU that is at work on its trace is asked again. */
 void pt_sync_answer(struct pt_regs *regs)
 {
-	/* Pairs with the release in ptlog_arch_sync_all(). */
+	/* Pairs with the release in pt_sync_all(). */
 	unsigned int now = smp_load_acquire(&round);
 
-	if (early_pt_is_guarded() || pt_recorder_is_busy())
+	if (ptlog_arch_is_guarded() || pt_recorder_is_busy())
 		return;
-	ptlog_arch_sync();
+	pt_sync_cpu();
 	if (ptlog_is_held())
 		pt_excerpts_prune(regs);
 	/* Whoever sees this also sees the CPU's row. */
@@ -58,7 +58,7 @@ static bool all_have_followed(void)
 	return true;
 }
 
-bool ptlog_arch_sync_all(void)
+bool pt_sync_all(void)
 {
 	unsigned int us;
 	int cpu;
@@ -70,7 +70,7 @@ bool ptlog_arch_sync_all(void)
 		smp_call_function_single_async(cpu, per_cpu_ptr(&call, cpu));
 
 	for (us = 1; !all_have_followed(); us++) {
-		if (us > PT_PATIENCE_US)
+		if (us > PT_TIMEOUT_US)
 			return false;
 		udelay(1);
 		if (us % NMI_INTERVAL_US)

@@ -8,14 +8,14 @@
 #include <linux/ptrace.h>
 #include <linux/uaccess.h>
 
-#include "recorder.h"
+#include <asm/ptlog.h>
 
 /* A hook, its own CPU's part, and the same again in an NMI. Any more is recursion. */
 #define MAX_DEPTH	4
 
 static DEFINE_PER_CPU(u8, depth);
 /* The registers at the innermost guarded call, which lie on its stack. */
-static DEFINE_PER_CPU(struct pt_regs *, way_out);
+static DEFINE_PER_CPU(struct pt_regs *, recovery_regs);
 
 /* Calls @fn with interrupts off, and returns even if it faults. Safe in any context. */
 void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
@@ -26,41 +26,42 @@ void ptlog_arch_guard(ptlog_guarded_fn *fn, void *arg)
 
 	raw_local_irq_save(flags);
 	outer_depth = raw_cpu_read(depth);
-	outer = raw_cpu_read(way_out);
+	outer = raw_cpu_read(recovery_regs);
 	if (outer_depth < MAX_DEPTH) {
 		raw_cpu_write(depth, outer_depth + 1);
-		raw_cpu_write(way_out, &here);
+		raw_cpu_write(recovery_regs, &here);
 		pagefault_disable();
-		early_pt_call_with_regs(arg, &here, fn);
+		ptlog_arch_call_with_regs(arg, &here, fn);
 		pagefault_enable();
-		raw_cpu_write(way_out, outer);
+		raw_cpu_write(recovery_regs, outer);
 		raw_cpu_write(depth, outer_depth);
 	}
 	raw_local_irq_restore(flags);
 }
 
+/* Declares that no guarded call which is in progress on this CPU will return. */
 void ptlog_arch_forget_guards(void)
 {
-	this_cpu_write(way_out, NULL);
+	this_cpu_write(recovery_regs, NULL);
 	if (this_cpu_read(depth) < MAX_DEPTH)
 		this_cpu_write(depth, 0);
 }
 
 /* Whether the caller is guarded work, or an NMI that has interrupted some. */
-bool early_pt_is_guarded(void)
+bool ptlog_arch_is_guarded(void)
 {
 	return raw_cpu_read(depth);
 }
 
 /**
- * early_pt_recover() - take over an exception in the kernel that nothing has fixed up
- * @regs: at the exception
+ * ptlog_arch_recover() - take over an exception in the kernel that nothing has fixed up
+ * @regs: the registers at the exception
  *
  * Return: true if it came in a guarded call, from which @regs now returns.
  */
-bool early_pt_recover(struct pt_regs *regs)
+bool ptlog_arch_recover(struct pt_regs *regs)
 {
-	const struct pt_regs *entry = raw_cpu_read(way_out);
+	const struct pt_regs *entry = raw_cpu_read(recovery_regs);
 
 	/* An NMI that has come in the call runs on another stack, and its faults are its own. */
 	if (user_mode(regs) || !entry || (unsigned long)entry - regs->sp >= 2 * PAGE_SIZE)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gives each CPU its ring and its store, and takes them back. */
+/* Allocates, installs and frees each CPU's ring and store. */
 #include <linux/percpu.h>
 #include <linux/string.h>
 #include <linux/tick.h>
@@ -8,7 +8,7 @@
 
 /**
  * struct cpu_rings - the buffers of one CPU
- * @ring: the one that it records into
+ * @ring: the ring that the CPU records into
  * @spare: set aside to replace @ring, while the recorder is being armed
  */
 struct cpu_rings {
@@ -62,7 +62,7 @@ static void forget_freeze(struct ptlog_cpu *row)
 	row->msrs = (struct ptlog_msrs) { };
 }
 
-void ptlog_arch_release(void)
+void pt_recorder_release(void)
 {
 	int cpu;
 
@@ -77,7 +77,7 @@ static bool is_wanted(int cpu, const struct early_pt_settings *settings)
 	return cpu_present(cpu) && cpumask_test_cpu(cpu, &settings->cpus);
 }
 
-/* Sets memory aside, so that pt_recorder_provide() cannot fail once @settings are in use. */
+/* Sets memory aside, so that pt_recorder_install() cannot fail once @settings are in use. */
 int pt_recorder_reserve(int cpu, const struct early_pt_settings *settings, u64 size, u64 store_size)
 {
 	struct cpu_rings *rings = per_cpu_ptr(&recorder_rings, cpu);
@@ -95,8 +95,8 @@ void pt_recorder_unreserve(int cpu)
 	ptlog_cpu_unreserve(cpu);
 }
 
-/* Only kept memory is preferred to the spare. */
-static int provide_ring(struct cpu_rings *rings, u64 size, int node)
+/* Takes the ring from kept memory if there is any, and else uses the spare. */
+static int install_ring(struct cpu_rings *rings, u64 size, int node)
 {
 	if ((!rings->spare.topa.size || ptlog_is_kept()) &&
 	    !pt_ring_alloc(&rings->ring, size, node))
@@ -106,7 +106,7 @@ static int provide_ring(struct cpu_rings *rings, u64 size, int node)
 }
 
 /* Gives a CPU that does not record an empty ring and store, if it is to have them. */
-int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
+int pt_recorder_install(int cpu, u64 size, u64 store_size, int node)
 {
 	struct cpu_rings *rings = per_cpu_ptr(&recorder_rings, cpu);
 	struct ptlog_cpu *row = &ptlog_cpus[cpu];
@@ -119,8 +119,8 @@ int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
 	if (!wanted)
 		return 0;
 
-	if (ptlog_cpu_provide(cpu, store_size, node) ||
-	    (!rings->ring.topa.size && provide_ring(rings, size, node)))
+	if (ptlog_cpu_install(cpu, store_size, node) ||
+	    (!rings->ring.topa.size && install_ring(rings, size, node)))
 		return -ENOMEM;
 
 	describe_ring(cpu);
@@ -129,7 +129,7 @@ int pt_recorder_provide(int cpu, u64 size, u64 store_size, int node)
 	return 0;
 }
 
-/* Moves the boot CPU to another ring. Only a smaller one loses trace, as it would have. */
+/* Moves the boot CPU's trace to a new ring of @size, as much of it as fits. */
 int __init pt_recorder_move(u64 size, int node)
 {
 	struct cpu_rings *rings = this_cpu_ptr(&recorder_rings);
@@ -142,7 +142,7 @@ int __init pt_recorder_move(u64 size, int node)
 	pt_ring_poison(&ring);
 
 	moving_to = size;
-	ptlog_arch_sync();
+	pt_sync_cpu();
 	was = *buffer;
 	if (was.valid > size) {
 		was.flags |= once ? PTLOG_BUFFER_F_FULL : PTLOG_BUFFER_F_WRAPPED;
@@ -161,14 +161,14 @@ int __init pt_recorder_move(u64 size, int node)
 	buffer->ctl = was.ctl;
 	memcpy(buffer->ranges, was.ranges, sizeof(was.ranges));
 	moving_to = 0;
-	ptlog_arch_sync();
+	pt_sync_cpu();
 
 	pt_ring_free(&ring);
 	return 0;
 }
 
 /* For a CPU whose per-CPU area has just been copied from the boot CPU's. */
-void __init pt_recorder_disown_ring(int cpu)
+void __init pt_recorder_clear_rings(int cpu)
 {
 	per_cpu(recorder_rings, cpu) = (struct cpu_rings) { };
 }
