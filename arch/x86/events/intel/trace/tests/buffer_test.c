@@ -158,7 +158,7 @@ static void only_a_full_region_means_truncation(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, handle.aux_flags, PERF_AUX_FLAG_TRUNCATED);
 }
 
-static void d5_a_single_entry_table_links_to_itself(struct kunit *test)
+static void a_single_entry_table_links_to_itself(struct kunit *test)
 {
 	struct pt_buffer *buffer = pt_buffer_of(test, 4, false, true);
 	struct perf_output_handle handle = transaction(&buffer->ring, PAGES(3), PAGES(3), PAGES(4));
@@ -217,7 +217,7 @@ static struct kunit_case buffer_cases[] = {
 	KUNIT_CASE(each_place_is_found_across_tables),
 	KUNIT_CASE(stop_guards_the_tail_and_int_wakes_the_reader),
 	KUNIT_CASE(only_a_full_region_means_truncation),
-	KUNIT_CASE(d5_a_single_entry_table_links_to_itself),
+	KUNIT_CASE(a_single_entry_table_links_to_itself),
 	KUNIT_CASE(bts_keeps_to_whole_records_before_the_tail),
 	{}
 };

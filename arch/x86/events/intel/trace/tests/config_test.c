@@ -79,7 +79,7 @@ static void unlike_cpus_share_the_lesser_capabilities(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, pt_caps_include(&skylake, &gracemont));
 }
 
-static void d7_fields_above_bit_31_survive(struct kunit *test)
+static void fields_above_bit_31_survive(struct kunit *test)
 {
 	u64 config = config_of(test, "notnt,event");
 
@@ -88,7 +88,7 @@ static void d7_fields_above_bit_31_survive(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pt_range_ctl(3, PT_RANGE_STOP), BIT_ULL(45));
 }
 
-static void d8_each_capability_is_read_at_full_width(struct kunit *test)
+static void each_capability_is_read_at_full_width(struct kunit *test)
 {
 	struct pt_caps caps;
 
@@ -105,7 +105,7 @@ static void d8_each_capability_is_read_at_full_width(struct kunit *test)
 }
 
 /* A PCID cannot reach the CR3 match register, because nothing turns that filter on. */
-static void d9_no_config_filters_by_cr3(struct kunit *test)
+static void no_config_filters_by_cr3(struct kunit *test)
 {
 	KUNIT_EXPECT_FALSE(test, pt_config_valid(RTIT_CTL_CR3EN, &gracemont));
 }
@@ -137,9 +137,9 @@ static struct kunit_case config_cases[] = {
 	KUNIT_CASE(a_term_that_does_not_parse_changes_nothing),
 	KUNIT_CASE(the_term_that_a_cpu_lacks_is_named),
 	KUNIT_CASE(unlike_cpus_share_the_lesser_capabilities),
-	KUNIT_CASE(d7_fields_above_bit_31_survive),
-	KUNIT_CASE(d8_each_capability_is_read_at_full_width),
-	KUNIT_CASE(d9_no_config_filters_by_cr3),
+	KUNIT_CASE(fields_above_bit_31_survive),
+	KUNIT_CASE(each_capability_is_read_at_full_width),
+	KUNIT_CASE(no_config_filters_by_cr3),
 	KUNIT_CASE(a_filter_gives_canonical_ends),
 	{}
 };

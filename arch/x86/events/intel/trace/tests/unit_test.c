@@ -79,7 +79,7 @@ static void play_freeze(struct fixture *fixture)
 	fixture->seen += fixture_tracing();
 }
 
-static void d1_vmx_sees_no_write_to_the_control_register(struct kunit *test)
+static void vmx_sees_no_write_to_the_control_register(struct kunit *test)
 {
 	struct perf_event *event = fixture_add_event(test, false);
 	struct fixture *fixture = test->priv;
@@ -104,7 +104,7 @@ static void d1_vmx_sees_no_write_to_the_control_register(struct kunit *test)
 	pt_pmu.del(event, 0);
 }
 
-static void d2_a_pmi_just_before_vmxon_really_stops(struct kunit *test)
+static void a_pmi_just_before_vmxon_really_stops(struct kunit *test)
 {
 	struct perf_event *event = fixture_add_event(test, false);
 	struct fixture *fixture = test->priv;
@@ -255,7 +255,7 @@ static void pebs_takes_only_a_pt_event_as_its_output(struct kunit *test)
 	x86_pmu.intel_cap.pebs_output_pt_available = really;
 }
 
-static void d6_no_sample_copies_a_live_trace(struct kunit *test)
+static void no_sample_copies_a_live_trace(struct kunit *test)
 {
 	struct perf_event *event = fixture_add_event(test, true);
 	struct fixture *fixture = test->priv;
@@ -320,7 +320,7 @@ static void a_pause_during_a_pmi_is_not_lost(struct kunit *test)
 	KUNIT_EXPECT_GT(test, fixture->points, 3);
 }
 
-static void r1_a_freeze_asks_the_hardware(struct kunit *test)
+static void a_freeze_asks_the_hardware(struct kunit *test)
 {
 	struct perf_event *event = fixture_add_event(test, false);
 	struct pt_msrs first, second;
@@ -358,7 +358,7 @@ static void nothing_starts_after_a_freeze_in_a_hand_over(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fixture->live_writes, 0);
 }
 
-static void r4_registers_that_were_reset_are_written_again(struct kunit *test)
+static void registers_that_were_reset_are_written_again(struct kunit *test)
 {
 	struct perf_event *event = fixture_add_event(test, false);
 	u64 base;
@@ -400,8 +400,8 @@ static void a_lesser_cpu_refuses_what_it_lacks(struct kunit *test)
 }
 
 static struct kunit_case unit_cases[] = {
-	KUNIT_CASE(d1_vmx_sees_no_write_to_the_control_register),
-	KUNIT_CASE(d2_a_pmi_just_before_vmxon_really_stops),
+	KUNIT_CASE(vmx_sees_no_write_to_the_control_register),
+	KUNIT_CASE(a_pmi_just_before_vmxon_really_stops),
 	KUNIT_CASE(the_recorder_yields_to_vmx_only_where_it_must),
 	KUNIT_CASE(an_lbr_event_that_is_scheduled_out_costs_the_recorder_nothing),
 	KUNIT_CASE(lbr_keeps_pt_out_only_where_it_must),
@@ -409,12 +409,12 @@ static struct kunit_case unit_cases[] = {
 	KUNIT_CASE(an_exit_from_a_guest_undoes_no_stop),
 	KUNIT_CASE(perf_traces_on_through_a_guest),
 	KUNIT_CASE(pebs_takes_only_a_pt_event_as_its_output),
-	KUNIT_CASE(d6_no_sample_copies_a_live_trace),
+	KUNIT_CASE(no_sample_copies_a_live_trace),
 	KUNIT_CASE(a_pmi_during_a_start_is_not_lost),
 	KUNIT_CASE(a_pause_during_a_pmi_is_not_lost),
-	KUNIT_CASE(r1_a_freeze_asks_the_hardware),
+	KUNIT_CASE(a_freeze_asks_the_hardware),
 	KUNIT_CASE(nothing_starts_after_a_freeze_in_a_hand_over),
-	KUNIT_CASE(r4_registers_that_were_reset_are_written_again),
+	KUNIT_CASE(registers_that_were_reset_are_written_again),
 	KUNIT_CASE(a_lesser_cpu_refuses_what_it_lacks),
 	{}
 };
