@@ -282,7 +282,7 @@ enum ptlog_branch_kind {
  * @kind: what it is
  * @name: the same as a word, such as "call"
  * @gap: the cause of a gap
- * @tsc: when
+ * @tsc: its time
  * @from: the instruction, if @has_from
  * @to: where it led, if @has_to
  * @value: for an event that has one, such as "paging" or "ptwrite"
@@ -316,8 +316,8 @@ void ptlog_branches_close(struct ptlog_branches *branches);
 /**
  * struct ptlog_insn - an instruction, as it was when it ran
  * @gap: the cause of a gap, which has no other member but @tsc
- * @tsc: when
- * @at: where
+ * @tsc: its time
+ * @at: its address
  * @bytes: its code; valid as long as the item
  * @size: how many bytes
  * @text: in Intel's syntax; valid as long as the item
@@ -360,8 +360,8 @@ enum ptlog_call_kind {
  * struct ptlog_call - a step of a task's call stack
  * @kind: what it is
  * @gap: the cause of a gap
- * @tsc: when
- * @cpu: where
+ * @tsc: its time
+ * @cpu: the CPU that it happened on
  * @depth: of the frame. A trace begins in mid-stack, so this can be below 0.
  * @thread: whose stack it is
  * @from: the instruction that did it
@@ -438,7 +438,7 @@ struct ptlog_candidate {
 
 /**
  * struct ptlog_cpu_end - what a CPU was doing at the end
- * @cpu: which
+ * @cpu: the number of the CPU
  * @thread: its task
  * @at: the instruction that it had got to
  * @trace_end: a word for how far its trace goes, such as "freeze"
@@ -460,7 +460,7 @@ struct ptlog_cpu_end {
 /**
  * struct ptlog_gap_total - the gaps of one CPU that have one cause
  * @latest: the last of them
- * @count: how many
+ * @count: how many such gaps there were
  * @ticks: how many TSC ticks they took together
  */
 struct ptlog_gap_total {

@@ -70,7 +70,7 @@ static inline bool path_way(unsigned int step)
  * struct path - what a trace shows of that code
  * @entries: the function that each way calls
  * @ways: the ways taken, going round
- * @steps: how many
+ * @steps: the number of elements in @ways
  * @damage: gaps that tell of a wrong trace
  * @insns: how many instructions were decoded
  */

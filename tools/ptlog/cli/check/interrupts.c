@@ -78,11 +78,11 @@ void check_interrupt_cost(struct finding *finding)
 	if (with.nr && without.nr)
 		conclude_cost(finding, in, &with, &without);
 	else if (with.nr)
-		conclude(finding, VERDICT_WARNING, "a larger early_pt_buf_len= raises fewer",
-			 "they come too often to be timed");
+		conclude(finding, VERDICT_WARNING, "a larger early_pt_buf_len= causes fewer interrupts",
+			 "the interrupts come too often to be timed");
 	else
 		conclude(finding, VERDICT_WARNING, "the kernel's log may say why",
-			 "the ring raised none, so the way into a lockup is not kept");
+			 "the ring raised no interrupt, so the calls that lead into a lockup are not kept");
 	free(with.ticks);
 	free(without.ticks);
 	input_close(in);

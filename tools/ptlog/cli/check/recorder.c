@@ -71,7 +71,7 @@ static void choose_cpu(struct finding *finding, const struct input *in, bool sta
 		    stream->buffer.ctl & ADDRESS_RANGES)
 			return conclude(finding, VERDICT_WARNING,
 					"to check it, run 'ptlog arm' in ring mode with no ranges",
-					"it records only once, or only some addresses, and is left so");
+					"the recorder records only once, or only some addresses; this check does not change that");
 		cause = ptlog_stop_name(stop);
 		if (stop || !move_to(stream->pt.cpu))
 			continue;
@@ -97,7 +97,7 @@ void check_recorder(struct finding *finding)
 	if (state && !strcmp(state, "frozen")) {
 		conclude(finding, VERDICT_WARNING,
 			 "keep its trace with 'ptlog save --rearm -o FILE', then check again",
-			 "it is frozen, and is left so");
+			 "the recorder is frozen; this check does not change that");
 	} else {
 		if (state && !(off && start_recorder()))
 			in = input_open(&spec);
@@ -208,7 +208,7 @@ void check_ring_span(struct finding *finding)
 		conclude(finding, VERDICT_OK, NULL, "a ring holds %s of that loop",
 			 format_duration(span, finding->value));
 	} else {
-		conclude(finding, VERDICT_WARNING, "a larger early_pt_buf_len= holds more",
+		conclude(finding, VERDICT_WARNING, "a larger early_pt_buf_len= holds a longer trace",
 			 "the ring has too few time stamps to tell");
 	}
 	input_close(in);

@@ -42,9 +42,9 @@ struct command_option {
 /**
  * struct args - the command line, but for the command's own options
  * @input: from the options and the operand of CMD_INPUT
- * @json: --json
+ * @json: --json was given
  * @operands: those that are left; ends with NULL
- * @nr_operands: how many
+ * @nr_operands: the number of elements in @operands
  * @out: standard output, with colour and a pager where they are due
  */
 struct args {

@@ -21,7 +21,7 @@ static const struct command_option arm_options[] = {
 	{ 0, "addr1", OPTION_STRING, &settings[5], "RANGE", "and this range" },
 	{ 0, "skip", OPTION_STRING, &settings[6], "FUNCTION", "trace all but this function" },
 	{ 0, "freeze-on", OPTION_LIST, &settings[7], "CAUSE,...",
-	  "also freeze on warn, kasan, softlockup or rcu_stall" },
+	  "also stop the rings at these failures, as in warn,oops" },
 	{ }
 };
 

@@ -106,7 +106,7 @@ static int prepare(struct args *args)
 {
 	listing.json = args->json;
 	if (blocks && (listing.last || listing.reverse || source))
-		return fail_usage("--blocks can only be narrowed by --cpu");
+		return fail_usage("--blocks does not go with --last, --reverse or --source");
 	return 0;
 }
 

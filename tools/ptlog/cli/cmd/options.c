@@ -35,9 +35,9 @@ static const struct command_option input_options[] = {
 	{ 0, "pt", OPTION_STRINGS, &given.streams, "FILE",
 	  "read raw packets in place of INPUT; once for each CPU" },
 	{ 0, "model", OPTION_STRING, &given.model, "FAMILY/MODEL",
-	  "the CPU that made them, for its errata" },
+	  "the CPU that made the raw packets, for its errata" },
 	{ 0, "config", OPTION_LIST, &given.config, "TERM,...",
-	  "how they were made, as in mtc_period=3,tsc_art_ratio=100:2" },
+	  "their settings, as in mtc_period=3,tsc_art_ratio=100:2" },
 	{ 0, "previous-boot", OPTION_FLAG, &given.previous_boot, NULL,
 	  "read what the boot before left in early_pt_mem=" },
 	{ }

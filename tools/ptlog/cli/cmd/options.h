@@ -11,12 +11,12 @@
 
 /**
  * struct invocation - a command, and how it was called
- * @command: which
+ * @command: the command that was named
  * @title: "ptlog report" or "sptdump"
  * @args: for the command
- * @help: --help
- * @no_pager: --no-pager
- * @colour: --color
+ * @help: --help was given
+ * @no_pager: --no-pager was given
+ * @colour: the argument of --color
  */
 struct invocation {
 	const struct command *command;

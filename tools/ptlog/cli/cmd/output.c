@@ -66,7 +66,7 @@ int check_output(const char *path, const struct input_spec *spec)
 	struct stat st;
 
 	if (!stat(path, &st) && is_an_input(spec, path, &st))
-		return fail_usage("%s is an input, and would be lost", path);
+		return fail_usage("%s is an input, and would be overwritten", path);
 	return 0;
 }
 

@@ -14,7 +14,7 @@ static bool rearm;
 static bool wait_for_freeze;
 
 static const struct command_option options[] = {
-	{ 'o', "output", OPTION_STRING, &output, "FILE", "where to; '-' is standard output" },
+	{ 'o', "output", OPTION_STRING, &output, "FILE", "the file to write; '-' is standard output" },
 	{ 0, "wait", OPTION_FLAG, &wait_for_freeze, NULL, "first wait until the recorder freezes" },
 	{ 0, "rearm", OPTION_FLAG, &rearm, NULL, "once it is saved, start the recorder again" },
 	{ }
@@ -80,11 +80,11 @@ static int rearm_recorder(struct input *in)
 		return control_set_state("arm");
 	/* Whoever waits for failures will be back for this one, and nothing has stopped. */
 	if (news == NEWS_HELD && wait_for_freeze) {
-		notice("another failure came meanwhile, and stays held until the next save");
+		notice("another failure came during the save; its trace is held until the next save");
 		rearm = false;
 		return 0;
 	}
-	fail("busy", "the recorder froze meanwhile, and is left so");
+	fail("busy", "the recorder froze during the save, and stays frozen");
 	return remedy("save again, to keep that trace too");
 }
 

@@ -115,7 +115,7 @@ static int run(struct input *in, const struct args *args)
 
 const struct command cmd_selfcheck = {
 	.name = "selfcheck",
-	.summary = "check that all of it works on this machine",
+	.summary = "check that the recorder and ptlog work on this machine",
 	.description = "Traces known code in user and kernel mode, and compares the decoded path.\n"
 		       "It changes no setting, and leaves a frozen trace alone.",
 	.example = "sudo ptlog selfcheck",

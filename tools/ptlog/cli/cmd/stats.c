@@ -16,7 +16,7 @@
 
 /**
  * struct stats - what there is to count in a stream
- * @stream: which
+ * @stream: the stream that was counted
  * @packets: by type
  * @records: of BTS
  * @first_tsc: the time of the first PSB, or 0
@@ -43,14 +43,14 @@ struct stats {
 };
 
 /**
- * struct census - a run of the command
+ * struct stats_run - a run of the command
  * @in: the input
  * @decoder: for its code
  * @out: the output
  * @json: its document, or NULL for text
  * @stats: of each stream; &stats.stream is set once it has been counted
  */
-struct census {
+struct stats_run {
 	struct input *in;
 	struct decoder *decoder;
 	struct out *out;
@@ -126,15 +126,15 @@ static void count_flow(struct stats *stats, struct decoder *decoder, unsigned in
 }
 
 /* There is no bound to the gaps, so @json, if there is one, gets each as it comes. */
-static void count(struct census *census, size_t index, unsigned int threads, struct json *json)
+static void count(struct stats_run *all, size_t index, unsigned int threads, struct json *json)
 {
-	struct stats *stats = &census->stats[index];
+	struct stats *stats = &all->stats[index];
 
 	free(stats->kept);
-	*stats = (struct stats){ .stream = &census->in->streams[index].pt };
+	*stats = (struct stats){ .stream = &all->in->streams[index].pt };
 	count_packets(stats, threads);
 	if (!only_packets)
-		count_flow(stats, census->decoder, threads, json);
+		count_flow(stats, all->decoder, threads, json);
 }
 
 static void json_counts(struct json *json, const struct stats *stats)
@@ -156,11 +156,11 @@ static void json_counts(struct json *json, const struct stats *stats)
 	json_uint(json, "unsure", stats->totals.unsure);
 }
 
-static void json_stream(struct census *census, size_t index, bool counted)
+static void json_stream(struct stats_run *all, size_t index, bool counted)
 {
-	const struct input_stream *stream = &census->in->streams[index];
-	const struct stats *stats = &census->stats[index];
-	struct json *json = census->json;
+	const struct input_stream *stream = &all->in->streams[index];
+	const struct stats *stats = &all->stats[index];
+	struct json *json = all->json;
 
 	json_object(json, NULL);
 	json_int(json, "cpu", stream->pt.cpu);
@@ -174,7 +174,7 @@ static void json_stream(struct census *census, size_t index, bool counted)
 	if (counted)
 		json_gaps(json, stats->kept, stats->nr_gaps);
 	else
-		count(census, index, default_threads(), json);
+		count(all, index, default_threads(), json);
 	if (!only_packets)
 		json_end(json);
 	json_counts(json, stats);
@@ -229,15 +229,15 @@ static void put_flow(struct out *out, const struct stats *stats)
 		out_printf(out, LABEL "none\n", label);
 }
 
-static void put_stream(struct census *census, size_t index, bool counted)
+static void put_stream(struct stats_run *all, size_t index, bool counted)
 {
-	const struct input_stream *stream = &census->in->streams[index];
-	const struct stats *stats = &census->stats[index];
-	struct out *out = census->out;
+	const struct input_stream *stream = &all->in->streams[index];
+	const struct stats *stats = &all->stats[index];
+	struct out *out = all->out;
 	char size[FORMAT_MAX];
 
 	if (!counted)
-		count(census, index, default_threads(), NULL);
+		count(all, index, default_threads(), NULL);
 	out_printf(out, "%s%s %d: %s of %s", index ? "\n" : "",
 		   stream_thread(stream) ? "Thread" : "CPU", stream->pt.cpu,
 		   format_size(size, stream->pt.size),
@@ -248,7 +248,7 @@ static void put_stream(struct census *census, size_t index, bool counted)
 		out_str(out, ", wrapped");
 	if (stats->first_tsc && stats->last_tsc > stats->first_tsc) {
 		out_str(out, ", over ");
-		describe_span(out, census->in, stats->last_tsc - stats->first_tsc);
+		describe_span(out, all->in, stats->last_tsc - stats->first_tsc);
 	}
 	out_char(out, '\n');
 	put_packets(out, stats);
@@ -256,30 +256,30 @@ static void put_stream(struct census *census, size_t index, bool counted)
 		put_flow(out, stats);
 }
 
-/* The result is the stream's own element of &census.stats. */
+/* The result is the stream's own element of &stats_run.stats. */
 static bool count_ahead(void *ctx, unsigned int worker, u64 index, void *unused)
 {
-	struct census *census = ctx;
+	struct stats_run *all = ctx;
 
-	input_stream_get(census->in, &census->in->streams[index]);
-	count(census, index, 1, NULL);
-	input_stream_put(census->in, &census->in->streams[index]);
+	input_stream_get(all->in, &all->in->streams[index]);
+	count(all, index, 1, NULL);
+	input_stream_put(all->in, &all->in->streams[index]);
 	return true;
 }
 
-static void show(struct census *census, size_t index)
+static void show(struct stats_run *all, size_t index)
 {
-	struct stats *stats = &census->stats[index];
-	bool counted = stats->stream && (!census->json || stats->nr_gaps <= GAPS_KEPT);
+	struct stats *stats = &all->stats[index];
+	bool counted = stats->stream && (!all->json || stats->nr_gaps <= GAPS_KEPT);
 
 	if (!counted)
-		input_stream_get(census->in, &census->in->streams[index]);
-	if (census->json)
-		json_stream(census, index, counted);
+		input_stream_get(all->in, &all->in->streams[index]);
+	if (all->json)
+		json_stream(all, index, counted);
 	else
-		put_stream(census, index, counted);
+		put_stream(all, index, counted);
 	if (!counted)
-		input_stream_put(census->in, &census->in->streams[index]);
+		input_stream_put(all->in, &all->in->streams[index]);
 	free(stats->kept);
 }
 
@@ -297,7 +297,7 @@ static int run(struct input *in, const struct args *args)
 	unsigned int threads = default_threads();
 	struct pipeline *ahead = NULL;
 	struct json json;
-	struct census census = {
+	struct stats_run all = {
 		.in = in,
 		.decoder = decoder_new(&in->program.code, NULL, NULL),
 		.out = args->out,
@@ -310,25 +310,25 @@ static int run(struct input *in, const struct args *args)
 		json_array(&json, "streams");
 	}
 	if (has_many_short_streams(in, threads))
-		ahead = pipeline_start(in->nr_streams, threads, 0, count_ahead, &census);
+		ahead = pipeline_start(in->nr_streams, threads, 0, count_ahead, &all);
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		if (ahead)
 			pipeline_next(ahead);
-		show(&census, i);
+		show(&all, i);
 	}
 	if (ahead)
 		pipeline_stop(ahead);
 	if (args->json)
 		json_finish(&json);
-	free(census.stats);
-	decoder_free(census.decoder);
+	free(all.stats);
+	decoder_free(all.decoder);
 	return 0;
 }
 
 const struct command cmd_stats = {
 	.name = "stats",
 	.summary = "count the packets, instructions and gaps of each CPU's trace",
-	.description = "Without code to decode against, the counts of packets still come.",
+	.description = "The packets are counted even if there is no code to decode against.",
 	.example = "ptlog stats vmcore",
 	.flags = CMD_INPUT | CMD_JSON,
 	.options = options,

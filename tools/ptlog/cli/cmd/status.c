@@ -274,7 +274,7 @@ static void print_state(const struct input *in, struct out *out)
 	if (!in->name && !in->previous_boot && input_state(in) == PTLOG_STATE_FROZEN)
 		out_printf(out,
 			   "          'ptlog report' reads it; 'ptlog save --rearm -o FILE' keeps it and %s\n",
-			   goes_on ? "makes room for the next" : "records again");
+			   goes_on ? "makes room for the next failure" : "records again");
 }
 
 static void print_buffer(struct input *in, struct input_stream *stream, struct out *out)

@@ -131,7 +131,7 @@ static void write_span(const struct perf_export *export, const struct span *span
 /**
  * struct segments - the program headers
  * @all: with offsets that count from the first byte of code
- * @nr: how many
+ * @nr: the number of elements in @all
  */
 struct segments {
 	Elf64_Phdr *all;

@@ -7,7 +7,7 @@
 
 /**
  * struct mark - one such moment
- * @tsc: when
+ * @tsc: its time
  * @text: what; allocated
  * @index: keeps those of one time in order
  */
@@ -20,7 +20,7 @@ struct mark {
 /**
  * struct marks - a list of them
  * @all: in order of time
- * @nr: how many
+ * @nr: the number of elements in @all
  */
 struct marks {
 	struct mark *all;

@@ -15,7 +15,7 @@
  * struct perf_export - an export in the making
  * @in: the input: a kernel's, or else a program's
  * @decoder: for its gaps, and its code at a given time
- * @since: see export_perf()
+ * @since: the TSC from which trace is wanted; 0 for all of it
  * @start: the TSC at the first packet
  * @mult: with PERF_TIME_SHIFT, turns ticks into ns
  * @zero: the time at TSC 0
@@ -41,7 +41,7 @@ struct perf_export {
  * @tid: the thread, likewise
  * @time: in ns; perf reads those with 0 first
  * @cpu: which, or -1
- * @reserved: 0
+ * @reserved: always 0
  * @id: PERF_EVENT_ID
  */
 struct sample_id {

@@ -49,7 +49,7 @@ struct lane {
  * @inner: a message or a name in that again
  * @cpus: their lanes
  * @tasks: theirs, by &task.index
- * @nr_tasks: how many
+ * @nr_tasks: the number of elements in @tasks
  * @nr_lanes: how many have been described
  * @named: whether a function's name has been written
  */

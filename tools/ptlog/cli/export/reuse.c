@@ -8,8 +8,8 @@
 
 /**
  * struct lifetime - when a symbol's addresses are its own
- * @from: see &struct reused_symbol
- * @until: likewise
+ * @from: the TSC from which they are, or 0
+ * @until: the TSC until which they are, or 0
  * @shared: another symbol has some of them at some time of the export
  * @hidden: it has them at no such time, or is a second name for them
  */

@@ -11,7 +11,7 @@
 
 /**
  * struct reused_symbol - a symbol that shares addresses with one of another time
- * @symbol: which
+ * @symbol: the symbol
  * @size: how many of its bytes count
  * @from: the TSC from which the addresses are its own; 0 for the start
  * @until: the TSC at which it makes way; 0 if it never does
@@ -26,9 +26,9 @@ struct reused_symbol {
 /**
  * struct reuse - all such symbols
  * @symbols: by address; only those that have their addresses at some time of the export
- * @nr_symbols: how many
+ * @nr_symbols: the number of elements in @symbols
  * @bounds: the addresses at which one of @symbols begins or ends, in order
- * @nr_bounds: how many
+ * @nr_bounds: the number of elements in @bounds
  * @unlisted: for each symbol of the input, whether kallsyms has to leave it out
  */
 struct reuse {

@@ -14,7 +14,7 @@
  * @origin: set by select_begin(): see timeline_origin()
  * @since: likewise: @since_ns as a TSC, or 0
  * @task_filters: likewise: one for each of @tasks
- * @function_filters: likewise
+ * @function_filters: set by select_begin(): one for each of @functions
  * @verdicts: for each function, whether it fits; 0 until it is met
  * @who: the task that was last compared with @tasks
  * @who_fits: how that came out

@@ -13,7 +13,7 @@
  * struct line - a call, or the repetitions of a loop
  * @call: the call, or the loop's first. When the line leaves, its depth counts from 0.
  * @repeats: if not 0, the last @period calls of this CPU came so many more times
- * @period: see @repeats
+ * @period: how many calls one repetition has
  * @relative: the depth counts from 0 already
  * @hidden: it is counted in the @repeats of another
  */

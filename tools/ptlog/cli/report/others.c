@@ -12,7 +12,7 @@
  * struct group - CPUs that were doing the same
  * @doing: that, in words
  * @states: theirs, by CPU
- * @nr: how many
+ * @nr: the number of elements in @states
  */
 struct group {
 	char *doing;

@@ -55,7 +55,7 @@ static pid_t take_signal(int signal, long ns)
 	return info.si_pid;
 }
 
-static void __noreturn become_witness(int socket)
+static void __noreturn run_observer(int socket)
 {
 	int signal;
 
@@ -69,8 +69,8 @@ static void __noreturn become_witness(int socket)
 	_exit(0);
 }
 
-/* Who sent @signal to the witness, or -1. */
-static pid_t ask_witness(const struct forwarder *forwarder, int signal)
+/* Who sent @signal to the observer, or -1. */
+static pid_t ask_observer(const struct forwarder *forwarder, int signal)
 {
 	pid_t sender;
 
@@ -80,11 +80,11 @@ static pid_t ask_witness(const struct forwarder *forwarder, int signal)
 
 static bool went_to_group(const struct forwarder *forwarder, const siginfo_t *info)
 {
-	if (ask_witness(forwarder, info->si_signo) != info->si_pid)
+	if (ask_observer(forwarder, info->si_signo) != info->si_pid)
 		return false;
-	/* The witness may have seen as one signal what is two here. */
+	/* The observer may have seen as one signal what is two here. */
 	while (info->si_signo < SIGRTMIN && take_signal(info->si_signo, 0) >= 0)
-		ask_witness(forwarder, info->si_signo);
+		ask_observer(forwarder, info->si_signo);
 	return true;
 }
 
@@ -124,17 +124,17 @@ int forward_start(struct forwarder *forwarder)
 		return fail_errno("cannot map memory");
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return fail_errno("cannot make a socket");
-	forwarder->witness = fork();
-	if (!forwarder->witness) {
+	forwarder->observer = fork();
+	if (!forwarder->observer) {
 		close(pair[0]);
 		signal(SIGTSTP, SIG_IGN);
 		signal(SIGTTIN, SIG_IGN);
 		signal(SIGTTOU, SIG_IGN);
-		become_witness(pair[1]);
+		run_observer(pair[1]);
 	}
 	forwarder->socket = pair[0];
 	close(pair[1]);
-	return forwarder->witness < 0 ? fail_errno("cannot fork") : 0;
+	return forwarder->observer < 0 ? fail_errno("cannot fork") : 0;
 }
 
 int forward_wait(struct forwarder *forwarder, pid_t program)
@@ -151,8 +151,8 @@ int forward_wait(struct forwarder *forwarder, pid_t program)
 
 void forward_stop(struct forwarder *forwarder)
 {
-	kill(forwarder->witness, SIGKILL);
-	waitpid(forwarder->witness, NULL, 0);
+	kill(forwarder->observer, SIGKILL);
+	waitpid(forwarder->observer, NULL, 0);
 	close(forwarder->socket);
 }
 

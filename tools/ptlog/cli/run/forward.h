@@ -15,12 +15,12 @@
 /**
  * struct forwarder - the state of the process that the user started
  * @signals: those that it has blocked, to wait for them
- * @witness: the idle process
+ * @observer: the idle process
  * @socket: to that
  */
 struct forwarder {
 	sigset_t signals;
-	pid_t witness;
+	pid_t observer;
 	int socket;
 };
 
@@ -33,7 +33,7 @@ void forward_stop(struct forwarder *forwarder);
 
 /*
  * For the tracer. A signal that is sent to every process called ptlog reaches
- * the witness too, so it is the tracer that forwards it. With @program 0 such
+ * the observer too, so it is the tracer that forwards it. With @program 0 such
  * a signal ends the tracer.
  */
 void forward_by_name(pid_t program);

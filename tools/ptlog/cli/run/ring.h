@@ -24,7 +24,7 @@ struct run_ring {
 /**
  * struct run_trace - a copy of a ring; all zeros is that of none
  * @data: the oldest byte first; allocated
- * @size: how many
+ * @size: the length of @data
  * @wrapped: older ones were overwritten
  * @head: where in the ring the next byte was to go
  */

@@ -24,7 +24,7 @@ struct sigframe {
 /**
  * struct sigframes - those of one stack
  * @items: the innermost first
- * @nr: how many
+ * @nr: the number of elements in @items
  */
 struct sigframes {
 	struct sigframe *items;

@@ -10,7 +10,7 @@
 
 /**
  * struct run_source - PT or BTS
- * @format: which
+ * @format: whether it is PT or BTS
  * @attr: the event that traces a thread in user mode
  * @config: for the decoder
  */

@@ -21,7 +21,7 @@
  * @mappings: those that it has, and after them those that it has had
  * @fileless: copies of those of @mappings whose code is only in memory
  * @pages: those of @fileless that the trace has reached
- * @nr_pages: how many
+ * @nr_pages: the number of elements in @pages
  */
 struct space {
 	struct input *in;

@@ -46,7 +46,7 @@ struct run_signal {
  * @ring: its trace
  * @final: what @ring held when the thread ended
  * @signals: the last that it was given, after those whose handlers may still be running
- * @nr_signals: how many
+ * @nr_signals: the number of elements in @signals
  * @nested: when @signals was last full, all of their handlers were running
  * @quit: it has ended by itself, and not with its process
  * @gone: it has been waited for, so its id may be another's by now
@@ -81,7 +81,7 @@ struct run_process {
 
 /**
  * struct run_end - how a process ends
- * @process: which
+ * @process: the process that has ended
  * @status: as wait() gives it
  * @stopped: a thread of it that is stopped and still has the memory; 0 if there is none
  * @thread: the one that took @cause, or else the one that ended the process

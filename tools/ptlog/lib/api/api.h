@@ -17,10 +17,10 @@
  * @decoder: for the iterators over one stream; NULL until one needs it
  * @info: for ptlog_info()
  * @cpus: for ptlog_cpu_at()
- * @nr_cpus: how many
+ * @nr_cpus: the number of elements in @cpus
  * @streams: for ptlog_stream_at(); one for each of @in's
  * @failures: for ptlog_failure_at()
- * @nr_failures: how many
+ * @nr_failures: the number of elements in @failures
  */
 struct ptlog_input {
 	struct input *in;

@@ -49,7 +49,7 @@ struct ptlog_call api_call(struct timeline *timeline, const struct call *call)
  * @iterator: its head
  * @timeline: makes the calls, some at a time
  * @queue: those of its latest step
- * @nr_queued: how many
+ * @nr_queued: the number of elements in @queue
  * @nr_taken: how many of them have been handed out
  * @item: the latest of those
  */

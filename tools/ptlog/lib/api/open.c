@@ -9,7 +9,7 @@
 /**
  * struct opening - one call of ptlog_open()
  * @path: its argument
- * @given: likewise
+ * @given: the caller's options, or NULL
  * @input: the handle, until it gets memory of its own
  * @spec: made from the options
  * @words: copies of the options' texts that parsing changes

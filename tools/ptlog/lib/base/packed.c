@@ -29,7 +29,7 @@ static int load_library(struct packed *packed)
 	packed->library = dlopen(LIBARCHIVE, RTLD_LAZY);
 	if (packed->library && LIB(read_support_filter_zstd))
 		return 0;
-	fail("unsupported", "%s may be packed, which takes libarchive to tell: %s", packed->name,
+	fail("unsupported", "libarchive is needed to tell whether %s is packed: %s", packed->name,
 	     dlerror());
 	return remedy("install " LIBARCHIVE);
 }
@@ -190,7 +190,7 @@ static ssize_t read_within_room(void *ctx, void *buf, size_t size)
 	if (got > *packed->room) {
 		fail("too_large", "%s unpacks to more than %d times its size", packed->name,
 		     MAX_RATIO);
-		return remedy("if it is a dump all the same, unpack it first");
+		return remedy("if it really is a dump, unpack it first");
 	}
 	*packed->room -= got;
 	if (!fstat(packed->fd, &st) &&

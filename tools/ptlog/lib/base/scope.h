@@ -41,7 +41,7 @@ struct cleanup {
  * @cancelled: the callback has asked to stop
  * @out_of_memory: the work was abandoned half done
  * @locks: the mutexes that the thread holds, oldest first
- * @nr_locks: how many
+ * @nr_locks: the number of elements in @locks
  * @cleanups: newest first
  * @unwind: leads back to scope_run()
  */

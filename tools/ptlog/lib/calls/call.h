@@ -37,7 +37,7 @@ enum call_kind {
  * @who: that task by the name it had then; NULL if it is unknown
  * @cr3: the address space, for looking up @from; 0 if unknown
  * @own_insns: instructions since the last frame of this CPU opened or closed
- * @cpu: where
+ * @cpu: the CPU that it happened on
  * @depth: levels below &task.floor are only found later, so subtract that when it is shown
  * @kind: an &enum call_kind
  * @flags: CALL_F_*
@@ -134,7 +134,7 @@ static inline bool frame_in_doubt(const struct frame *frame)
  * @key: tells it from all others: its pid, or a number for a CPU's idle or unknown task
  * @index: counts the tasks in the order in which they appeared
  * @frames: the outermost first
- * @nr_frames: how many
+ * @nr_frames: the number of elements in @frames
  * @max_frames: how many there is room for
  * @floor: the least depth so far
  * @rooted: its stack was seen to be empty, so @floor is final

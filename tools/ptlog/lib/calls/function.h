@@ -10,9 +10,9 @@
 
 /**
  * struct function - a symbol that the trace has reached
- * @symbol: which
+ * @symbol: its entry in the table of symbols
  * @module: that of @symbol
- * @addr: likewise
+ * @addr: that of @symbol
  * @size: likewise. Each branch needs these three, and is spared a cache miss.
  * @name_len: the length of @name
  * @name: that of @symbol, demangled

@@ -8,7 +8,7 @@
 
 /**
  * struct reader - feeds a track
- * @track: which
+ * @track: the track that gets its events
  * @pt: its stream, or @head or @tail
  * @options: of @flow
  * @flow: its events

@@ -23,7 +23,7 @@
  *	That counts loops, and gives @step all instructions, but is slower.
  * @since: if not 0, start at the last sync point before this TSC
  * @tail: if not 0, decode about this many bytes at the end of each stream
- * @long_cpu: see @long_tail
+ * @long_cpu: the CPU that @long_tail is for
  * @long_tail: if not 0, takes the place of @tail for @long_cpu
  * @way_in: if set, for each stream 0 or a TSC. In spite of @tail, the stream is then decoded
  *	from the start of the excerpt, or of the ring, that has trace from that time on.
@@ -57,7 +57,7 @@ struct timeline_options {
  * @options: of this pass
  * @tracks: one for each of @in's streams
  * @tasks: by &task.index
- * @nr_tasks: how many
+ * @nr_tasks: the number of elements in @tasks
  * @by_key: the same, by &task.key
  * @unseen_until: up to this TSC, some CPU's trace is missing
  * @readers: during a pass, one for each track

@@ -17,7 +17,7 @@
  * @gap_tsc: when the latest gap ended, of those that hide what became of a stack; or 0
  * @cr3: the address space
  * @ip: where it is, or was last seen
- * @own_insns: see &call.own_insns
+ * @own_insns: instructions since its last frame opened or closed
  * @next_switch: the first of the stream's task switches that has not happened
  * @excerpt: the last one that told which task runs, where the switches are lost; or NULL
  * @switching: it has entered __switch_to() on its way to that one

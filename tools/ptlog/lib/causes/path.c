@@ -64,7 +64,7 @@ bool is_doubtful(const struct report *report, const struct node *node)
 
 	if (!has_stack(state))
 		return true;
-	/* The innermost frame is where the CPU was, but a sleeper's may be as stale as the rest. */
+	/* The innermost frame is where the CPU was, but a blocked task's may be stale too. */
 	for (size_t i = 0; i + !state->asleep < state->nr_frames; i++)
 		if (state->frames[i].mark == node->number)
 			return frame_in_doubt(&state->frames[i]);

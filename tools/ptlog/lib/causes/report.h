@@ -37,13 +37,13 @@ enum trace_end {
  * @who: the task, or NULL
  * @task_key: its &task.key
  * @frames: its stack, without the code that did the stopping; none unless has_stack()
- * @nr_frames: how many
+ * @nr_frames: the number of elements in @frames
  * @stop_frame: if @stopped, the interrupt or the call of panic() that came next
  * @stopped: the trace has that
  * @recorded: the freeze recorded @who and @ip
  * @ip: the instruction that it had got to, or 0
  * @fn: the function there
- * @tsc: when
+ * @tsc: the time at which it was at @ip
  * @idle: it had nothing to do
  * @looping: its innermost function was going round a loop
  * @spinning: that, or it was in a loop that writes no packets
@@ -115,7 +115,7 @@ struct fault {
 
 /**
  * struct site_history - the earlier calls of the instruction that made a wild one
- * @calls: how many
+ * @calls: how many there were
  * @varied: they went to more than one place
  * @last: the latest
  * @last_number: its number
@@ -142,7 +142,7 @@ struct candidate {
 /**
  * struct gap_total - the gaps of one CPU that have one cause
  * @latest: the last of them
- * @count: how many
+ * @count: how many such gaps there were
  * @ticks: how long they took together
  */
 struct gap_total {
@@ -174,9 +174,9 @@ struct shown_insn {
 
 /**
  * struct other_failure - one that the report only mentions
- * @failure: which
+ * @failure: the failure
  * @headline: that of its own report
- * @signature: likewise
+ * @signature: that of its own report
  */
 struct other_failure {
 	const struct failure *failure;
@@ -189,7 +189,7 @@ struct other_failure {
  * @in: the input
  * @spec: how the user named it. One who has chosen CPUs wants to see one of them.
  * @others: its other failures, oldest first
- * @nr_others: how many
+ * @nr_others: the number of elements in @others
  * @timeline: its calls
  * @pass: how much of them is read
  * @way_in: &timeline_options.way_in of @pass
@@ -199,7 +199,7 @@ struct other_failure {
  * @over: that pass has got to the fault
  * @nmi: see &enum nmi_work
  * @states: by CPU, for each that was up
- * @nr_states: how many
+ * @nr_states: the number of elements in @states
  * @blocked: the state of a task that waits, if that is the @focus
  * @hung_task: for PTLOG_FREEZE_HUNG_TASK, the task that the freeze names
  * @focus: where it went wrong; NULL if there is no CPU at all
@@ -208,12 +208,12 @@ struct other_failure {
  * @history: of &fault.site
  * @first_call: for each function the number of its first call
  * @candidates: oldest first
- * @nr_candidates: how many
+ * @nr_candidates: the number of elements in @candidates
  * @last_run: the instructions that led to &fault.site
  * @insns: the last of them, and that one
- * @nr_insns: how many
+ * @nr_insns: the number of elements in @insns
  * @gaps: by CPU and cause
- * @nr_gaps: how many
+ * @nr_gaps: the number of elements in @gaps
  */
 struct report {
 	struct input *in;

@@ -19,16 +19,16 @@ struct omission {
 
 /**
  * struct node - a call or a gap
- * @call: which
+ * @call: the call that it stands for
  * @number: its number in the pass
  * @parent: the index of its caller
  * @sibling: that of the call before it by the same caller
  * @hash: of it and of all that it called
  * @calls: how many calls were made below it
  * @ticks: how long it ran
- * @loops: see frame_loops()
+ * @loops: how often its busiest loop has jumped back
  * @repeats: if not 0, it and the @period - 1 siblings before it had come so many times before
- * @period: see @repeats
+ * @period: how many siblings one repetition has
  * @open: it has not returned
  * @shown: it is part of the path
  * @expanded: so is a call below it
@@ -62,7 +62,7 @@ struct node {
 /**
  * struct tree - the nodes in the order of their calls
  * @nodes: a caller comes before its callees
- * @nr: how many
+ * @nr: the number of elements in @nodes
  * @room: how many fit
  * @current: the innermost open one
  * @root: the outermost open one, if there is one

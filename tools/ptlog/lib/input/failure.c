@@ -224,7 +224,7 @@ static int fail_no_such(const struct input *in, u64 wanted)
 	fail("no_such_failure", "%s has no failure %" PRIu64, in->name ?: "the running kernel",
 	     wanted);
 	if (!input_failure(in, 1))
-		return remedy("it has none at all, so leave out --failure");
+		return remedy("the input has no failure at all, so leave out --failure");
 	out_init(&list, -1);
 	for (u64 number = 1; (failure = input_failure(in, number)); number++) {
 		out_printf(&list, "%s%" PRIu64 " (%s", number > 1 ? ", " : "", number,

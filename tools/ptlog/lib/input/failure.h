@@ -22,7 +22,7 @@ struct input;
  * @number: counts from 1, oldest first; 0 for rings that no failure of their own has stopped
  * @copy: the kernel's record; all zeros for the rings
  * @freezes: oldest first; those that the kernel died of too, if it adopted this copy
- * @nr_freezes: how many
+ * @nr_freezes: the number of elements in @freezes
  * @cause: the one at which the trace ends, or NULL
  * @parked: the members of the same names in &struct input, while it shows another
  */

@@ -26,7 +26,7 @@
  * @ring: for a copy, the ring that it was taken from; else all zeros
  * @until: for a ring that stands in for a copy, the TSC of the failure; else 0
  * @truncations: for a buffer of perf, how many bytes before its head it has been full
- * @nr_truncations: how many
+ * @nr_truncations: the number of elements in @truncations
  * @excerpts: &input_stream.excerpts, for changing them
  * @returns: &input_stream.returns, for changing them
  * @breaks: &pt_stream.breaks, for changing them
@@ -34,7 +34,7 @@
  * @switches: &input_stream.switches, for changing them
  * @fingerprint: in a saved trace, from stream_fingerprint()
  * @pieces: in a saved trace, the offsets of the blocks that hold it
- * @nr_pieces: how many
+ * @nr_pieces: the number of elements in @pieces
  */
 struct stream_origin {
 	void (*load)(struct input *in, struct input_stream *stream);

@@ -35,11 +35,11 @@ struct task_switch {
  *	between input_stream_get() and input_stream_put().
  * @buffer: whose it is (kind) and how it ended (flags); kind is 0 for a raw stream
  * @switches: those of its CPU, oldest first
- * @nr_switches: how many
+ * @nr_switches: the number of elements in @switches
  * @excerpts: those of its CPU; their trace is in @pt
- * @nr_excerpts: how many
+ * @nr_excerpts: the number of elements in @excerpts
  * @returns: if the CPU had stalled, the addresses of code in its stack, innermost first
- * @nr_returns: how many
+ * @nr_returns: the number of elements in @returns
  * @returns_ip: where the CPU was then
  * @spliced: how many of the first bytes of @pt are older than @buffer; valid as @pt.size is
  * @users: how many calls of input_stream_get() have not been undone
@@ -91,16 +91,16 @@ struct log_line {
  * @clock: the TSC's rate, and its relation to the log's time
  * @status: the recorder's state; its freezes are read through @failures
  * @failures: the rings, then each copy
- * @nr_failures: how many
+ * @nr_failures: the number of elements in @failures
  * @failure: the one that is shown, to which @cause, @stale, @cpus, @streams and @log belong
  * @cause: the freeze at which the trace ends, or NULL
  * @fatal: the first freeze that the kernel died of, or NULL
  * @stale: the kernel survived @cause, so the trace is older than @fatal
  * @process: what "ptlog run" knew of the program, such as how it died
  * @cpus: by number. One that was never up, or whose record is damaged, has signature 0.
- * @nr_cpus: how many
+ * @nr_cpus: the number of elements in @cpus
  * @streams: the selected ones, by CPU; a CPU's recorder ring comes before its perf buffer
- * @nr_streams: how many
+ * @nr_streams: the number of elements in @streams
  * @program: the code, its symbols and its debug information
  * @log: what the kernel printed after each freeze (the oops), or else last; oldest first
  * @nr_log: how many lines

@@ -10,9 +10,9 @@
 /**
  * struct losses - the stretches of code whose history is not whole
  * @pages: single pages, by address
- * @nr_pages: how many
+ * @nr_pages: the number of elements in @pages
  * @wide: the few that are longer
- * @nr_wide: how many
+ * @nr_wide: the number of elements in @wide
  */
 struct losses {
 	const struct ptlog_entry_loss **pages;

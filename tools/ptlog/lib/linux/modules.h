@@ -18,7 +18,7 @@ struct module_section {
  * @present: it was still loaded at the end
  * @copied: the journal has its code
  * @sections: where its code was put
- * @nr_sections: how many
+ * @nr_sections: the number of elements in @sections
  */
 struct loaded_module {
 	struct ptlog_module row;
@@ -33,10 +33,10 @@ struct loaded_module {
 /**
  * struct module_list - all of them
  * @all: in no order
- * @nr: how many
+ * @nr: the number of elements in @all
  * @latest: the last that module_find() returned
  * @loose: symbols of no module, such as BPF programs, that have not been removed
- * @nr_loose: how many
+ * @nr_loose: the number of elements in @loose
  * @nr_claimed: how many symbols the modules' tables have claimed to hold
  */
 struct module_list {

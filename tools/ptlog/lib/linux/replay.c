@@ -46,11 +46,11 @@ struct event {
  * @needless: the image has all that was changed before this time
  * @origin: the sequence number whose &step.order is 0
  * @batches: the TEXT_SITES entries that are to become steps
- * @nr_batches: how many
+ * @nr_batches: the number of elements in @batches
  * @steps: the changes
- * @nr_steps: how many
+ * @nr_steps: the number of elements in @steps
  * @events: what goes between them
- * @nr_events: how many
+ * @nr_events: the number of elements in @events
  */
 struct replay {
 	struct input *in;

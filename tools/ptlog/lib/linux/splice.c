@@ -25,7 +25,7 @@ static const u8 overflow[] = { 0x02, 0xf3 };
  * @tsc: the time of that PSB
  * @next_tsc: that of the next, or 0 if the bytes end before it
  * @data: the bytes
- * @size: how many
+ * @size: the length of @data
  */
 struct segment {
 	u64 tsc;

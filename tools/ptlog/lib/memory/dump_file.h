@@ -22,12 +22,12 @@ struct extent {
 /**
  * struct dump_file - one file of a dump
  * @name: for messages
- * @fd: it
+ * @fd: the open file
  * @size: the length of the dump; for a flattened one, as "makedumpfile -R" would write it
  * @flattened: it is read through @extents
  * @cut: it is flattened, and lacks the mark of its end
  * @extents: in order, and without overlaps
- * @nr_extents: how many
+ * @nr_extents: the number of elements in @extents
  */
 struct dump_file {
 	const char *name;

@@ -30,7 +30,7 @@ static struct image *open_format(const struct dump_file *files, size_t nr)
 	if (files->cut)
 		fail("truncated", "%s is cut off before its header", files->name);
 	else
-		fail("damaged", "%s is flattened, but what it holds is no dump", files->name);
+		fail("damaged", "%s is in the flattened format, but does not hold a dump", files->name);
 	remedy("copy the dump again");
 	return NULL;
 }
@@ -128,7 +128,7 @@ int image_fail(const struct image *image, const char *what)
 		},
 		[FAULT_TRUNCATED] = {
 			"truncated", "is past the point where the dump is cut off",
-			"copy the dump again; where a whole one has no room, run 'ptlog save /proc/vmcore -o FILE' in the crash kernel",
+			"copy the dump again; if there is no room for a whole dump, run 'ptlog save /proc/vmcore -o FILE' in the crash kernel",
 		},
 		[FAULT_OTHER_PART] = {
 			"split_dump", "is in another part of this split dump",

@@ -38,9 +38,9 @@ enum image_fault {
  * @vmcoreinfo: the kernel's note, or NULL
  * @truncated: the file is known to be cut short
  * @fault: why the last short read was short
- * @fault_addr: where
+ * @fault_addr: the address at which that read stopped
  * @files: what it is read from
- * @nr_files: how many
+ * @nr_files: the number of elements in @files
  */
 struct image {
 	const struct image_ops *ops;

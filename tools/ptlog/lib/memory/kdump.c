@@ -57,7 +57,7 @@ struct page_descriptor {
 
 /**
  * struct part - one file
- * @file: it
+ * @file: the open file
  * @start_pfn: its first page
  * @end_pfn: the page after its last
  * @mapped_pfn: the first page whose bit a cut, flattened dump lacks
@@ -77,7 +77,7 @@ struct part {
 
 /**
  * struct cached_page - a page that was decompressed
- * @pfn: which
+ * @pfn: its page frame number
  * @used: &kdump.reads when it was last read; 0 if it holds nothing
  * @data: its bytes
  */
@@ -89,7 +89,7 @@ struct cached_page {
 
 /**
  * struct kdump - an image of this format
- * @image: it
+ * @image: what all formats have
  * @header: that of the first part
  * @reads: how many there have been
  * @cache: page tables and the like are read again and again, a few bytes at a time

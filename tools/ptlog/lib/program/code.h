@@ -7,8 +7,8 @@
 
 /**
  * struct code_change - bytes that were patched, appeared or were freed
- * @addr: where
- * @len: how many
+ * @addr: the address of the first byte
+ * @len: how many bytes were changed
  * @cpu: the CPU that did it
  * @old: the bytes before; NULL if there was no code, or it is unknown
  * @new: the bytes after; likewise. Where a version is NULL, the neighbouring
@@ -68,10 +68,10 @@ static inline u64 page_table_root(u64 cr3)
  * @ctx: for @read
  * @per_cr3: user addresses mean different code in different address spaces
  * @stale: in order of root, one for each
- * @nr_stale: how many
+ * @nr_stale: the number of elements in @stale
  * @initial: the image predates @changes (a vmlinux), rather than following them (a dump)
  * @changes: in the order in which they were made
- * @nr_changes: how many
+ * @nr_changes: the number of elements in @changes
  * @known_from: changes before this TSC were lost; 0 if none were
  * @known_until: changes after this TSC were lost; 0 if none were
  * @int3_entry: the handler of breakpoints (asm_exc_int3), or 0. It tells an

@@ -21,7 +21,7 @@
  * @used: code or symbols were taken from it
  * @callbacks: for @dwfl
  * @dwfl: owns @module
- * @module: see elf_file_module()
+ * @module: the file as libdwfl knows it, once elf_file_module() has been called
  */
 struct elf_file {
 	const char *path;

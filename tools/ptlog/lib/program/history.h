@@ -39,7 +39,7 @@ struct cpu_changes {
 /**
  * struct history - read-only once built, so that threads share it
  * @source: the image and its changes
- * @leaves: see decoder_new()
+ * @leaves: tells whether a jump leaves its function; may be NULL
  * @ctx: for @leaves
  * @patches: the short changes
  * @regions: the long ones, kept apart since each would lengthen every search within it
@@ -47,9 +47,9 @@ struct cpu_changes {
  * @begun: for each change, a time before which none saw it or those after it
  * @ranks: for each change, its index in its &cpu_changes.changes, or NO_RANK
  * @by_cpu: by CPU
- * @nr_cpus: how many
+ * @nr_cpus: the number of elements in @by_cpu
  * @sites: the distinct values of &code_change.ip
- * @nr_sites: how many
+ * @nr_sites: the number of elements in @sites
  */
 struct history {
 	struct code_source source;

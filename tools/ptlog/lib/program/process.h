@@ -25,7 +25,7 @@ struct process_mapping {
 
 /**
  * struct process_signal - a signal, as a thread was given it
- * @number: which
+ * @number: its number, such as SIGSEGV
  * @code: its si_code
  * @address: its si_addr, if it is a SIGSEGV or SIGBUS that the kernel raised
  * @sender: the process that sent it, or 0
@@ -73,7 +73,7 @@ struct death {
 /**
  * struct process - all zeros if the input is not from "ptlog run"
  * @mappings: none overlaps another; in the input's arena
- * @nr_mappings: how many
+ * @nr_mappings: the number of elements in @mappings
  * @death: NULL if it ended well
  */
 struct process {

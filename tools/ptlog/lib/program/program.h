@@ -79,13 +79,13 @@ struct mapping {
  * @space: the kernel's page tables; its image is NULL if there is none
  * @lock: held to read that image, since decoders read code from their threads
  * @mappings: the code that is not read from the image; by address, after program_finish()
- * @nr_mappings: how many
+ * @nr_mappings: the number of elements in @mappings
  * @mapping_index: of @mappings, after program_finish()
  * @changes: @code.changes, for adding to them
  * @stale: @code.stale, likewise
  * @missing_code: the first address for which the user could have given a file, or 0
  * @files: the ELF files that were opened
- * @nr_files: how many
+ * @nr_files: the number of elements in @files
  * @vmlinux: the one among @files that was given as the kernel, or NULL
  * @folders: where else to look for them
  * @debug_path: where elfutils looks for debug files; NULL for its usual places

@@ -16,7 +16,7 @@ struct placed {
  * @index: NULL if there is none
  * @relocatable: it is a kernel module, whose sections elfutils has placed elsewhere
  * @placed: if so, its symbols by name
- * @nr_placed: how many
+ * @nr_placed: the number of elements in @placed
  */
 struct source {
 	bool searched;

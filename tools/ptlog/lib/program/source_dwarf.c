@@ -24,7 +24,7 @@ struct ranges {
 
 /**
  * struct unit - a compilation unit that has been asked about
- * @cu: which
+ * @cu: libdw's handle of it
  * @functions: its functions that have code
  * @nested: @functions also has those inside types and other functions
  */

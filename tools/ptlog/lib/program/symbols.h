@@ -49,10 +49,10 @@ struct symbol {
 /**
  * struct symbols - a table; all zeros is an empty one
  * @all: by address. The index of a symbol is a dense key for it.
- * @nr: how many
+ * @nr: the number of elements in @all
  * @index: of @all
  * @modules: their owners
- * @nr_modules: how many
+ * @nr_modules: the number of elements in @modules
  * @arena: names and modules
  */
 struct symbols {

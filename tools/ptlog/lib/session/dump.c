@@ -97,7 +97,7 @@ int memory_load(struct input *in, struct image *image, const struct input_spec *
 		return -1;
 
 	if (image->truncated)
-		input_note(in, "truncated", "the dump is cut off; this is what it still holds");
+		input_note(in, "truncated", "the dump is cut off; what it still holds is read");
 	if (spec->state_only)
 		return 0;
 	return require_any_trace(in) ?: read_code(in, spec, live);

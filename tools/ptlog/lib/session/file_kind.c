@@ -27,15 +27,15 @@ static const struct {
 	[KIND_DUMP_PART] = { "a part of a split dump", "give all the parts, without --pt" },
 	[KIND_SAVED] = { "a saved trace", "give it without --pt" },
 	[KIND_COMPANION] = {
-		"the file that only goes with the streams beside it",
-		"give each of those with --pt, and it is found",
+		"the .meta file of the streams beside it",
+		"give each of those streams with --pt, and ptlog finds the .meta file",
 	},
 	[KIND_PACKETS] = { "a stream of raw packets", "give it after --pt" },
 	[KIND_CODE] = {
 		"a program, a module or a vmlinux",
 		"give the vmcore too; for the running kernel or raw packets, it goes after -e",
 	},
-	[KIND_ARCHIVE] = { "an archive", "name it by itself" },
+	[KIND_ARCHIVE] = { "an archive", "give the archive as the only input" },
 	[KIND_FOLDER] = { "a folder", "name the file in it" },
 	[KIND_PROCESS_CORE] = {
 		"the core file of a process",

@@ -36,7 +36,7 @@ struct set_file {
  * struct file_set - all zeros but for @in at first
  * @in: gets the names, and notes
  * @files: as they were given; those of a folder or an archive come later, in order of their names
- * @nr: how many
+ * @nr: the number of elements in @files
  * @found: by kind, how many have turned up in folders and archives
  * @room: how many more bytes may be unpacked
  * @trouble: why a file in a folder or an archive could not be read, if its code is not NULL

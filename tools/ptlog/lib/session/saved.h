@@ -93,7 +93,7 @@ void saved_load_stream(struct input *in, struct input_stream *stream);
  * @symbol_end: the end of the last symbol
  * @change: the last change
  * @mappings: those of the process, until saved_finish_records()
- * @nr_mappings: how many
+ * @nr_mappings: the number of elements in @mappings
  * @record_bytes: how many have been unpacked
  * @nr_records: how many have been read
  */

@@ -188,7 +188,7 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 		return remedy("copy the file again");
 	}
 	if (!complete)
-		input_note(in, "truncated", "%s is cut off or damaged; this is what it still holds",
+		input_note(in, "truncated", "%s is cut off or damaged; what it still holds is read",
 			   path);
 	if (!(header.flags & SAVED_F_COMPANION))
 		failures_visit(in, bound_streams, NULL);

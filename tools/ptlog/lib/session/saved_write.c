@@ -12,7 +12,7 @@
 /**
  * struct writer - a file being written
  * @in: what goes into it
- * @out: it
+ * @out: the file
  * @zstd: the compressor
  * @block: records that are not written yet
  * @record: the fields of the one being made

@@ -12,9 +12,9 @@
  * @parts: the other operands. The trace and its code may be in any of them.
  * @streams: files of raw packets. What "ptlog dump" left beside them is found and used.
  * @elves: grown with array_add()
- * @nr_elves: how many
+ * @nr_elves: the number of elements in @elves
  * @config: for raw streams with nothing beside them; family and model override any input's
- * @tsc_khz: likewise
+ * @tsc_khz: the rate of the TSC, for raw streams with nothing beside them
  * @cpus: a list such as "0,2-3" of the CPUs whose streams are wanted; NULL for all
  * @failure: the number of the one to show, or FAILURE_RINGS; NULL for input_default_failure()
  * @with_failures: the streams of the other failures are wanted too, for input_select()
