@@ -4,6 +4,7 @@
 import gzip
 
 import pytest
+from harness import formats, memory
 from harness.vm import CHECKOUT
 
 DUMP = CHECKOUT / "tests/dumps/version-2.vmcore"
@@ -37,8 +38,16 @@ def test_an_iterator_can_be_closed_before_its_end(client, long_trace):
     assert len(client("list", "PBIC", "-l", "10", *long_trace)) == 40
 
 
-@pytest.mark.parametrize("name", ["dump", "saved", "packed", "program"])
-def test_any_allocation_may_fail(client, long_trace, packed, name):
-    words = {"dump": [DUMP], "saved": [SAVED], "packed": [packed], "program": long_trace}[name]
+@pytest.fixture
+def unfrozen(tmp_path):
+    kernel = memory.Kernel()
+    kernel.add_cpu(kernel.trace(memory.FUNCTIONS[1:] * 50), stopped=False)
+    return formats.elf(tmp_path / "unfrozen", kernel.build())
+
+
+@pytest.mark.parametrize("name", ["dump", "saved", "packed", "unfrozen", "program"])
+def test_any_allocation_may_fail(client, long_trace, packed, unfrozen, name):
+    words = {"dump": [DUMP], "saved": [SAVED], "packed": [packed], "unfrozen": [unfrozen],
+             "program": long_trace}[name]
     (failures,), = client("starve", ALL, "-l", "3000", *words)
     assert int(failures) >= 100

@@ -135,7 +135,7 @@ def test_symbols_and_source_lines(client, tmp_path):
     (["O", "-c", "one", NEWEST], "usage", "not 'one'"),
     (["O", "-e", "program:here", NEWEST], "usage", "not 'here'"),
     (["O", "-s", "0", NEWEST], "usage", "size is not set"),
-    (["?", NEWEST], "usage", "there is no stream 1048576; the input has 2"),
+    (["?", NEWEST], "usage", "there is no stream 1048576; the input has 3"),
 ])
 def test_an_error_is_returned_and_not_printed(client, words, code, message):
     (found,) = client("list", *words)

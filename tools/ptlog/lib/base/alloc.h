@@ -15,6 +15,9 @@ void *xrealloc(void *old, size_t nr, size_t size);
 char *xstrdup(const char *text);
 char *xasprintf(const char *fmt, ...) __printf(1, 2);
 
+/* For a pointer that is about to be replaced by an allocation, which may not return. */
+#define zfree(pointer)	({ typeof(pointer) *at_ = &(pointer); free(*at_); *at_ = NULL; })
+
 void *array_make_room(void *array, size_t nr, size_t size);
 
 /*

@@ -134,7 +134,7 @@ static void read_round(struct ring *ring, u64 oldest, u64 valid)
 	struct input_stream *stream = ring->stream;
 	u64 first = min_t(u64, valid, stream->buffer.size - oldest);
 
-	free(stream->origin->memory);
+	zfree(stream->origin->memory);
 	stream->origin->memory = xcalloc(valid, 1);
 	stream->pt.data = stream->origin->memory;
 	stream->pt.size = valid;

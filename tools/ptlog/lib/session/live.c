@@ -25,7 +25,7 @@ struct image *live_open(struct input *in, const struct input_spec *spec)
 	image = directory && !control_check_readable(kcore) ? image_open(kcore) : NULL;
 	if (image) {
 		/* A kernel without kdump has no VMCOREINFO. */
-		free(image->vmcoreinfo);
+		zfree(image->vmcoreinfo);
 		image->vmcoreinfo = xasprintf(PTLOG_VMCOREINFO_KEY "=%s", directory);
 		image->truncated = false;
 	}
