@@ -130,7 +130,7 @@ static size_t gather(struct block *block, const struct history *history,
 	return offset;
 }
 
-static u8 quiet_ways(const struct block *block, struct history *history)
+static u8 omitted_edges(const struct block *block, struct history *history)
 {
 	if (block->class == OP_CONDITIONAL || block->class == OP_JUMP)
 		return history_leaves(history, block_branch(block), block->to[1]) ? 1 : 3;
@@ -157,7 +157,7 @@ static void build(struct block *block, struct history *history, u64 context, u64
 	}
 	if (block->class == OP_UNKNOWN && code.lost)
 		block->kind = FLOW_GAP;
-	block->quiet = quiet_ways(block, history);
+	block->omitted = omitted_edges(block, history);
 	if (bits != 64)
 		block->flags |= bits == 32 ? FLOW_CODE32 : FLOW_CODE16;
 }

@@ -29,7 +29,7 @@
  * @size: its length
  * @insns: how many instructions; 0 for OP_INVALID and OP_UNKNOWN, which stand alone
  * @flags: for its events
- * @quiet: bit N: FLOW_CALLS has no event for going to @to[N]
+ * @omitted: bit N is set if FLOW_CALLS has no event for going to @to[N]
  * @length: in bytes
  * @context: the address space, plus the size of an address in bytes
  * @starts: a bit for the offset of each instruction
@@ -44,7 +44,7 @@ struct block {
 	u8 size;
 	u8 insns;
 	u16 flags;
-	u8 quiet;
+	u8 omitted;
 	u8 length;
 	u64 context;
 	u64 starts;
@@ -97,6 +97,12 @@ struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 ver
 struct block_cache *block_cache_get(struct block_store *store);
 void block_cache_put(struct block_cache *cache);
 
+/* Returns the place in @cache for the block at @ip. It may hold any other block. */
+static inline struct block **block_cache_slot(struct block_cache *cache, u64 ip)
+{
+	return &cache->recent[hash_u64(ip, RECENT_BITS)];
+}
+
 /* What is read through the pointer depends on it, which orders the two loads. */
 static inline struct block *link_follow(struct block *const *link)
 {
@@ -121,6 +127,12 @@ static inline u64 context_space(u64 context)
 static inline bool block_in_versions(const struct block *block, u32 oldest, u32 newest)
 {
 	return block->first <= oldest && block->last >= newest;
+}
+
+/* Whether FLOW_CALLS has no event for going from @block to @block->to[@taken]. */
+static inline bool block_is_omitted(const struct block *block, bool taken)
+{
+	return block->omitted >> taken & 1;
 }
 
 /* Whether it stands for code that is unknown because the journal has lost changes to it. */

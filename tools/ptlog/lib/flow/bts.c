@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* BTS records name both ends of each taken branch. The code between two of them ran straight. */
-#include "lib/base/base.h"
 #include "lib/flow/walk.h"
 #include "lib/source/zeros.h"
 
@@ -24,31 +23,34 @@ static bool in_kernel(u64 ip)
 	return (s64)ip < 0;
 }
 
-/* The zeros that end at the reader. */
-static struct bts_zeros zeros_behind(const struct walk *walk)
+/* Returns the stretch of zeros that ends just before the next record, if there is one. */
+static struct bts_zeros zeros_before(const struct walk *walk)
 {
-	u64 offset = walk_offset(walk);
+	u64 offset = cursor_offset(&walk->cursor);
 
-	return offset ? zeros_in_bts(walk->stream, offset - BTS_RECORD_SIZE) : (struct bts_zeros){};
+	if (!offset)
+		return (struct bts_zeros){};
+	return zeros_in_bts(walk->cursor.stream, offset - BTS_RECORD_SIZE);
 }
 
 void bts_begin(struct walk *walk)
 {
-	const struct pt_stream *stream = walk->stream;
-	const u8 *pos = walk->in.pos;
+	struct chunk_cursor *cursor = &walk->cursor;
+	const struct pt_stream *stream = cursor->stream;
+	const u8 *pos = cursor->in.pos;
 	struct bts_record last = {};
 
-	walk->in.end = stream->data + walk->chunk_end;
-	walk->breaks_from = walk_offset(walk);
+	cursor->in.end = stream->data + cursor->end;
+	cursor->breaks_from = cursor->begin;
 	if (stream->wrapped && pos == stream->data)
-		walk_lose(walk, GAP_WRAP);
-	/* Padding is less than a chunk long. */
-	while (walk->resumed && is_padding(last) && walk->in.pos - pos < CHUNK_SIZE &&
+		walk_open_gap(walk, GAP_WRAP);
+	/* Find the last record of the previous chunk. Padding is less than a chunk long. */
+	while (cursor->resumed && is_padding(last) && cursor->in.pos - pos < CHUNK_SIZE &&
 	       pos - stream->data >= BTS_RECORD_SIZE) {
 		pos -= BTS_RECORD_SIZE;
 		last = record_at(pos);
 	}
-	if (!is_padding(last) && !zeros_behind(walk).lost) {
+	if (!is_padding(last) && !zeros_before(walk).lost) {
 		walk->state = WALK_ON;
 		walk_jump(walk, last.to);
 	}
@@ -62,14 +64,14 @@ static bool falls_through(const struct block *block)
 	       (block->kind == FLOW_FAR_CALL && !in_kernel(block_start(block)));
 }
 
-/* GAP_NONE if the code leads straight from the walk's IP to @ip. */
-static enum gap_cause check_way(struct walk *walk, u64 ip)
+/* Returns GAP_NONE if the code leads from the walk's IP to @ip with no taken branch. */
+static enum gap_cause check_path(struct walk *walk, u64 ip)
 {
 	unsigned int straight = 0;
-	u64 at = walk->ip;
+	u64 at = walk->position.ip;
 
 	while (at != ip && straight <= STRAIGHT_MAX) {
-		const struct block *block = version_guess(walk, at, false);
+		const struct block *block = walk_guess_block(walk, at, false);
 
 		if (block_has(block, ip))
 			return GAP_NONE;
@@ -93,61 +95,60 @@ static bool made_by(const struct block *block, struct bts_record record)
 	return block->kind >= FLOW_FAR_CALL || in_kernel(record.from) || !in_kernel(record.to);
 }
 
-/* One step towards @ip, which check_way() has approved. Returns the block there once it is near. */
+/* Returns the block that has @ip, if the walk is there. Otherwise runs one block towards @ip. */
 static struct block *approach(struct walk *walk, u64 ip)
 {
-	struct block *block = version_guess(walk, walk->ip, false);
+	struct block *block = walk_guess_block(walk, walk->position.ip, false);
 
-	if (walk->ip == ip || block_has(block, ip))
+	if (walk->position.ip == ip || block_has(block, ip))
 		return block;
-	walk->hops++;
+	walk->position.nr_direct++;
 	if (block->class == OP_CONDITIONAL)
-		walk_pass(walk, block, false, block->to[0]);
+		walk_run_block(walk, block, false, block->to[0]);
 	else
-		walk_pass_until(walk, block, block->to[0]);
+		walk_run_block_until(walk, block, block->to[0]);
 	return NULL;
 }
 
-static void take(struct walk *walk, struct block *block, struct bts_record record)
+static void run_branch(struct walk *walk, struct block *block, struct bts_record record)
 {
 	if (made_by(block, record)) {
 		if (block->class == OP_RETURN)
-			returns_pop(&walk->returns);
-		walk_pass(walk, block, true, record.to);
+			return_stack_pop(&walk->returns);
+		walk_run_block(walk, block, true, record.to);
 		return;
 	}
-	walk_pass_until(walk, block, record.from);
-	walk_emit(walk, FLOW_INTERRUPT, record.from, record.to);
-	walk->totals.interrupts++;
+	walk_run_block_until(walk, block, record.from);
+	event_output_interrupt(&walk->output, record.from, record.to);
 	walk_jump(walk, record.to);
 }
 
-/* The way to @record is not known, but the branch itself is. */
+/* Start at the branch of @record. The path that led to it is not known. */
 static void start_at(struct walk *walk, struct bts_record record)
 {
-	struct block *block = version_guess(walk, record.from, false);
+	struct block *block = walk_guess_block(walk, record.from, false);
 
 	walk_close_gap(walk);
 	walk->state = WALK_ON;
 	if (block->class == OP_UNKNOWN) {
-		walk_emit(walk, FLOW_TARGET, record.from, record.to);
+		event_output_add(&walk->output, FLOW_TARGET, record.from, record.to);
 		walk_jump(walk, record.to);
 	} else {
-		walk_emit(walk, FLOW_SYNC, 0, record.from);
-		take(walk, block, record);
+		event_output_add(&walk->output, FLOW_SYNC, 0, record.from);
+		run_branch(walk, block, record);
 	}
 }
 
-/* If the flow does not go on across a page of zeros, they were no padding. */
-static void lose_way(struct walk *walk, enum gap_cause cause)
+/* If the code does not lead across a page of zeros, the zeros were not padding. */
+static void open_gap_before_record(struct walk *walk, enum gap_cause cause)
 {
-	struct bts_zeros zeros = zeros_behind(walk);
+	struct bts_zeros zeros = zeros_before(walk);
 
 	if (cause == GAP_MISMATCH && zeros.page) {
-		walk_lose(walk, GAP_ZEROS);
-		walk->gap.gap.offset = zeros.begin;
+		walk_open_gap(walk, GAP_ZEROS);
+		walk->gap.offset = zeros.begin;
 	} else {
-		walk_lose(walk, cause);
+		walk_open_gap(walk, cause);
 	}
 }
 
@@ -155,20 +156,21 @@ static void lose_way(struct walk *walk, enum gap_cause cause)
 static bool follow(struct walk *walk, struct bts_record record)
 {
 	/* With the kernel left out, only the return from it is recorded. */
-	bool returned = in_kernel(record.from) && !in_kernel(walk->ip) && !in_kernel(record.to);
+	bool returned = in_kernel(record.from) && !in_kernel(walk->position.ip) &&
+			!in_kernel(record.to);
 	u64 goal = returned ? record.to : record.from;
 	struct block *block;
 
-	if (walk->state == WALK_ON && !walk->hops) {
-		enum gap_cause cause = check_way(walk, goal);
+	if (walk->state == WALK_ON && !walk->position.nr_direct) {
+		enum gap_cause cause = check_path(walk, goal);
 
-		/* Say it once, where the known code ends, and not before each record. */
-		if (cause == GAP_MISMATCH || (cause && walk->scar != GAP_NO_CODE))
-			lose_way(walk, cause);
+		/* Report unknown code once, where it begins, and not before each record. */
+		if (cause == GAP_MISMATCH || (cause && walk->gap.stack_lost_by != GAP_NO_CODE))
+			open_gap_before_record(walk, cause);
 		else if (cause)
 			walk->state = WALK_OFF;
 		else
-			walk->scar = GAP_NONE;
+			gap_state_forget_stack_loss(&walk->gap);
 	}
 	if (walk->state != WALK_ON) {
 		start_at(walk, record);
@@ -178,41 +180,43 @@ static bool follow(struct walk *walk, struct bts_record record)
 	if (!block)
 		return false;
 	if (returned)
-		walk_pass_until(walk, block, goal);
+		walk_run_block_until(walk, block, goal);
 	else
-		take(walk, block, record);
+		run_branch(walk, block, record);
 	return true;
 }
 
 void bts_step(struct walk *walk)
 {
-	const struct stream_break *brk = stream_break_from(walk->stream, walk->breaks_from);
+	struct chunk_cursor *cursor = &walk->cursor;
+	const struct stream_break *brk = cursor_next_break(cursor);
+	u64 offset = cursor_offset(cursor);
 	struct bts_record record;
 
-	if (walk->in.end - walk->in.pos < BTS_RECORD_SIZE) {
+	if (cursor->in.end - cursor->in.pos < BTS_RECORD_SIZE) {
 		walk_finish(walk);
 		return;
 	}
-	if (brk && brk->offset < walk_offset(walk) + BTS_RECORD_SIZE) {
-		walk_lose(walk, brk->cause ?: GAP_CORRUPT);
-		if (stream_break_end(walk->stream, brk) > walk_offset(walk))
-			walk->in.pos += BTS_RECORD_SIZE;
+	if (brk && brk->offset < offset + BTS_RECORD_SIZE) {
+		walk_open_gap(walk, brk->cause ?: GAP_CORRUPT);
+		if (stream_break_end(cursor->stream, brk) > offset)
+			cursor_seek(cursor, offset + BTS_RECORD_SIZE);
 		else
-			walk->breaks_from = brk->offset + 1;
+			cursor_pass_break(cursor, brk);
 		return;
 	}
-	record = record_at(walk->in.pos);
+	record = record_at(cursor->in.pos);
 	if (!record.from || !record.to) {
-		struct bts_zeros zeros = zeros_in_bts(walk->stream, walk_offset(walk));
+		struct bts_zeros zeros = zeros_in_bts(cursor->stream, offset);
 
 		if (zeros.lost) {
-			walk_lose(walk, GAP_ZEROS);
-			walk->in.pos = walk->stream->data + min(zeros.end, walk->chunk_end);
+			walk_open_gap(walk, GAP_ZEROS);
+			cursor_seek(cursor, min(zeros.end, cursor->end));
 			return;
 		}
 	}
 	if (is_padding(record) || follow(walk, record)) {
-		walk->in.pos += BTS_RECORD_SIZE;
-		walk->hops = 0;
+		cursor_seek(cursor, offset + BTS_RECORD_SIZE);
+		walk->position.nr_direct = 0;
 	}
 }

@@ -104,7 +104,7 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 static void stop_threads(struct flow *flow)
 {
 	if (flow->parallel)
-		parallel_stop(flow->parallel, &flow->walk.totals);
+		parallel_stop(flow->parallel, &flow->walk.output.totals);
 	flow->parallel = NULL;
 }
 
@@ -118,7 +118,7 @@ static bool walk_batch(struct flow *flow)
 		walk_start(walk, flow->chunk,
 			   flow->options.resume || flow->chunk != flow->options.begin);
 		flow->batch.offset = flow->chunk;
-		flow->chunk = walk->chunk_end;
+		flow->chunk = walk->cursor.end;
 	}
 	flow->batch.events = flow->events;
 	flow->batch.nr = walk_run(walk, flow->events, FLOW_EVENTS);
@@ -198,7 +198,7 @@ size_t flow_read(struct flow *flow, const struct flow_event **events)
 
 const struct flow_totals *flow_totals(const struct flow *flow)
 {
-	return &flow->walk.totals;
+	return &flow->walk.output.totals;
 }
 
 void flow_close(struct flow *flow)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Interrupts, exceptions and aborts: a FUP for the source, then a TIP or TIP.PGD. */
-#include "lib/base/base.h"
 #include "lib/flow/walk.h"
 #include "lib/source/errata.h"
 
@@ -9,14 +8,14 @@
 /* Whether the CPU gets from @from to @to, by at least one instruction, and writes no packet. */
 static bool reaches(struct walk *walk, u64 from, u64 to)
 {
-	struct chain chain = {};
+	struct direct_run run = {};
 
-	for (unsigned int hops = 0;; hops++) {
-		const struct block *block = version_guess(walk, from, false);
+	for (unsigned int length = 0;; length++) {
+		const struct block *block = walk_guess_block(walk, from, false);
 
 		if (block_has(block, to) && from != to)
 			return true;
-		if (!chain_passes(&chain, hops, block))
+		if (!direct_run_add(&run, length, block))
 			return false;
 		from = block->to[1];
 		if (from == to)
@@ -27,7 +26,7 @@ static bool reaches(struct walk *walk, u64 from, u64 to)
 /* Whether tracing comes back at @ip, so that the instruction there has yet to run. */
 static bool comes_back_to(const struct walk *walk, u64 ip)
 {
-	struct packet_reader in = walk->in;
+	struct packet_reader in = walk->cursor.in;
 	struct packet packet;
 
 	while (packet_next(&in, &packet))
@@ -36,61 +35,51 @@ static bool comes_back_to(const struct walk *walk, u64 ip)
 	return false;
 }
 
-/*
- * An INT writes the same packets as an interrupt that comes just before it.
- * Returns the block of the INT at the walk's IP, if that is what led to @to.
- */
+/* An INT writes the same packets as an interrupt that comes just before it. */
 const struct block *interrupt_instruction(struct walk *walk, u64 to)
 {
 	u64 int3_entry = walk->history->source.int3_entry;
 	bool breakpoint = to && to == int3_entry;
+	const struct flow_event *cfe = &walk->pending.cfe;
 	const struct block *block;
 
-	if (walk->blind || (walk->pending & PENDING_ABORT))
+	if (walk->no_tnt || pending_has(&walk->pending, PENDING_ABORT))
 		return NULL;
-	if (walk->cfe.flags & FLOW_VECTOR)
-		breakpoint = walk->cfe.event.vector == VECTOR_BP;
-	block = version_guess(walk, walk->ip, breakpoint);
+	if (cfe->flags & FLOW_VECTOR)
+		breakpoint = cfe->event.vector == VECTOR_BP;
+	block = walk_guess_block(walk, walk->position.ip, breakpoint);
 	if (block->insns != 1 || !(block->flags & FLOW_SOFTWARE))
 		return NULL;
-	if (block->class == OP_TRAP && ((to && int3_entry) || (walk->cfe.flags & FLOW_VECTOR)))
+	if (block->class == OP_TRAP && ((to && int3_entry) || (cfe->flags & FLOW_VECTOR)))
 		return breakpoint ? block : NULL;
-	return to || !comes_back_to(walk, walk->ip) ? block : NULL;
+	return to || !comes_back_to(walk, walk->position.ip) ? block : NULL;
 }
 
-void interrupt_tell(struct walk *walk, u64 to, const struct block *software)
+void interrupt_report(struct walk *walk, u64 to, const struct block *software)
 {
-	u64 from = walk->ip;
+	u64 from = walk->position.ip;
 	struct flow_event *event;
 
 	if (software)
-		walk_pass_until(walk, software, software->to[0]);
-	walk_moved(walk);
-	event = walk_emit(walk, FLOW_INTERRUPT, from, to);
-	event->event = walk->cfe.event;
-	event->flags |= walk->cfe.flags | (to ? 0 : FLOW_OUT);
+		walk_run_block_until(walk, software, software->to[0]);
+	walk_reached_packet(walk);
+	event = event_output_interrupt(&walk->output, from, to);
+	event->event = walk->pending.cfe.event;
+	event->flags |= walk->pending.cfe.flags | (to ? 0 : FLOW_OUT);
 	if (software) {
 		event->flags |= FLOW_SOFTWARE;
 		event->size = software->size;
-	} else if (!walk->blind && reaches(walk, from, from)) {
+	} else if (!walk->no_tnt && reaches(walk, from, from)) {
 		event->flags |= FLOW_SPINNING;
 	}
-	if (walk->pending & PENDING_ABORT)
+	if (pending_has(&walk->pending, PENDING_ABORT))
 		event->flags |= FLOW_ABORT;
-	walk->totals.interrupts++;
 }
 
-void interrupt_end(struct walk *walk)
-{
-	walk->pending &= ~(PENDING_SOURCE | PENDING_CFE | PENDING_ABORT | PENDING_OVF |
-			   PENDING_FAULT | PENDING_EXIT);
-	walk->cfe = (struct flow_event){};
-}
-
-/* BDM64: believe the FUP of an abort rather than the TIP before it. */
+/* Erratum BDM64: the FUP of an abort is more reliable than the TIP before it. */
 u64 interrupt_true_target(struct walk *walk, const struct packet *tip)
 {
-	struct packet_reader in = walk->in;
+	struct packet_reader in = walk->cursor.in;
 	bool aborted = false;
 	struct packet packet;
 
@@ -109,22 +98,27 @@ u64 interrupt_true_target(struct walk *walk, const struct packet *tip)
 	return tip->payload;
 }
 
-/* BDM64 again: the last result of a TNT may have sent the walk the wrong way. */
+/* Erratum BDM64 also affects the last TNT bit before an abort. */
 void interrupt_true_source(struct walk *walk, u64 ip)
 {
-	if ((walk->in.errata & ERRATUM_BDM64) && (walk->pending & PENDING_ABORT) && !walk->hops &&
-	    walk->ip != ip && !reaches(walk, walk->ip, ip))
+	if (walk_has_erratum(walk, ERRATUM_BDM64) && pending_has(&walk->pending, PENDING_ABORT) &&
+	    !walk->position.nr_direct && walk->position.ip != ip &&
+	    !reaches(walk, walk->position.ip, ip))
 		walk_jump(walk, ip);
 }
 
-/* SKD022. After an SMI just before the VM entry, tracing would come back to it. */
+/*
+ * Erratum SKD022. An SMI just before the VM entry writes the same packets, but after
+ * an SMI tracing comes back at the VM entry.
+ */
 bool interrupt_is_vm_entry(struct walk *walk)
 {
 	const struct block *block;
 
-	if (!(walk->in.errata & ERRATUM_SKD022) || walk->blind ||
-	    (walk->pending & (PENDING_CFE | PENDING_ABORT)))
+	if (!walk_has_erratum(walk, ERRATUM_SKD022) || walk->no_tnt ||
+	    pending_has(&walk->pending, PENDING_CFE | PENDING_ABORT))
 		return false;
-	block = version_guess(walk, walk->ip, false);
-	return block->insns == 1 && block_enters_vm(block) && !comes_back_to(walk, walk->ip);
+	block = walk_guess_block(walk, walk->position.ip, false);
+	return block->insns == 1 && block_enters_vm(block) &&
+	       !comes_back_to(walk, walk->position.ip);
 }

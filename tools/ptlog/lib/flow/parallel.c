@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The stream is cut into jobs of JOB_SIZE bytes, and a job is to decode the chunks that start in it. */
+/* The stream is cut into jobs of JOB_SIZE bytes. A job decodes the chunks that start in it. */
 #include "lib/base/pipeline.h"
 #include "lib/flow/parallel.h"
 #include "lib/flow/walk.h"
@@ -54,7 +54,7 @@ static bool decode(void *ctx, unsigned int index, u64 job, void *to)
 		worker->chunk = chunk_after(parallel->stream, begin - 1);
 	if (walk->state == WALK_DONE && worker->chunk < end) {
 		walk_start(walk, worker->chunk, options->resume || worker->chunk != options->begin);
-		worker->chunk = walk->chunk_end;
+		worker->chunk = walk->cursor.end;
 	}
 	result->batch.events = result->events;
 	result->batch.nr = walk_run(walk, result->events, BATCH_EVENTS);
@@ -96,11 +96,11 @@ void parallel_stop(struct parallel *parallel, struct flow_totals *totals)
 	for (unsigned int i = 0; i < parallel->nr_workers; i++) {
 		struct walk *walk = &parallel->workers[i].walk;
 
-		totals->insns += walk->totals.insns;
-		totals->calls += walk->totals.calls;
-		totals->returns += walk->totals.returns;
-		totals->interrupts += walk->totals.interrupts;
-		totals->unsure += walk->totals.unsure;
+		totals->insns += walk->output.totals.insns;
+		totals->calls += walk->output.totals.calls;
+		totals->returns += walk->output.totals.returns;
+		totals->interrupts += walk->output.totals.interrupts;
+		totals->unsure += walk->output.totals.unsure;
 		block_cache_put(walk->cache);
 	}
 	free(parallel);

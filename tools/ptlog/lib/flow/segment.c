@@ -1,166 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A chunk is walked up to and including the PSB+ that opens the next, since
- * only that tells where its last run ends. The next chunk then takes its state
- * from the same PSB+, and says nothing of it.
+ * What lies between two segments: a PSB+, a break, zeros, or the end of the stream.
+ *
+ * The walk of a chunk includes the PSB+ that starts the next chunk, since only that
+ * tells where the last run of instructions ends. The walk of the next chunk takes
+ * its state from the same PSB+, and reports no events for it.
  */
-#include "lib/base/base.h"
 #include "lib/flow/walk.h"
 #include "lib/source/psb.h"
 #include "lib/source/scan.h"
 
-/* Let the reader go from @offset to the next PSB, break or stretch of zeros. */
-static void set_bounds(struct walk *walk, u64 offset)
-{
-	const struct pt_stream *stream = walk->stream;
-
-	walk->in.pos = stream->data + offset;
-	walk->in.end = stream->data + stream_next_stop(stream, offset, walk->breaks_from);
-}
-
-static void skip_to_psb(struct walk *walk, u64 offset)
-{
-	set_bounds(walk, offset);
-	walk->in.pos = walk->in.end;
-}
-
-static void tell_pause(struct walk *walk, const struct stream_pause *pause)
-{
-	struct flow_event *event;
-
-	/* A break may have told of it already. */
-	if (walk->state == WALK_LOST && walk->gap.gap.cause == pause->cause)
-		return;
-	walk_lose(walk, pause->cause);
-	walk->gap.tsc = pause->begin;
-	event = walk->out;
-	walk_close_gap(walk);
-	event->gap.end_tsc = pause->end;
-}
-
-/* The first pause that ends after @tsc, or does not end. */
-static size_t pause_after(const struct pt_stream *stream, u64 tsc)
-{
-	return partition_point(i, stream->nr_pauses,
-			       stream->pauses[i].end && stream->pauses[i].end <= tsc);
-}
-
-/* Each restart writes a TSC packet, so at most one pause lies between two of them. */
-static const struct stream_pause *next_pause(const struct walk *walk)
-{
-	size_t next = pause_after(walk->stream, walk->exact_tsc);
-
-	return walk->exact_tsc && next < walk->stream->nr_pauses ? &walk->stream->pauses[next] :
-								   NULL;
-}
-
-void segment_note_tsc(struct walk *walk)
-{
-	const struct stream_pause *pause = next_pause(walk);
-
-	if (pause && pause->end && pause->end <= walk->clock.now)
-		tell_pause(walk, pause);
-	walk->exact_tsc = walk->clock.now;
-}
-
-bool segment_ends_output(const struct walk *walk)
-{
-	const struct stream_pause *pause = next_pause(walk);
-	u64 end = walk->in.end - walk->stream->data;
-
-	return end == stream_piece_end(walk->stream, walk->breaks_from) ||
-	       stream_stops_at_zeros(walk->stream, end, walk->breaks_from) ||
-	       (pause && pause->end && pause->end <= chunk_time(walk->stream, end));
-}
-
 static void end_stream(struct walk *walk)
 {
-	const struct stream_pause *pause = next_pause(walk);
+	const struct stream_pause *pause = cursor_next_pause(&walk->cursor);
 
-	/* Every trace ends by being stopped, but it is news if someone had taken the unit. */
+	/* Every trace ends by being stopped. That is a gap only if someone took the trace unit. */
 	if (pause && !pause->end && pause->cause != GAP_STOPPED)
-		tell_pause(walk, pause);
+		walk_report_pause(walk, pause);
 	walk_finish(walk);
 }
 
-/* The time of the PSB that ends the segment. */
+/* Returns the time of the PSB that ends the segment, or UINT64_MAX if unknown or not needed. */
 static u64 end_time(const struct walk *walk)
 {
-	u64 end = walk->in.end - walk->stream->data;
-
 	if (!walk->history->source.nr_changes && !walk->history->source.known_until)
 		return UINT64_MAX;
-	return chunk_time(walk->stream, end) ?: UINT64_MAX;
+	return chunk_time(walk->cursor.stream, cursor_segment_end(&walk->cursor)) ?: UINT64_MAX;
 }
 
-static void take_state(struct walk *walk, const struct psb *psb, const struct clock *clock)
+static void load_psb_state(struct walk *walk, const struct psb *psb, const struct clock *clock)
 {
 	walk->clock = *clock;
-	walk->context.ratio = clock->ratio;
+	cpu_state_set_ratio(&walk->cpu, clock->ratio);
 	if (psb->has_mode)
-		remark_set_mode(walk, psb->mode);
+		cpu_state_set_mode(&walk->cpu, psb->mode);
 	if (psb->has_pip)
-		remark_set_pip(walk, psb->pip);
-	walk->pending = 0;
-	walk->cfe = (struct flow_event){};
-	walk->returns.depth = 0;
+		cpu_state_set_pip(&walk->cpu, psb->pip, &walk->history->source, clock->now);
+	pending_clear(&walk->pending);
+	return_stack_clear(&walk->returns);
 }
 
 static void open_segment(struct walk *walk, const struct psb *psb)
 {
-	walk->in = psb->after;
-	set_bounds(walk, walk_offset(walk));
-	walk->scar = GAP_NONE;
-	version_open_segment(walk, psb->tsc, end_time(walk));
+	cursor_open_segment(&walk->cursor, &psb->after);
+	gap_state_forget_stack_loss(&walk->gap);
+	version_window_open(&walk->versions, psb->tsc, end_time(walk));
 }
 
-/* Make the walk agree with what a whole PSB+ says of tracing. */
-static void agree(struct walk *walk, const struct psb *psb)
+/* A whole PSB+ says whether tracing is on, and at which IP. Bring the walk into that state. */
+static void sync_to_psb(struct walk *walk, const struct psb *psb)
 {
 	if (walk->state == WALK_ON && !psb->has_ip)
-		walk_lose(walk, GAP_STOPPED);
-	else if (walk->state == WALK_ON && walk->guest)
-		walk_lose(walk, GAP_GUEST);
+		walk_open_gap(walk, GAP_STOPPED);
+	else if (walk->state == WALK_ON && walk->cpu.guest)
+		walk_open_gap(walk, GAP_GUEST);
 
 	if (walk->state == WALK_ON) {
-		walk_moved(walk);
+		walk_reached_packet(walk);
 		walk_jump(walk, psb->ip);
 	} else if (psb->has_ip) {
-		/* The segment's code is not dated yet, but it is enough to know if there is any. */
-		version_open_segment(walk, psb->tsc, psb->tsc);
+		/* The segment's end is not known yet. Its start will do to see if there is code. */
+		version_window_open(&walk->versions, psb->tsc, psb->tsc);
 		walk_resume(walk, psb->ip, FLOW_SYNC);
-	} else if (walk->gap.gap.cause != GAP_FILTERED) {
+	} else if (walk->gap.cause != GAP_FILTERED) {
 		walk_close_gap(walk);
 	}
-	remark_tell_context(walk, 0);
+	walk_report_cpu_state(walk, 0);
 }
 
 static void skip_bad_psb(struct walk *walk, enum psb_verdict verdict)
 {
 	if (verdict == PSB_CORRUPT)
-		walk_lose(walk, GAP_CORRUPT);
-	skip_to_psb(walk, walk_offset(walk) + 1);
+		walk_open_gap(walk, GAP_CORRUPT);
+	cursor_skip_from(&walk->cursor, cursor_offset(&walk->cursor) + 1);
 }
 
 static void cross_psb(struct walk *walk)
 {
-	u64 offset = walk_offset(walk);
+	u64 offset = cursor_offset(&walk->cursor);
 	struct clock clock = walk->clock;
 	enum psb_verdict verdict;
 	struct psb psb;
 
-	verdict = psb_read(&psb, walk->stream, offset, &clock);
+	verdict = psb_read(&psb, walk->cursor.stream, offset, &clock);
 	if (verdict == PSB_WHOLE && psb.has_ip && !branch_approach(walk, psb.ip))
 		return;
 
 	if (verdict == PSB_WHOLE || verdict == PSB_OVERFLOWED) {
-		take_state(walk, &psb, &clock);
+		load_psb_state(walk, &psb, &clock);
 		if (psb.tsc)
-			segment_note_tsc(walk);
+			walk_note_tsc(walk);
 		if (verdict == PSB_WHOLE)
-			agree(walk, &psb);
+			sync_to_psb(walk, &psb);
 	}
-	if (offset >= walk->chunk_end)
+	if (offset >= walk->cursor.end)
 		walk_finish(walk);
 	else if (verdict == PSB_WHOLE || verdict == PSB_OVERFLOWED)
 		open_segment(walk, &psb);
@@ -170,65 +103,65 @@ static void cross_psb(struct walk *walk)
 
 void segment_cross(struct walk *walk)
 {
-	const struct stream_break *brk = stream_break_from(walk->stream, walk->breaks_from);
-	u64 offset = walk_offset(walk);
+	struct chunk_cursor *cursor = &walk->cursor;
+	const struct stream_break *brk = cursor_next_break(cursor);
+	const struct pt_stream *stream = cursor->stream;
+	u64 offset = cursor_offset(cursor);
 
 	if (brk && brk->offset <= offset) {
-		walk_lose(walk, brk->cause ?: GAP_CORRUPT);
-		walk->breaks_from = brk->offset + 1;
-		skip_to_psb(walk, max(offset, stream_break_end(walk->stream, brk)));
-	} else if (offset >= walk->stream->size) {
+		walk_open_gap(walk, brk->cause ?: GAP_CORRUPT);
+		cursor_pass_break(cursor, brk);
+		cursor_skip_from(cursor, max(offset, stream_break_end(stream, brk)));
+	} else if (offset >= stream->size) {
 		end_stream(walk);
-	} else if (stream_stops_at_zeros(walk->stream, offset, walk->breaks_from)) {
-		u64 end = stream_piece_end(walk->stream, walk->breaks_from);
-
-		walk_lose(walk, GAP_ZEROS);
-		skip_to_psb(walk, stream_find_psb(walk->stream, offset, end));
+	} else if (cursor_zeros_at(cursor, offset)) {
+		walk_open_gap(walk, GAP_ZEROS);
+		cursor_skip_from(cursor, stream_find_psb(stream, offset, cursor_piece_end(cursor)));
 	} else {
 		cross_psb(walk);
 	}
 }
 
-/* Take up where the previous chunk left off. */
+/* Take the state from the chunk's first PSB+. The previous chunk has reported its events. */
 static void resume_chunk(struct walk *walk)
 {
 	struct clock clock = walk->clock;
 	enum psb_verdict verdict;
 	struct psb psb;
 
-	verdict = psb_read(&psb, walk->stream, walk_offset(walk), &clock);
+	verdict = psb_read(&psb, walk->cursor.stream, cursor_offset(&walk->cursor), &clock);
 	if (verdict != PSB_WHOLE && verdict != PSB_OVERFLOWED) {
 		skip_bad_psb(walk, verdict);
 		return;
 	}
-	take_state(walk, &psb, &clock);
-	walk->told = walk->context;
-	walk->exact_tsc = psb.tsc;
-	walk_moved(walk);
+	load_psb_state(walk, &psb, &clock);
+	cpu_state_mark_reported(&walk->cpu);
+	cursor_note_tsc(&walk->cursor, psb.tsc);
+	walk_reached_packet(walk);
 	if (verdict == PSB_WHOLE && psb.has_ip) {
 		walk->state = WALK_ON;
 		walk_jump(walk, psb.ip);
-		if (walk->guest)
-			walk_lose(walk, GAP_GUEST);
+		if (walk->cpu.guest)
+			walk_open_gap(walk, GAP_GUEST);
 	}
 	open_segment(walk, &psb);
 }
 
-void segment_begin(struct walk *walk)
+void segment_begin_chunk(struct walk *walk)
 {
-	u64 offset = walk_offset(walk);
+	u64 offset = cursor_offset(&walk->cursor);
 
-	if (walk->blind && !walk->resumed) {
-		walk_lose(walk, GAP_NO_TNT);
+	if (walk->no_tnt && !walk->cursor.resumed) {
+		walk_open_gap(walk, GAP_NO_TNT);
 		walk_close_gap(walk);
 	}
-	if (offset && walk->resumed) {
+	if (offset && walk->cursor.resumed) {
 		resume_chunk(walk);
 	} else if (!offset) {
-		enum gap_cause cause = scan_lead(walk->stream, &offset);
+		enum gap_cause cause = scan_lead(walk->cursor.stream, &offset);
 
 		if (cause)
-			walk_lose(walk, cause);
-		skip_to_psb(walk, offset);
+			walk_open_gap(walk, cause);
+		cursor_skip_from(&walk->cursor, offset);
 	}
 }

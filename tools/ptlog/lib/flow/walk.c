@@ -1,202 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/base/base.h"
+/* The operations that change several pieces of the walk together. */
+#include "lib/flow/candidates.h"
 #include "lib/flow/walk.h"
-#include "lib/source/errata.h"
 
-void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_stream *stream,
-	       enum flow_level level)
+struct block *walk_guess_block(struct walk *walk, u64 ip, bool trap)
 {
-	*walk = (struct walk){
-		.state = WALK_DONE,
-		.level = level,
-		.stream = stream,
-		.cache = cache,
-		.history = cache->store->history,
-	};
+	struct candidates list;
+
+	candidates_find(&list, walk->cache->store, walk_context(walk, ip), ip, &walk->versions,
+			walk_time(walk));
+	return candidates_guess(&list, trap);
 }
 
-/* Nothing but the totals carries over, so a chunk decodes the same whoever decodes it. */
-void walk_start(struct walk *walk, u64 begin, bool resume)
+void walk_jump(struct walk *walk, u64 ip)
 {
-	const struct pt_stream *stream = walk->stream;
-	u64 ctl = stream->config.ctl;
-
-	*walk = (struct walk){
-		.in.pos = stream->data + begin,
-		.in.end = stream->data + begin,
-		.in.errata = errata_of(&stream->config),
-		.tnt = TNT_EMPTY,
-		.state = WALK_OFF,
-		.level = walk->level,
-		.totals = walk->totals,
-		.told_insns = walk->totals.insns,
-		.dating.own = history_changes_of(walk->history, stream->cpu),
-		.bits = 64,
-		.blind = (ctl & PT_CTL_NO_TNT) || (ctl && !(ctl & PT_CTL_BRANCH)),
-		.fresh = true,
-		.resumed = resume,
-		.chunk_begin = begin,
-		.chunk_end = chunk_after(stream, begin),
-		.breaks_from = begin ? begin + 1 : 0,
-		.stream = stream,
-		.cache = walk->cache,
-		.history = walk->history,
-	};
-	clock_init(&walk->clock, &stream->config);
-	version_open_segment(walk, 0, UINT64_MAX);
-	walk_jump(walk, 0);
+	position_jump(&walk->position, walk->cache, ip, walk_context(walk, ip));
 }
 
-struct flow_event *walk_emit(struct walk *walk, enum flow_kind kind, u64 from, u64 to)
+void walk_run_block(struct walk *walk, struct block *block, bool taken, u64 to)
 {
-	struct flow_event *event = walk->out;
-
-	*event = (struct flow_event){
-		.from = from,
-		.to = to,
-		.tsc = walk->stamp,
-		.insns = walk->totals.insns - walk->told_insns,
-		.kind = kind,
-		.flags = walk->marks,
-	};
-	walk->told_insns = walk->totals.insns;
-	walk->marks = 0;
-	if (walk->level != FLOW_GAPS || kind == FLOW_GAP)
-		walk->out++;
-	return event;
-}
-
-static void emit_run(struct walk *walk, const struct block *block, enum flow_kind kind, u64 to,
-		     unsigned int flags)
-{
-	struct flow_event *event = walk_emit(walk, kind, walk->last_insn, to);
-
-	event->size = walk->last_size;
-	event->flags |= flags;
-	if (walk->level == FLOW_BLOCKS)
-		block_describe(block, event);
-}
-
-void walk_pass(struct walk *walk, struct block *block, bool taken, u64 to)
-{
-	walk->totals.insns += block->insns;
-	walk->last_insn = block_branch(block);
-	walk->last_size = block->size;
-	if (walk->level == FLOW_BLOCKS || !(block->quiet >> taken & 1))
-		emit_run(walk, block, taken ? block->kind : FLOW_NOT_TAKEN, to,
-			 block->flags & ~FLOW_SOFTWARE);
-
-	if (block->kind == FLOW_CALL) {
-		walk->totals.calls++;
-		returns_push(&walk->returns, block);
-	} else if (block->kind == FLOW_RETURN) {
-		walk->totals.returns++;
-	} else if (block->class == OP_SITE) {
-		version_pass_site(walk);
-	}
+	event_output_block(&walk->output, block, taken, to);
+	if (block->kind == FLOW_CALL)
+		return_stack_push(&walk->returns, block);
+	else if (block->class == OP_SITE)
+		version_window_count_change(&walk->versions, walk_time(walk));
 
 	if ((op_is_direct(block->class) || block->class == OP_CONDITIONAL) &&
-	    walk_context(walk, to) == block->context) {
-		walk->ip = to;
-		walk->link = &block->next[taken];
-		walk->block = link_follow(walk->link);
-	} else {
+	    walk_context(walk, to) == block->context)
+		position_follow(&walk->position, block, taken);
+	else
 		walk_jump(walk, to);
-	}
 }
 
-void walk_pass_until(struct walk *walk, const struct block *block, u64 ip)
+void walk_run_block_until(struct walk *walk, const struct block *block, u64 ip)
 {
-	u64 offset = ip - block_start(block);
-	u64 starts = offset < BLOCK_SPAN ? block->starts & ((1ULL << offset) - 1) : block->starts;
-
-	if (starts) {
-		walk->totals.insns += __builtin_popcountll(starts);
-		walk->last_insn = block_start(block) + 63 - __builtin_clzll(starts);
-		walk->last_size = ip - walk->last_insn;
-		if (walk->level == FLOW_BLOCKS)
-			emit_run(walk, block, FLOW_RUN, ip,
-				 block->flags & (FLOW_CODE32 | FLOW_CODE16));
-	}
+	event_output_block_until(&walk->output, block, ip);
 	walk_jump(walk, ip);
 }
 
-/* The block is looked up only when it is needed: a wild jump never runs its target. */
-void walk_jump(struct walk *walk, u64 ip)
+void walk_reached_packet(struct walk *walk)
 {
-	walk->ip = ip;
-	walk->link = &walk->cache->recent[hash_u64(ip, RECENT_BITS)];
-	walk->block = *walk->link;
-	if (block_start(walk->block) != ip || walk->block->context != walk_context(walk, ip))
-		walk->block = NO_BLOCK;
+	position_reached_packet(&walk->position, walk->clock.now);
+	event_output_set_time(&walk->output, walk->clock.now);
 }
 
-void walk_moved(struct walk *walk)
+static void close_gap(struct walk *walk, u64 end_tsc, u16 flags)
 {
-	walk->since = walk->clock.now;
-	walk->stamp = walk->clock.now;
-	walk->hops = 0;
-	walk->pips = 0;
-}
-
-static void tell_gap(struct walk *walk)
-{
-	struct flow_event *event = walk_emit(walk, FLOW_GAP, walk->gap.from, 0);
-
-	event->tsc = walk->gap.tsc;
-	event->flags |= walk->gap.flags;
-	event->gap = walk->gap.gap;
-	event->gap.bytes = walk_offset(walk) - event->gap.offset;
-	event->gap.end_tsc = walk->clock.now;
+	if (walk->state != WALK_IN_GAP)
+		return;
+	gap_state_end(&walk->gap, &walk->output, cursor_offset(&walk->cursor), end_tsc, flags);
+	event_output_set_time(&walk->output, walk->clock.now);
+	walk->state = WALK_OFF;
 }
 
 void walk_close_gap(struct walk *walk)
 {
-	if (walk->state != WALK_LOST)
-		return;
-	if (!walk->gap_told)
-		tell_gap(walk);
-	walk->stamp = walk->clock.now;
-	walk->state = WALK_OFF;
+	close_gap(walk, walk->clock.now, 0);
 }
 
-void walk_lose(struct walk *walk, enum gap_cause cause)
+static bool gap_is_open_for(const struct walk *walk, enum gap_cause cause)
+{
+	return walk->state == WALK_IN_GAP && gap_state_covers(&walk->gap, cause);
+}
+
+void walk_open_gap_keep_stack(struct walk *walk, enum gap_cause cause)
 {
 	bool on = walk->state == WALK_ON;
+	/* Unused TNT bits belong to the gap, so it includes the last byte of their packet. */
+	u64 offset = cursor_offset(&walk->cursor) - !tnt_cache_is_empty(&walk->tnt);
 
-	if (walk->state == WALK_LOST && walk->gap.gap.cause == cause && !walk->gap_told)
+	if (gap_is_open_for(walk, cause))
 		return;
 	walk_close_gap(walk);
-	walk->gap = (struct flow_event){
-		.from = on || cause == GAP_NO_CODE ? walk->ip : 0,
-		.tsc = on ? walk->stamp : walk->clock.now,
-		/* Results that are left over belong to the gap; their packet ends here. */
-		.gap.offset = walk_offset(walk) - (walk->tnt != TNT_EMPTY),
-		.gap.cause = cause,
-	};
-	walk->gap_told = false;
-	walk->state = WALK_LOST;
-	walk->tnt = TNT_EMPTY;
-	walk->pending &= ~PENDING_SOURCE;
-	/* The CPU keeps its stack while it runs outside the ranges. */
-	if (cause != GAP_FILTERED) {
-		walk->returns.depth = 0;
-		walk->scar = cause;
-	}
+	gap_state_begin(&walk->gap, cause, on || cause == GAP_NO_CODE ? walk->position.ip : 0,
+			on ? walk->output.tsc : walk->clock.now, offset);
+	walk->state = WALK_IN_GAP;
+	tnt_cache_clear(&walk->tnt);
+	pending_take(&walk->pending, PENDING_FUP);
 }
 
-/* What keeps the walk from going on at @ip. */
-static enum gap_cause obstacle(struct walk *walk, u64 ip)
+void walk_open_gap(struct walk *walk, enum gap_cause cause)
+{
+	/* The CPU keeps its stack of calls while it runs outside the address ranges. */
+	if (cause != GAP_FILTERED && !gap_is_open_for(walk, cause))
+		return_stack_clear(&walk->returns);
+	walk_open_gap_keep_stack(walk, cause);
+}
+
+/* Returns why the walk cannot go on at @ip, or GAP_NONE if it can. */
+static enum gap_cause check_resume(struct walk *walk, u64 ip)
 {
 	const struct block *block;
 
-	if (walk->guest)
+	if (walk->cpu.guest)
 		return GAP_GUEST;
-	if (walk->state != WALK_LOST || walk->blind)
+	if (walk->state != WALK_IN_GAP || walk->no_tnt)
 		return GAP_NONE;
-	if (version_is_lost(walk))
+	if (version_window_is_lost(&walk->versions, walk->position.tsc))
 		return GAP_JOURNAL;
-	block = version_guess(walk, ip, false);
+	block = walk_guess_block(walk, ip, false);
 	if (block_is_lost(block))
 		return GAP_JOURNAL;
 	return block->class == OP_UNKNOWN ? GAP_NO_CODE : GAP_NONE;
@@ -207,87 +109,77 @@ void walk_resume(struct walk *walk, u64 ip, enum flow_kind kind)
 	enum gap_cause cause;
 	struct block *call;
 
-	walk->since = walk->clock.now;
-	walk->ip = ip;
-	cause = obstacle(walk, ip);
+	/* The check goes by this time, and a gap for unknown code names this address. */
+	walk->position.tsc = walk->clock.now;
+	walk->position.ip = ip;
+	cause = check_resume(walk, ip);
 	if (cause) {
-		walk_lose(walk, cause);
+		walk_open_gap(walk, cause);
 		return;
 	}
-	if (walk->state == WALK_LOST)
-		version_anchor(walk, walk->clock.floor, 0);
+	if (walk->state == WALK_IN_GAP)
+		version_window_recount(&walk->versions, walk_time(walk));
 	walk_close_gap(walk);
 	walk->state = WALK_ON;
-	walk_moved(walk);
+	walk_reached_packet(walk);
 	walk_jump(walk, ip);
-	remark_tell_context(walk, 0);
-	walk_emit(walk, kind, 0, ip);
+	walk_report_cpu_state(walk, 0);
+	event_output_add(&walk->output, kind, 0, ip);
 
-	/* A function outside the ranges has returned. */
-	call = returns_peek(&walk->returns);
-	if (call && call->to[0] == ip && !config_traces(&walk->stream->config, call->to[1]))
-		returns_pop(&walk->returns);
-}
-
-static void skip_damage(struct walk *walk, const struct packet *packet)
-{
-	/* Output can stop in the middle of a packet. */
-	if (packet->type != PACKET_CUT || !segment_ends_output(walk))
-		walk_lose(walk, GAP_CORRUPT);
-	walk->in.pos = walk->in.end;
-}
-
-void walk_step(struct walk *walk)
-{
-	struct packet packet;
-
-	if (walk->fresh) {
-		walk->fresh = false;
-		if (walk->stream->format == STREAM_BTS)
-			bts_begin(walk);
-		else
-			segment_begin(walk);
-	} else if (walk->stream->format == STREAM_BTS) {
-		bts_step(walk);
-	} else if (walk->tnt != TNT_EMPTY) {
-		branch_use_bit(walk);
-	} else if (walk->in.pos >= walk->in.end) {
-		segment_cross(walk);
-	} else if (!packet_peek(&walk->in, &packet)) {
-		skip_damage(walk, &packet);
-	} else if (packet.type < PACKET_TNT8 || packet.type > PACKET_FUP) {
-		remark_packet(walk, &packet);
-		packet_skip(&walk->in, &packet);
-	} else if (branch_packet(walk, &packet)) {
-		packet_skip(&walk->in, &packet);
-	}
-}
-
-static bool may_sprint(const struct walk *walk)
-{
-	return walk->state == WALK_ON && !walk->pending && !walk->blind && !walk->marks &&
-	       !walk->pips && !walk->in.item_size && walk->stamp == walk->since &&
-	       walk->stream->format == STREAM_PT;
-}
-
-size_t walk_run(struct walk *walk, struct flow_event *events, size_t room)
-{
-	const struct flow_event *full = events + room - STEP_EVENTS;
-
-	walk->out = events;
-	while (walk->state != WALK_DONE && walk->out < full) {
-		if (may_sprint(walk))
-			sprint(walk, full);
-		walk_step(walk);
-	}
-	return walk->out - events;
+	/* A function outside the address ranges has returned. */
+	call = return_stack_peek(&walk->returns);
+	if (call && call->to[0] == ip && !config_traces(walk_config(walk), call->to[1]))
+		return_stack_pop(&walk->returns);
 }
 
 void walk_finish(struct walk *walk)
 {
-	walk->gap.flags = FLOW_UNCLOSED;
-	walk_close_gap(walk);
-	if (walk->totals.insns != walk->told_insns)
-		walk_emit(walk, FLOW_RUN, walk->last_insn, walk->ip)->size = walk->last_size;
+	close_gap(walk, walk->clock.now, FLOW_UNCLOSED);
+	event_output_flush(&walk->output, walk->position.ip);
 	walk->state = WALK_DONE;
+}
+
+void walk_report_status(struct walk *walk, const struct flow_event *status, u64 ip)
+{
+	enum gap_cause cause = walk->state == WALK_IN_GAP ? walk->gap.cause : GAP_NONE;
+	struct flow_event *event;
+
+	if (status->kind == NO_EVENT)
+		return;
+	/* A gap is reported when it ends, so it is cut in two to keep the events in order. */
+	walk_close_gap(walk);
+	event_output_set_time(&walk->output, walk->clock.now);
+	event = event_output_add(&walk->output, status->kind, ip, 0);
+	event->flags |= status->flags;
+	event->event = status->event;
+	if (cause && status->kind != FLOW_STOP) {
+		walk_open_gap(walk, cause);
+		gap_state_continue(&walk->gap);
+	}
+}
+
+void walk_report_cpu_state(struct walk *walk, u64 ip)
+{
+	struct flow_event change;
+
+	while (walk->state != WALK_IN_GAP && cpu_state_next_change(&walk->cpu, &change))
+		walk_report_status(walk, &change, ip);
+}
+
+void walk_report_pause(struct walk *walk, const struct stream_pause *pause)
+{
+	/* A break in the stream may have opened a gap for this pause already. */
+	if (walk->state == WALK_IN_GAP && walk->gap.cause == pause->cause)
+		return;
+	walk_open_gap(walk, pause->cause);
+	walk->gap.tsc = pause->begin;
+	close_gap(walk, pause->end, 0);
+}
+
+void walk_note_tsc(struct walk *walk)
+{
+	const struct stream_pause *pause = cursor_note_tsc(&walk->cursor, walk->clock.now);
+
+	if (pause)
+		walk_report_pause(walk, pause);
 }

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The decoder's main loop. Each step hands the next packet to the file that deals with it. */
+#include "lib/flow/walk.h"
+
+void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_stream *stream,
+	       enum flow_level level)
+{
+	*walk = (struct walk){
+		.state = WALK_DONE,
+		.cursor.stream = stream,
+		.output.level = level,
+		.cache = cache,
+		.history = cache->store->history,
+	};
+}
+
+/* Only the totals carry over, so a chunk gives the same events whichever thread decodes it. */
+void walk_start(struct walk *walk, u64 begin, bool resume)
+{
+	const struct pt_stream *stream = walk->cursor.stream;
+	u64 ctl = stream->config.ctl;
+
+	*walk = (struct walk){
+		.state = WALK_NEW,
+		.no_tnt = (ctl & PT_CTL_NO_TNT) || (ctl && !(ctl & PT_CTL_BRANCH)),
+		.output = walk->output,
+		.cache = walk->cache,
+		.history = walk->history,
+	};
+	cursor_init(&walk->cursor, stream, begin, resume);
+	clock_init(&walk->clock, &stream->config);
+	tnt_cache_clear(&walk->tnt);
+	cpu_state_init(&walk->cpu);
+	version_window_init(&walk->versions, walk->history, stream->cpu);
+	event_output_reset(&walk->output);
+	walk_jump(walk, 0);
+}
+
+static void step_packet(struct walk *walk)
+{
+	struct packet_reader *in = &walk->cursor.in;
+	struct packet packet;
+
+	if (!packet_peek(in, &packet)) {
+		/* The CPU's output can stop in the middle of a packet, and that is no damage. */
+		if (packet.type != PACKET_CUT || !cursor_output_ends(&walk->cursor))
+			walk_open_gap(walk, GAP_CORRUPT);
+		in->pos = in->end;
+	} else if (packet.type < PACKET_TNT8 || packet.type > PACKET_FUP) {
+		status_packet(walk, &packet);
+		packet_skip(in, &packet);
+	} else if (branch_packet(walk, &packet)) {
+		packet_skip(in, &packet);
+	}
+}
+
+void walk_step(struct walk *walk)
+{
+	bool is_bts = walk->cursor.stream->format == STREAM_BTS;
+
+	if (walk->state == WALK_NEW) {
+		walk->state = WALK_OFF;
+		if (is_bts)
+			bts_begin(walk);
+		else
+			segment_begin_chunk(walk);
+	} else if (is_bts) {
+		bts_step(walk);
+	} else if (!tnt_cache_is_empty(&walk->tnt)) {
+		branch_use_tnt_bit(walk);
+	} else if (walk->cursor.in.pos >= walk->cursor.in.end) {
+		segment_cross(walk);
+	} else {
+		step_packet(walk);
+	}
+}
+
+size_t walk_run(struct walk *walk, struct flow_event *events, size_t room)
+{
+	const struct flow_event *full = events + room - STEP_EVENTS;
+
+	event_output_set_buffer(&walk->output, events);
+	while (walk->state != WALK_DONE && walk->output.next < full) {
+		if (walk->cursor.stream->format == STREAM_PT)
+			fast_path_run(walk, full);
+		walk_step(walk);
+	}
+	return walk->output.next - events;
+}
