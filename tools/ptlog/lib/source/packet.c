@@ -26,7 +26,7 @@
 const struct packet_shape packet_shapes[256] = {
 	[0x00] = { PACKET_PAD, 1 },
 	[0x19] = { PACKET_TSC, 8 },
-	[0x59] = { PACKET_MTC, 2 },
+	[PACKET_MTC_BYTE] = { PACKET_MTC, 2 },
 	[0x99] = { PACKET_MODE_EXEC, 0 },
 	[0xd9] = { PACKET_TRIG, 0 },
 	IP_SHAPES(0x01, PACKET_TIP_PGD),

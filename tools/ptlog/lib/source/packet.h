@@ -10,7 +10,8 @@
 #define PSB_SIZE	16
 #define PACKET_MAX	16
 #define PACKET_ESCAPE	0x02	/* the first byte of the packets that have two of header */
-#define PACKET_OVF_BYTE	0xf3	/* the second of OVF */
+#define PACKET_OVF_BYTE	0xf3	/* the second byte of OVF */
+#define PACKET_MTC_BYTE	0x59	/* the first byte of MTC */
 
 enum packet_type {
 	PACKET_BAD,		/* the bytes are no packet */
@@ -174,6 +175,22 @@ static inline u64 ip_expand(u64 last_ip, unsigned int ip_bytes, u64 raw)
 	if (ip_bytes == 3)
 		return (s64)(raw << 16) >> 16;
 	return (last_ip & ~given[ip_bytes]) | (raw & given[ip_bytes]);
+}
+
+/*
+ * If @bytes, of which there are at least three, start a CYC of one or two bytes, store its
+ * count in @cycles and return its size. Otherwise return 0, and leave it to packet_peek().
+ */
+static inline unsigned int packet_short_cyc(const u8 *bytes, unsigned int *cycles)
+{
+	/* The host cannot predict whether there is a second byte, so this does not branch on it. */
+	unsigned int more = bytes[0] >> 2 & 1, second = bytes[1] & -more;
+
+	/* With erratum SKD007, an OVF can begin inside a CYC. */
+	if ((bytes[0] & 3) != 3 || (second & 1) || bytes[2] == PACKET_OVF_BYTE)
+		return 0;
+	*cycles = bytes[0] >> 3 | second >> 1 << 5;
+	return 1 + more;
 }
 
 /* A little-endian number of up to 8 bytes. */
