@@ -169,16 +169,14 @@ static __always_inline bool use_tip(struct walk *walk, struct fast_state *s,
 	return emit(walk, s, params, block->kind);
 }
 
-/* The host cannot predict whether a CYC has one byte or two, so this does not branch on it. */
 static __always_inline bool read_cyc(struct walk *walk, struct fast_state *s)
 {
-	unsigned int more = *s->pos >> 2 & 1, second = s->pos[1] & -more;
+	unsigned int cycles, size = packet_short_cyc(s->pos, &cycles);
 
-	/* Longer packets, and those that erratum SKD007 may have cut, are left to the parser. */
-	if (unlikely((second & 1) || s->pos[2] == PACKET_OVF_BYTE))
+	if (unlikely(!size))
 		return false;
-	clock_cyc(&walk->clock, *s->pos >> 3 | second >> 1 << 5);
-	s->pos += 1 + more;
+	clock_cyc(&walk->clock, cycles);
+	s->pos += size;
 	return true;
 }
 
@@ -188,11 +186,11 @@ static __always_inline bool read_packet(struct walk *walk, struct fast_state *s)
 	unsigned int byte = *s->pos;
 
 	if (likely(!(byte & 1) && byte > PACKET_ESCAPE)) {
-		tnt_cache_fill(&s->tnt, byte >> 1);
+		tnt_cache_fill_short(&s->tnt, byte);
 		s->pos++;
 	} else if (!byte) {
 		s->pos++;
-	} else if (packet_shapes[byte].type == PACKET_MTC) {
+	} else if (byte == PACKET_MTC_BYTE) {
 		clock_mtc(&walk->clock, s->pos[1]);
 		s->pos += 2;
 	} else {
@@ -288,10 +286,13 @@ static bool is_ordinary(const struct walk *walk)
 
 void fast_path_run(struct walk *walk, const struct flow_event *full)
 {
-	if (!is_ordinary(walk))
-		return;
-	if (walk->history->source.nr_changes || walk->versions.newest)
+	if (!is_ordinary(walk)) {
+		/* Timing packets go on while the CPU runs code that is not traced. */
+		if (tnt_cache_is_empty(&walk->tnt))
+			clock_read_run(&walk->clock, &walk->cursor.in);
+	} else if (walk->history->source.nr_changes || walk->versions.newest) {
 		run_at_level(walk, true, full);
-	else
+	} else {
 		run_at_level(walk, false, full);
+	}
 }

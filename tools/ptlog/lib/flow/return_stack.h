@@ -28,7 +28,7 @@ static inline void return_stack_clear(struct return_stack *stack)
 }
 
 /* A full stack drops its oldest call. */
-static inline void return_stack_push(struct return_stack *stack, struct block *call)
+static __always_inline void return_stack_push(struct return_stack *stack, struct block *call)
 {
 	stack->calls[++stack->top % RETURN_STACK_SIZE] = call;
 	stack->depth += stack->depth < RETURN_STACK_SIZE;

@@ -31,6 +31,14 @@ static inline void tnt_cache_fill(struct tnt_cache *cache, u64 payload)
 	cache->bits = (payload << 1 | 1) << __builtin_clzll(payload);
 }
 
+extern const u8 tnt_short_bits[128];
+
+/* The same for the short TNT packet @byte. A table is faster than BSR on AMD's CPUs. */
+static inline void tnt_cache_fill_short(struct tnt_cache *cache, u8 byte)
+{
+	cache->bits = (u64)tnt_short_bits[byte >> 1] << 56;
+}
+
 /* Whether the oldest bit says "taken". The cache must not be empty. */
 static inline bool tnt_cache_peek(const struct tnt_cache *cache)
 {

@@ -12,6 +12,7 @@ void clock_init(struct clock *clock, const struct pt_config *config)
 	if ((config->ctl & PT_CTL_MTC) && config->tsc_ctc_den)
 		clock->per_crystal = (((u64)config->tsc_ctc_num << CLOCK_POINT) +
 				      config->tsc_ctc_den - 1) / config->tsc_ctc_den;
+	clock->per_mtc = clock_scale(1U << clock->mtc_shift, clock->per_crystal);
 }
 
 /* The value with these low bits that is closest to @near. */
@@ -85,4 +86,28 @@ void clock_update(struct clock *clock, const struct packet *packet)
 		clock_cbr(clock, packet->payload);
 		break;
 	}
+}
+
+void clock_read_run(struct clock *clock, struct packet_reader *reader)
+{
+	const u8 *pos = reader->pos, *end = reader->end;
+	struct clock copy = *clock;
+	unsigned int size, cycles;
+
+	while (end - pos >= PACKET_MAX) {
+		size = packet_short_cyc(pos, &cycles);
+		if (size) {
+			clock_cyc(&copy, cycles);
+			pos += size;
+		} else if (*pos == PACKET_MTC_BYTE) {
+			clock_mtc(&copy, pos[1]);
+			pos += 2;
+		} else if (!*pos) {
+			pos++;
+		} else {
+			break;
+		}
+	}
+	*clock = copy;
+	reader->pos = pos;
 }

@@ -21,6 +21,7 @@
  *	before @floor if a threshold has kept some periods from having a CYC.
  * @cyc_lead: how many of the ticks that @cycles took lie before @floor
  * @per_crystal: TSC ticks in a crystal tick; 0 if unknown
+ * @per_mtc: TSC ticks between two MTC packets; 0 if unknown
  * @per_cycle: TSC ticks in a core cycle, from CBR or else as measured; 0 if unknown
  * @mtc_shift: log2 of the crystal ticks between MTC packets
  * @ratio: of the core's clock to the bus's; 0 until a CBR packet has come
@@ -39,6 +40,7 @@ struct clock {
 	u64 cyc_start;
 	u64 cyc_lead;
 	u64 per_crystal;
+	u64 per_mtc;
 	u64 per_cycle;
 	unsigned int mtc_shift;
 	unsigned int ratio;
@@ -50,8 +52,16 @@ void clock_init(struct clock *clock, const struct pt_config *config);
 /* Takes any packet, and ignores those that tell no time. */
 void clock_update(struct clock *clock, const struct packet *packet);
 
+/* Consume the PAD, MTC and short CYC packets at @reader, faster than clock_update() would. */
+void clock_read_run(struct clock *clock, struct packet_reader *reader);
+
 static inline u64 clock_scale(u64 count, u64 rate)
 {
+	u64 product;
+
+	/* The product nearly always fits 64 bits, and to shift 128 is slow on AMD's CPUs. */
+	if (__builtin_expect(!__builtin_mul_overflow(count, rate, &product), 1))
+		return product >> CLOCK_POINT;
 	return (__uint128_t)count * rate >> CLOCK_POINT;
 }
 
@@ -93,7 +103,7 @@ static inline void clock_mtc(struct clock *clock, u8 payload)
 	clock->crystal += ticks;
 	clock->floor = clock->base + clock_scale(clock->crystal, clock->per_crystal);
 	clock->now = clock->floor;
-	clock->room = clock_scale(period, clock->per_crystal);
+	clock->room = clock->per_mtc;
 	clock_end_period(clock);
 }
 
