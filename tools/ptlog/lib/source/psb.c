@@ -6,24 +6,24 @@
 #include "lib/base/base.h"
 #include "lib/source/chunk.h"
 #include "lib/source/errata.h"
+#include "lib/source/outcomes.h"
 #include "lib/source/psb.h"
 #include "lib/source/zeros.h"
 
 static const u8 pattern[PSB_SIZE] = "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202";
 
-/*
- * Wherever a PSB lies, it covers one of any series of words that are 8 bytes
- * apart, and that word is the pattern in one of its two phases. So only whole
- * words need comparing. Returns a place no later than the first such word.
- */
-static const u8 *skip_words(const u8 *pos, const u8 *end)
+#define SKIP_SIZE	64
+
+/* Returns the start of the first SKIP_SIZE bytes that may hold a word of the pattern. */
+static const u8 *skip_blocks(const u8 *pos, const u8 *end)
 {
 #ifdef __SSE2__
 	const __m128i even = _mm_set1_epi16((short)0x8202), odd = _mm_set1_epi16(0x0282);
 
-	for (; end - pos >= 64; pos += 64) {
+	for (; end - pos >= SKIP_SIZE; pos += SKIP_SIZE) {
 		__m128i found = _mm_setzero_si128();
 
+#pragma GCC unroll 4
 		for (int i = 0; i < 4; i++) {
 			__m128i bytes = _mm_loadu_si128((const __m128i *)pos + i);
 
@@ -33,9 +33,24 @@ static const u8 *skip_words(const u8 *pos, const u8 *end)
 			break;
 	}
 #endif
-	while (end - pos >= 8 && memcmp(pos, pattern, 8) && memcmp(pos, pattern + 1, 8))
-		pos += 8;
 	return pos;
+}
+
+/*
+ * Wherever a PSB lies, it covers one of any series of words that are 8 bytes apart,
+ * and that word is the pattern in one of its two phases. So only whole words need
+ * comparing. Returns the first such word, or a place less than a word before @end.
+ */
+static const u8 *skip_words(const u8 *pos, const u8 *end)
+{
+	for (;;) {
+		/* Half a word is enough to stop this, as at the end of the previous PSB. */
+		pos = skip_blocks(pos, end);
+		for (int i = 0; i < SKIP_SIZE / 8; i++, pos += 8)
+			if (end - pos < 8 || !memcmp(pos, pattern, 8) ||
+			    !memcmp(pos, pattern + 1, 8))
+				return pos;
+	}
 }
 
 /* A payload before a PSB can lengthen the pattern, so the PSB is the end of a run of it. */
@@ -67,6 +82,8 @@ bool enable_follows(struct packet_reader reader, bool past_psb)
 
 		if (!packet_is_filler(&packet) && !is_status && !(bounds_psb && past_psb))
 			return packet.type == PACKET_TIP_PGE;
+		/* A CPU that waits can write thousands of timing packets in a row. */
+		outcomes_skip_timing(&reader);
 	}
 	return false;
 }

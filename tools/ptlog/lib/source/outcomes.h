@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reads many packets at once, for a reader that needs no time. It drops the timing
+ * packets, and turns the TNT and TIP packets into one list with an entry for each branch.
+ */
+#ifndef PTLOG_SOURCE_OUTCOMES_H
+#define PTLOG_SOURCE_OUTCOMES_H
+
+#include "lib/source/packet.h"
+
+#define OUTCOMES_MAX	4096
+#define OUTCOME_IPS_MAX	512
+
+enum outcome {
+	OUTCOME_NOT_TAKEN,	/* a TNT bit of 0 */
+	OUTCOME_TAKEN,		/* a TNT bit of 1 */
+	OUTCOME_TIP,		/* a TIP, whose IP is the next of &outcomes.ips */
+	OUTCOME_END,
+};
+
+/**
+ * struct outcomes - what a stretch of packets says of the branches
+ * @list: an &enum outcome for each branch, oldest first, and then OUTCOME_END
+ * @ips: the IP of each OUTCOME_TIP
+ */
+struct outcomes {
+	u8 list[OUTCOMES_MAX];
+	u64 ips[OUTCOME_IPS_MAX];
+};
+
+/*
+ * Both functions move @reader past the packets that they have read, and may stop before
+ * any packet. They read nothing near the reader's end, or if the host has no AVX2.
+ */
+
+/* Read PAD, MTC, CYC, short TNT and TIP packets. Returns whether there were any. */
+bool outcomes_read(struct outcomes *outcomes, struct packet_reader *reader);
+/* Step over PAD, MTC and CYC packets. */
+void outcomes_skip_timing(struct packet_reader *reader);
+
+#endif
