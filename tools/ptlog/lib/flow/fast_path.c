@@ -39,6 +39,7 @@ struct fast_state {
  * @versioned: the code has changes. The loop is compiled for both values.
  * @oldest: the oldest version of the code that can have run
  * @newest: the newest such version
+ * @end: the loop reads no packet near this place, or beyond it
  * @full: the loop stops when its events reach this place
  */
 struct fast_params {
@@ -46,6 +47,7 @@ struct fast_params {
 	bool versioned;
 	u32 oldest;
 	u32 newest;
+	const u8 *end;
 	const struct flow_event *full;
 };
 
@@ -201,14 +203,12 @@ static __always_inline bool read_packet(struct walk *walk, struct fast_state *s)
 
 static __always_inline void loop(struct walk *walk, struct fast_state *s, struct fast_params params)
 {
-	const u8 *end = walk->cursor.in.end;
-
 	for (;;) {
 		while (!tnt_cache_is_empty(&s->tnt))
 			if (unlikely(!is_certain(params, s->at.block) ||
 				     !use_tnt_bit(walk, s, params)))
 				return;
-		if (unlikely(end - s->pos < PACKET_MAX))
+		if (unlikely(params.end - s->pos < PACKET_MAX))
 			return;
 		if ((*s->pos & 3) == 3 && unlikely(!read_cyc(walk, s)))
 			return;
@@ -223,7 +223,7 @@ static __always_inline void loop(struct walk *walk, struct fast_state *s, struct
 }
 
 static __always_inline void run_with(struct walk *walk, enum flow_level level, bool versioned,
-				     const struct flow_event *full)
+				     const u8 *end, const struct flow_event *full)
 {
 	struct event_output *output = &walk->output;
 	struct fast_params params = {
@@ -231,6 +231,7 @@ static __always_inline void run_with(struct walk *walk, enum flow_level level, b
 		.versioned = versioned,
 		.oldest = walk->versions.oldest,
 		.newest = walk->versions.newest,
+		.end = end,
 		.full = full,
 	};
 	struct fast_state s = {
@@ -266,18 +267,19 @@ static __always_inline void run_with(struct walk *walk, enum flow_level level, b
 static __always_inline void run_at_level(struct walk *walk, bool versioned,
 					 const struct flow_event *full)
 {
+	const u8 *end = walk->cursor.in.end;
+
 	switch (walk->output.level) {
 	case FLOW_CALLS:
-		return run_with(walk, FLOW_CALLS, versioned, full);
+		return run_with(walk, FLOW_CALLS, versioned, end, full);
 	case FLOW_BLOCKS:
-		return run_with(walk, FLOW_BLOCKS, versioned, full);
+		return run_with(walk, FLOW_BLOCKS, versioned, end, full);
 	case FLOW_GAPS:
-		return run_with(walk, FLOW_GAPS, versioned, full);
+		return run_with(walk, FLOW_GAPS, versioned, end, full);
 	}
 }
 
-/* Whether the parts of the walk that the loop ignores have nothing to add to the next event. */
-static bool is_ordinary(const struct walk *walk)
+bool fast_path_applies(const struct walk *walk)
 {
 	return walk->state == WALK_ON && !walk->no_tnt && !walk->pending.flags &&
 	       !walk->position.nr_pips && !walk->cursor.in.item_size && !walk->output.next_flags &&
@@ -286,7 +288,7 @@ static bool is_ordinary(const struct walk *walk)
 
 void fast_path_run(struct walk *walk, const struct flow_event *full)
 {
-	if (!is_ordinary(walk)) {
+	if (!fast_path_applies(walk)) {
 		/* Timing packets go on while the CPU runs code that is not traced. */
 		if (tnt_cache_is_empty(&walk->tnt))
 			clock_read_run(&walk->clock, &walk->cursor.in);
@@ -295,4 +297,10 @@ void fast_path_run(struct walk *walk, const struct flow_event *full)
 	} else {
 		run_at_level(walk, false, full);
 	}
+}
+
+void fast_path_use_tnt(struct walk *walk)
+{
+	if (fast_path_applies(walk))
+		run_with(walk, FLOW_GAPS, false, walk->cursor.in.pos, NULL);
 }

@@ -2,6 +2,9 @@
 /* The decoder's main loop. Each step hands the next packet to the file that deals with it. */
 #include "lib/flow/walk.h"
 
+/* A chunk that had to be decoded twice is often followed by more of its kind. */
+#define UNTIMED_BACKOFF	16
+
 void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_stream *stream,
 	       enum flow_level level)
 {
@@ -14,7 +17,7 @@ void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_str
 	};
 }
 
-/* Only the totals carry over, so a chunk gives the same events whichever thread decodes it. */
+/* Nothing that affects the events carries over, so any thread gets the same from a chunk. */
 void walk_start(struct walk *walk, u64 begin, bool resume)
 {
 	const struct pt_stream *stream = walk->cursor.stream;
@@ -24,6 +27,7 @@ void walk_start(struct walk *walk, u64 begin, bool resume)
 		.state = WALK_NEW,
 		.no_tnt = (ctl & PT_CTL_NO_TNT) || (ctl && !(ctl & PT_CTL_BRANCH)),
 		.output = walk->output,
+		.timed_chunks = walk->timed_chunks,
 		.cache = walk->cache,
 		.history = walk->history,
 	};
@@ -75,11 +79,40 @@ void walk_step(struct walk *walk)
 	}
 }
 
+/* Decode a whole chunk without the time. False, with @walk as it was, if the time is needed. */
+static bool try_untimed(struct walk *walk)
+{
+	const struct flow_event *first = walk->output.next;
+	struct walk copy;
+
+	if (walk->timed_chunks) {
+		walk->timed_chunks--;
+		return false;
+	}
+	copy = *walk;
+	while (copy.state != WALK_DONE) {
+		bool usable = untimed_run(&copy);
+
+		if (usable) {
+			fast_path_run(&copy, NULL);
+			walk_step(&copy);
+		}
+		if (!usable || copy.state == WALK_IN_GAP || copy.output.next != first) {
+			walk->timed_chunks = UNTIMED_BACKOFF;
+			return false;
+		}
+	}
+	*walk = copy;
+	return true;
+}
+
 size_t walk_run(struct walk *walk, struct flow_event *events, size_t room)
 {
 	const struct flow_event *full = events + room - STEP_EVENTS;
 
 	event_output_set_buffer(&walk->output, events);
+	if (walk->state == WALK_NEW && untimed_is_possible(walk) && try_untimed(walk))
+		return 0;
 	while (walk->state != WALK_DONE && walk->output.next < full) {
 		if (walk->cursor.stream->format == STREAM_PT)
 			fast_path_run(walk, full);

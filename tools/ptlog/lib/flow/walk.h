@@ -13,6 +13,7 @@
  * that are listed after it:
  *
  *	step.c		the loop over steps, and the choice of the next one
+ *	untimed.c	a faster loop still, if only the totals and the gaps are wanted
  *	fast_path.c	the common cases of branch.c again, for speed
  *	bts.c		BTS records instead of packets
  *	status.c	the packets that carry no branch
@@ -65,6 +66,7 @@ enum walk_state {
  * @gap: the gap that is open, or else the latest one
  * @trial: the state of trying out versions of the code
  * @output: the events and the totals
+ * @timed_chunks: how many chunks to decode in the ordinary way before trying untimed.c again
  * @cache: this thread's access to the blocks of code
  * @history: the code and all its changes
  */
@@ -82,6 +84,7 @@ struct walk {
 	struct gap_state gap;
 	struct trial_state trial;
 	struct event_output output;
+	unsigned int timed_chunks;
 	struct block_cache *cache;
 	const struct history *history;
 };
@@ -98,8 +101,19 @@ void walk_start(struct walk *walk, u64 begin, bool resume);
 size_t walk_run(struct walk *walk, struct flow_event *events, size_t room);
 void walk_step(struct walk *walk);
 
-/* fast_path.c: decode until something unusual comes, or the events reach @full. */
+/* untimed.c */
+/* Whether the events of the chunk depend on the time only if it has a gap. */
+bool untimed_is_possible(const struct walk *walk);
+/* Decode up to an unusual packet, and leave the time wrong. False if that spoils the walk. */
+bool untimed_run(struct walk *walk);
+
+/* fast_path.c */
+/* Whether the walk is in the plain state that the loops of this file and untimed.c assume. */
+bool fast_path_applies(const struct walk *walk);
+/* Decode until something unusual comes, or the events reach @full. */
 void fast_path_run(struct walk *walk, const struct flow_event *full);
+/* For untimed.c: use up the TNT bits that the walk holds, unless something unusual comes. */
+void fast_path_use_tnt(struct walk *walk);
 
 /* bts.c */
 void bts_begin(struct walk *walk);
