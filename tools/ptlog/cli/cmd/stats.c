@@ -109,7 +109,7 @@ static void count_flow(struct stats *stats, struct decoder *decoder, unsigned in
 	struct flow *flow = flow_open(decoder, stats->stream, &(struct flow_options){
 		.level = FLOW_GAPS,
 		.threads = threads,
-		.apart = true,
+		.own_cache = true,
 		.progress = "decoding",
 	});
 	const struct flow_event *gaps;

@@ -6,9 +6,9 @@
 
 #define SLAB_BLOCKS	1023
 
-_Static_assert(sizeof(struct block) == CACHE_LINE, "a step of the walk touches one line");
+_Static_assert(sizeof(struct block) == CACHE_LINE, "a step of the walk touches one cache line");
 _Static_assert(sizeof(((struct code_window *)0)->bytes) >= BLOCK_SPAN + INSN_MAX,
-	       "a block is read in one excerpt");
+	       "a block fits one window of code");
 
 const struct block no_block = { .first = UINT32_MAX, .class = OP_UNKNOWN };
 
@@ -103,9 +103,9 @@ static void end_with(struct block *block, const struct op *op, u64 ip)
 	block->to[1] = op->target;
 }
 
-/* Returns how many bytes of @code the block depends on. */
-static size_t gather(struct block *block, const struct history *history,
-		     const struct code_window *code, unsigned int bits)
+/* Decode the instructions of @block. Returns how many bytes of @code the block depends on. */
+static size_t decode_insns(struct block *block, const struct history *history,
+			   const struct code_window *code, unsigned int bits)
 {
 	size_t offset = 0;
 
@@ -117,7 +117,7 @@ static size_t gather(struct block *block, const struct history *history,
 		if (op.class >= OP_INVALID) {
 			if (!offset)
 				end_with(block, &op, ip);
-			/* In another version the block may go on, so it depends on this too. */
+			/* In another version the block may go on, so these bytes count too. */
 			return offset + (op.size ?: INSN_MAX);
 		}
 		if (op.class == OP_PLAIN && history_is_site(history, ip))
@@ -150,7 +150,7 @@ static void build(struct block *block, struct history *history, u64 context, u64
 		.context = context,
 	};
 	history_read(history, context_space(context), ip, version, &code);
-	used = gather(block, history, &code, bits);
+	used = decode_insns(block, history, &code, bits);
 	for (size_t i = 0; i < used; i++) {
 		block->first = max(block->first, code.first[i]);
 		block->last = min(block->last, code.last[i]);
@@ -170,7 +170,7 @@ struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 ver
 		return block;
 	build(&built, store->history, context, ip, version);
 
-	/* Another thread may have been quicker. */
+	/* Another thread may have added the block in the meantime. */
 	scope_lock(&store->lock);
 	block = search(store, context, ip, version);
 	if (!block) {

@@ -21,16 +21,19 @@
 /**
  * struct block - instructions in a row, of which only the last may branch
  * @next: guesses at the blocks at @to; never NULL, but they may be of another version
- * @to: the address after the block, and its target; both the same if it has none
+ * @to: the address after the block, and the target of its last instruction. If that
+ *	is no direct branch, the two are the same.
  * @first: the first version of the code that has this block
- * @last: the last
+ * @last: the last version that has it
  * @class: the &enum op_class of the last instruction
- * @kind: its &enum flow_kind; see also block_is_lost()
- * @size: its length
- * @insns: how many instructions; 0 for OP_INVALID and OP_UNKNOWN, which stand alone
- * @flags: for its events
+ * @kind: the &enum flow_kind of the last instruction, or FLOW_GAP if the journal has
+ *	lost the code
+ * @size: the length of the last instruction
+ * @insns: the number of instructions. OP_INVALID and OP_UNKNOWN are always blocks of
+ *	their own, and count as 0.
+ * @flags: the FLOW_* flags for the events of the block
  * @omitted: bit N is set if FLOW_CALLS has no event for going to @to[N]
- * @length: in bytes
+ * @length: the length of the block in bytes
  * @context: the address space, plus the size of an address in bytes
  * @starts: a bit for the offset of each instruction
  */
@@ -52,14 +55,14 @@ struct block {
 
 /**
  * struct block_store - all blocks of some code; they last as long as it does
- * @history: their code
- * @table: by address, with all versions. It is searched without @lock.
- * @lock: held to add a block, and around @idle. What follows it changes with each
- *	block, so it starts a cache line.
- * @arena: their memory
- * @spare: the next place in it
- * @slab_end: the end of the places that follow @spare
- * @idle: the caches that no thread has
+ * @history: the code that they are decoded from
+ * @table: all versions of all blocks, by address. It is searched without @lock.
+ * @lock: held to add a block, and to use @idle. The fields from here on change with
+ *	each new block, so they start a cache line of their own.
+ * @arena: the memory of the blocks, which is taken in slabs
+ * @spare: the next free block in the current slab
+ * @slab_end: the end of that slab
+ * @idle: a list of the caches that no thread is using
  */
 struct block_store {
 	struct history *history;
@@ -73,10 +76,10 @@ struct block_store {
 };
 
 /**
- * struct block_cache - one thread's short cuts to the blocks
- * @store: the blocks
- * @next: the next idle one
- * @recent: by a hash of its address, the latest target of an indirect branch
+ * struct block_cache - one thread's cache of the targets of indirect branches
+ * @store: the store that the blocks belong to
+ * @next: the next cache in &block_store.idle
+ * @recent: for each hash of an address, the block of the latest such target
  */
 struct block_cache {
 	struct block_store *store;
@@ -84,13 +87,14 @@ struct block_cache {
 	struct block *recent[1 << RECENT_BITS];
 };
 
-/* It is in no version, so a check for the version is also the check for a missing link. */
+/* The target of a missing link. It is in no version, so the check of the version catches it. */
 extern const struct block no_block;
 #define NO_BLOCK	((struct block *)&no_block)
 
 void block_store_init(struct block_store *store, struct history *history);
 /* All its caches must have been put back. */
 void block_store_free(struct block_store *store);
+/* Returns the block at @ip in @version of the code, and decodes it if that has not been done. */
 struct block *block_find(struct block_store *store, u64 context, u64 ip, u32 version);
 
 /* A cache keeps its contents from one user to the next. */
@@ -103,7 +107,7 @@ static inline struct block **block_cache_slot(struct block_cache *cache, u64 ip)
 	return &cache->recent[hash_u64(ip, RECENT_BITS)];
 }
 
-/* What is read through the pointer depends on it, which orders the two loads. */
+/* No barrier is needed: the loads from the block depend on this one, which orders them. */
 static inline struct block *link_follow(struct block *const *link)
 {
 	return __atomic_load_n(link, __ATOMIC_RELAXED);
@@ -135,7 +139,7 @@ static inline bool block_is_omitted(const struct block *block, bool taken)
 	return block->omitted >> taken & 1;
 }
 
-/* Whether it stands for code that is unknown because the journal has lost changes to it. */
+/* Whether the code of @block is unknown because the journal has lost changes to it. */
 static inline bool block_is_lost(const struct block *block)
 {
 	return block->class == OP_UNKNOWN && block->kind == FLOW_GAP;
@@ -166,7 +170,7 @@ static inline bool block_enters_vm(const struct block *block)
 	return block->kind == FLOW_FAR_JUMP && block->size == 3 && !(block->flags & FLOW_INDIRECT);
 }
 
-/* Describe in @event the run from the start of @block. */
+/* Fill in @event->run for instructions that ran from the start of @block. */
 static inline void block_describe(const struct block *block, struct flow_event *event)
 {
 	event->run.start = block_start(block);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the decoder yields, from PT and from BTS alike. */
+/* The events that the decoder gives, for PT and for BTS alike. */
 #ifndef PTLOG_FLOW_EVENT_H
 #define PTLOG_FLOW_EVENT_H
 
@@ -20,23 +20,23 @@ enum flow_kind {
 
 	/* An interrupt or exception took the CPU to @to; the instruction at @from had not run. */
 	FLOW_INTERRUPT,
-	/* A branch of unknown kind to @to: all that PT without TNT, or BTS without code, tells. */
+	/* A branch of unknown kind went to @to. PT without TNT and BTS without code give these. */
 	FLOW_TARGET,
 	/* Decoding starts, or starts again after a gap, at @to. */
 	FLOW_SYNC,
 	/* Tracing came on at @to, as when a kernel-only trace leaves user mode. */
 	FLOW_ENABLE,
-	/* It went off at @from, which had not run; or, if @from is 0, by the branch just before. */
+	/* Tracing went off before @from ran. If @from is 0, the branch just before ended it. */
 	FLOW_DISABLE,
 	/* Something is missing after @from. A FLOW_SYNC or FLOW_ENABLE tells where it goes on. */
 	FLOW_GAP,
 
-	/* Remarks, which do not move the flow. @from is their address, if the trace has it. */
+	/* Status events do not move the flow. @from is their address, if the trace has it. */
 	FLOW_PAGING,		/* CR3 became @value */
-	FLOW_EVENT,		/* an Event Trace event that is no FLOW_INTERRUPT: see @event */
+	FLOW_EVENT,		/* any other event of Event Trace, as @event describes it */
 	FLOW_IRQ_FLAG,		/* RFLAGS.IF became @value */
 	FLOW_TSX,		/* a transaction began (@value 1) or was committed (0) */
-	FLOW_PTWRITE,		/* of @value */
+	FLOW_PTWRITE,		/* PTWRITE wrote @value */
 	FLOW_SLEEP,		/* the core entered C-state @value */
 	FLOW_WAKE,		/* it woke; @value has the reason bits of PWRX */
 	FLOW_FREQUENCY,		/* the core-to-bus ratio changed to @value */
@@ -59,20 +59,20 @@ enum flow_kind {
 
 /**
  * struct flow_event - one step of a CPU
- * @from: see &enum flow_kind; 0 if unknown
- * @to: likewise; 0 also when a branch leads out of the traced context
- * @tsc: when, as closely as the trace tells; 0 if it does not
+ * @from: the address at which it happened, such as that of a branch; 0 if unknown
+ * @to: the address at which the CPU went on; 0 if that is unknown or not traced
+ * @tsc: the time, as closely as the trace gives it; 0 if it gives none
  * @insns: how many instructions ran since the previous event, this one's included
- * @kind: an &enum flow_kind
+ * @kind: an &enum flow_kind, which says what the other fields mean
  * @size: the length of the instruction at @from, if it ran
  * @flags: FLOW_INDIRECT and so on
- * @run: at FLOW_BLOCKS, if @insns is not 0: they lie in a row, from @run.start to
- *	@from. The other members tell decoder_read() which code that was.
+ * @run: valid at FLOW_BLOCKS if @insns is not 0. The instructions lie in a row, from
+ *	@run.start to @from. The other members tell decoder_read() which code that was.
  * @event: FLOW_INTERRUPT and FLOW_EVENT: what Event Trace adds. @event.type is an
  *	&enum cfe_type, or 0 without Event Trace.
  * @gap: FLOW_GAP: its &enum gap_cause, the bytes of the stream that it covers, and
  *	the TSC at its end. For GAP_NO_CODE @from is the address that has no code.
- * @value: see &enum flow_kind
+ * @value: the number that a status event carries, such as the new CR3
  */
 struct flow_event {
 	u64 from;
@@ -126,7 +126,7 @@ static inline bool flow_has_value(const struct flow_event *event)
 	return event->kind >= FLOW_PAGING && event->kind != FLOW_EVENT && event->kind != FLOW_STOP;
 }
 
-/* At FLOW_BLOCKS: the address space that @event happened in, if @cr3 is that of the one before. */
+/* At FLOW_BLOCKS: returns the CR3 of @event, given the @cr3 of the event before it. */
 static inline u64 flow_cr3(const struct flow_event *event, u64 cr3)
 {
 	if (event->kind == FLOW_PAGING)

@@ -5,6 +5,12 @@
 
 #define FLOW_EVENTS	320
 
+/**
+ * struct decoder - what the flows through one body of code share
+ * @history: the code and all its changes
+ * @blocks: the blocks that have been decoded from it
+ * @cache: the cache for the flows that have none of their own
+ */
 struct decoder {
 	struct history history;
 	struct block_store blocks;
@@ -13,14 +19,14 @@ struct decoder {
 
 /**
  * struct flow - a reader of a range of chunks
- * @options: what it was opened with
+ * @options: a copy of the options, with @begin and @end within the stream
  * @parallel: the threads that decode, or NULL
- * @walk: what decodes otherwise; it holds the totals either way
- * @chunk: where its next chunk starts
- * @batch: decoded, but not yet given out
+ * @walk: decodes if there are no threads, and holds the totals in either case
+ * @chunk: the offset of the next chunk for @walk
+ * @batch: the events that are decoded, but not yet given to the reader
  * @gap: a gap that reached the end of a chunk, and may go on in the next
- * @holding: whether @gap is one
- * @events: for @walk
+ * @has_gap: @gap holds such a gap
+ * @events: the array that @walk writes to
  */
 struct flow {
 	struct flow_options options;
@@ -29,7 +35,7 @@ struct flow {
 	u64 chunk;
 	struct batch batch;
 	struct flow_event gap;
-	bool holding;
+	bool has_gap;
 	struct flow_event events[FLOW_EVENTS];
 };
 
@@ -86,6 +92,7 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 		       const struct flow_options *options)
 {
 	struct flow *flow = xcalloc(1, sizeof(*flow));
+	struct block_cache *cache;
 
 	flow->options = *options;
 	if (!options->end || options->end > stream->size)
@@ -93,8 +100,8 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 	flow->options.begin = min(options->begin, flow->options.end);
 	flow->chunk = flow->options.begin;
 	flow->batch.offset = UINT64_MAX;
-	walk_init(&flow->walk, options->apart ? block_cache_get(&decoder->blocks) : decoder->cache,
-		  stream, options->level);
+	cache = options->own_cache ? block_cache_get(&decoder->blocks) : decoder->cache;
+	walk_init(&flow->walk, cache, stream, options->level);
 	flow->parallel = parallel_start(&decoder->blocks, stream, &flow->options);
 	if (flow->parallel)
 		flow->chunk = flow->options.end;
@@ -125,7 +132,7 @@ static bool walk_batch(struct flow *flow)
 	return true;
 }
 
-/* False at the end, which comes early if the work is cancelled. */
+/* Returns false at the end, which comes early if the work is cancelled. */
 static bool read_batch(struct flow *flow)
 {
 	const struct flow_options *options = &flow->options;
@@ -140,7 +147,7 @@ static bool read_batch(struct flow *flow)
 	return true;
 }
 
-/* Make @flow->batch hold events. False at the end. */
+/* Make @flow->batch hold events. Returns false at the end. */
 static bool refill(struct flow *flow)
 {
 	while (!flow->batch.nr) {
@@ -154,7 +161,7 @@ static bool refill(struct flow *flow)
 	return true;
 }
 
-/* Make @next cover @gap too, if it is the rest of it. */
+/* If @next is the rest of @gap, extend it to cover @gap too, and return true. */
 static bool join_gaps(const struct flow_event *gap, struct flow_event *next)
 {
 	if (next->kind != FLOW_GAP || next->gap.cause != gap->gap.cause || next->insns)
@@ -175,8 +182,8 @@ size_t flow_read(struct flow *flow, const struct flow_event **events)
 	while (!nr) {
 		bool more = refill(flow);
 
-		if (flow->holding) {
-			flow->holding = false;
+		if (flow->has_gap) {
+			flow->has_gap = false;
 			if (!more || !join_gaps(&flow->gap, batch->events)) {
 				if (more)
 					flow->gap.flags &= ~FLOW_UNCLOSED;
@@ -188,8 +195,8 @@ size_t flow_read(struct flow *flow, const struct flow_event **events)
 			return 0;
 		nr = batch->nr;
 		batch->nr = 0;
-		flow->holding = batch->events[nr - 1].flags & FLOW_UNCLOSED;
-		if (flow->holding)
+		flow->has_gap = batch->events[nr - 1].flags & FLOW_UNCLOSED;
+		if (flow->has_gap)
 			flow->gap = batch->events[--nr];
 	}
 	*events = batch->events;
@@ -208,7 +215,7 @@ void flow_close(struct flow *flow)
 	stop_threads(flow);
 	if (flow->options.progress)
 		progress_end();
-	if (flow->options.apart)
+	if (flow->options.own_cache)
 		block_cache_put(flow->walk.cache);
 	free(flow);
 }

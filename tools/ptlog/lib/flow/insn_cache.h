@@ -14,8 +14,8 @@
  * @cr3: its address space
  * @version: the version of the code that has it
  * @bits: 16, 32 or 64; 0 if this place of the cache is empty
- * @bytes: its code
- * @insn: what that is
+ * @bytes: its machine code
+ * @insn: the result of disassembling @bytes
  */
 struct cached_insn {
 	u64 ip;
@@ -26,12 +26,12 @@ struct cached_insn {
 	struct disasm insn;
 };
 
-/* All zeros is an empty one. */
+/* All zeros is an empty cache. */
 struct insn_cache {
 	struct cached_insn all[INSN_CACHE_SIZE];
 };
 
-/* The instruction at @ip in @run, an event of FLOW_BLOCKS. It is valid until the next call. */
+/* Returns the instruction at @ip in @run, an event of FLOW_BLOCKS. Valid until the next call. */
 const struct cached_insn *insn_cache_get(struct insn_cache *cache, struct decoder *decoder,
 					 const struct flow_event *run, u64 ip);
 

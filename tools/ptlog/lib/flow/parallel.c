@@ -5,7 +5,7 @@
 #include "lib/flow/walk.h"
 
 #define JOB_SIZE	(2 * CHUNK_SIZE)
-#define JOBS_MIN	8	/* for each worker, to be worth its thread */
+#define JOBS_MIN	8	/* a thread is worth starting only for so many jobs */
 #define WORKERS_MAX	16
 #define BATCH_EVENTS	2048
 
@@ -16,8 +16,8 @@ struct result {
 
 /**
  * struct worker - what one thread decodes with
- * @walk: its walk, over a cache of its own
- * @chunk: the start of a chunk that is no later than its next one
+ * @walk: the thread's walk, which has a cache of its own
+ * @chunk: the offset of the chunk after the last one that the thread has started
  */
 struct worker {
 	struct walk walk;
@@ -26,11 +26,11 @@ struct worker {
 
 /**
  * struct parallel - the workers of one flow
- * @stream: the input
- * @options: the flow's
- * @pipeline: deals out the jobs
- * @nr_workers: how many
- * @workers: the workers
+ * @stream: the stream that they decode
+ * @options: a copy of the flow's options
+ * @pipeline: hands the jobs to the workers, and returns their results in order
+ * @nr_workers: the number of workers
+ * @workers: the state of each
  */
 struct parallel {
 	const struct pt_stream *stream;
@@ -40,6 +40,7 @@ struct parallel {
 	struct worker workers[];
 };
 
+/* Decode the next batch of @job into @to. Returns whether the job is finished. */
 static bool decode(void *ctx, unsigned int index, u64 job, void *to)
 {
 	struct parallel *parallel = ctx;

@@ -7,8 +7,8 @@
 
 /**
  * struct batch - some events, all of one chunk
- * @events: the events
- * @nr: how many; may be 0
+ * @events: the first of them
+ * @nr: how many there are, which may be 0
  * @offset: how far the stream has been decoded
  */
 struct batch {
@@ -17,10 +17,10 @@ struct batch {
 	u64 offset;
 };
 
-/* NULL if threads would not help. @options->end must not be 0. */
+/* Returns NULL if threads would not help. @options->end must not be 0. */
 struct parallel *parallel_start(struct block_store *blocks, const struct pt_stream *stream,
 				const struct flow_options *options);
-/* The next batch, which is the caller's until the next call. False at the end. */
+/* Get the next batch, which is the caller's until the next call. Returns false at the end. */
 bool parallel_read(struct parallel *parallel, struct batch *batch);
 /* End the threads, and add their counts to @totals. */
 void parallel_stop(struct parallel *parallel, struct flow_totals *totals);
