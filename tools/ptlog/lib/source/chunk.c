@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A chunk of PT starts at the first PSB of each CHUNK_SIZE bytes that have one.
- * A guest's does not count, since it does not tell the time.
+ * A PSB that was written while a guest ran does not count, since it gives no time.
  */
 #include "lib/base/base.h"
 #include "lib/source/chunk.h"
@@ -51,7 +51,7 @@ u64 stream_find_psb(const struct pt_stream *stream, u64 from, u64 to)
 			from = start;
 			continue;
 		}
-		/* Two bytes more tell whether the pattern ends there. */
+		/* The two bytes after a PSB show whether its pattern ends there. */
 		end = min_t(u64, stream_piece_end(stream, from + 1), to + PSB_SIZE + 2);
 		if (end <= from)
 			break;
@@ -141,7 +141,7 @@ u64 chunk_at_time(const struct pt_stream *stream, u64 tsc)
 {
 	u64 low = 0, high = stream->size;
 
-	/* No chunk from @high on will do. One of unknown time counts as too late. */
+	/* All chunks from @high on begin too late. So does one whose time is unknown. */
 	while (high - low > 1) {
 		u64 middle = low + (high - low) / 2;
 		u64 chunk = chunk_after(stream, middle - 1);

@@ -15,7 +15,7 @@ void clock_init(struct clock *clock, const struct pt_config *config)
 	clock->per_mtc = clock_scale(1U << clock->mtc_shift, clock->per_crystal);
 }
 
-/* The value with these low bits that is closest to @near. */
+/* A TSC packet has only the @low bits. Returns the value with those that is closest to @near. */
 static u64 extend_tsc(u64 low, u64 near)
 {
 	s64 distance = (s64)((low - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS);
@@ -52,7 +52,7 @@ static void clock_cbr(struct clock *clock, unsigned int ratio)
 
 void clock_update(struct clock *clock, const struct packet *packet)
 {
-	/* MTC packets do not have the guest's offset, and carry the time on. */
+	/* A guest's TSC has an unknown offset. MTC packets have none, so they keep the time. */
 	if (clock->guest && (packet->type == PACKET_TSC || packet->type == PACKET_TMA))
 		return;
 

@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Time, from the timing packets. */
+/* Works out the time from the TSC, TMA, MTC, CYC and CBR packets. */
 #ifndef PTLOG_SOURCE_CLOCK_H
 #define PTLOG_SOURCE_CLOCK_H
 
 #include "lib/source/packet.h"
 
-#define CLOCK_POINT	24	/* binary places of the two rates */
+#define CLOCK_POINT	24	/* the bits after the binary point in @per_crystal and @per_cycle */
 
 /**
  * struct clock - what the packets so far say of the time, in TSC ticks
- * @now: the best estimate; 0 until a TSC packet has come
- * @floor: the time of the latest TSC or MTC packet, which is no estimate
- * @room: how far an estimate may exceed @floor, short of overtaking the next MTC
+ * @now: the best estimate of the time; 0 until a TSC packet has come
+ * @floor: the time of the latest TSC or MTC packet, which is exact
+ * @room: how far an estimate may exceed @floor without passing the next MTC
  * @base: the time of the crystal tick that the latest TMA names; 0 if none does
  * @crystal: crystal ticks from @base to the latest MTC
  * @ctc: the low bits of the crystal clock at the latest TMA or MTC
  * @ctc_mask: which bits of @ctc are known
- * @cycles: those of the CYC packets since @floor
- * @cyc_start: the MTC from which @cycles count, or 0 if that is not known. It is
- *	before @floor if a threshold has kept some periods from having a CYC.
+ * @cycles: the sum of the CYC packets since @floor
+ * @cyc_start: the time of the MTC from which @cycles count, or 0 if that is unknown.
+ *	It is before @floor if some MTC periods had no CYC, because of a CYC threshold.
  * @cyc_lead: how many of the ticks that @cycles took lie before @floor
  * @per_crystal: TSC ticks in a crystal tick; 0 if unknown
  * @per_mtc: TSC ticks between two MTC packets; 0 if unknown
  * @per_cycle: TSC ticks in a core cycle, from CBR or else as measured; 0 if unknown
  * @mtc_shift: log2 of the crystal ticks between MTC packets
- * @ratio: of the core's clock to the bus's; 0 until a CBR packet has come
+ * @ratio: the ratio of the core's clock to the bus's; 0 until a CBR packet has come
  * @guest: a virtual machine runs, whose TSC has an offset that is not known
- * @config: the stream's
+ * @config: the CPU that wrote the stream, and its settings
  */
 struct clock {
 	u64 now;
@@ -49,7 +49,7 @@ struct clock {
 };
 
 void clock_init(struct clock *clock, const struct pt_config *config);
-/* Takes any packet, and ignores those that tell no time. */
+/* Update the time with any @packet. Those that have no bearing on it are ignored. */
 void clock_update(struct clock *clock, const struct packet *packet);
 
 /* Consume the PAD, MTC and short CYC packets at @reader, faster than clock_update() would. */
@@ -59,7 +59,7 @@ static inline u64 clock_scale(u64 count, u64 rate)
 {
 	u64 product;
 
-	/* The product nearly always fits 64 bits, and to shift 128 is slow on AMD's CPUs. */
+	/* The product nearly always fits 64 bits, and a shift of 128 bits is slow on AMD's CPUs. */
 	if (__builtin_expect(!__builtin_mul_overflow(count, rate, &product), 1))
 		return product >> CLOCK_POINT;
 	return (__uint128_t)count * rate >> CLOCK_POINT;

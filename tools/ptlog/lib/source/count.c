@@ -46,13 +46,13 @@ static void count_windows(struct packet_reader *in, u64 *counts)
 }
 #endif
 
-/* The start of the first chunk in the piece at @offset, or the piece's end if it has none. */
+/* Returns the offset of the first PSB in the piece at @offset, or else the piece's end. */
 static u64 first_chunk(const struct pt_stream *stream, u64 offset)
 {
 	return offset ? stream_find_psb(stream, offset, min(offset + PIECE_SIZE, stream->size)) : 0;
 }
 
-/* Count the chunks that start in a piece. */
+/* Count the packets from the first PSB of a piece to the first PSB after the piece. */
 static bool count_piece(void *ctx, unsigned int worker, u64 index, void *result)
 {
 	const struct pt_stream *stream = ctx;

@@ -39,7 +39,7 @@ const struct packet_shape packet_shapes[256] = {
 	SHAPES_32(0xa0), SHAPES_32(0xc0), SHAPES_32(0xe0),
 };
 
-/* By the byte after PACKET_ESCAPE. */
+/* The packets that start with PACKET_ESCAPE, by their second byte. */
 static const struct packet_shape escaped_shapes[256] = {
 	[0x03] = { PACKET_CBR, 4 },
 	[0x12] = { PACKET_PTW, 6 },
@@ -128,8 +128,9 @@ static enum packet_type parse_mode(const u8 *bytes, struct packet *packet)
 }
 
 /*
- * SKZ84 shows in the reserved bits, or else by a byte before the CBR that has
- * no business there. That byte becomes a part of the packet, and marks it.
+ * With erratum SKZ84, a TMA can be corrupt and have a stray byte after it. Either its
+ * reserved bits are set, or a byte that is no padding or timing comes before the CBR.
+ * The stray byte is added to the payload, where it marks the packet as corrupt.
  */
 static void absorb_stray_byte(const u8 *bytes, struct packet *packet)
 {
@@ -253,7 +254,7 @@ bool packet_peek(const struct packet_reader *reader, struct packet *packet)
 	return packet->type > PACKET_CUT;
 }
 
-static bool may_stand_among_items(const struct packet *packet)
+static bool may_come_among_items(const struct packet *packet)
 {
 	return packet_is_filler(packet) || packet->type == PACKET_BIP ||
 	       packet->type == PACKET_FUP || packet->type == PACKET_EVD ||
@@ -270,6 +271,6 @@ void packet_skip(struct packet_reader *reader, const struct packet *packet)
 
 	if (packet->type == PACKET_BBP)
 		reader->item_size = packet->payload & 0x80 ? 4 : 8;
-	else if (reader->item_size && !may_stand_among_items(packet))
+	else if (reader->item_size && !may_come_among_items(packet))
 		reader->item_size = 0;
 }

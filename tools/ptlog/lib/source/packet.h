@@ -14,8 +14,8 @@
 #define PACKET_MTC_BYTE	0x59	/* the first byte of MTC */
 
 enum packet_type {
-	PACKET_BAD,		/* the bytes are no packet */
-	PACKET_CUT,		/* they end inside one */
+	PACKET_BAD,		/* the bytes are not a legal packet */
+	PACKET_CUT,		/* the bytes end inside a packet */
 	PACKET_PAD,
 	PACKET_TNT8,
 	PACKET_TNT64,
@@ -91,13 +91,15 @@ enum evd_type {
 
 /**
  * struct packet - one packet
- * @payload: the bytes after the header. For TNT, the results below a stop mark,
- *	oldest highest; for CYC, the count; for TIP and FUP, the whole IP; for
- *	CFE, the vector.
+ * @payload: the bytes after the header. For TNT, it is a stop bit and then the TNT
+ *	bits, oldest highest. For CYC it is the count, for TIP and FUP the whole IP,
+ *	and for CFE the vector.
  * @type: an &enum packet_type
- * @size: in bytes
- * @subtype: IPBytes; the type of a CFE, EVD or BBP; the id of a BIP
- * @has_ip: TIP and FUP: the IP is not suppressed. Others: a FUP follows with theirs.
+ * @size: the length of the packet in bytes
+ * @subtype: the IPBytes field of a TIP or FUP, the type of a CFE, EVD or BBP, or the
+ *	id of a BIP
+ * @has_ip: for TIP and FUP, the IP is not suppressed. For other packets, a FUP follows
+ *	with the packet's IP.
  */
 struct packet {
 	u64 payload;
@@ -110,10 +112,10 @@ struct packet {
 /**
  * struct packet_reader - a place in a stream, and what earlier packets mean for the next
  * @pos: the next packet
- * @end: no packet reaches beyond
- * @last_ip: what IPs are compressed against
- * @item_size: the payload of a BIP, inside a block of PEBS items; else 0
- * @errata: ERRATUM_*
+ * @end: the end of the bytes that may be read
+ * @last_ip: the latest IP, which supplies the bytes that a compressed IP leaves out
+ * @item_size: inside a block of PEBS items, the size of a BIP's payload; otherwise 0
+ * @errata: the ERRATUM_* bits of the CPU that wrote the stream
  */
 struct packet_reader {
 	const u8 *pos;
@@ -123,7 +125,7 @@ struct packet_reader {
 	unsigned int errata;
 };
 
-/* What a first byte tells. @size is 0 where it takes more bytes to know. */
+/* The type and size of a packet, by its first byte. @size is 0 if that depends on later bytes. */
 struct packet_shape {
 	u8 type;
 	u8 size;
@@ -152,14 +154,14 @@ static inline bool packet_carries_ip(const struct packet *packet)
 	return packet->type >= PACKET_TIP && packet->type <= PACKET_FUP;
 }
 
-/* Whether it may stand anywhere, and says nothing of the flow. */
+/* Whether @packet is padding or timing, which may come anywhere and says nothing of the flow. */
 static inline bool packet_is_filler(const struct packet *packet)
 {
 	return packet->type == PACKET_PAD ||
 	       (packet->type >= PACKET_TSC && packet->type <= PACKET_MNT);
 }
 
-/* 16, 32 or 64, from the payload of MODE.Exec. */
+/* Returns 16, 32 or 64, from the payload of MODE.Exec. */
 static inline unsigned int mode_bits(u64 payload)
 {
 	if (payload & MODE_CS_L)
@@ -167,7 +169,7 @@ static inline unsigned int mode_bits(u64 payload)
 	return payload & MODE_CS_D ? 32 : 16;
 }
 
-/* The IP that the 8 bytes @raw stand for, of which the packet has as many as @ip_bytes says. */
+/* Decompress an IP. @raw is the 8 bytes after the header, and @ip_bytes says how many count. */
 static inline u64 ip_expand(u64 last_ip, unsigned int ip_bytes, u64 raw)
 {
 	static const u64 given[8] = { 0, 0xffff, 0xffffffff, 0, 0xffffffffffff, 0, ~0ULL, 0 };
@@ -193,7 +195,7 @@ static inline unsigned int packet_short_cyc(const u8 *bytes, unsigned int *cycle
 	return 1 + more;
 }
 
-/* A little-endian number of up to 8 bytes. */
+/* Load a little-endian number of up to 8 bytes. */
 static inline u64 load_le(const u8 *bytes, size_t size)
 {
 	u64 value = 0;

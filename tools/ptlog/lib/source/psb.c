@@ -53,7 +53,7 @@ static const u8 *skip_words(const u8 *pos, const u8 *end)
 	}
 }
 
-/* A payload before a PSB can lengthen the pattern, so the PSB is the end of a run of it. */
+/* The payload before a PSB can look like the pattern too. The PSB is then the last 16 bytes. */
 static bool is_psb(const u8 *pos, const u8 *end)
 {
 	return end - pos >= PSB_SIZE && !memcmp(pos, pattern, PSB_SIZE) &&
@@ -103,8 +103,8 @@ bool psb_is_of_guest(struct packet_reader reader)
 	return false;
 }
 
-/* False for a packet that has no place in a PSB+. */
-static bool note(struct psb *psb, const struct packet *packet, struct clock *clock)
+/* Add what @packet says to @psb. Returns false if the packet is illegal in a PSB+. */
+static bool add_packet(struct psb *psb, const struct packet *packet, struct clock *clock)
 {
 	clock_update(clock, packet);
 	switch (packet->type) {
@@ -128,7 +128,7 @@ static bool note(struct psb *psb, const struct packet *packet, struct clock *clo
 	       packet->type == PACKET_VMCS;
 }
 
-/* The next break, unless zeros cut the PSB+ short. */
+/* Returns the offset of the next break, or of the zeros that cut the PSB+ short. */
 static u64 end_of_packets(const struct pt_stream *stream, u64 offset)
 {
 	u64 end = stream_piece_end(stream, offset), near = min(end, offset + 2 * PT_ZEROS_MIN);
@@ -154,11 +154,11 @@ enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 o
 			return PSB_OVERFLOWED;
 		packet_skip(&psb->after, &packet);
 		if (packet.type == PACKET_PSBEND) {
-			/* BDM70: just before TIP.PGE it has a FUP, although tracing is off. */
+			/* Erratum BDM70: before a TIP.PGE it has a FUP, with tracing off. */
 			psb->has_ip = psb->has_ip && !enable_follows(psb->after, false);
 			return PSB_WHOLE;
 		}
-		if (!note(psb, &packet, clock))
+		if (!add_packet(psb, &packet, clock))
 			return PSB_CORRUPT;
 	}
 	return packet.type == PACKET_CUT ? PSB_CUT : PSB_CORRUPT;

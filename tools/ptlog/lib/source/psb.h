@@ -6,22 +6,23 @@
 #include "lib/source/clock.h"
 
 enum psb_verdict {
-	PSB_WHOLE,
+	PSB_WHOLE,		/* it ends with a PSBEND */
 	PSB_OVERFLOWED,		/* an OVF, which is the next packet, took the place of PSBEND */
 	PSB_CUT,		/* the stream ends, or breaks, inside it */
-	PSB_CORRUPT,
+	PSB_CORRUPT,		/* it has bytes that are illegal in a PSB+ */
 };
 
 /**
  * struct psb - what a PSB+ says
- * @after: a reader at the packet that follows; its end is the next break
- * @tsc: the time, or 0. A guest's PSB+ tells none, and has what the clock knew before.
+ * @after: a reader at the packet after the PSB+. Its end is the next break.
+ * @tsc: the time, or 0. The TSC of a guest is ignored, so for a PSB+ that was written
+ *	in a guest this is the time of the latest TSC or MTC packet.
  * @ip: the next instruction, if @has_ip
  * @pip: the payload of PIP, if @has_pip
  * @mode: the payload of MODE.Exec, if @has_mode
- * @has_ip: branches are being traced
- * @has_pip: see @pip
- * @has_mode: see @mode
+ * @has_ip: it has a FUP, which means that branches are being traced
+ * @has_pip: it has a PIP packet
+ * @has_mode: it has a MODE.Exec packet
  */
 struct psb {
 	struct packet_reader after;
@@ -41,7 +42,10 @@ enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 o
 /* Whether a virtual machine was running at the PSB that @reader has just passed. */
 bool psb_is_of_guest(struct packet_reader reader);
 
-/* Whether TIP.PGE is the next packet but for time and status, so that tracing is off at @reader. */
+/*
+ * Whether only timing and status packets come before the next TIP.PGE, which shows that
+ * tracing is off at @reader. With @past_psb, PSB and PSBEND may come before it too.
+ */
 bool enable_follows(struct packet_reader reader, bool past_psb);
 
 #endif

@@ -30,7 +30,7 @@ enum gap_cause scan_lead(const struct pt_stream *stream, u64 *end)
 		return GAP_WRAP;
 	while (zeros < psb && !stream->data[zeros])
 		zeros++;
-	/* Tools unroll a buffer that is not full yet, which puts its unused part first. */
+	/* Tools that copy a ring oldest byte first put its unused part before the first PSB. */
 	if (zeros == psb && psb < piece_end)
 		*end = psb;
 	return zeros < *end ? GAP_NO_SYNC : GAP_NONE;
@@ -64,7 +64,7 @@ static bool give_zeros(struct scan *scan, struct scan_item *item)
 					stream_piece_end(scan->stream, scan->breaks_from)));
 }
 
-/* The gap for the break at @offset, or false if there is none. It takes in a packet cut by it. */
+/* Give the gap for the break at @offset, with any packet that it cuts. False if there is none. */
 static bool give_break(struct scan *scan, struct scan_item *item, u64 offset)
 {
 	const struct stream_break *brk = stream_break_from(scan->stream, scan->breaks_from);
@@ -112,7 +112,7 @@ bool scan_next(struct scan *scan, struct scan_item *item)
 	if (item->packet.type == PACKET_PSB && psb_is_of_guest(scan->in)) {
 		scan->clock.guest = true;
 	} else if (item->packet.type == PACKET_PSB) {
-		/* So that a packet has the same time wherever the pass began. */
+		/* Start afresh, so that a packet has the same time wherever the pass began. */
 		clock_init(&scan->clock, &stream->config);
 		scan->clock.floor = chunk_time(stream, item->offset);
 		scan->clock.now = scan->clock.floor;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All the packets of a stream, and the stretches that hold none. It takes no code. */
+/* Lists the packets of a stream, and the stretches that hold none. This needs no code. */
 #ifndef PTLOG_SOURCE_SCAN_H
 #define PTLOG_SOURCE_SCAN_H
 
@@ -7,11 +7,11 @@
 
 /**
  * struct scan_item - a packet, or a gap
- * @offset: in the stream
- * @size: in bytes
+ * @offset: its byte offset in the stream
+ * @size: its length in bytes
  * @tsc: the time once the packet is taken into account, or 0
- * @cause: GAP_NONE for a packet
- * @packet: the packet
+ * @cause: the cause of the gap, or GAP_NONE for a packet
+ * @packet: the packet, if @cause is GAP_NONE
  */
 struct scan_item {
 	u64 offset;
@@ -23,12 +23,12 @@ struct scan_item {
 
 /**
  * struct scan - a pass over some chunks
- * @stream: their stream
- * @in: up to the next PSB, break or stretch of zeros
- * @clock: the time
- * @end: where the pass ends
- * @breaks_from: the breaks before this offset are behind it
- * @started: the bytes before the first PSB are behind it
+ * @stream: the stream that they are part of
+ * @in: reads the packets up to the next PSB, break or stretch of zeros
+ * @clock: the time at @in
+ * @end: the byte offset at which the pass ends
+ * @breaks_from: the breaks before this offset have been dealt with
+ * @started: the bytes before the first PSB have been dealt with
  */
 struct scan {
 	const struct pt_stream *stream;
@@ -43,7 +43,7 @@ struct scan {
 void scan_init(struct scan *scan, const struct pt_stream *stream, u64 begin, u64 end);
 bool scan_next(struct scan *scan, struct scan_item *item);
 
-/* Add the packets of @stream to @counts, by type. Up to @threads share the work. */
+/* Add the packets of @stream to @counts, by type. Up to @threads threads share the work. */
 void scan_count(const struct pt_stream *stream, unsigned int threads, u64 counts[NR_PACKET_TYPES]);
 
 /*

@@ -12,7 +12,7 @@ enum gap_cause {
 	GAP_OVERFLOW,		/* the CPU dropped packets */
 	GAP_WRAP,		/* the ring was overwritten up to here */
 	GAP_NO_SYNC,		/* bytes with no PSB before them */
-	GAP_CORRUPT,		/* bytes that are no packets, or packets in no legal order */
+	GAP_CORRUPT,		/* illegal packets, or packets in an illegal order */
 	GAP_MISMATCH,		/* the packets contradict the code */
 	GAP_NO_CODE,		/* the code at an address is unknown */
 	GAP_JOURNAL,		/* the journal has lost code changes that the stretch needs */
@@ -22,8 +22,8 @@ enum gap_cause {
 	GAP_FILTERED,		/* code outside the address ranges ran */
 	GAP_NO_TNT,		/* recorded without conditional branches */
 	GAP_PERF,		/* the unit was lent to perf */
-	GAP_VMX,		/* ... or was unusable in VMX operation */
-	GAP_LBR_BTS,		/* ... or had to yield to LBR or BTS */
+	GAP_VMX,		/* the unit was unusable in VMX operation */
+	GAP_LBR_BTS,		/* the unit had to yield to LBR or BTS */
 	GAP_STOPPED,		/* the recorder was paused, frozen, suspended or offline */
 	GAP_OVERWRITTEN,	/* between an excerpt of a ring and the trace that follows it */
 	GAP_REPORT,		/* the CPU was printing a warning */
@@ -42,9 +42,9 @@ static inline bool gap_is_loan(enum gap_cause cause)
 
 /**
  * struct stream_break - a place where the bytes do not continue those before them
- * @offset: where
+ * @offset: the byte offset of the place
  * @size: how many bytes from there on are not trace; 0 if two pieces simply meet
- * @cause: why
+ * @cause: why trace is missing there
  */
 struct stream_break {
 	u64 offset;
@@ -81,13 +81,15 @@ struct stream_pause {
 
 /**
  * struct pt_config - the CPU, and how it was told to trace
- * @family: as in /proc/cpuinfo; with @model it selects the errata
- * @model: likewise
+ * @family: the CPU's family, as in /proc/cpuinfo; with @model it selects the errata
+ * @model: the CPU's model, as in /proc/cpuinfo
  * @ctl: IA32_RTIT_CTL while tracing; 0 is taken for an ordinary branch trace
  * @ranges: the first and last address of each range that @ctl enables
- * @tsc_ctc_num: CPUID 0x15 EBX; without it MTC packets tell no time
- * @tsc_ctc_den: CPUID 0x15 EAX
- * @nonturbo_ratio: MSR 0xce bits 15:8; without it the rate of CYC packets is measured by MTC
+ * @tsc_ctc_num: the numerator of the ratio of the TSC to the crystal clock (CPUID 0x15
+ *	EBX). Without it, MTC packets give no time.
+ * @tsc_ctc_den: the denominator of that ratio (CPUID 0x15 EAX)
+ * @nonturbo_ratio: the ratio of the TSC to the bus's clock (MSR 0xce bits 15:8). Without
+ *	it, the length of a cycle is measured against the MTC packets.
  * @tsc_near: any TSC value of the same month, for the 8 bits that TSC packets lack
  */
 struct pt_config {
@@ -120,13 +122,13 @@ enum stream_format {
  * @format: what @data holds
  * @cpu: the CPU that wrote it, as &code_change.cpu counts them
  * @data: the bytes, oldest first
- * @size: how many
+ * @size: the number of bytes
  * @wrapped: older bytes were overwritten
  * @config: the CPU and its settings
- * @breaks: in order of offset
- * @nr_breaks: how many
- * @pauses: in order of time
- * @nr_pauses: how many
+ * @breaks: the places where trace is missing, in order of offset
+ * @nr_breaks: the number of breaks
+ * @pauses: the times without the trace unit, in order
+ * @nr_pauses: the number of pauses
  */
 struct pt_stream {
 	enum stream_format format;
@@ -141,7 +143,7 @@ struct pt_stream {
 	size_t nr_pauses;
 };
 
-/* Keep only the first @size bytes, of which it has at least so many. */
+/* Keep only the first @size bytes. The stream must have at least that many. */
 void stream_truncate(struct pt_stream *stream, u64 size);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Puts a buffer's TSC packets on the scale of the journal, as it is read. So
- * nothing after that knows of steps: no decoder, no saved trace and no export.
+ * Converts a buffer's TSC packets to the time scale of the journal, when the buffer is
+ * read. So the decoder, saved traces and exports do not have to know of steps.
  */
 #include <linux/ptlog.h>
 
@@ -54,10 +54,10 @@ u64 mark_end(const u8 *mark)
 
 /**
  * struct pending - the TSC packets that still lack their offset
- * @packets: oldest first
- * @nr: how many
- * @stepped: the index of the first after the last step back, or 0
- * @earlier: likewise, after the one before
+ * @packets: their addresses, oldest first
+ * @nr: the number of packets
+ * @stepped: the index of the first packet after the last step back, or 0
+ * @earlier: the index of the first packet after the step before that, or 0
  * @last: the host's latest TSC
  */
 struct pending {
@@ -76,7 +76,7 @@ static void add_offset(u8 *packet, u64 offset)
 		packet[1 + i] = tsc >> 8 * i;
 }
 
-static void settle(struct pending *pending, const struct tsc_offsets *offsets)
+static void apply_offsets(struct pending *pending, const struct tsc_offsets *offsets)
 {
 	for (size_t i = 0; i < pending->nr; i++) {
 		if (i >= pending->stepped)
@@ -99,7 +99,10 @@ static void note_time(struct pending *pending, u64 tsc)
 	pending->last = tsc;
 }
 
-/* An event that was idle until the TSC had caught up shows no step back. Returns whether so. */
+/*
+ * The last step was at @place. If a perf event was idle until the TSC had caught up again,
+ * its packets show no step back there. Returns whether that is the case.
+ */
 static bool note_unseen_step(struct pending *pending, const u8 *place)
 {
 	size_t index = pending->stepped;
@@ -113,10 +116,10 @@ static bool note_unseen_step(struct pending *pending, const u8 *place)
 	return true;
 }
 
-/* Returns the next one. */
+/* Apply the offset of @mark to the packets before it, and erase it. Returns the next mark. */
 static u8 *pass_mark(struct pending *pending, u8 *mark, const u8 *end)
 {
-	settle(pending, &(struct tsc_offsets){ .newest = MARK_FIELD(mark, offset) });
+	apply_offsets(pending, &(struct tsc_offsets){ .newest = MARK_FIELD(mark, offset) });
 	memset(mark, 0, MARK_SIZE);
 	return (u8 *)mark_find(mark, end);
 }
@@ -147,9 +150,9 @@ void steps_undo(const struct pt_stream *pt, const struct tsc_offsets *offsets)
 	}
 	while (mark < end)
 		mark = pass_mark(&pending, mark, end);
-	/* What lies before that place may be from a later lap. */
+	/* If the ring has wrapped, the packets before that place may be from a later lap. */
 	if (last.since_step && last.since_step < pt->size &&
 	    note_unseen_step(&pending, end - last.since_step) && pt->wrapped)
 		last.has_earlier = false;
-	settle(&pending, &last);
+	apply_offsets(&pending, &last);
 }

@@ -45,7 +45,7 @@ struct bts_zeros zeros_in_bts(const struct pt_stream *stream, u64 offset)
 	while (end - word <= BTS_ZEROS_MAX && is_zero(stream, end))
 		end += WORD;
 
-	/* The bytes of a break are zeros too, and it has a cause of its own. */
+	/* The bytes of a break are zeros too, but a break is a gap with its own cause. */
 	page = end - begin >= WIPED_MIN && stream_skip_break(stream, begin) == begin &&
 	       stream_piece_end(stream, begin) >= end;
 	torn = begin % BTS_RECORD_SIZE == WORD || end % BTS_RECORD_SIZE;
