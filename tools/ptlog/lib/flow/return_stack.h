@@ -14,11 +14,12 @@
  * struct return_stack - the latest calls that have not returned; all zeros is an empty stack
  * @calls: a ring of the blocks that end with those calls
  * @top: the index of the latest call, modulo the size of the ring
- * @depth: how many entries of @calls are valid
+ * @depth: how many entries of @calls are valid. If it had the type of @top, GCC would
+ *	load the two as one vector, which has to wait for the separate stores of a push.
  */
 struct return_stack {
 	struct block *calls[RETURN_STACK_SIZE];
-	unsigned int top;
+	size_t top;
 	unsigned int depth;
 };
 
