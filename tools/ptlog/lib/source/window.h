@@ -24,6 +24,7 @@
 #include <immintrin.h>
 
 #define WINDOW_SIZE	64
+#define WINDOW_PREFETCH	32768
 #define WITH_AVX2	__attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 /**
@@ -102,6 +103,8 @@ static __always_inline WITH_AVX2 bool window_load(struct packet_window *window)
 
 	if (window->stopped || window->end - bytes < WINDOW_SIZE + PACKET_MAX)
 		return false;
+	/* The search for the next PSB will then find its bytes in the cache. */
+	__builtin_prefetch((const void *)((uintptr_t)bytes + WINDOW_PREFETCH), 0, 2);
 	odd = window_bit(bytes, 0);
 	escapes = window_equal(bytes, PACKET_ESCAPE);
 	cycs = odd & window_bit(bytes, 1);
