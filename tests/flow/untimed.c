@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decoding without the time must give the same totals and gaps as decoding with it. */
+/* Decoding without the time must give the same totals, gaps and packets as decoding with it. */
 #include "lib/flow/walk.h"
 #include "unit.h"
 
@@ -106,6 +106,8 @@ struct result {
 static struct result decode(enum flow_level level)
 {
 	struct flow_event events[10 * STEP_EVENTS];
+	u64 counts[NR_PACKET_TYPES] = {};
+	struct packet_counter counter = {};
 	struct result result = {};
 	struct block_store store;
 	struct history history;
@@ -113,7 +115,7 @@ static struct result decode(enum flow_level level)
 
 	history_init(&history, &code, NULL, NULL);
 	block_store_init(&store, &history);
-	walk_init(&walk, block_cache_get(&store), &stream, level);
+	walk_init(&walk, block_cache_get(&store), &stream, level, &counter);
 	for (u64 begin = 0; begin < stream.size; begin = walk.cursor.end) {
 		walk_start(&walk, begin, begin);
 		EXPECT_EQ(untimed_is_possible(&walk), level == FLOW_GAPS);
@@ -131,6 +133,9 @@ static struct result decode(enum flow_level level)
 		}
 		result.decoded_twice |= walk.timed_chunks != 0;
 	}
+	scan_count(&stream, 1, counts);
+	for (int type = 0; type < NR_PACKET_TYPES; type++)
+		EXPECT_EQ(counter.counts[type], counts[type]);
 	result.totals = walk.output.totals;
 	block_cache_put(walk.cache);
 	block_store_free(&store);

@@ -108,11 +108,8 @@ static void check_calls(const struct events *blocks, const struct events *calls)
 	require(!memcmp(&blocks->totals, &calls->totals, sizeof(calls->totals)), "totals differ");
 }
 
-static void check_packets(const struct trace *trace)
+static void check_packets(const struct trace *trace, const u64 *counts)
 {
-	u64 counts[NR_PACKET_TYPES] = {};
-
-	scan_count(&trace->stream, 3, counts);
 	for (int type = 0; type < NR_PACKET_TYPES; type++)
 		require(counts[type] == trace->packets[type], "%" PRIu64 " %s packets for %" PRIu64,
 			counts[type], packet_name(type), trace->packets[type]);
@@ -121,17 +118,22 @@ static void check_packets(const struct trace *trace)
 static void check(struct decoder *decoder, const struct trace *trace)
 {
 	struct events blocks = {}, calls = {}, gaps = {}, threaded = {}, pieces = {};
-	u64 size = trace->stream.size;
+	u64 scanned[NR_PACKET_TYPES] = {}, decoded[NR_PACKET_TYPES] = {};
+	u64 by_threads[NR_PACKET_TYPES] = {}, size = trace->stream.size;
 
-	check_packets(trace);
+	scan_count(&trace->stream, 3, scanned);
+	check_packets(trace, scanned);
 	decode(&blocks, decoder, trace, (struct flow_options){ FLOW_BLOCKS });
 	check_path(decoder, trace, &blocks);
 	decode(&calls, decoder, trace, (struct flow_options){ FLOW_CALLS });
 	check_calls(&blocks, &calls);
-	decode(&gaps, decoder, trace, (struct flow_options){ FLOW_GAPS });
+	decode(&gaps, decoder, trace, (struct flow_options){ FLOW_GAPS, .packets = decoded });
+	check_packets(trace, decoded);
 	require(!memcmp(&blocks.totals, &gaps.totals, sizeof(gaps.totals)), "totals differ");
 
-	decode(&threaded, decoder, trace, (struct flow_options){ FLOW_CALLS, .threads = 3 });
+	decode(&threaded, decoder, trace,
+	       (struct flow_options){ FLOW_CALLS, .threads = 3, .packets = by_threads });
+	check_packets(trace, by_threads);
 	require(threaded.nr == calls.nr &&
 		!memcmp(threaded.at, calls.at, calls.nr * sizeof(*calls.at)), "threads differ");
 

@@ -22,6 +22,7 @@ struct decoder {
  * @options: a copy of the options, with @begin and @end within the stream
  * @parallel: the threads that decode, or NULL
  * @walk: decodes if there are no threads, and holds the totals in either case
+ * @counter: the packets that @walk has counted, for @options.packets
  * @chunk: the offset of the next chunk for @walk
  * @batch: the events that are decoded, but not yet given to the reader
  * @gap: a gap that reached the end of a chunk, and may go on in the next
@@ -32,6 +33,7 @@ struct flow {
 	struct flow_options options;
 	struct parallel *parallel;
 	struct walk walk;
+	struct packet_counter counter;
 	u64 chunk;
 	struct batch batch;
 	struct flow_event gap;
@@ -101,7 +103,8 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 	flow->chunk = flow->options.begin;
 	flow->batch.offset = UINT64_MAX;
 	cache = options->own_cache ? block_cache_get(&decoder->blocks) : decoder->cache;
-	walk_init(&flow->walk, cache, stream, options->level);
+	walk_init(&flow->walk, cache, stream, options->level,
+		  options->packets ? &flow->counter : NULL);
 	flow->parallel = parallel_start(&decoder->blocks, stream, &flow->options);
 	if (flow->parallel)
 		flow->chunk = flow->options.end;
@@ -153,6 +156,8 @@ static bool refill(struct flow *flow)
 	while (!flow->batch.nr) {
 		if (!read_batch(flow)) {
 			stop_threads(flow);
+			if (flow->options.packets)
+				counter_collect(&flow->counter, flow->options.packets);
 			if (flow->options.progress)
 				progress_end();
 			return false;

@@ -35,6 +35,9 @@ enum flow_level {
  * @resume: the caller also reads the events before @begin, so it needs no FLOW_SYNC there
  * @threads: how many threads decode, the reader's included; 0 means 1
  * @own_cache: the flow has a cache of its own, so any thread may open, read and close it
+ * @packets: NULL, or for a PT stream an array with a count for each &enum packet_type. The
+ *	flow has added its packets to it once flow_read() returns 0. This gives the same
+ *	counts as scan_count(), without a second pass over the stream.
  * @progress: the name of the stage to pass to progress(), or NULL to report no progress
  */
 struct flow_options {
@@ -44,6 +47,7 @@ struct flow_options {
 	bool resume;
 	unsigned int threads;
 	bool own_cache;
+	u64 *packets;
 	const char *progress;
 };
 

@@ -17,10 +17,12 @@ struct result {
 /**
  * struct worker - what one thread decodes with
  * @walk: the thread's walk, which has a cache of its own
+ * @counter: the packets that @walk has counted
  * @chunk: the offset of the chunk after the last one that the thread has started
  */
 struct worker {
 	struct walk walk;
+	struct packet_counter counter;
 	u64 chunk;
 } __aligned(CACHE_LINE);
 
@@ -75,8 +77,9 @@ struct parallel *parallel_start(struct block_store *blocks, const struct pt_stre
 	parallel = xmemalign(CACHE_LINE, sizeof(*parallel) + nr * sizeof(*parallel->workers));
 	*parallel = (struct parallel){ .stream = stream, .options = *options, .nr_workers = nr };
 	for (struct worker *worker = parallel->workers; worker < parallel->workers + nr; worker++) {
-		worker->chunk = options->begin;
-		walk_init(&worker->walk, block_cache_get(blocks), stream, options->level);
+		*worker = (struct worker){ .chunk = options->begin };
+		walk_init(&worker->walk, block_cache_get(blocks), stream, options->level,
+			  options->packets ? &worker->counter : NULL);
 	}
 	parallel->pipeline = pipeline_start(nr_jobs, nr, sizeof(struct result), decode, parallel);
 	return parallel;
@@ -102,6 +105,8 @@ void parallel_stop(struct parallel *parallel, struct flow_totals *totals)
 		totals->returns += walk->output.totals.returns;
 		totals->interrupts += walk->output.totals.interrupts;
 		totals->unsure += walk->output.totals.unsure;
+		if (walk->counter)
+			counter_collect(walk->counter, parallel->options.packets);
 		block_cache_put(walk->cache);
 	}
 	free(parallel);

@@ -22,7 +22,7 @@ struct parallel *parallel_start(struct block_store *blocks, const struct pt_stre
 				const struct flow_options *options);
 /* Get the next batch, which is the caller's until the next call. Returns false at the end. */
 bool parallel_read(struct parallel *parallel, struct batch *batch);
-/* End the threads, and add their counts to @totals. */
+/* End the threads, and add their counts to @totals and to &flow_options.packets. */
 void parallel_stop(struct parallel *parallel, struct flow_totals *totals);
 
 #endif

@@ -6,12 +6,13 @@
 #define UNTIMED_BACKOFF	16
 
 void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_stream *stream,
-	       enum flow_level level)
+	       enum flow_level level, struct packet_counter *counter)
 {
 	*walk = (struct walk){
 		.state = WALK_DONE,
 		.cursor.stream = stream,
 		.output.level = level,
+		.counter = counter,
 		.cache = cache,
 		.history = cache->store->history,
 	};
@@ -28,6 +29,7 @@ void walk_start(struct walk *walk, u64 begin, bool resume)
 		.no_tnt = (ctl & PT_CTL_NO_TNT) || (ctl && !(ctl & PT_CTL_BRANCH)),
 		.output = walk->output,
 		.timed_chunks = walk->timed_chunks,
+		.counter = walk->counter,
 		.cache = walk->cache,
 		.history = walk->history,
 	};
@@ -38,6 +40,8 @@ void walk_start(struct walk *walk, u64 begin, bool resume)
 	version_window_init(&walk->versions, walk->history, stream->cpu);
 	event_output_reset(&walk->output);
 	walk_jump(walk, 0);
+	if (walk->counter)
+		counter_start(walk->counter, stream, begin, walk->cursor.end);
 }
 
 static void step_packet(struct walk *walk)
@@ -79,15 +83,15 @@ void walk_step(struct walk *walk)
 	}
 }
 
-/* Decode a whole chunk without the time. False, with @walk as it was, if the time is needed. */
-static bool try_untimed(struct walk *walk)
+/* Decode a whole chunk without the time. If that fails, leave @walk at the start of the chunk. */
+static void try_untimed(struct walk *walk)
 {
 	const struct flow_event *first = walk->output.next;
 	struct walk copy;
 
 	if (walk->timed_chunks) {
 		walk->timed_chunks--;
-		return false;
+		return;
 	}
 	copy = *walk;
 	while (copy.state != WALK_DONE) {
@@ -99,11 +103,10 @@ static bool try_untimed(struct walk *walk)
 		}
 		if (!usable || copy.state == WALK_IN_GAP || copy.output.next != first) {
 			walk->timed_chunks = UNTIMED_BACKOFF;
-			return false;
+			return;
 		}
 	}
 	*walk = copy;
-	return true;
 }
 
 size_t walk_run(struct walk *walk, struct flow_event *events, size_t room)
@@ -111,12 +114,16 @@ size_t walk_run(struct walk *walk, struct flow_event *events, size_t room)
 	const struct flow_event *full = events + room - STEP_EVENTS;
 
 	event_output_set_buffer(&walk->output, events);
-	if (walk->state == WALK_NEW && untimed_is_possible(walk) && try_untimed(walk))
+	if (walk->state == WALK_DONE)
 		return 0;
+	if (walk->state == WALK_NEW && untimed_is_possible(walk))
+		try_untimed(walk);
 	while (walk->state != WALK_DONE && walk->output.next < full) {
 		if (walk->cursor.stream->format == STREAM_PT)
 			fast_path_run(walk, full);
 		walk_step(walk);
 	}
+	if (walk->state == WALK_DONE && walk->counter)
+		counter_finish(walk->counter);
 	return walk->output.next - events;
 }

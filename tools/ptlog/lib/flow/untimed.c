@@ -109,8 +109,11 @@ bool untimed_run(struct walk *walk)
 		outcomes_skip_timing(&walk->cursor.in);
 		return true;
 	}
-	while (outcomes_read(&outcomes, &walk->cursor.in))
+	while (outcomes_read(&outcomes, &walk->cursor.in)) {
+		if (walk->counter)
+			counter_add_outcomes(walk->counter, &outcomes);
 		if (!follow(walk, &outcomes))
 			return false;
+	}
 	return true;
 }

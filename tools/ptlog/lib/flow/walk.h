@@ -39,6 +39,7 @@
 #include "lib/flow/tnt_cache.h"
 #include "lib/flow/trial.h"
 #include "lib/flow/version_window.h"
+#include "lib/source/count.h"
 
 #define STEP_EVENTS	16		/* no step writes more events than this */
 #define NO_EVENT	FLOW_RUN	/* as the kind of a status event: there is none to report */
@@ -67,6 +68,7 @@ enum walk_state {
  * @trial: the state of trying out versions of the code
  * @output: the events and the totals
  * @timed_chunks: how many chunks to decode in the ordinary way before trying untimed.c again
+ * @counter: counts the packets of each chunk, or is NULL if nobody wants that
  * @cache: this thread's access to the blocks of code
  * @history: the code and all its changes
  */
@@ -85,13 +87,14 @@ struct walk {
 	struct trial_state trial;
 	struct event_output output;
 	unsigned int timed_chunks;
+	struct packet_counter *counter;
 	struct block_cache *cache;
 	const struct history *history;
 };
 
 /* step.c */
 void walk_init(struct walk *walk, struct block_cache *cache, const struct pt_stream *stream,
-	       enum flow_level level);
+	       enum flow_level level, struct packet_counter *counter);
 /* Start decoding at byte offset @begin, where a chunk starts. @resume is &flow_options.resume. */
 void walk_start(struct walk *walk, u64 begin, bool resume);
 /*

@@ -3,7 +3,7 @@
 #include "lib/base/base.h"
 #include "lib/base/pipeline.h"
 #include "lib/source/chunk.h"
-#include "lib/source/scan.h"
+#include "lib/source/count.h"
 #include "lib/source/window.h"
 
 #define PIECE_SIZE	(4 * CHUNK_SIZE)
@@ -46,6 +46,59 @@ static void count_windows(struct packet_reader *in, u64 *counts)
 }
 #endif
 
+void counter_start(struct packet_counter *counter, const struct pt_stream *stream, u64 begin,
+		   u64 end)
+{
+	scan_init(&counter->scan, stream, begin, end);
+}
+
+/* Count the packets that start before @until, or else up to the end of the scan. */
+static void count_until(struct packet_counter *counter, const u8 *until)
+{
+	struct scan *scan = &counter->scan;
+	struct scan_item item;
+
+	while (scan->in.pos < until && scan_next(scan, &item)) {
+		struct packet_reader in = scan->in;
+
+		if (!item.cause)
+			counter->counts[item.packet.type]++;
+		in.end = min(in.end, until);
+		count_windows(&in, counter->counts);
+		scan->in.pos = in.pos;
+	}
+}
+
+void counter_add_outcomes(struct packet_counter *counter, const struct outcomes *outcomes)
+{
+	struct packet_reader *in = &counter->scan.in;
+
+	count_until(counter, outcomes->begin);
+	/* In a damaged stream, the scan may not see a packet start there at all. */
+	if (in->pos != outcomes->begin || in->end < outcomes->end || in->item_size)
+		return;
+	in->pos = outcomes->end;
+	counter->counts[PACKET_PAD] += outcomes->nr_pads;
+	counter->counts[PACKET_TNT8] += outcomes->nr_tnts;
+	counter->counts[PACKET_TIP] += outcomes->nr_tips;
+	counter->counts[PACKET_MTC] += outcomes->nr_mtcs;
+	counter->counts[PACKET_CYC] += outcomes->nr_cycs;
+}
+
+void counter_finish(struct packet_counter *counter)
+{
+	const struct pt_stream *stream = counter->scan.stream;
+
+	count_until(counter, stream->data + stream->size);
+}
+
+void counter_collect(struct packet_counter *counter, u64 counts[NR_PACKET_TYPES])
+{
+	for (int type = 0; type < NR_PACKET_TYPES; type++)
+		counts[type] += counter->counts[type];
+	memset(counter->counts, 0, sizeof(counter->counts));
+}
+
 /* Returns the offset of the first PSB in the piece at @offset, or else the piece's end. */
 static u64 first_chunk(const struct pt_stream *stream, u64 offset)
 {
@@ -57,19 +110,14 @@ static bool count_piece(void *ctx, unsigned int worker, u64 index, void *result)
 {
 	const struct pt_stream *stream = ctx;
 	u64 offset = index * PIECE_SIZE, end = min(offset + PIECE_SIZE, stream->size);
-	u64 begin = first_chunk(stream, offset), *counts = result;
-	struct scan_item item;
-	struct scan scan;
+	u64 begin = first_chunk(stream, offset);
+	struct packet_counter counter = {};
 
-	memset(counts, 0, NR_PACKET_TYPES * sizeof(*counts));
-	if (begin == end)
-		return true;
-	scan_init(&scan, stream, begin, stream_find_psb(stream, end, stream->size));
-	while (scan_next(&scan, &item)) {
-		if (!item.cause)
-			counts[item.packet.type]++;
-		count_windows(&scan.in, counts);
+	if (begin != end) {
+		counter_start(&counter, stream, begin, stream_find_psb(stream, end, stream->size));
+		counter_finish(&counter);
 	}
+	memcpy(result, counter.counts, sizeof(counter.counts));
 	return true;
 }
 

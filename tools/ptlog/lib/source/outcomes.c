@@ -46,6 +46,7 @@ static WITH_AVX2 void read_windows(struct outcomes *outcomes, struct packet_read
 	u8 *next = outcomes->list;
 	struct packet_window window;
 
+	memset(outcomes, 0, offsetof(struct outcomes, list));
 	for (window_init(&window, reader); window_load(&window); window_advance(&window)) {
 		const u8 *packet;
 		u64 tips = 0;
@@ -65,10 +66,17 @@ static WITH_AVX2 void read_windows(struct outcomes *outcomes, struct packet_read
 			tips |= 1ULL << (packet - window.bytes);
 			window_skip_other(&window, packet, shape.size);
 		}
+		outcomes->nr_pads += __builtin_popcountll(window.starts & window.pads);
+		outcomes->nr_tnts += __builtin_popcountll(window.starts & window.tnts);
+		outcomes->nr_mtcs += __builtin_popcountll(window.starts & window.mtcs);
+		outcomes->nr_cycs += __builtin_popcountll(window.starts & window.cycs);
 		next = add_outcomes(next, window.bytes, (window.starts & window.tnts) | tips);
 	}
 	*next = OUTCOME_END;
-	reader->pos = window_position(&window);
+	outcomes->nr_tips = ip - outcomes->ips;
+	outcomes->begin = reader->pos;
+	outcomes->end = window_position(&window);
+	reader->pos = outcomes->end;
 	reader->last_ip = last_ip;
 }
 

@@ -20,10 +20,24 @@ enum outcome {
 
 /**
  * struct outcomes - what a stretch of packets says of the branches
+ * @begin: the first of the packets
+ * @end: the end of the last
+ * @nr_pads: how many of them are PAD packets
+ * @nr_tnts: how many are short TNT packets
+ * @nr_tips: how many are TIP packets
+ * @nr_mtcs: how many are MTC packets
+ * @nr_cycs: how many are CYC packets
  * @list: an &enum outcome for each branch, oldest first, and then OUTCOME_END
  * @ips: the IP of each OUTCOME_TIP
  */
 struct outcomes {
+	const u8 *begin;
+	const u8 *end;
+	u64 nr_pads;
+	u64 nr_tnts;
+	u64 nr_tips;
+	u64 nr_mtcs;
+	u64 nr_cycs;
 	u8 list[OUTCOMES_MAX];
 	u64 ips[OUTCOME_IPS_MAX];
 };
