@@ -76,7 +76,9 @@ static void count_packets(struct stats *stats, unsigned int threads)
 			stats->records += !!load_le(stream->data + at, 8);
 		return;
 	}
-	scan_count(stream, threads, stats->packets);
+	/* Otherwise count_flow() counts them on its way. */
+	if (only_packets)
+		scan_count(stream, threads, stats->packets);
 	stats->first_tsc = chunk_time(stream, 0);
 	scan_init(&scan, stream, chunk_at_time(stream, UINT64_MAX), stream->size);
 	while (stats->first_tsc && scan_next(&scan, &item))
@@ -110,6 +112,7 @@ static void count_flow(struct stats *stats, struct decoder *decoder, unsigned in
 		.level = FLOW_GAPS,
 		.threads = threads,
 		.own_cache = true,
+		.packets = stats->stream->format == STREAM_PT ? stats->packets : NULL,
 		.progress = "decoding",
 	});
 	const struct flow_event *gaps;
