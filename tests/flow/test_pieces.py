@@ -16,10 +16,10 @@ CASES = [pytest.param(name, id=f"{source.stem}: {name.replace('_', ' ')}")
 
 @pytest.fixture(scope="module")
 def unit(tmp_path_factory):
-    return streams.link(tmp_path_factory.mktemp("flow") / "unit", SOURCES, "-O0")
+    return streams.link(tmp_path_factory.mktemp("flow") / "unit", SOURCES, "-O0", "-rdynamic")
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_piece(unit, name):
-    done = subprocess.run([unit, name], capture_output=True, text=True, timeout=60)
+    done = subprocess.run([unit, f"test_{name}"], capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* unit NAME: run the test of that name. */
+/* unit FUNCTION: run one test. */
+#include <dlfcn.h>
 #include <stdio.h>
 
 #include "scoped.h"
 #include "unit.h"
-
-extern const struct unit_test __start_unit_tests[], __stop_unit_tests[];
 
 void expect_equal(const char *file, int line, const char *text, u64 found, u64 wanted)
 {
@@ -35,14 +34,14 @@ size_t image_read(void *ctx, u64 cr3, u64 addr, void *buf, size_t size)
 
 static int run_test(int argc, char **argv)
 {
-	for (const struct unit_test *test = __start_unit_tests; test < __stop_unit_tests; test++) {
-		if (argc == 2 && !strcmp(test->name, argv[1])) {
-			test->run();
-			return 0;
-		}
+	void (*test)(void) = argc == 2 ? dlsym(RTLD_DEFAULT, argv[1]) : NULL;
+
+	if (!test) {
+		fprintf(stderr, "no such test\n");
+		return 2;
 	}
-	fprintf(stderr, "no such test\n");
-	return 2;
+	test();
+	return 0;
 }
 
 int main(int argc, char **argv)

@@ -5,17 +5,8 @@
 
 #include "lib/flow/block.h"
 
-struct unit_test {
-	const char *name;
-	void (*run)(void);
-};
-
-/* The linker collects the tests of all files in one section. */
-#define TEST(name)									\
-	static void name(void);								\
-	static const struct unit_test name##_entry					\
-		__attribute__((used, section("unit_tests"), aligned(8))) = { #name, name };	\
-	static void name(void)
+/* unit.c finds a test by the name of its function, which the program exports. */
+#define TEST(name)	void test_##name(void)
 
 #define EXPECT_EQ(found, wanted) \
 	expect_equal(__FILE__, __LINE__, #found, (u64)(found), (u64)(wanted))
