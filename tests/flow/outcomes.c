@@ -23,8 +23,11 @@ static void draw_packets(unsigned int rarity)
 			pos += packet_shapes[*pos].size;
 		} else if (kind == 1) {
 			*pos++ = 4 + 2 * random_below(126);
-		} else if ((*pos++ |= 3) & 4) {
-			*pos++ &= ~1;
+		} else {
+			/* A CYC of one or two bytes. */
+			*pos |= 3;
+			if (*pos++ & 4)
+				*pos++ &= ~1;
 		}
 	}
 }
@@ -63,6 +66,7 @@ static size_t read_all(void)
 	struct outcomes outcomes;
 	size_t unread = 0;
 
+	outcomes_init(&outcomes);
 	for (; parser.pos < parser.end; parser.pos++, unread++) {
 		struct packet_reader reader = parser;
 

@@ -87,15 +87,17 @@ void walk_step(struct walk *walk)
 static void try_untimed(struct walk *walk)
 {
 	const struct flow_event *first = walk->output.next;
+	struct outcomes outcomes;
 	struct walk copy;
 
 	if (walk->timed_chunks) {
 		walk->timed_chunks--;
 		return;
 	}
+	outcomes_init(&outcomes);
 	copy = *walk;
 	while (copy.state != WALK_DONE) {
-		bool usable = untimed_run(&copy);
+		bool usable = untimed_run(&copy, &outcomes);
 
 		if (usable) {
 			fast_path_run(&copy, NULL);

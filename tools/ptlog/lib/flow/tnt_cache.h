@@ -31,12 +31,12 @@ static inline void tnt_cache_fill(struct tnt_cache *cache, u64 payload)
 	cache->bits = (payload << 1 | 1) << __builtin_clzll(payload);
 }
 
-extern const u8 tnt_short_bits[128];
+extern const u8 tnt_short_shifts[256];
 
 /* The same for the short TNT packet @byte. A table is faster than BSR on AMD's CPUs. */
 static inline void tnt_cache_fill_short(struct tnt_cache *cache, u8 byte)
 {
-	cache->bits = (u64)tnt_short_bits[byte >> 1] << 56;
+	cache->bits = (u64)(byte | 1) << tnt_short_shifts[byte];
 }
 
 /* Whether the oldest bit says "taken". The cache must not be empty. */

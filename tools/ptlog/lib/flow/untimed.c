@@ -98,10 +98,8 @@ static bool follow(struct walk *walk, const struct outcomes *outcomes)
 	return true;
 }
 
-bool untimed_run(struct walk *walk)
+bool untimed_run(struct walk *walk, struct outcomes *outcomes)
 {
-	struct outcomes outcomes;
-
 	fast_path_use_tnt(walk);
 	if (!tnt_cache_is_empty(&walk->tnt))
 		return true;
@@ -109,10 +107,10 @@ bool untimed_run(struct walk *walk)
 		outcomes_skip_timing(&walk->cursor.in);
 		return true;
 	}
-	while (outcomes_read(&outcomes, &walk->cursor.in)) {
+	while (outcomes_read(outcomes, &walk->cursor.in)) {
 		if (walk->counter)
-			counter_add_outcomes(walk->counter, &outcomes);
-		if (!follow(walk, &outcomes))
+			counter_add_outcomes(walk->counter, outcomes);
+		if (!follow(walk, outcomes))
 			return false;
 	}
 	return true;

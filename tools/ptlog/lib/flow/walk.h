@@ -107,8 +107,11 @@ void walk_step(struct walk *walk);
 /* untimed.c */
 /* Whether the events of the chunk depend on the time only if it has a gap. */
 bool untimed_is_possible(const struct walk *walk);
-/* Decode up to an unusual packet, and leave the time wrong. False if that spoils the walk. */
-bool untimed_run(struct walk *walk);
+/*
+ * Decode up to an unusual packet, and leave the time wrong. @outcomes is room to work in.
+ * Returns false if the walk is of no further use.
+ */
+bool untimed_run(struct walk *walk, struct outcomes *outcomes);
 
 /* fast_path.c */
 /* Whether the walk is in the plain state that the loops of this file and untimed.c assume. */

@@ -9,33 +9,32 @@
 #define WINDOW_OUTCOMES	(WINDOW_SIZE * TNT_BITS_MAX + sizeof(u64))
 #define WINDOW_IPS	DIV_ROUND_UP(WINDOW_SIZE, TIP_SIZE_MIN)
 
-/* A short TNT has a stop bit, then its bits with the oldest highest, and then a 0. */
-#define TNT_COUNT(byte)		(30 - __builtin_clz((byte) | 2))
-#define TNT_BIT(byte, i)	((u64)((byte) << (i) >> TNT_COUNT(byte) & 1) << 8 * (i))
-#define FOR_TNT(byte)		((u64)TNT_COUNT(byte) << 56 | TNT_BIT(byte, 0) |		\
-				 TNT_BIT(byte, 1) | TNT_BIT(byte, 2) | TNT_BIT(byte, 3) |	\
-				 TNT_BIT(byte, 4) | TNT_BIT(byte, 5))
-#define FOR_TIP			(1ULL << 56 | OUTCOME_TIP)
-#define FOR_4(byte)		FOR_TNT(byte), FOR_TIP, FOR_TNT((byte) + 2), FOR_TIP
-#define FOR_16(byte)		FOR_4(byte), FOR_4((byte) + 4), FOR_4((byte) + 8),		\
-				FOR_4((byte) + 12)
-#define FOR_64(byte)		FOR_16(byte), FOR_16((byte) + 16), FOR_16((byte) + 32),		\
-				FOR_16((byte) + 48)
+#define COUNT_SHIFT	56
 
-/*
- * By the first byte of a short TNT, which is even, or of a TIP, which is odd: its
- * outcomes in the low bytes, and their number in the top byte.
- */
-static const u64 outcome_words[256] = { FOR_64(0), FOR_64(64), FOR_64(128), FOR_64(192) };
+void outcomes_init(struct outcomes *outcomes)
+{
+	u64 *words = outcomes->words;
+
+	/* A short TNT has a stop bit, then its bits with the oldest highest, and then a 0. */
+	words[1 << 1] = 0;
+	for (unsigned int payload = 2; payload < 2 << TNT_BITS_MAX; payload++) {
+		u64 older = words[payload >> 1 << 1];
+		u64 newest = (payload & 1ULL) << 8 * (older >> COUNT_SHIFT);
+
+		words[payload << 1] = older + newest + (1ULL << COUNT_SHIFT);
+	}
+	for (size_t byte = 1; byte < ARRAY_SIZE(outcomes->words); byte += 2)
+		words[byte] = 1ULL << COUNT_SHIFT | OUTCOME_TIP;
+}
 
 /* Append the outcomes of the packets that start at the bits of @starts. Returns the new end. */
-static __always_inline u8 *add_outcomes(u8 *next, const u8 *bytes, u64 starts)
+static __always_inline u8 *add_outcomes(u8 *next, const u64 *words, const u8 *bytes, u64 starts)
 {
 	for (; starts; starts &= starts - 1) {
-		u64 word = outcome_words[bytes[__builtin_ctzll(starts)]];
+		u64 word = words[bytes[__builtin_ctzll(starts)]];
 
 		memcpy(next, &word, sizeof(word));
-		next += word >> 56;
+		next += word >> COUNT_SHIFT;
 	}
 	return next;
 }
@@ -70,7 +69,8 @@ static WITH_AVX2 void read_windows(struct outcomes *outcomes, struct packet_read
 		outcomes->nr_tnts += __builtin_popcountll(window.starts & window.tnts);
 		outcomes->nr_mtcs += __builtin_popcountll(window.starts & window.mtcs);
 		outcomes->nr_cycs += __builtin_popcountll(window.starts & window.cycs);
-		next = add_outcomes(next, window.bytes, (window.starts & window.tnts) | tips);
+		next = add_outcomes(next, outcomes->words, window.bytes,
+				    (window.starts & window.tnts) | tips);
 	}
 	*next = OUTCOME_END;
 	outcomes->nr_tips = ip - outcomes->ips;
@@ -110,6 +110,10 @@ void outcomes_skip_timing(struct packet_reader *reader)
 		skip_windows(reader);
 }
 #else
+void outcomes_init(struct outcomes *outcomes)
+{
+}
+
 bool outcomes_read(struct outcomes *outcomes, struct packet_reader *reader)
 {
 	return false;

@@ -29,6 +29,8 @@ enum outcome {
  * @nr_cycs: how many are CYC packets
  * @list: an &enum outcome for each branch, oldest first, and then OUTCOME_END
  * @ips: the IP of each OUTCOME_TIP
+ * @words: a table by the first byte of a short TNT, which is even, or of a TIP, which is
+ *	odd. It has the packet's outcomes in the low bytes, and their number in the top byte.
  */
 struct outcomes {
 	const u8 *begin;
@@ -40,7 +42,11 @@ struct outcomes {
 	u64 nr_cycs;
 	u8 list[OUTCOMES_MAX];
 	u64 ips[OUTCOME_IPS_MAX];
+	u64 words[256];
 };
+
+/* Prepare @outcomes for any number of calls of outcomes_read(). */
+void outcomes_init(struct outcomes *outcomes);
 
 /*
  * Both functions move @reader past the packets that they have read, and may stop before
