@@ -5,6 +5,12 @@
 
 #define FLOW_EVENTS	320
 
+/**
+ * struct decoder - what the flows through one body of code share
+ * @history: the code and all its changes
+ * @blocks: the blocks that have been decoded from it
+ * @cache: the cache for the flows that have none of their own
+ */
 struct decoder {
 	struct history history;
 	struct block_store blocks;
@@ -13,23 +19,25 @@ struct decoder {
 
 /**
  * struct flow - a reader of a range of chunks
- * @options: what it was opened with
+ * @options: a copy of the options, with @begin and @end within the stream
  * @parallel: the threads that decode, or NULL
- * @walk: what decodes otherwise; it holds the totals either way
- * @chunk: where its next chunk starts
- * @batch: decoded, but not yet given out
+ * @walk: decodes if there are no threads, and holds the totals in either case
+ * @counter: the packets that @walk has counted, for @options.packets
+ * @chunk: the offset of the next chunk for @walk
+ * @batch: the events that are decoded, but not yet given to the reader
  * @gap: a gap that reached the end of a chunk, and may go on in the next
- * @holding: whether @gap is one
- * @events: for @walk
+ * @has_gap: @gap holds such a gap
+ * @events: the array that @walk writes to
  */
 struct flow {
 	struct flow_options options;
 	struct parallel *parallel;
 	struct walk walk;
+	struct packet_counter counter;
 	u64 chunk;
 	struct batch batch;
 	struct flow_event gap;
-	bool holding;
+	bool has_gap;
 	struct flow_event events[FLOW_EVENTS];
 };
 
@@ -86,6 +94,7 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 		       const struct flow_options *options)
 {
 	struct flow *flow = xcalloc(1, sizeof(*flow));
+	struct block_cache *cache;
 
 	flow->options = *options;
 	if (!options->end || options->end > stream->size)
@@ -93,8 +102,9 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 	flow->options.begin = min(options->begin, flow->options.end);
 	flow->chunk = flow->options.begin;
 	flow->batch.offset = UINT64_MAX;
-	walk_init(&flow->walk, options->apart ? block_cache_get(&decoder->blocks) : decoder->cache,
-		  stream, options->level);
+	cache = options->own_cache ? block_cache_get(&decoder->blocks) : decoder->cache;
+	walk_init(&flow->walk, cache, stream, options->level,
+		  options->packets ? &flow->counter : NULL);
 	flow->parallel = parallel_start(&decoder->blocks, stream, &flow->options);
 	if (flow->parallel)
 		flow->chunk = flow->options.end;
@@ -104,7 +114,7 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 static void stop_threads(struct flow *flow)
 {
 	if (flow->parallel)
-		parallel_stop(flow->parallel, &flow->walk.totals);
+		parallel_stop(flow->parallel, &flow->walk.output.totals);
 	flow->parallel = NULL;
 }
 
@@ -118,14 +128,14 @@ static bool walk_batch(struct flow *flow)
 		walk_start(walk, flow->chunk,
 			   flow->options.resume || flow->chunk != flow->options.begin);
 		flow->batch.offset = flow->chunk;
-		flow->chunk = walk->chunk_end;
+		flow->chunk = walk->cursor.end;
 	}
 	flow->batch.events = flow->events;
 	flow->batch.nr = walk_run(walk, flow->events, FLOW_EVENTS);
 	return true;
 }
 
-/* False at the end, which comes early if the work is cancelled. */
+/* Returns false at the end, which comes early if the work is cancelled. */
 static bool read_batch(struct flow *flow)
 {
 	const struct flow_options *options = &flow->options;
@@ -140,12 +150,14 @@ static bool read_batch(struct flow *flow)
 	return true;
 }
 
-/* Make @flow->batch hold events. False at the end. */
+/* Make @flow->batch hold events. Returns false at the end. */
 static bool refill(struct flow *flow)
 {
 	while (!flow->batch.nr) {
 		if (!read_batch(flow)) {
 			stop_threads(flow);
+			if (flow->options.packets)
+				counter_collect(&flow->counter, flow->options.packets);
 			if (flow->options.progress)
 				progress_end();
 			return false;
@@ -154,7 +166,7 @@ static bool refill(struct flow *flow)
 	return true;
 }
 
-/* Make @next cover @gap too, if it is the rest of it. */
+/* If @next is the rest of @gap, extend it to cover @gap too, and return true. */
 static bool join_gaps(const struct flow_event *gap, struct flow_event *next)
 {
 	if (next->kind != FLOW_GAP || next->gap.cause != gap->gap.cause || next->insns)
@@ -175,8 +187,8 @@ size_t flow_read(struct flow *flow, const struct flow_event **events)
 	while (!nr) {
 		bool more = refill(flow);
 
-		if (flow->holding) {
-			flow->holding = false;
+		if (flow->has_gap) {
+			flow->has_gap = false;
 			if (!more || !join_gaps(&flow->gap, batch->events)) {
 				if (more)
 					flow->gap.flags &= ~FLOW_UNCLOSED;
@@ -188,8 +200,8 @@ size_t flow_read(struct flow *flow, const struct flow_event **events)
 			return 0;
 		nr = batch->nr;
 		batch->nr = 0;
-		flow->holding = batch->events[nr - 1].flags & FLOW_UNCLOSED;
-		if (flow->holding)
+		flow->has_gap = batch->events[nr - 1].flags & FLOW_UNCLOSED;
+		if (flow->has_gap)
 			flow->gap = batch->events[--nr];
 	}
 	*events = batch->events;
@@ -198,7 +210,7 @@ size_t flow_read(struct flow *flow, const struct flow_event **events)
 
 const struct flow_totals *flow_totals(const struct flow *flow)
 {
-	return &flow->walk.totals;
+	return &flow->walk.output.totals;
 }
 
 void flow_close(struct flow *flow)
@@ -208,7 +220,7 @@ void flow_close(struct flow *flow)
 	stop_threads(flow);
 	if (flow->options.progress)
 		progress_end();
-	if (flow->options.apart)
+	if (flow->options.own_cache)
 		block_cache_put(flow->walk.cache);
 	free(flow);
 }

@@ -12,9 +12,10 @@ void clock_init(struct clock *clock, const struct pt_config *config)
 	if ((config->ctl & PT_CTL_MTC) && config->tsc_ctc_den)
 		clock->per_crystal = (((u64)config->tsc_ctc_num << CLOCK_POINT) +
 				      config->tsc_ctc_den - 1) / config->tsc_ctc_den;
+	clock->per_mtc = clock_scale(1U << clock->mtc_shift, clock->per_crystal);
 }
 
-/* The value with these low bits that is closest to @near. */
+/* A TSC packet has only the @low bits. Returns the value with those that is closest to @near. */
 static u64 extend_tsc(u64 low, u64 near)
 {
 	s64 distance = (s64)((low - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS);
@@ -51,7 +52,7 @@ static void clock_cbr(struct clock *clock, unsigned int ratio)
 
 void clock_update(struct clock *clock, const struct packet *packet)
 {
-	/* MTC packets do not have the guest's offset, and carry the time on. */
+	/* A guest's TSC has an unknown offset. MTC packets have none, so they keep the time. */
 	if (clock->guest && (packet->type == PACKET_TSC || packet->type == PACKET_TMA))
 		return;
 
@@ -85,4 +86,28 @@ void clock_update(struct clock *clock, const struct packet *packet)
 		clock_cbr(clock, packet->payload);
 		break;
 	}
+}
+
+void clock_read_run(struct clock *clock, struct packet_reader *reader)
+{
+	const u8 *pos = reader->pos, *end = reader->end;
+	struct clock copy = *clock;
+	unsigned int size, cycles;
+
+	while (end - pos >= PACKET_MAX) {
+		size = packet_short_cyc(pos, &cycles);
+		if (size) {
+			clock_cyc(&copy, cycles);
+			pos += size;
+		} else if (*pos == PACKET_MTC_BYTE) {
+			clock_mtc(&copy, pos[1]);
+			pos += 2;
+		} else if (!*pos) {
+			pos++;
+		} else {
+			break;
+		}
+	}
+	*clock = copy;
+	reader->pos = pos;
 }

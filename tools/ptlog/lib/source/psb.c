@@ -6,24 +6,24 @@
 #include "lib/base/base.h"
 #include "lib/source/chunk.h"
 #include "lib/source/errata.h"
+#include "lib/source/outcomes.h"
 #include "lib/source/psb.h"
 #include "lib/source/zeros.h"
 
 static const u8 pattern[PSB_SIZE] = "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202";
 
-/*
- * Wherever a PSB lies, it covers one of any series of words that are 8 bytes
- * apart, and that word is the pattern in one of its two phases. So only whole
- * words need comparing. Returns a place no later than the first such word.
- */
-static const u8 *skip_words(const u8 *pos, const u8 *end)
+#define SKIP_SIZE	64
+
+/* Returns the start of the first SKIP_SIZE bytes that may hold a word of the pattern. */
+static const u8 *skip_blocks(const u8 *pos, const u8 *end)
 {
 #ifdef __SSE2__
 	const __m128i even = _mm_set1_epi16((short)0x8202), odd = _mm_set1_epi16(0x0282);
 
-	for (; end - pos >= 64; pos += 64) {
+	for (; end - pos >= SKIP_SIZE; pos += SKIP_SIZE) {
 		__m128i found = _mm_setzero_si128();
 
+#pragma GCC unroll 4
 		for (int i = 0; i < 4; i++) {
 			__m128i bytes = _mm_loadu_si128((const __m128i *)pos + i);
 
@@ -33,12 +33,27 @@ static const u8 *skip_words(const u8 *pos, const u8 *end)
 			break;
 	}
 #endif
-	while (end - pos >= 8 && memcmp(pos, pattern, 8) && memcmp(pos, pattern + 1, 8))
-		pos += 8;
 	return pos;
 }
 
-/* A payload before a PSB can lengthen the pattern, so the PSB is the end of a run of it. */
+/*
+ * Wherever a PSB lies, it covers one of any series of words that are 8 bytes apart,
+ * and that word is the pattern in one of its two phases. So only whole words need
+ * comparing. Returns the first such word, or a place less than a word before @end.
+ */
+static const u8 *skip_words(const u8 *pos, const u8 *end)
+{
+	for (;;) {
+		/* Half a word is enough to stop this, as at the end of the previous PSB. */
+		pos = skip_blocks(pos, end);
+		for (int i = 0; i < SKIP_SIZE / 8; i++, pos += 8)
+			if (end - pos < 8 || !memcmp(pos, pattern, 8) ||
+			    !memcmp(pos, pattern + 1, 8))
+				return pos;
+	}
+}
+
+/* The payload before a PSB can look like the pattern too. The PSB is then the last 16 bytes. */
 static bool is_psb(const u8 *pos, const u8 *end)
 {
 	return end - pos >= PSB_SIZE && !memcmp(pos, pattern, PSB_SIZE) &&
@@ -67,6 +82,8 @@ bool enable_follows(struct packet_reader reader, bool past_psb)
 
 		if (!packet_is_filler(&packet) && !is_status && !(bounds_psb && past_psb))
 			return packet.type == PACKET_TIP_PGE;
+		/* A CPU that waits can write thousands of timing packets in a row. */
+		outcomes_skip_timing(&reader);
 	}
 	return false;
 }
@@ -86,8 +103,8 @@ bool psb_is_of_guest(struct packet_reader reader)
 	return false;
 }
 
-/* False for a packet that has no place in a PSB+. */
-static bool note(struct psb *psb, const struct packet *packet, struct clock *clock)
+/* Add what @packet says to @psb. Returns false if the packet is illegal in a PSB+. */
+static bool add_packet(struct psb *psb, const struct packet *packet, struct clock *clock)
 {
 	clock_update(clock, packet);
 	switch (packet->type) {
@@ -111,7 +128,7 @@ static bool note(struct psb *psb, const struct packet *packet, struct clock *clo
 	       packet->type == PACKET_VMCS;
 }
 
-/* The next break, unless zeros cut the PSB+ short. */
+/* Returns the offset of the next break, or of the zeros that cut the PSB+ short. */
 static u64 end_of_packets(const struct pt_stream *stream, u64 offset)
 {
 	u64 end = stream_piece_end(stream, offset), near = min(end, offset + 2 * PT_ZEROS_MIN);
@@ -137,11 +154,11 @@ enum psb_verdict psb_read(struct psb *psb, const struct pt_stream *stream, u64 o
 			return PSB_OVERFLOWED;
 		packet_skip(&psb->after, &packet);
 		if (packet.type == PACKET_PSBEND) {
-			/* BDM70: just before TIP.PGE it has a FUP, although tracing is off. */
+			/* Erratum BDM70: before a TIP.PGE it has a FUP, with tracing off. */
 			psb->has_ip = psb->has_ip && !enable_follows(psb->after, false);
 			return PSB_WHOLE;
 		}
-		if (!note(psb, &packet, clock))
+		if (!add_packet(psb, &packet, clock))
 			return PSB_CORRUPT;
 	}
 	return packet.type == PACKET_CUT ? PSB_CUT : PSB_CORRUPT;
