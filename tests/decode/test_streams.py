@@ -291,6 +291,14 @@ def test_vm_entry_and_exit_are_told_and_the_guest_is_not_decoded(program):
     assert (exit["name"], exit["exit_reason"], exit["qualification"]) == ("VM exit", 48, "0x181")
 
 
+@pytest.mark.parametrize("before", [0, 50])
+def test_a_guest_is_not_decoded_whether_or_not_its_addresses_ran_before(program, before):
+    lap = tnt("T") + tip(program["start"])
+    stream = psb(program["start"], pip(0x1000)) + lap * before + pip(0x9000, True) + lap * 50
+    lines = of_type(program.list("branches", stream), "taken", "gap")
+    assert [line.get("cause") for line in lines] == [None] * (before + 1) + ["guest"]
+
+
 def test_every_type_of_event_has_a_name_of_its_own(program):
     types = [*range(1, 11), *range(12, 16)]
     lines = program.list("branches", psb() + b"".join(cfe(kind, 0x31) for kind in types))

@@ -281,9 +281,9 @@ static __always_inline void run_at_level(struct walk *walk, bool versioned,
 
 bool fast_path_applies(const struct walk *walk)
 {
-	return walk->state == WALK_ON && !walk->no_tnt && !walk->pending.flags &&
-	       !walk->position.nr_pips && !walk->cursor.in.item_size && !walk->output.next_flags &&
-	       walk->output.tsc == walk->position.tsc;
+	return walk->state == WALK_ON && !walk->no_tnt && !walk->cpu.guest &&
+	       !walk->pending.flags && !walk->position.nr_pips && !walk->cursor.in.item_size &&
+	       !walk->output.next_flags && walk->output.tsc == walk->position.tsc;
 }
 
 void fast_path_run(struct walk *walk, const struct flow_event *full)
