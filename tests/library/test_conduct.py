@@ -29,6 +29,12 @@ def test_work_can_be_cancelled_anywhere_and_leaves_the_input_whole(client, long_
     assert int(counts.split()[1]) >= 3
 
 
+def test_calls_can_be_cancelled_after_the_first_stream_has_ended(client, long_trace, tmp_path):
+    (tmp_path / "short").write_bytes(memory.PSB + b"\x02\x23")
+    (counts,), = client("cancel", "C", "-p", tmp_path / "short", *long_trace)
+    assert int(counts.split()[1]) >= 6
+
+
 def test_opening_can_be_cancelled(client, packed):
     (counts,), = client("cancel", "OR", packed)
     assert int(counts.split()[0]) >= 1

@@ -14,6 +14,7 @@
  * @flow: its events
  * @next: the first of them that it has not had
  * @end: the end of that batch
+ * @offset: how far into @pt it has been counted in &timeline.bytes_done
  * @head: its stream up to a fatal signal
  * @tail: a copy of the end of its stream, if the stream itself was let go
  * @arena: what @tail points to
@@ -25,6 +26,7 @@ struct reader {
 	struct flow *flow;
 	const struct flow_event *next;
 	const struct flow_event *end;
+	u64 offset;
 	struct pt_stream head;
 	struct pt_stream tail;
 	struct arena arena;
@@ -132,7 +134,6 @@ static void reader_open(struct reader *reader, struct track *track)
 	struct flow_options options = {
 		.level = FLOW_CALLS,
 		.begin = plan_track(track, pt),
-		.progress = track == timeline->tracks ? timeline->options.progress : NULL,
 	};
 
 	reader->track = track;
@@ -159,6 +160,8 @@ static void reader_open(struct reader *reader, struct track *track)
 		}
 	}
 	track->blocks = options.level == FLOW_BLOCKS;
+	timeline->bytes_total += pt->size - options.begin;
+	reader->offset = options.begin;
 	reader->pt = pt;
 	reader->options = options;
 	reader->flow = flow_open(timeline->decoder, pt, &options);
@@ -171,6 +174,18 @@ static void reader_close(struct reader *reader)
 	if (!reader->tail.data)
 		input_stream_put(reader->track->timeline->in, reader->track->stream);
 	arena_free(&reader->arena);
+}
+
+static void count_progress(struct reader *reader, u64 offset)
+{
+	struct timeline *timeline = reader->track->timeline;
+
+	if (offset <= reader->offset)
+		return;
+	timeline->bytes_done += offset - reader->offset;
+	reader->offset = offset;
+	if (timeline->options.progress)
+		progress(timeline->options.progress, timeline->bytes_done, timeline->bytes_total);
 }
 
 /* At the end of the stream, it closes @reader and returns false. */
@@ -191,6 +206,7 @@ static bool reader_refill(struct reader *reader)
 		reader->flow = flow_open(reader->track->timeline->decoder, reader->pt, options);
 		nr = flow_read(reader->flow, &reader->next);
 	}
+	count_progress(reader, nr ? flow_offset(reader->flow) : reader->pt->size);
 	if (nr) {
 		reader->end = reader->next + nr;
 	} else {
@@ -243,8 +259,11 @@ bool timeline_advance(struct timeline *timeline)
 	struct reader **heap = timeline->heap;
 	u64 limit = ~0ULL;
 
-	if (!timeline->nr_reading)
+	if (!timeline->nr_reading) {
+		if (timeline->options.progress)
+			progress_end();
 		return false;
+	}
 	for (size_t child = 1; child <= 2 && child < timeline->nr_reading; child++)
 		limit = min(limit, next_time(heap[child]));
 	if (!reader_feed(heap[0], limit))
@@ -300,6 +319,8 @@ void timeline_start(struct timeline *timeline, const struct timeline_options *op
 	close_readers(timeline);
 	forget_tasks(timeline);
 	timeline->options = *options;
+	timeline->bytes_done = 0;
+	timeline->bytes_total = 0;
 	timeline->unseen_until = lacks_cpu(timeline) ? ~0ULL : 0;
 	for (size_t i = 0; i < timeline->in->nr_streams; i++) {
 		struct reader *reader = &timeline->readers[i];
@@ -309,7 +330,7 @@ void timeline_start(struct timeline *timeline, const struct timeline_options *op
 		track->stream = &timeline->in->streams[i];
 		track->task = timeline_task(timeline, stream_thread(track->stream),
 					    track_cpu(track));
-		if (timeline_skips(timeline, track->stream))
+		if (timeline_skips(timeline, track->stream) || is_cancelled())
 			continue;
 		reader_open(reader, track);
 		if (reader_refill(reader))

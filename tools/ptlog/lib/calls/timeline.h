@@ -63,6 +63,8 @@ struct timeline_options {
  * @readers: during a pass, one for each track
  * @heap: those of them that have more events, the earliest first
  * @nr_reading: how many those are
+ * @bytes_done: how much trace the pass has decoded
+ * @bytes_total: how much it has to decode in all
  */
 struct timeline {
 	struct input *in;
@@ -77,6 +79,8 @@ struct timeline {
 	struct reader *readers;
 	struct reader **heap;
 	size_t nr_reading;
+	u64 bytes_done;
+	u64 bytes_total;
 };
 
 struct timeline *timeline_new(struct input *in);

@@ -208,6 +208,11 @@ size_t flow_read(struct flow *flow, const struct flow_event **events)
 	return nr;
 }
 
+u64 flow_offset(const struct flow *flow)
+{
+	return flow->batch.offset == UINT64_MAX ? flow->options.begin : flow->batch.offset;
+}
+
 const struct flow_totals *flow_totals(const struct flow *flow)
 {
 	return &flow->walk.output.totals;

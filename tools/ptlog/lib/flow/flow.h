@@ -86,6 +86,8 @@ struct flow *flow_open(struct decoder *decoder, const struct pt_stream *stream,
 /* Set @events to the next ones, valid until the next call. Returns their number; 0 at the end. */
 size_t flow_read(struct flow *flow, const struct flow_event **events);
 const struct flow_totals *flow_totals(const struct flow *flow);
+/* About how far into the stream the events so far have got. */
+u64 flow_offset(const struct flow *flow);
 void flow_close(struct flow *flow);
 
 #endif

@@ -8,35 +8,49 @@
 #define MNT_LEAF	0x88
 #define PSB_WORD	0x8202820282028202ULL
 
-/* The packets with an IP have their type in the low 5 bits, and IPBytes above them. */
-#define IP_SHAPES(low, type)						\
-	[(low)] = { type, 1 }, [0x20 | (low)] = { type, 3 },		\
-	[0x40 | (low)] = { type, 5 }, [0x60 | (low)] = { type, 7 },	\
-	[0x80 | (low)] = { type, 7 }, [0xc0 | (low)] = { type, 9 }
+#define SHAPE(type, size)	{ PACKET_##type, size }
+#define BAD			SHAPE(BAD, 0)
+#define TNT8			SHAPE(TNT8, 1)
+#define CYC			SHAPE(CYC, 1)
+#define CYC_LONG		SHAPE(CYC, 0)
 
-/* Among any 8 bytes from @base on, the even ones are TNT8, and two begin a CYC. */
-#define SHAPES_FROM_3(base)						\
-	[(base) + 3] = { PACKET_CYC, 1 }, [(base) + 4] = { PACKET_TNT8, 1 },	\
-	[(base) + 6] = { PACKET_TNT8, 1 }, [(base) + 7] = { PACKET_CYC, 0 }
-#define SHAPES_8(base)							\
-	[(base)] = { PACKET_TNT8, 1 }, [(base) + 2] = { PACKET_TNT8, 1 }, SHAPES_FROM_3(base)
-#define SHAPES_32(base)							\
-	SHAPES_8(base), SHAPES_8((base) + 8), SHAPES_8((base) + 16), SHAPES_8((base) + 24)
-
+/*
+ * By the first byte. A packet with an IP has its type in the low 5 bits, and IPBytes
+ * above them. PACKET_ESCAPE counts as BAD here, since the next table is for it.
+ */
 const struct packet_shape packet_shapes[256] = {
-	[0x00] = { PACKET_PAD, 1 },
-	[0x19] = { PACKET_TSC, 8 },
-	[PACKET_MTC_BYTE] = { PACKET_MTC, 2 },
-	[0x99] = { PACKET_MODE_EXEC, 0 },
-	[0xd9] = { PACKET_TRIG, 0 },
-	IP_SHAPES(0x01, PACKET_TIP_PGD),
-	IP_SHAPES(0x0d, PACKET_TIP),
-	IP_SHAPES(0x11, PACKET_TIP_PGE),
-	IP_SHAPES(0x1d, PACKET_FUP),
-	/* The first two even bytes are PAD and PACKET_ESCAPE. */
-	SHAPES_FROM_3(0x00), SHAPES_8(0x08), SHAPES_8(0x10), SHAPES_8(0x18),
-	SHAPES_32(0x20), SHAPES_32(0x40), SHAPES_32(0x60), SHAPES_32(0x80),
-	SHAPES_32(0xa0), SHAPES_32(0xc0), SHAPES_32(0xe0),
+	[0x00] = SHAPE(PAD, 1), SHAPE(TIP_PGD, 1), BAD, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x08] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(TIP, 1), TNT8, CYC_LONG,
+	[0x10] = TNT8, SHAPE(TIP_PGE, 1), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x18] = TNT8, SHAPE(TSC, 8), TNT8, CYC, TNT8, SHAPE(FUP, 1), TNT8, CYC_LONG,
+	[0x20] = TNT8, SHAPE(TIP_PGD, 3), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x28] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(TIP, 3), TNT8, CYC_LONG,
+	[0x30] = TNT8, SHAPE(TIP_PGE, 3), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x38] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(FUP, 3), TNT8, CYC_LONG,
+	[0x40] = TNT8, SHAPE(TIP_PGD, 5), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x48] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(TIP, 5), TNT8, CYC_LONG,
+	[0x50] = TNT8, SHAPE(TIP_PGE, 5), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x58] = TNT8, SHAPE(MTC, 2), TNT8, CYC, TNT8, SHAPE(FUP, 5), TNT8, CYC_LONG,
+	[0x60] = TNT8, SHAPE(TIP_PGD, 7), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x68] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(TIP, 7), TNT8, CYC_LONG,
+	[0x70] = TNT8, SHAPE(TIP_PGE, 7), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x78] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(FUP, 7), TNT8, CYC_LONG,
+	[0x80] = TNT8, SHAPE(TIP_PGD, 7), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x88] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(TIP, 7), TNT8, CYC_LONG,
+	[0x90] = TNT8, SHAPE(TIP_PGE, 7), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0x98] = TNT8, SHAPE(MODE_EXEC, 0), TNT8, CYC, TNT8, SHAPE(FUP, 7), TNT8, CYC_LONG,
+	[0xa0] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xa8] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xb0] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xb8] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xc0] = TNT8, SHAPE(TIP_PGD, 9), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xc8] = TNT8, BAD, TNT8, CYC, TNT8, SHAPE(TIP, 9), TNT8, CYC_LONG,
+	[0xd0] = TNT8, SHAPE(TIP_PGE, 9), TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xd8] = TNT8, SHAPE(TRIG, 0), TNT8, CYC, TNT8, SHAPE(FUP, 9), TNT8, CYC_LONG,
+	[0xe0] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xe8] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xf0] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
+	[0xf8] = TNT8, BAD, TNT8, CYC, TNT8, BAD, TNT8, CYC_LONG,
 };
 
 /* The packets that start with PACKET_ESCAPE, by their second byte. */
