@@ -150,4 +150,4 @@ def test_long_work_shows_its_progress_on_a_terminal(stream, tmp_path):
         child.kill()
     os.close(screen)
     path.unlink()
-    assert re.match(rb"Counting: +\d+%", shown)
+    assert re.match(rb"decoding: +\d+%", shown)

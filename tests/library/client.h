@@ -3,6 +3,7 @@
 #ifndef CLIENT_H
 #define CLIENT_H
 
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "include/libptlog.h"
@@ -28,6 +29,14 @@ struct use {
 
 /* The allocation that takes this to 0 fails. */
 extern long allocations_left;
+
+/* The C library's own functions, for allocators.c. */
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t nr, size_t size);
+void *__real_reallocarray(void *old, size_t nr, size_t size);
+void *__real_aligned_alloc(size_t alignment, size_t size);
+void *__real_strdup(const char *text);
+int __real_vasprintf(char **text, const char *format, va_list args);
 
 /* These return 0, or -1 with @use->error. The second opens and closes the input too. */
 int list_parts(struct use *use, struct ptlog_input *input);

@@ -85,8 +85,8 @@ def test_calls_come_in_order_of_time_and_each_frame_that_closes_was_opened(clien
     *((sample, []) for sample in SAMPLES), (NEWEST, ["-f", "1"]), (NEWEST, ["-c", "0"])])
 def test_the_report(client, sample, options):
     found = client("list", "R", *options, sample)
-    report = tool.document("report", sample,
-                           *({"-f": "--failure", "-c": "--cpu"}.get(word, word) for word in options))
+    spelt_out = {"-f": "--failure", "-c": "--cpu"}
+    report = tool.document("report", sample, *(spelt_out.get(word, word) for word in options))
     fault = report["fault"]
     assert of_kind(found, "report") == [[report["headline"], report["signature"]]]
     assert of_kind(found, "fault") == [fields(fault["kind"], fault["cpu"], fault["comm"],

@@ -78,7 +78,8 @@ void check_interrupt_cost(struct finding *finding)
 	if (with.nr && without.nr)
 		conclude_cost(finding, in, &with, &without);
 	else if (with.nr)
-		conclude(finding, VERDICT_WARNING, "a larger early_pt_buf_len= causes fewer interrupts",
+		conclude(finding, VERDICT_WARNING,
+			 "a larger early_pt_buf_len= causes fewer interrupts",
 			 "the interrupts come too often to be timed");
 	else
 		conclude(finding, VERDICT_WARNING, "the kernel's log may say why",

@@ -208,7 +208,8 @@ void check_ring_span(struct finding *finding)
 		conclude(finding, VERDICT_OK, NULL, "a ring holds %s of that loop",
 			 format_duration(span, finding->value));
 	} else {
-		conclude(finding, VERDICT_WARNING, "a larger early_pt_buf_len= holds a longer trace",
+		conclude(finding, VERDICT_WARNING,
+			 "a larger early_pt_buf_len= holds a longer trace",
 			 "the ring has too few time stamps to tell");
 	}
 	input_close(in);

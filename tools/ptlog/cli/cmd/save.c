@@ -14,7 +14,7 @@ static bool rearm;
 static bool wait_for_freeze;
 
 static const struct command_option options[] = {
-	{ 'o', "output", OPTION_STRING, &output, "FILE", "the file to write; '-' is standard output" },
+	{ 'o', "output", OPTION_STRING, &output, "FILE", "the file, or '-' for standard output" },
 	{ 0, "wait", OPTION_FLAG, &wait_for_freeze, NULL, "first wait until the recorder freezes" },
 	{ 0, "rearm", OPTION_FLAG, &rearm, NULL, "once it is saved, start the recorder again" },
 	{ }
@@ -80,7 +80,7 @@ static int rearm_recorder(struct input *in)
 		return control_set_state("arm");
 	/* Whoever waits for failures will be back for this one, and nothing has stopped. */
 	if (news == NEWS_HELD && wait_for_freeze) {
-		notice("another failure came during the save; its trace is held until the next save");
+		notice("another failure came during this save, and is held until the next");
 		rearm = false;
 		return 0;
 	}

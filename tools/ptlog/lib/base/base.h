@@ -33,12 +33,13 @@ static inline const char *name_of(const char * const *names, size_t nr, u32 valu
 	size_t low_ = 0, high_ = (nr);			\
 							\
 	while (low_ < high_) {				\
-		size_t i = low_ + (high_ - low_) / 2;	\
+		size_t middle_ = (low_ + high_) / 2;	\
+		size_t i = middle_;			\
 							\
 		if (holds)				\
-			low_ = i + 1;			\
+			low_ = middle_ + 1;		\
 		else					\
-			high_ = i;			\
+			high_ = middle_;		\
 	}						\
 	low_;						\
 })

@@ -33,11 +33,34 @@ void intervals_free(struct interval_index *index);
 /* How many items start at or before @addr. */
 size_t intervals_up_to(const struct interval_index *index, u64 addr);
 
+/* A search in progress: the items before @left may still have an address from @first on. */
+struct interval_search {
+	const struct interval_index *index;
+	size_t left;
+	u64 first;
+};
+
+static inline struct interval_search intervals_search(const struct interval_index *index,
+						      u64 first, u64 last)
+{
+	return (struct interval_search){ index, intervals_up_to(index, last), first };
+}
+
+static inline const void *intervals_next(struct interval_search *search)
+{
+	const struct interval_index *index = search->index;
+
+	if (!search->left || index->max_ends[search->left - 1] <= search->first)
+		return NULL;
+	return index->items + --search->left * index->size;
+}
+
 /*
- * Visits the number of each item that has an address from @first to @last, and of
- * some that end before @first. Those that start later come first.
+ * Visits each item that has an address from @first to @last, and some that end
+ * before @first. Those that start later come first.
  */
-#define intervals_for_each_possible(i, index, first, last)	\
-	for (size_t i = intervals_up_to(index, last); i-- && (index)->max_ends[i] > (first);)
+#define intervals_for_each_possible(item, index, first, last)				\
+	for (struct interval_search search_ = intervals_search(index, first, last);	\
+	     ((item) = intervals_next(&search_));)
 
 #endif

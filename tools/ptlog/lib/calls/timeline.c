@@ -221,7 +221,7 @@ static u64 next_time(const struct reader *reader)
 	return max(reader->next->tsc, reader->track->tsc);
 }
 
-/* Feed the events up to the time @limit, or the end of their batch. Returns whether there are more. */
+/* Feed the events of one batch, up to the time @limit. Returns whether there are more. */
 static bool reader_feed(struct reader *reader, u64 limit)
 {
 	const struct timeline_options *options = &reader->track->timeline->options;

@@ -17,7 +17,6 @@
 /* A path of PATH_LINES takes no call from further away; a longer one reaches further. */
 #define USUAL_DISTANCE	14
 
-
 struct choice {
 	int distance;
 	int node;

@@ -281,7 +281,7 @@ void focus_on_init(struct report *report);
 /* When such a task blocked, if the way into that sleep is in @stream or nowhere; else 0. */
 u64 blocked_time(const struct report *report, const struct input_stream *stream);
 
-/* trace_end.c. Sets @state's track, reach and stop. Returns how many frames of its task are its own. */
+/* trace_end.c. Sets @state's track, end and stop. Returns how many frames its stack has. */
 size_t trace_end_find(struct report *report, struct end_state *state);
 /* The CPU, or the number of a program's thread, that is recorded as being at fault; else -1. */
 int culprit_cpu(const struct input *in);

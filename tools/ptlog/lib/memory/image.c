@@ -30,7 +30,8 @@ static struct image *open_format(const struct dump_file *files, size_t nr)
 	if (files->cut)
 		fail("truncated", "%s is cut off before its header", files->name);
 	else
-		fail("damaged", "%s is in the flattened format, but does not hold a dump", files->name);
+		fail("damaged", "%s is in the flattened format, but does not hold a dump",
+		     files->name);
 	remedy("copy the dump again");
 	return NULL;
 }

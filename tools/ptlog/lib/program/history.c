@@ -152,10 +152,11 @@ static bool find_neighbours(const struct history *history, const struct places *
 			    u32 version, struct code_window *code, struct neighbours *near)
 {
 	u64 end = addr + CODE_WINDOW;
+	const struct place *place;
 	bool found = false;
 
-	intervals_for_each_possible(i, &places->index, addr, end - 1) {
-		u32 index = places->at[i].change;
+	intervals_for_each_possible(place, &places->index, addr, end - 1) {
+		u32 index = place->change;
 		const struct code_change *change = &history->source.changes[index];
 
 		for (u64 at = max(addr, change->addr); at < min(end, end_of(change)); at++) {

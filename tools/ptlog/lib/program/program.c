@@ -59,11 +59,9 @@ void code_add_stale_space(struct program *prog, const struct stale_space *space)
 /* Of several at one address, the one that stayed longest. */
 static const struct mapping *find_mapping(const struct program *prog, u64 cr3, u64 addr)
 {
-	const struct mapping *best = NULL;
+	const struct mapping *mapping, *best = NULL;
 
-	intervals_for_each_possible(i, &prog->mapping_index, addr, addr) {
-		const struct mapping *mapping = &prog->mappings[i];
-
+	intervals_for_each_possible(mapping, &prog->mapping_index, addr, addr) {
 		if (addr - mapping->start < mapping->size && same_space(mapping->cr3, cr3) &&
 		    (!best || mapping->until - 1 > best->until - 1))
 			best = mapping;

@@ -97,12 +97,11 @@ static u64 distance(const struct module *module, u64 tsc)
 
 const struct symbol *symbols_find(const struct symbols *table, u64 cr3, u64 addr, u64 tsc)
 {
-	const struct symbol *best = NULL;
+	const struct symbol *symbol, *best = NULL;
 	unsigned int tried = 0;
 	u64 nearest = UINT64_MAX;
 
-	intervals_for_each_possible(i, &table->index, addr, addr) {
-		const struct symbol *symbol = &table->all[i];
+	intervals_for_each_possible(symbol, &table->index, addr, addr) {
 		u64 away = distance(symbol->module, tsc ?: INT64_MAX);
 
 		if (tried++ > MAX_OVERLAPS)

@@ -102,7 +102,7 @@ void disassemble(struct disasm *insn, const u8 *code, size_t len, u64 addr, unsi
 {
 	struct op op;
 
-	/* The length is the one that the flow goes by, since Zydis lacks the newest instructions. */
+	/* The length is op_decode()'s, since Zydis lacks the newest instructions. */
 	op_decode(&op, code, len, addr, bits);
 	*insn = (struct disasm){
 		.size = op.size, .kind = op.kind, .flags = op.flags, .reg = X86_NO_REGISTER,
