@@ -3,6 +3,7 @@
 #include "lib/flow/walk.h"
 #include "unit.h"
 
+#define NOPS		0x1002
 #define AFTER_CALL	0x1009
 #define AFTER_INDIRECT	0x100b
 #define FUNCTION	0x1010
@@ -18,7 +19,7 @@ static struct image image = {
 	17
 };
 
-static const struct code_source code = { .read = image_read, .ctx = &image };
+static struct code_source code = { .read = image_read, .ctx = &image };
 static u8 data[3 * CHUNK_SIZE];
 static struct pt_stream stream = {
 	.data = data,
@@ -28,6 +29,13 @@ static struct pt_stream stream = {
 /* The TNT bits that are not written yet, below a stop bit. */
 static unsigned int tnt;
 static u8 ctc;
+
+static u64 psb_times[CHUNK_SIZE];
+static unsigned int nr_psbs;
+
+/* What happens in segment number ODD_SEGMENT. */
+#define ODD_SEGMENT	1
+static enum { USUAL, SKIPS_NOPS, SLEEPS_FIRST } odd_segment;
 
 static void put(u64 bytes, size_t size)
 {
@@ -43,7 +51,9 @@ static void flush_tnt(void)
 		put(cyc | random_below(128) << 9, cyc & 4 ? 2 : 1);
 	if (random_below(2))
 		put(PACKET_MTC_BYTE | ++ctc << 8, 2);
-	if (tnt > 1)
+	if (tnt > 1 && !random_below(16))
+		put(0xa302 | tnt << 16, 8);		/* a long TNT */
+	else if (tnt > 1)
 		put(tnt << 1, 1);
 	tnt = 1;
 }
@@ -73,24 +83,39 @@ static void put_psb(void)
 {
 	put(0x8202820282028202, 8);
 	put(0x8202820282028202, 8);
-	put(0x19 | (stream.size + 1) << 24, 8);		/* TSC */
+	psb_times[nr_psbs] = (stream.size + 1) << 16;
+	put(0x19 | psb_times[nr_psbs++] << 8, 8);	/* TSC */
 	put(0x7302 | ctc << 16, 7);			/* TMA */
 	put(0x0199, 2);					/* MODE.Exec */
 	put(0x3d | CODE_START << 8, 3);			/* FUP */
 	put(0x2302, 2);					/* PSBEND */
 }
 
+static void put_round(bool skips_nops)
+{
+	put_bit(skips_nops);
+	put_return(AFTER_CALL);
+	put_tip(FUNCTION);
+	put_return(AFTER_INDIRECT);
+}
+
 static void draw_trace(void)
 {
 	stream.size = 0;
+	nr_psbs = 0;
 	tnt = 1;
 	while (stream.size < 2 * CHUNK_SIZE) {
+		int kind = nr_psbs == ODD_SEGMENT ? odd_segment : USUAL;
+
 		put_psb();
-		for (unsigned int rounds = random_below(800); rounds; rounds--) {
-			put_bit(random_below(2));
-			put_return(AFTER_CALL);
-			put_tip(FUNCTION);
-			put_return(AFTER_INDIRECT);
+		if (kind == SLEEPS_FIRST) {
+			/* The sleep is so long that its segment is the last of the chunk. */
+			for (int i = 0; i < CHUNK_SIZE / 2; i++)
+				put(PACKET_MTC_BYTE | ++ctc << 8, 2);
+			put_round(false);
+		} else {
+			for (unsigned int rounds = random_below(800); rounds; rounds--)
+				put_round(kind == SKIPS_NOPS || random_below(2));
 		}
 		flush_tnt();
 	}
@@ -102,6 +127,12 @@ struct result {
 	unsigned int nr_gaps;
 	bool decoded_twice;
 };
+
+/* A time that only the MTC packets of the odd segment can place. */
+static u64 time_in_odd_segment(void)
+{
+	return psb_times[ODD_SEGMENT] + 2 * PATCH_SLACK + random_below(50000);
+}
 
 static struct result decode(enum flow_level level)
 {
@@ -151,6 +182,7 @@ static struct result decode_both_ways(void)
 	EXPECT_EQ(untimed.totals.calls, timed.totals.calls);
 	EXPECT_EQ(untimed.totals.returns, timed.totals.returns);
 	EXPECT_EQ(untimed.totals.interrupts, timed.totals.interrupts);
+	EXPECT_EQ(untimed.totals.unsure, timed.totals.unsure);
 	EXPECT_EQ(untimed.nr_gaps, timed.nr_gaps);
 	EXPECT_EQ(untimed.gaps_hash, timed.gaps_hash);
 	return untimed;
@@ -179,4 +211,68 @@ TEST(a_damaged_trace_has_the_same_gaps_at_the_same_times)
 		with_gaps += decode_both_ways().nr_gaps > 0;
 	}
 	EXPECT(with_gaps > 100);
+}
+
+/* One NOP becomes two, so that the total shows which version ran. */
+static struct result decode_with_change(void)
+{
+	static const u8 one[] = { 0x66, 0x90 }, two[] = { 0x90, 0x90 };
+	static struct code_change change = { .addr = NOPS, .len = 2, .old = one, .new = two };
+
+	draw_trace();
+	change.tsc_before = time_in_odd_segment();
+	change.tsc_after = change.tsc_before + 10;
+	code.changes = &change;
+	code.nr_changes = 1;
+	return decode_both_ways();
+}
+
+TEST(code_that_changes_while_it_runs_needs_the_time)
+{
+	unsigned int needed_time = 0;
+
+	for (int i = 0; i < 50; i++)
+		needed_time += decode_with_change().decoded_twice;
+	EXPECT(needed_time > 25);
+}
+
+TEST(code_that_changes_in_a_sleep_needs_the_time)
+{
+	odd_segment = SLEEPS_FIRST;
+	for (int i = 0; i < 20; i++)
+		EXPECT(decode_with_change().decoded_twice);
+}
+
+TEST(code_that_changes_in_a_segment_where_it_does_not_run_needs_no_time)
+{
+	odd_segment = SKIPS_NOPS;
+	for (int i = 0; i < 200; i++)
+		EXPECT(!decode_with_change().decoded_twice);
+}
+
+TEST(a_journal_that_ends_in_a_sleep_leaves_the_same_gap)
+{
+	odd_segment = SLEEPS_FIRST;
+	for (int i = 0; i < 20; i++) {
+		draw_trace();
+		code.known_until = time_in_odd_segment();
+		EXPECT(decode_both_ways().nr_gaps);
+	}
+}
+
+TEST(a_pause_is_the_same_gap)
+{
+	struct stream_pause pause = { .cause = GAP_STOPPED };
+
+	stream.pauses = &pause;
+	stream.nr_pauses = 1;
+	for (int i = 0; i < 100; i++) {
+		unsigned int psb;
+
+		draw_trace();
+		psb = 1 + random_below(nr_psbs - 1);
+		pause.begin = psb_times[psb] - 2;
+		pause.end = psb_times[psb] - 1;
+		EXPECT_EQ(decode_both_ways().nr_gaps, 1);
+	}
 }

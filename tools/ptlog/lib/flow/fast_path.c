@@ -292,7 +292,7 @@ void fast_path_run(struct walk *walk, const struct flow_event *full)
 		/* Timing packets go on while the CPU runs code that is not traced. */
 		if (tnt_cache_is_empty(&walk->tnt))
 			clock_read_run(&walk->clock, &walk->cursor.in);
-	} else if (walk->history->source.nr_changes || walk->versions.newest) {
+	} else if (walk_is_versioned(walk)) {
 		run_at_level(walk, true, full);
 	} else {
 		run_at_level(walk, false, full);
@@ -302,5 +302,5 @@ void fast_path_run(struct walk *walk, const struct flow_event *full)
 void fast_path_use_tnt(struct walk *walk)
 {
 	if (fast_path_applies(walk))
-		run_with(walk, FLOW_GAPS, false, walk->cursor.in.pos, NULL);
+		run_with(walk, FLOW_GAPS, true, walk->cursor.in.pos, NULL);
 }

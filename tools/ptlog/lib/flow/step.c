@@ -103,7 +103,7 @@ static void try_untimed(struct walk *walk)
 			fast_path_run(&copy, NULL);
 			walk_step(&copy);
 		}
-		if (!usable || copy.state == WALK_IN_GAP || copy.output.next != first) {
+		if (!usable || untimed_has_failed(&copy) || copy.output.next != first) {
 			walk->timed_chunks = UNTIMED_BACKOFF;
 			return;
 		}

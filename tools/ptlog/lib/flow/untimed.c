@@ -2,11 +2,11 @@
 /*
  * A faster way through a chunk when nothing needs the time.
  *
- * At FLOW_GAPS, only a gap has a time stamp. So if the time has no bearing on the
- * flow either, a chunk without a gap can be decoded without its timing packets.
- * They are most of a trace with CYC packets, and they cut the TNT packets short at
- * places that the host cannot predict. This file follows a list of outcomes instead,
- * in which the bounds of the packets are gone.
+ * At FLOW_GAPS, only a gap has a time stamp. The time also helps to choose between
+ * versions of patched code, but few chunks run code that changes during them. So nearly
+ * every chunk can be decoded without its MTC and CYC packets. They can be most of a
+ * trace, and they cut the TNT packets short at places that the host cannot predict.
+ * This file follows a list of outcomes instead, in which the bounds of the packets are gone.
  *
  * The list does not say where in the stream each outcome was, so the walk cannot stop
  * within it. If anything unusual happens there, the walk is of no further use, and
@@ -25,39 +25,70 @@ bool untimed_is_possible(const struct walk *walk)
 	if (walk->output.level != FLOW_GAPS || stream->format != STREAM_PT || walk->no_tnt ||
 	    walk_has_erratum(walk, ERRATUM_BDM64))
 		return false;
-	/* The time decides which of these applies. */
-	return !code->nr_changes && !code->known_from && !code->known_until && !code->nr_stale &&
-	       !stream->nr_pauses;
+	/* The time of a PIP packet decides whether its address space is stale. */
+	return !code->nr_stale;
 }
 
-/* The code has only one version, so there is nothing to choose. */
+bool untimed_has_failed(const struct walk *walk)
+{
+	/*
+	 * The time decides which version ran, and where the journal's loss begins and ends.
+	 * In a guest, only MTC packets give the time by which a pause is found.
+	 */
+	return walk->state == WALK_IN_GAP || walk->versions.consulted ||
+	       walk->versions.newest == UINT32_MAX || walk->clock.guest;
+}
+
+/* Returns the block at @ip, or NULL if more than one version of it can have run. */
 static noinline struct block *find_block(struct walk *walk, u64 ip, struct block **link)
 {
-	struct block *block = block_find(walk->cache->store, walk_context(walk, ip), ip, 0);
+	struct block *block = block_find(walk->cache->store, walk_context(walk, ip), ip,
+					 walk->versions.oldest);
 
+	if (block->last < walk->versions.newest)
+		return NULL;
 	link_set(link, block);
 	return block;
 }
 
-/* Run the code up to the branch of the last of @outcomes. False if anything is unusual. */
-static bool follow(struct walk *walk, const struct outcomes *outcomes)
+/* Counting the CPU's changes at an OP_SITE only helps to choose a version, so it is left out. */
+static bool needs_no_outcome(const struct block *block)
+{
+	return op_is_direct(block->class) && block->class != OP_MOV_CR3;
+}
+
+/*
+ * Run the code up to the branch of the last of @outcomes. False if anything is unusual.
+ * The loop is compiled for both values of @versioned, which says that the code has changes.
+ */
+static __always_inline bool follow(struct walk *walk, const struct outcomes *outcomes,
+				   bool versioned)
 {
 	struct flow_totals *totals = &walk->output.totals;
 	struct code_position at = walk->position;
 	const u8 *outcome = outcomes->list;
 	const u64 *ip = outcomes->ips;
+	u32 oldest = walk->versions.oldest, newest = walk->versions.newest;
 	u64 insns = 0;
 
 	for (;;) {
 		struct block *block = at.block, *call;
+		bool certain = !versioned || block_in_versions(block, oldest, newest);
 
-		if (likely(block->class == OP_CONDITIONAL && *outcome <= OUTCOME_TAKEN)) {
+		if (likely(certain && block->class == OP_CONDITIONAL &&
+			   *outcome <= OUTCOME_TAKEN)) {
 			position_follow(&at, block, *outcome++);
 			at.nr_direct = 0;
 		} else if (unlikely(*outcome == OUTCOME_END)) {
 			break;
-		} else if (block->class >= OP_CALL && block->class <= OP_PLAIN) {
-			if (unlikely(at.nr_direct++ >= UNCHECKED_BLOCKS))
+		} else if (unlikely(!certain || block == NO_BLOCK)) {
+			at.block = find_block(walk, at.ip, at.link);
+			if (!at.block)
+				return false;
+			continue;
+		} else if (needs_no_outcome(block)) {
+			/* A shorter run that reaches an outcome passes direct_run_add() too. */
+			if (unlikely(at.nr_direct++ >= STRAIGHT_MAX))
 				return false;
 			position_follow(&at, block, true);
 			if (block->class == OP_CALL) {
@@ -86,8 +117,6 @@ static bool follow(struct walk *walk, const struct outcomes *outcomes)
 			ip++;
 			at.nr_direct = 0;
 			outcome++;
-		} else if (block == NO_BLOCK) {
-			at.block = find_block(walk, at.ip, at.link);
 		} else {
 			return false;
 		}
@@ -96,6 +125,16 @@ static bool follow(struct walk *walk, const struct outcomes *outcomes)
 	walk->position = at;
 	totals->insns += insns;
 	return true;
+}
+
+static noinline bool follow_fixed(struct walk *walk, const struct outcomes *outcomes)
+{
+	return follow(walk, outcomes, false);
+}
+
+static noinline bool follow_versioned(struct walk *walk, const struct outcomes *outcomes)
+{
+	return follow(walk, outcomes, true);
 }
 
 bool untimed_run(struct walk *walk, struct outcomes *outcomes)
@@ -110,7 +149,7 @@ bool untimed_run(struct walk *walk, struct outcomes *outcomes)
 	while (outcomes_read(outcomes, &walk->cursor.in)) {
 		if (walk->counter)
 			counter_add_outcomes(walk->counter, outcomes);
-		if (!follow(walk, outcomes))
+		if (!(walk_is_versioned(walk) ? follow_versioned : follow_fixed)(walk, outcomes))
 			return false;
 	}
 	return true;

@@ -125,6 +125,7 @@ enum change_seen version_window_seen(struct version_window *window, u32 index,
 	const struct code_change *change = &window->history->source.changes[index];
 	u32 rank = window->history->ranks[index];
 
+	window->consulted = true;
 	if (rank != NO_RANK && change->cpu == window->cpu && counts_changes(window)) {
 		if (rank < window->made_min)
 			return SEEN_YES;

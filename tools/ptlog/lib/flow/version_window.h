@@ -35,6 +35,7 @@ struct trace_time {
  * @next_timing: the end of the next TSC or MTC packet, or else of the segment. It is
  *	out of date if it is NULL, or if the reader has reached it.
  * @next_timing_tsc: the time at @next_timing
+ * @consulted: version_window_seen() has been called, in this segment or an earlier one
  */
 struct version_window {
 	u32 oldest;
@@ -47,6 +48,7 @@ struct version_window {
 	u64 end_tsc;
 	const u8 *next_timing;
 	u64 next_timing_tsc;
+	bool consulted;
 };
 
 /* Whether the CPU had seen a change to the code. */

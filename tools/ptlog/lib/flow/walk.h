@@ -105,8 +105,10 @@ size_t walk_run(struct walk *walk, struct flow_event *events, size_t room);
 void walk_step(struct walk *walk);
 
 /* untimed.c */
-/* Whether the events of the chunk depend on the time only if it has a gap. */
+/* Whether it is worth trying to decode the chunk without the time. */
 bool untimed_is_possible(const struct walk *walk);
+/* Whether the latest step has shown that the chunk needs the time after all. */
+bool untimed_has_failed(const struct walk *walk);
 /*
  * Decode up to an unusual packet, and leave the time wrong. @outcomes is room to work in.
  * Returns false if the walk is of no further use.
@@ -190,6 +192,12 @@ void walk_note_tsc(struct walk *walk);
 static inline u64 walk_context(const struct walk *walk, u64 ip)
 {
 	return block_context(walk->history, walk->cpu.code_cr3, walk->cpu.bits, ip);
+}
+
+/* Whether a block that a link leads to must be checked against @walk->versions. */
+static inline bool walk_is_versioned(const struct walk *walk)
+{
+	return walk->history->source.nr_changes || walk->versions.newest;
 }
 
 static inline struct trace_time walk_time(const struct walk *walk)
