@@ -107,10 +107,10 @@ static inline struct block **block_cache_slot(struct block_cache *cache, u64 ip)
 	return &cache->recent[hash_u64(ip, RECENT_BITS)];
 }
 
-/* No barrier is needed: the loads from the block depend on this one, which orders them. */
+/* Pairs with link_set(): another thread may have built the block. */
 static inline struct block *link_follow(struct block *const *link)
 {
-	return __atomic_load_n(link, __ATOMIC_RELAXED);
+	return __atomic_load_n(link, __ATOMIC_ACQUIRE);
 }
 
 static inline void link_set(struct block **link, struct block *block)
