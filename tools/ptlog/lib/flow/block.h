@@ -130,7 +130,7 @@ static inline u64 context_space(u64 context)
 
 static inline bool block_in_versions(const struct block *block, u32 oldest, u32 newest)
 {
-	return block->first <= oldest && block->last >= newest;
+	return likely(block->first <= oldest) && likely(block->last >= newest);
 }
 
 /* Whether FLOW_CALLS has no event for going from @block to @block->to[@taken]. */
