@@ -14,6 +14,7 @@
 #ifndef _PTLOG_JOURNAL_H
 #define _PTLOG_JOURNAL_H
 
+#include <linux/processor.h>
 #include <linux/sizes.h>
 
 #include <asm/sections.h>

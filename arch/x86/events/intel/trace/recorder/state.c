@@ -19,7 +19,7 @@ void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs)
 	state->tsc = 0;
 	if (regs && !user_mode(regs)) {
 		ptlog_arch_describe_regs(&state->regs, regs);
-		state->gs_base = raw_cpu_read(this_cpu_off);
+		state->gs_base = cpu_kernelmode_gs_base(raw_smp_processor_id());
 		state->cr2 = native_read_cr2();
 		state->cr3 = __native_read_cr3();
 		state->stack_size = 0;
