@@ -17,9 +17,11 @@ RECORDER = ("recorder", "recorder_rings", "pt_session")
 EVERYTHING = (*RECORDER, "bts_session", "pt_unit", "progress", "cpu_stall", "store_reader", "pause",
               "last_stop")
 # The status and the copies follow the directory, whose record of the CPUs leads to their rows.
+# The delay gives a CPU whose trace was not stopped the time to raise a PMI, which meets the poison.
 TABLES = """root=$(cat /sys/kernel/ptlog/directory)
 rows=$(/usr/bin/od -A n -t u8 -j $((root + 624)) -N 8 /dev/mem)
 phys=phys=$((root + 4096)),8192,$((rows)),928
+echo 100 > /proc/sys/kernel/printk_delay
 """
 
 

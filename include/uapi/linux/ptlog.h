@@ -679,7 +679,7 @@ struct ptlog_excerpt {
  * @tsc: when the state was saved; 0 if nothing was, as for a CPU that was in user mode
  * @regs: the registers at the fault or at the freeze's NMI. Without either, they are those
  *	at @regs.ip in the freeze itself, the last time that the trace passes it.
- * @gs_base: the kernel's GS base, which is the offset of this CPU's per-CPU data
+ * @gs_base: the kernel's GS base; with SMP, that is the offset of this CPU's per-CPU data
  * @cr2: CR2, the address of the latest page fault
  * @cr3: CR3, the root of the page tables in use, with the PCID in its low bits
  * @stack_size: how many bytes of @stack are valid

@@ -20,9 +20,18 @@ static u32 flags_wanted(void)
 	return PTLOG_CPU_F_ANSWERED | (READ_ONCE(ptlog_crashing) ? PTLOG_CPU_F_FATAL : 0);
 }
 
+/* Flags that the bug has overwritten must not pass for an answer, or the trace would run on. */
+static bool flags_are_damaged(u32 flags)
+{
+	return flags & ~(PTLOG_CPU_F_ASKED | PTLOG_CPU_F_ANSWERED | PTLOG_CPU_F_FATAL |
+			 PTLOG_CPU_F_AUX_LOST);
+}
+
 static bool has_answered(int cpu)
 {
-	return !(flags_wanted() & ~READ_ONCE(ptlog_cpus[cpu].flags));
+	u32 flags = READ_ONCE(ptlog_cpus[cpu].flags);
+
+	return !flags_are_damaged(flags) && !(flags_wanted() & ~flags);
 }
 
 /* Without the recorder or perf, a CPU is left to crash as in any other kernel. */
@@ -39,7 +48,8 @@ static bool has_trace(int cpu)
 static void stop_and_save(const struct ptlog_place *at)
 {
 	struct ptlog_cpu *row = &ptlog_cpus[raw_smp_processor_id()];
-	bool first = !(row->flags & PTLOG_CPU_F_ANSWERED);
+	bool damaged = flags_are_damaged(row->flags);
+	bool first = !damaged && !(row->flags & PTLOG_CPU_F_ANSWERED);
 	bool writing = row->stop_cause == PTLOG_STOP_NONE;
 	u32 flags = flags_wanted();
 	struct pt_msrs msrs;
@@ -66,7 +76,7 @@ static void stop_and_save(const struct ptlog_place *at)
 		writing |= flags & PTLOG_CPU_F_FATAL && msrs.ctl & RTIT_CTL_TRACEEN;
 		early_pt_save_state(ptlog_virt(row->state_phys), writing ? at->regs : NULL);
 	}
-	set_mask_bits(&row->flags, 0, flags | PTLOG_CPU_F_ASKED);
+	set_mask_bits(&row->flags, damaged ? U32_MAX : 0, flags | PTLOG_CPU_F_ASKED);
 	ptlog_kept_flush(row, sizeof(*row));
 	/* Last, since it looks at tasks, which may be what is broken. */
 	if (first)
@@ -89,10 +99,11 @@ void pt_freeze_cpu(void *at, struct pt_regs *here)
 static void note_outcome(void)
 {
 	int cpu = raw_smp_processor_id();
+	u32 flags = READ_ONCE(ptlog_cpus[cpu].flags);
 
 	if (has_trace(cpu))
 		raw_cpu_write(has_failed,
-			      !(READ_ONCE(ptlog_cpus[cpu].flags) & PTLOG_CPU_F_ANSWERED));
+			      flags_are_damaged(flags) || !(flags & PTLOG_CPU_F_ANSWERED));
 }
 
 /* Stops this CPU's trace at the request of another CPU. */
