@@ -23,8 +23,8 @@ RETURN_THUNK = re.compile(r"\w*return_thunk")
 RETURNING = "(returning)"
 # A backtrace that has one of these is whole.
 ROOTS = {"do_syscall_64", "ret_from_fork", "start_secondary", "start_kernel"}
-# These call on with the stack pointer in the interrupt stack, and a CPU saves only one stack.
-STACK_SWITCHES = re.compile(r"sysvec_\w+|common_interrupt|do_softirq")
+# These call on with the stack pointer in another stack, and a CPU saves only one.
+STACK_SWITCHES = re.compile(r"sysvec_\w+|common_interrupt|do_softirq|__switch_to_asm")
 # An NMI can come before an entry from user mode has reached the task's stack.
 OUTERMOST_STACKS = (" </TASK>", " </ENTRY_TRAMPOLINE>")
 SURE_FRAME = re.compile(r"(?: |RIP: 0010:)([\w.]+)\+0x")

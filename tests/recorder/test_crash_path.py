@@ -5,12 +5,13 @@ import struct
 
 import pytest
 
-from harness import model, nm, story, tool, vm
+from harness import backtraces, model, nm, story, tool, vm
 from harness.failures import Failure, crash, trigger
-from harness.record import Entry, Reason
+from harness.record import Entry, Reason, Record
 
 MARK = 0x1122334455667788
 MIB = 1 << 20
+THREAD_SIZE = 16384
 # Where a bzImage's header has the memory that it needs.
 INIT_SIZE = 0x260
 RECORDER = ("recorder", "recorder_rings", "pt_session")
@@ -114,3 +115,17 @@ def test_a_switch_logs_the_stack_pointers(moved):
     last = list(moved.entries(row.store, Entry.SWITCH))[-1]
     assert last.next == oops.pid and last.next_sp >> 14 == moved.state(row).sp >> 14
     assert last.next_sp and last.prev_sp >> 14 != last.next_sp >> 14
+
+
+def test_a_cpu_keeps_its_stack_in_the_middle_of_a_task_switch(tmp_path):
+    """It is on the next task's stack then, while `current` is still the previous task."""
+    ram = tmp_path / "ram"
+    run = vm.boot(tmp_path, "insmod /opt/kernel/ptlog_strike.ko context=__ptlog_switch deed=oops; "
+                  "sleep 10", append="early_pt oops=panic", mem=256, smp=1, ram=ram)
+    assert "ptlog_strike_oops" in run.console, run
+    (record,) = Record.all_in_ram(ram, keep=True)
+    state = record.state(record.cpus[0])
+    assert state.stack_size and (state.sp + state.stack_size) % THREAD_SIZE == 0
+    stack = story.report(ram)["cpus"][0]["stack"]
+    assert "__switch_to" in [frame["function"] for frame in stack]
+    backtraces.check_real(stack, state, record.kernel.offset, tmp_path / "vmlinux")

@@ -142,6 +142,18 @@ def test_the_real_stack_tells_whether_a_spin_is_the_one_in_the_excerpt(machine, 
         assert word.to_bytes(8, "little") not in contents(saved)
 
 
+def test_the_next_tasks_stack_does_not_refute_a_cpu_that_is_caught_in_a_switch(machine):
+    cpu = enter(machine, "b", "c")
+    keep(machine, cpu, STALL)
+    fill(cpu)
+    cpu.call("schedule")
+    cpu.call("__switch_to")
+    cpu.stack = cpu.callers("d", "e")
+    save_stack(cpu)
+    catch(machine, cpu)
+    assert {"b", "c"} <= set(sure(story.report(machine.dump(ring=4 * memory.PAGE))))
+
+
 def test_frames_do_not_hold_across_a_gap_of_another_kind(machine):
     cpu = spin_on_lock(machine)
     with cpu.overflow():

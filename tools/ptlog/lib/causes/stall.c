@@ -30,8 +30,8 @@ enum call_check {
 
 static enum call_check check_call(struct real_stack *stack, const struct frame *frame)
 {
-	/* What an interrupt came in has another stack. */
-	if (frame->call.kind == CALL_INTERRUPT)
+	/* What an interrupt came in has another stack, and so has a task that is leaving. */
+	if (frame->call.kind == CALL_INTERRUPT || role_of(frame->call.fn) == FN_SWITCH)
 		stack->next = NULL;
 	if (!stack->next || frame->call.kind == CALL_SYSCALL)
 		return CALL_HOLDS;
