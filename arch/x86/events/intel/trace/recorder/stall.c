@@ -33,6 +33,7 @@ struct profile {
  * @profile: the samples by which the loop is recognized; empty if there is no loop
  * @first_tsc: when it was first seen
  * @last_tsc: when it was last seen
+ * @written: &stall.written when it was last seen, before it was left
  * @level: the lowest value of level() at which it was seen
  * @left: the CPU has since been seen in other work, and not just in an interrupt.
  *	If it comes back, that is another loop, perhaps from another caller.
@@ -41,6 +42,7 @@ struct loop {
 	struct profile profile;
 	u64 first_tsc;
 	u64 last_tsc;
+	u64 written;
 	unsigned int level;
 	bool left;
 };
@@ -231,26 +233,61 @@ static bool is_looping(const struct pt_view *view, u64 span)
 	return fits(&newer, &older) && fits(&older, &newer);
 }
 
+/*
+ * For a loop that seems new, but has run for as far back as find_start() looks.
+ * Returns the known loop that was seen in that stretch, if any. They are one and the
+ * same, and the samples have failed to fit by chance.
+ */
+static struct loop *find_same_loop(const struct pt_view *view, struct stall *stall)
+{
+	u64 stretch = 2 * pt_step_size(view->ring->topa.size);
+	struct loop *loop, *same = NULL;
+
+	for (loop = stall->loops; loop < stall->loops + PT_NR_LOOPS; loop++) {
+		if (loop->profile.nr && stall->written - loop->written <= stretch &&
+		    (!same || lifetime(loop) > lifetime(same)))
+			same = loop;
+	}
+	return same;
+}
+
 static void scan_loops(const struct pt_view *view, struct stall *stall, unsigned long ip)
 {
 	u64 span = min_t(u64, pt_step_size(view->ring->topa.size), MAX_SAMPLES * SZ_4K);
 	struct loop *loop, *least = stall->loops;
 	u64 now = ptlog_clock(), start;
-	struct profile newest;
+	struct profile newest, profile;
 	bool known = false;
 
 	take_profile(view, 0, span, &newest);
 	for (loop = stall->loops; loop < stall->loops + PT_NR_LOOPS; loop++) {
-		known |= follow_loop(loop, &newest, ip, now);
+		if (follow_loop(loop, &newest, ip, now)) {
+			loop->written = stall->written;
+			known = true;
+		}
 		if (lifetime(loop) < lifetime(least))
 			least = loop;
 	}
 	if (known || !is_looping(view, span))
 		return;
 
-	*least = (struct loop) { .first_tsc = now, .last_tsc = now, .level = level() };
-	take_profile(view, span / 4, span, &least->profile);
-	start = find_start(view, span, &least->profile);
+	take_profile(view, span / 4, span, &profile);
+	start = find_start(view, span, &profile);
+	loop = start < view->reach ? NULL : find_same_loop(view, stall);
+	if (loop) {
+		loop->last_tsc = now;
+		loop->written = stall->written;
+		loop->left = false;
+		return;
+	}
+
+	*least = (struct loop) {
+		.profile = profile,
+		.first_tsc = now,
+		.last_tsc = now,
+		.written = stall->written,
+		.level = level(),
+	};
 	/* The loop may have only just begun there, and a reader needs to see it go round. */
 	if (start < view->reach)
 		start -= pt_window_size(view->ring->topa.size) / 2;
