@@ -127,9 +127,12 @@ int fuzz_one(const u8 *data, size_t size)
 		{ { CODE_START, CODE_START + 100 } }, 100, 2, 20
 	};
 	for (int i = 0; i < 2; i++) {
-		if (setup->breaks[i][0])
+		u64 offset = setup->breaks[i][0] * 4;
+
+		/* As in any input that has been opened, breaks are in order and do not overlap. */
+		if (offset && (!stream.nr_breaks || offset >= breaks[0].offset + breaks[0].size))
 			breaks[stream.nr_breaks++] = (struct stream_break){
-				setup->breaks[i][0] * 4, setup->breaks[i][1], GAP_MISSING_PAGE
+				offset, setup->breaks[i][1], GAP_MISSING_PAGE
 			};
 		if (setup->pauses[i][0])
 			pauses[stream.nr_pauses++] = (struct stream_pause){
