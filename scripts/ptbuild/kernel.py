@@ -20,6 +20,7 @@ FLAVOURS = {"ours": ("-ours",), "stock": (), "debug": ("-ours", "-debug"),
             "kasan": ("-ours", "-kasan")}
 # Flavours that differ in few objects.
 SIBLINGS = {"ours": "stock", "stock": "ours"}
+WITH_BTF, WITHOUT_BTF = "CONFIG_DEBUG_INFO_BTF=y", "CONFIG_DEBUG_INFO_BTF is not set"
 
 # For "CC=cached gcc". A whole path there would make Kbuild start again in each checkout.
 CCACHE = {"CCACHE_DIR": str(cache.ROOT / "ccache"), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1",
@@ -64,9 +65,12 @@ class Kernel:
         return files
 
     def command(self, *arguments: str) -> list[str]:
-        # -g1 has source lines and inlined functions; types would only slow the build.
+        # -g1 has source lines and inlined functions. BTF needs types too, which slow the build;
+        # the places of variables would slow it far more.
+        has_types = self.fragment.rfind(WITH_BTF) > self.fragment.rfind(WITHOUT_BTF)
+        debug = "-fno-var-tracking -fno-var-tracking-assignments" if has_types else "-g1"
         return ["make", steps.JOBS, f"ARCH={self.arch.kbuild}", f"CROSS_COMPILE={self.arch.cross}",
-                f"CC=cached {self.arch.cross}gcc", "KCFLAGS=-g1", *arguments]
+                f"CC=cached {self.arch.cross}gcc", f"KCFLAGS={debug}", *arguments]
 
     def make(self, verb: str, *arguments: str) -> str:
         """Returns what make printed. The caller holds the tree's lock."""
