@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads the data of a recording: CPUs' snapshots, and kernel memory. */
+#ifndef PTLOG_LINUX_SNAPSHOT_H
+#define PTLOG_LINUX_SNAPSHOT_H
+
+#include "lib/input/snapshot.h"
+
+/* The end of @stream, in the failure that @in shows. What @snapshot points to is put in @arena. */
+void snapshot_read(struct input *in, const struct input_stream *stream,
+		   struct cpu_snapshot *snapshot, struct arena *arena);
+
+/* Kernel memory as the dump has it. False if any of it is missing. */
+bool data_read(struct input *in, u64 addr, void *buf, size_t size);
+
+#endif
