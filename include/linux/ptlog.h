@@ -46,15 +46,6 @@ void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sectio
 void ptlog_module_free_init(const struct module *mod);
 void ptlog_module_free(const struct module *mod);
 
-extern bool ptlog_journaling;
-void __ptlog_switch(const struct task_struct *prev, const struct task_struct *next);
-
-static inline void ptlog_switch(const struct task_struct *prev, const struct task_struct *next)
-{
-	if (ptlog_journaling)
-		__ptlog_switch(prev, next);
-}
-
 #else
 
 static inline void ptlog_freeze(void) { }
@@ -92,8 +83,6 @@ static inline void ptlog_module_load(const struct module *mod, const void *secti
 				     unsigned int nr_sections, const char *section_names) { }
 static inline void ptlog_module_free_init(const struct module *mod) { }
 static inline void ptlog_module_free(const struct module *mod) { }
-
-static inline void ptlog_switch(const struct task_struct *prev, const struct task_struct *next) { }
 
 #endif /* CONFIG_PTLOG */
 

@@ -15,6 +15,7 @@ from . import vm
 
 MAGIC = b"PTLOGDIR"
 PAGE = 4096
+THREAD_SIZE = 16384
 POISON = 0xa5
 PSB = b"\x02\x82" * 8
 TRACE_EN = 1
@@ -46,9 +47,9 @@ _BUFFER = ("I:kind I:layout I:flags I:pid Q:base Q:size Q:head Q:valid Q:ctl "
 _AREAS = "Q:state Q:excerpts I:nr_excerpts I:excerpt_size Q:interrupts Q:longest_interrupt"
 _EXCERPT = "I:kind I:size Q:data Q:tsc Q:since I:pid I:tgid 16s:comm"
 _STATE = ("Q:tsc Q:r15 Q:r14 Q:r13 Q:r12 96x Q:ip Q:cs Q:flags Q:sp Q:ss Q:gs_base Q:cr2 Q:cr3 "
-          "I:stack_size")
+          "I:stack_size I:stack_skip")
 _ENTRIES = {Entry.SWITCH: "I:prev I:prev_tgid 16s:prev_comm I:next I:next_tgid 16s:next_comm "
-                          "Q:prev_sp Q:next_sp",
+                          "Q:prev_sp Q:next_sp 8x I:notes",
             Entry.SITES: "Q:address Q:trapped Q:end I:sequence I:last I:flags H:words H:size",
             Entry.GONE: "Q:since Q:address I:length", Entry.LOSS: "Q:address Q:size Q:forward",
             Entry.MODULE_LOAD: _MODULE, Entry.MODULE_UNLOAD: _MODULE,

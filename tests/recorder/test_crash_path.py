@@ -7,11 +7,10 @@ import pytest
 
 from harness import backtraces, model, nm, story, tool, vm
 from harness.failures import Failure, crash, trigger
-from harness.record import Entry, Reason, Record
+from harness.record import THREAD_SIZE, Entry, Reason, Record
 
 MARK = 0x1122334455667788
 MIB = 1 << 20
-THREAD_SIZE = 16384
 # Where a bzImage's header has the memory that it needs.
 INIT_SIZE = 0x260
 RECORDER = ("recorder", "recorder_rings", "pt_session")
@@ -113,8 +112,9 @@ def test_a_switch_logs_the_stack_pointers(moved):
     oops = moved.freezes[0]
     row = moved.cpus[oops.cpu]
     last = list(moved.entries(row.store, Entry.SWITCH))[-1]
-    assert last.next == oops.pid and last.next_sp >> 14 == moved.state(row).sp >> 14
-    assert last.next_sp and last.prev_sp >> 14 != last.next_sp >> 14
+    assert last.next == oops.pid
+    assert last.next_sp // THREAD_SIZE == moved.state(row).sp // THREAD_SIZE
+    assert last.next_sp and last.prev_sp // THREAD_SIZE != last.next_sp // THREAD_SIZE
 
 
 def test_a_cpu_keeps_its_stack_in_the_middle_of_a_task_switch(tmp_path):

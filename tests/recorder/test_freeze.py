@@ -7,7 +7,7 @@ import pytest
 
 from harness import model
 from harness.failures import FAILURES, Failure, crash, trigger
-from harness.record import TRACE_EN, Cause, Cpu, Freeze, Reason, Ring, State
+from harness.record import THREAD_SIZE, TRACE_EN, Cause, Cpu, Freeze, Reason, Ring, State
 
 SAMPLE = ("bug", "double_fault", "in_nmi", "two_cpus", "busy_peer", "deaf_peer", "machine_check")
 
@@ -66,6 +66,21 @@ def test_a_cpu_with_interrupts_off_stops_before_anything_is_printed(crashed):
     # The TSC counts nanoseconds, and the log's stamps are cut to microseconds.
     printed = float(re.search(r"\[ *([\d.]+)\] Kernel panic", result.run.console)[1]) * 1e9
     assert peer.freeze_tsc - panic.tsc < (printed + 1000 - panic.uptime) * 1.01
+
+
+def test_the_search_for_a_lost_stack_leaves_cr2_for_the_oops(crashed):
+    """The stack pointer is 0, so the push faults at -8 and the search for the stack at 0."""
+    result = crashed("double_fault")
+    state = result.record.state(result.record.cpus[result.record.freezes[0].cpu])
+    assert (state.sp, state.cr2, state.stack_size) == (0, 2**64 - 8, 0)
+    assert re.search(r"CR2: (\w+)", result.run.console)[1] == f"{state.cr2:016x}"
+
+
+@pytest.mark.full
+def test_a_stack_that_has_overflowed_is_saved_from_its_lowest_byte(crashed):
+    record = crashed("stack_overflow").record
+    state = record.state(record.cpus[record.freezes[0].cpu])
+    assert (state.sp + state.stack_skip) % THREAD_SIZE == 0 and state.stack_size == 7984
 
 
 def test_both_of_two_crashes_at_once_are_recorded(crashed):

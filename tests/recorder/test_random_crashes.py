@@ -89,8 +89,8 @@ def check_other_cpus(report, record, vmlinux):
             continue
         assert (scene["pid"], scene["comm"]) == (row.pid, row.comm)
         state = record.state(row)
-        # A CPU in user mode saves nothing.
-        if state.tsc:
+        # A CPU in user mode saves no registers.
+        if state.ip:
             # One that is not online takes no NMI, and saves its state a few calls further on.
             at = int(scene["at"]["address"], 16)
             assert at == state.ip or (scene["at"]["function"] in POLLING and

@@ -6,7 +6,7 @@
  *
  *   directory -+- KERNEL, KALLSYMS, PRINTK, CLOCK   facts, in the directory
  *              +- STATUS  --> struct ptlog_status   state, freezes, perf's buffers
- *              +- CPUS    --> struct ptlog_cpu[]    MSRs, buffers, CPU stores
+ *              +- CPUS    --> struct ptlog_cpu[]    MSRs, buffers, CPU stores, notes
  *              +- COPIES  --> struct ptlog_copy[]   the CPUs at earlier failures
  *              +- MODULES --> struct ptlog_module[] those loaded now
  *              +- JOURNAL --> struct ptlog_store    boot and code stores
@@ -672,19 +672,51 @@ struct ptlog_excerpt {
 	__u64 clock_offset;
 };
 
+/**
+ * struct ptlog_notes - the pointers that a CPU has logged, up to the end of its trace
+ * @counter: the address of the CPU's 32-bit count of notes, without the GS base
+ * @slots_phys: __u64[@nr_slots]. Note number N is in slot N modulo @nr_slots.
+ * @nr_slots: a power of two, or 0 if the CPU has kept no notes
+ * @count: the count when the trace ended, which is the number of the next note
+ * @nr_valid: how many notes before number @count the slots have
+ * @reserved: 0
+ *
+ * Each XADD to @counter takes one note, of the value in RAX. Its number is the
+ * count before that XADD, and counts wrap at 2^32. The third instruction after
+ * the XADD stores the note, so its slot is stale unless the trace has that too.
+ */
+struct ptlog_notes {
+	__u64 counter;
+	__u64 slots_phys;
+	__u32 nr_slots;
+	__u32 count;
+	__u32 nr_valid;
+	__u32 reserved;
+};
+
 #define PTLOG_STACK_SIZE	7984
+#define PTLOG_PER_CPU_SIZE	64
 
 /**
  * struct ptlog_cpu_state - a CPU at the end of its trace; a dump has a later state
- * @tsc: when the state was saved; 0 if nothing was, as for a CPU that was in user mode
+ * @tsc: when the state was saved; 0 if the trace had ended before. Only @gs_base is of
+ *	use then.
  * @regs: the registers at the fault or at the freeze's NMI. Without either, they are those
- *	at @regs.ip in the freeze itself, the last time that the trace passes it.
+ *	at @regs.ip in the freeze itself, the last time that the trace passes it. For a CPU
+ *	that was in user mode they are 0, as are @cr2, @cr3 and the sizes of the stacks.
  * @gs_base: the kernel's GS base; with SMP, that is the offset of this CPU's per-CPU data
  * @cr2: CR2, the address of the latest page fault
  * @cr3: CR3, the root of the page tables in use, with the PCID in its low bits
- * @stack_size: how many bytes of @stack are valid
- * @reserved: 0
- * @stack: memory from @regs.sp up, as far as the end of that stack
+ * @stack_size: how many bytes of @stack are from the stack that the CPU was on
+ * @stack_skip: how far above @regs.sp those begin; 0 unless that stack has overflowed
+ * @stack: those bytes, as far as the end of that stack; then @task_stack_size more
+ * @task_sp: if the CPU was on the stack of an interrupt or an exception, where it had left
+ *	the task's stack; else 0
+ * @task_stack_size: how many bytes of @stack are from @task_sp up
+ * @per_cpu_size: how many bytes of @per_cpu are valid
+ * @per_cpu_address: the address from which they were copied
+ * @per_cpu: the per-CPU data that changes most, such as the current task: struct pcpu_hot
+ * @notes: the CPU's notes
  */
 struct ptlog_cpu_state {
 	__u64 tsc;
@@ -693,8 +725,14 @@ struct ptlog_cpu_state {
 	__u64 cr2;
 	__u64 cr3;
 	__u32 stack_size;
-	__u32 reserved;
+	__u32 stack_skip;
 	__u8 stack[PTLOG_STACK_SIZE];
+	__u64 task_sp;
+	__u32 task_stack_size;
+	__u32 per_cpu_size;
+	__u64 per_cpu_address;
+	__u8 per_cpu[PTLOG_PER_CPU_SIZE];
+	struct ptlog_notes notes;
 };
 
 #define PTLOG_CPU_F_ASKED	0x1	/* a freeze wanted it to stop */
@@ -730,7 +768,7 @@ struct ptlog_cpu_state {
  * @clock_offset: the ticks to add to the TSC packets of @recorder after its last &struct
  *	ptlog_clock_mark
  * @clock_marks: how many such marks this CPU has written since the boot
- * @unused: 0
+ * @state_size: bytes at @state_phys; 0 if the structure there ends with its stack
  * @borrower: while @stop_cause is a perf event, the task that owns it, if any
  */
 struct ptlog_cpu {
@@ -754,7 +792,7 @@ struct ptlog_cpu {
 	__u64 longest_interrupt;
 	__u64 clock_offset;
 	__u32 clock_marks;
-	__u32 unused;
+	__u32 state_size;
 	struct ptlog_task borrower;
 };
 
@@ -769,6 +807,8 @@ struct ptlog_cpu {
  * @next_sp: the stack pointer with which @next has resumed
  * @flags: PTLOG_SWITCH_F_*
  * @prev_switches: how often @prev has left a CPU, counting this time
+ * @notes: the CPU's count of notes, before the two of this switch: see &struct ptlog_notes
+ * @reserved: 0
  */
 struct ptlog_entry_switch {
 	struct ptlog_entry header;
@@ -778,6 +818,8 @@ struct ptlog_entry_switch {
 	__u64 next_sp;
 	__u32 flags;
 	__u32 prev_switches;
+	__u32 notes;
+	__u32 reserved;
 };
 
 /**

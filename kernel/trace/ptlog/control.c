@@ -87,6 +87,7 @@ void ptlog_release(enum ptlog_why_off why)
 	stop_cpus(why);
 	forget_failures();
 	ptlog_recorder_ops.release();
+	ptlog_notes_release();
 	ptlog_journal_stop();
 }
 
@@ -114,6 +115,7 @@ static int arm_locked(char *options)
 	forget_failures();
 
 	ptlog_recorder_ops.install();
+	ptlog_notes_start();
 	ptlog_directory_update();
 	ptlog_set_state(PTLOG_STATE_RECORDING, PTLOG_OFF_NOT_ASKED);
 	ptlog_recorder_ops.sync_all();

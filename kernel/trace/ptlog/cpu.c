@@ -99,6 +99,7 @@ void __ptlog_switch(const struct task_struct *prev, const struct task_struct *ne
 	entry->next_sp = ptlog_arch_task_sp(next);
 	entry->flags = is_blocked(prev) ? PTLOG_SWITCH_F_BLOCKED : 0;
 	entry->prev_switches = ptlog_task_switches(prev);
+	entry->notes = raw_cpu_read(ptlog_note_cursor.count);
 	raw_cpu_write(arrival, entry->header.tsc);
 	end(&row->store, &entry->header);
 }

@@ -2,6 +2,7 @@
 #ifndef _PTLOG_INTERNAL_H
 #define _PTLOG_INTERNAL_H
 
+#include <linux/ptlog_note.h>
 #include <linux/ptlog_recorder.h>
 
 #include <asm/page.h>
@@ -39,6 +40,9 @@ void ptlog_directory_move(phys_addr_t phys, u64 generation, const struct ptlog_r
 bool ptlog_can_copy(void);
 u64 ptlog_directory_checksum(const struct ptlog_directory *directory);
 
+/* memory.c */
+phys_addr_t ptlog_alloc_unkept(u64 size, int node);
+
 /* kept.c */
 phys_addr_t ptlog_kept_alloc(u64 size, u64 align);
 bool ptlog_kept_free(phys_addr_t phys, u64 size);
@@ -60,6 +64,9 @@ void ptlog_journal_stop(void);
 void ptlog_journal_symbol(enum ptlog_entry_type type, const char *name, const char *owner,
 			  unsigned long addr, size_t len);
 void ptlog_journal_module(enum ptlog_entry_type type, const struct ptlog_module *module);
+
+/* notes.c */
+void ptlog_notes_release(void);
 
 /* hooks.c */
 void ptlog_freeze_for_user(void);

@@ -88,6 +88,12 @@ phys_addr_t ptlog_alloc(u64 size, u64 align, int node)
 	return phys ?: alloc_ordinary(size, align, node);
 }
 
+/* As ptlog_alloc(), for what is of no use after a reset. */
+phys_addr_t ptlog_alloc_unkept(u64 size, int node)
+{
+	return alloc_ordinary(PAGE_ALIGN(size), PAGE_SIZE, node);
+}
+
 void __ref ptlog_free(phys_addr_t phys, u64 size)
 {
 	size = PAGE_ALIGN(size);

@@ -33,6 +33,7 @@ void input_close(struct input *in)
 {
 	failures_visit(in, free_failure, NULL);
 	program_free(&in->program);
+	free(in->data_cache);
 	image_close(in->image);
 	image_close(in->whole_image);
 	if (in->hold_fd >= 0)

@@ -21,12 +21,16 @@
  * @prev: by the name that it had when it left, which exec may have changed
  * @next: by the name that it had when it came
  * @prev_switches: how often @prev had left a CPU, counting this time
+ * @notes: the CPU's count of notes, before those of this switch
+ * @has_notes: @notes is known
  */
 struct task_switch {
 	u64 tsc;
 	struct ptlog_task prev;
 	struct ptlog_task next;
 	u32 prev_switches;
+	u32 notes;
+	bool has_notes;
 };
 
 /**
@@ -109,6 +113,7 @@ struct log_line {
  * @arena: freed with the input
  * @image: the recording kernel's memory, or NULL. &program.lock guards it.
  * @whole_image: for the previous boot, the image that @image is a part of
+ * @data_cache: the pages that data_read() has read last, or NULL. &program.lock guards it.
  * @directory: as it was found in @image
  * @hold_fd: the running kernel's hold file while it is open, or -1
  * @saved_fd: a saved trace's file, or -1
@@ -143,6 +148,7 @@ struct input {
 	struct arena arena;
 	struct image *image;
 	struct image *whole_image;
+	struct data_cache *data_cache;
 	struct directory *directory;
 	int hold_fd;
 	int saved_fd;

@@ -17,7 +17,8 @@ struct memory_piece {
 	const u8 *data;
 };
 
-enum { PIECE_STACK, PIECE_PER_CPU, NR_PIECES };
+/* A CPU that was on the stack of an interrupt or an exception also has its task's stack. */
+enum { PIECE_STACK, PIECE_TASK_STACK, PIECE_PER_CPU, NR_PIECES };
 
 /**
  * struct cpu_snapshot - a CPU at the end of its trace; what is not known is 0
@@ -26,7 +27,7 @@ enum { PIECE_STACK, PIECE_PER_CPU, NR_PIECES };
  * @gs_base: what the kernel's GS adds to an address on this CPU
  * @pieces: what the crash path has overwritten in the dump
  * @note_counter: the per-CPU address of the count of notes, without @gs_base. Each XADD to it
- *	takes one note, of the value in RAX.
+ *	takes one note, of the value in RAX, as &struct ptlog_notes describes.
  * @notes_taken: that count when the trace ended
  * @notes: the newest notes, oldest first. The last has the number @notes_taken - 1.
  * @nr_notes: the number of elements in @notes

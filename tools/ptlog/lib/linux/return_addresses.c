@@ -13,8 +13,8 @@ void returns_read(struct input *in, struct input_stream *stream, const struct pt
 
 	if (!stream_stall_time(stream) || !(cpu->flags & PTLOG_CPU_F_ANSWERED) || !cpu->state_phys)
 		return;
-	if (!image_get(in->image, cpu->state_phys, &state, sizeof(state)) || !state.tsc ||
-	    !state.stack_size || state.stack_size > sizeof(state.stack))
+	if (!image_get(in->image, cpu->state_phys, &state, offsetof(typeof(state), task_sp)) ||
+	    !state.tsc || !state.stack_size || state.stack_size > sizeof(state.stack))
 		return;
 	stream->returns_ip = state.regs.ip;
 	for (size_t at = 0; at + sizeof(word) <= state.stack_size; at += sizeof(word)) {

@@ -5,11 +5,17 @@
 
 #include "lib/input/snapshot.h"
 
-/* The end of @stream, in the failure that @in shows. What @snapshot points to is put in @arena. */
+/*
+ * The end of @stream, which is one of @in->streams. It is all zeros unless the trace goes on up
+ * to the freeze. What @snapshot points to is put in @arena.
+ */
 void snapshot_read(struct input *in, const struct input_stream *stream,
 		   struct cpu_snapshot *snapshot, struct arena *arena);
 
-/* Kernel memory as the dump has it. False if any of it is missing. */
+/*
+ * Kernel memory as the dump has it. False if any of it is missing. A running kernel's memory has
+ * moved on since the trace, so only what is read-only there can be read.
+ */
 bool data_read(struct input *in, u64 addr, void *buf, size_t size);
 
 #endif

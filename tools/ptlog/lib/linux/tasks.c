@@ -51,8 +51,12 @@ static void add_switch(struct input_stream *stream, const struct ptlog_entry_swi
 	struct task_switch *added =
 		stream_add_switch(stream, change->header.tsc, &change->prev, &change->next);
 
-	if (added && change->header.size >= sizeof(*change))
-		added->prev_switches = change->prev_switches;
+	if (!added || change->header.size < offsetof(struct ptlog_entry_switch, notes))
+		return;
+	added->prev_switches = change->prev_switches;
+	added->has_notes = change->header.size >= sizeof(*change);
+	if (added->has_notes)
+		added->notes = change->notes;
 }
 
 /* Those that are older than the TSC @before. */

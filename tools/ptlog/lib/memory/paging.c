@@ -2,6 +2,7 @@
 #include "lib/memory/paging.h"
 
 #define PTE_PRESENT	(1ULL << 0)
+#define PTE_WRITABLE	(1ULL << 1)
 #define PTE_LARGE	(1ULL << 7)
 #define PTE_NX		(1ULL << 63)
 #define PTE_ADDRESS	(PHYS_LIMIT - PAGE_BYTES)
@@ -17,7 +18,7 @@ bool translate(const struct address_space *space, u64 addr, struct translation *
 {
 	u64 entry = space->root;
 
-	*result = (struct translation){ .size = PAGE_BYTES, .executable = true };
+	*result = (struct translation){ .size = PAGE_BYTES, .executable = true, .writable = true };
 	if (!is_canonical(addr, space->levels))
 		return image_miss(space->image, FAULT_UNMAPPED, addr);
 
@@ -33,6 +34,8 @@ bool translate(const struct address_space *space, u64 addr, struct translation *
 			return image_miss(space->image, FAULT_UNMAPPED, addr);
 		if (entry & PTE_NX)
 			result->executable = false;
+		if (!(entry & PTE_WRITABLE))
+			result->writable = false;
 		if (level == 1 || (level <= 3 && entry & PTE_LARGE)) {
 			result->phys = (entry & PTE_ADDRESS & ~space->mask & -span) + addr % span;
 			return true;

@@ -24,11 +24,13 @@ struct address_space {
  * @phys: the physical address
  * @size: how many bytes from there on are mapped alike, or are likewise unmapped
  * @executable: no level forbids it
+ * @writable: no level forbids it
  */
 struct translation {
 	u64 phys;
 	u64 size;
 	bool executable;
+	bool writable;
 };
 
 /* Even when it returns false, @result->size is valid. */

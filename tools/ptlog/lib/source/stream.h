@@ -67,7 +67,9 @@ struct stream_pause {
 };
 
 /* The bits of IA32_RTIT_CTL that matter to a reader. */
+#define PT_CTL_TRACE_EN		(1ULL << 0)
 #define PT_CTL_CYC		(1ULL << 1)
+#define PT_CTL_OS		(1ULL << 2)
 #define PT_CTL_USER		(1ULL << 3)
 #define PT_CTL_MTC		(1ULL << 9)
 #define PT_CTL_TSC		(1ULL << 10)
@@ -78,6 +80,9 @@ struct stream_pause {
 #define PT_CTL_ADDR_CFG(ctl, n)	((unsigned int)((ctl) >> (32 + 4 * (n))) & 0xf)
 #define PT_ADDR_FILTER		1
 #define PT_RANGES		4
+
+/* The bits of IA32_RTIT_STATUS by which a unit says that it has stopped by itself. */
+#define PT_STATUS_ENDED		(3ULL << 4)
 
 /**
  * struct pt_config - the CPU, and how it was told to trace

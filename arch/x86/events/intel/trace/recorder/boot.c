@@ -250,9 +250,12 @@ void __init early_pt_prepare_cpus(void)
 
 	if (ptlog_status->state == PTLOG_STATE_OFF)
 		return;
-	if (!memory_suffices() || install_other_cpus())
+	if (!memory_suffices() || install_other_cpus()) {
 		give_up();
-	else if (!nr_cpus)
+		return;
+	}
+	ptlog_notes_start();
+	if (!nr_cpus)
 		pr_warn("early_pt_cpus= names no CPU of this machine\n");
 	else
 		pr_info("recording into %lluK for each CPU\n", ring_size / SZ_1K);

@@ -104,6 +104,7 @@ static void fill_area(struct job *job, const struct topa_cursor *cursor, bool wr
 	job->data = row->store.data_phys + row->store.size;
 	job->room = pt_copy_trace_size(ring);
 
+	ptlog_notes_copy(&job->header->state.notes, job->index);
 	early_pt_save_state(&job->header->state, writing ? job->at->regs : NULL);
 	ptlog_cpu_copy_store(&row->store);
 	pt_excerpts_prune(job->at->regs);

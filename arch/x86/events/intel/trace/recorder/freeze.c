@@ -73,8 +73,11 @@ static void stop_and_save(const struct ptlog_place *at)
 		ptlog_describe_task(&row->freeze_task, current);
 	}
 	if (first && row->state_phys) {
+		struct ptlog_cpu_state *state = ptlog_virt(row->state_phys);
+
 		writing |= flags & PTLOG_CPU_F_FATAL && msrs.ctl & RTIT_CTL_TRACEEN;
-		early_pt_save_state(ptlog_virt(row->state_phys), writing ? at->regs : NULL);
+		ptlog_notes_freeze(&state->notes);
+		early_pt_save_state(state, writing ? at->regs : NULL);
 	}
 	set_mask_bits(&row->flags, damaged ? U32_MAX : 0, flags | PTLOG_CPU_F_ASKED);
 	ptlog_kept_flush(row, sizeof(*row));

@@ -180,6 +180,7 @@ static void describe_areas(const struct pt_ring *ring, struct ptlog_cpu *row)
 	memset(ptlog_virt(area), 0, sizeof(struct pt_area_header));
 	ptlog_kept_flush(ptlog_virt(area), sizeof(struct pt_area_header));
 	row->state_phys = area + offsetof(struct pt_area_header, state);
+	row->state_size = sizeof(struct ptlog_cpu_state);
 	row->excerpts_phys = area + offsetof(struct pt_area_header, excerpts);
 	row->nr_excerpts = pt_nr_rows(ring->topa.size);
 	row->excerpt_size = sizeof(struct ptlog_excerpt);
