@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The test kernels. A result holds image, vmlinux, config and modules/."""
+"""The test kernels."""
 
 import os
 import shutil
@@ -21,6 +21,9 @@ FLAVOURS = {"ours": ("-ours",), "stock": (), "debug": ("-ours", "-debug"),
 # Flavours that differ in few objects.
 SIBLINGS = {"ours": "stock", "stock": "ours"}
 WITH_BTF, WITHOUT_BTF = "CONFIG_DEBUG_INFO_BTF=y", "CONFIG_DEBUG_INFO_BTF is not set"
+
+# What a result holds. It is part of the key, so that one that holds less is made again.
+RESULT = ("image", "vmlinux", "config", "modules", "headers")
 
 # For "CC=cached gcc". A whole path there would make Kbuild start again in each checkout.
 CCACHE = {"CCACHE_DIR": str(cache.ROOT / "ccache"), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1",
@@ -112,14 +115,26 @@ class Kernel:
         self.tree.update(self.source, self.files)
         self._configure()
 
+    def _keep_headers(self, headers: Path) -> None:
+        """What modules are built against. By then, the tree may hold another checkout's kernel."""
+        steps.run(f"Keeping the headers of {self.tree.name}",
+                  ["sh", "scripts/package/install-extmod-build", headers], cache.log("headers"),
+                  cwd=self.tree.directory,
+                  env={"srctree": ".", "SRCARCH": self.arch.kbuild, "CC": "gcc", "HOSTCC": "gcc"})
+        # A module's BTF refers to the kernel's.
+        (headers / "vmlinux").symlink_to("../vmlinux")
+
     def _fill(self, result: Path) -> None:
         self.prepare()
         directory = self.tree.directory
         modules = [name for name in self.files if name.startswith(MODULES)]
-        self.make("Building", Path(self.arch.image).name, *(["modules"] if modules else []))
+        modular = "CONFIG_MODULES=y" in (directory / ".config").read_text().splitlines()
+        self.make("Building", Path(self.arch.image).name, *(["modules"] if modular else []))
         for name, origin in (("image", self.arch.image), ("vmlinux", "vmlinux"),
                              ("config", ".config")):
             shutil.copy(directory / origin, result / name)
+        if modular:
+            self._keep_headers(result / "headers")
         (result / "modules").mkdir()
         if modules:
             self.make("Making the test modules of", f"M={MODULES}", "modules")
@@ -127,7 +142,8 @@ class Kernel:
                 shutil.copy((directory / name).with_suffix(".ko"), result / "modules")
 
     def build(self) -> Path:
-        key = cache.digest(self.source.key, self.fragment, self.files, *self.command()[2:])
+        key = cache.digest(self.source.key, self.fragment, self.files, *self.command()[2:],
+                           *RESULT)
         return cache.result(self.tree.name, key, self._fill)
 
     def compile(self, targets: Sequence[str]) -> None:

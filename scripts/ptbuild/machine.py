@@ -13,6 +13,7 @@ class Request:
     arch: str = "x86_64"
     kernel: str = "ours"
     package: Path | None = None
+    modules: Path | None = None
     cpu: str | None = None
     firmware: str | None = None
     smp: int = 2

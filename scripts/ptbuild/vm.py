@@ -7,12 +7,13 @@ example: scripts/vm --append early_pt -- ptlog status
 """
 
 import argparse
+import shutil
 import signal
 import sys
 import tempfile
 from pathlib import Path
 
-from . import kernel_package, ppc_machine, x86_machine
+from . import kernel_package, modules, ppc_machine, x86_machine
 from .kernel import FLAVOURS, Kernel
 from .machine import Request
 from .session import Session
@@ -41,6 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--kernel", choices=FLAVOURS, help="default: ours; debug adds lockdep, kasan sanitizers")
     add("--package", type=_path, metavar="FILE",
         help="instead, the kernel of a linux-image package, as from make kernel-deb")
+    add("--modules", type=_path, metavar="DIR",
+        help="build the kbuild folder DIR for the guest's kernel, leaving DIR as it is; "
+             "the .ko files are in /modules")
     add("--cpu", help="; ".join(f"{arch}: {', '.join(cpus)}" for arch, (_, cpus)
                                 in MACHINES.items()) + "; the first is the default")
     add("--firmware", choices=x86_machine.FIRMWARES,
@@ -51,7 +55,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--timeout", type=_positive, metavar="SECONDS",
         help=f"end a guest that takes longer (default: {Request.timeout})")
     add("--share", type=_path, metavar="DIR", help="the guest reads and writes DIR at /share")
-    add("--out", type=_path, metavar="DIR", help="receives console.log, vmlinux and vmcore")
+    add("--out", type=_path, metavar="DIR",
+        help="receives console.log, vmlinux, vmcore and the .ko files of --modules")
     add("--kdump", action="store_true",
         help="load a crash kernel first; the status is 0 if a vmcore was saved")
     add("--capture", metavar="COMMAND",
@@ -73,6 +78,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _check_modules(parser: argparse.ArgumentParser, request: Request, folder: Path) -> None:
+    if request.arch != "x86_64":
+        parser.error("--modules is for x86_64 only; the other kernels cannot load modules")
+    if request.package:
+        parser.error("--modules cannot be used with --package, which has no headers to build with")
+    if not folder.is_dir():
+        parser.error(f"--modules: {folder} is not a folder")
+    if not any((folder / name).is_file() for name in modules.MAKEFILES):
+        parser.error(f"--modules: {folder} has no Kbuild or Makefile")
+
+
 def _request() -> Request:
     parser = _parser()
     options = vars(parser.parse_args())
@@ -90,6 +106,8 @@ def _request() -> Request:
         parser.error("--kdump, --package and --firmware are for x86_64 only")
     if request.capture and not request.kdump:
         parser.error("--capture needs --kdump")
+    if request.modules:
+        _check_modules(parser, request, request.modules)
     return request
 
 
@@ -99,6 +117,13 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     kernel = (kernel_package.unpacked(request.package) if request.package
               else Kernel(request.kernel, request.arch).build())
+    built = (sorted(modules.build(Kernel(request.kernel), request.modules).iterdir())
+             if request.modules else [])
     machine = MACHINES[request.arch][0](request)
+    machine.files |= {f"modules/{path.name}": path for path in built}
+    if request.out:
+        request.out.mkdir(parents=True, exist_ok=True)
+        for path in built:
+            shutil.copy(path, request.out)
     with tempfile.TemporaryDirectory(prefix="ptlog-vm-") as control:
         return Session(request, machine, kernel, Path(control)).run()
