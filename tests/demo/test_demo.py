@@ -75,7 +75,7 @@ def test_the_package_names_its_libraries_and_reads_the_vmcore_by_itself(report, 
     linking = steps.output(["readelf", "--dynamic", program])
     assert "PATH" not in linking
     depends = re.search(r"^Depends: (.*)", (installed / "DEBIAN/control").read_text(), re.M)[1]
-    for library in re.findall(r"Shared library: \[(lib(?:snappy|dw|elf|Zydis))\.", linking):
+    for library in re.findall(r"Shared library: \[(lib(?:snappy|bpf|dw|elf|Zydis))\.", linking):
         assert library.lower() in depends
     assert "libarchive13" in depends
 

@@ -34,7 +34,7 @@ flags	:= -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -fPIC -fno-seman
 	   -I$(CURDIR) -I$(abspath $(obj)) \
 	   -isystem $(abspath $(LINUX))/tools/include -isystem $(abspath $(x86))/include \
 	   -idirafter $(abspath $(top))/include/uapi
-libs	:= -pthread -Wl,--as-needed -ldw -lelf -liberty -lZydis -lzstd -llzo2 -lsnappy -lz -lm
+libs	:= -pthread -Wl,--as-needed -lbpf -ldw -lelf -liberty -lZydis -lzstd -llzo2 -lsnappy -lz -lm
 
 ifneq ($(SANITIZE),)
 sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

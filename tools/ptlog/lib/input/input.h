@@ -115,6 +115,7 @@ struct log_line {
  * @whole_image: for the previous boot, the image that @image is a part of
  * @data_cache: the pages that data_read() has read last, or NULL. &program.lock guards it.
  * @directory: as it was found in @image
+ * @kernel_data: the state of data_names.h, or NULL
  * @hold_fd: the running kernel's hold file while it is open, or -1
  * @saved_fd: a saved trace's file, or -1
  * @saved_choice: the failure that was selected when that file was written, or NULL
@@ -150,6 +151,7 @@ struct input {
 	struct image *whole_image;
 	struct data_cache *data_cache;
 	struct directory *directory;
+	struct kernel_data *kernel_data;
 	int hold_fd;
 	int saved_fd;
 	const struct failure *saved_choice;

@@ -12,7 +12,8 @@
 enum data_kind {
 	DATA_UNKNOWN,
 	DATA_NULL,
-	DATA_ERROR,	/* ERR_PTR(), or a negative errno */
+	DATA_ERROR,		/* a negative errno */
+	DATA_ERROR_POINTER,	/* the same, as a pointer */
 	DATA_POISON,
 	DATA_USER,
 	DATA_CODE,

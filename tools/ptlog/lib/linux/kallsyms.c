@@ -89,6 +89,8 @@ static bool add_symbols(struct input *in, struct kallsyms *table, const s32 *off
 		if (name[0] && addr >= in->kernel.text)
 			symbols_add(&in->program.symbols, NULL, addr, 0,
 				    is_text_end(name + 1) ? NULL : name + 1, RANK_FIRST);
+		else if (name[0] && !is_kernel_address(addr))
+			symbols_add(&in->program.per_cpu, NULL, addr, 0, name + 1, RANK_FIRST);
 	}
 	return true;
 }
@@ -114,6 +116,7 @@ void kallsyms_load(struct input *in)
 		in->program.needs_vmlinux = false;
 	} else {
 		in->program.symbols.nr = 0;
+		in->program.per_cpu.nr = 0;
 		image_fail(table->image, "the kernel's symbols");
 		input_note_failure(in);
 	}

@@ -83,7 +83,8 @@ static void add_elf_symbol(struct input *in, const struct loaded_module *module,
 			  sizeof(name) - 1)] = '\0';
 	if (name[0] && name[0] != '.')
 		symbols_add(&in->program.symbols, is_init ? module->init : module->core,
-			    sym->st_value, is_code ? 0 : sym->st_size, name, RANK_FIRST);
+			    sym->st_value, is_code ? 0 : sym->st_size, name,
+			    is_code ? RANK_FIRST : RANK_VARIABLE);
 }
 
 static void read_symtab(struct input *in, const struct loaded_module *module,

@@ -18,4 +18,10 @@ void snapshot_read(struct input *in, const struct input_stream *stream,
  */
 bool data_read(struct input *in, u64 addr, void *buf, size_t size);
 
+/* Whether there is any such memory. */
+static inline bool data_is_available(const struct input *in)
+{
+	return in->program.space.image;
+}
+
 #endif

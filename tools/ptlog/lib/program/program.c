@@ -3,6 +3,7 @@
 #include "lib/base/thread.h"
 #include "lib/program/demangle.h"
 #include "lib/program/elf_file.h"
+#include "lib/program/types.h"
 
 void program_init(struct program *prog, struct ptlog_rec_kernel *kernel,
 		  const struct process *process, struct notes *notes)
@@ -20,6 +21,7 @@ void program_init(struct program *prog, struct ptlog_rec_kernel *kernel,
 void program_free(struct program *prog)
 {
 	demangler_free(prog->demangler);
+	types_free(prog->types);
 	sources_free(prog->sources);
 	for (size_t i = 0; i < prog->nr_files; i++)
 		elf_file_close(prog->files[i]);
@@ -29,6 +31,7 @@ void program_free(struct program *prog)
 	free(prog->changes);
 	free(prog->stale);
 	symbols_free(&prog->symbols);
+	symbols_free(&prog->per_cpu);
 	arena_free(&prog->arena);
 	pthread_mutex_destroy(&prog->lock);
 }
@@ -195,6 +198,7 @@ void program_finish(struct program *prog)
 	size_t nr_changes = prog->code.nr_changes;
 
 	symbols_sort(&prog->symbols);
+	symbols_sort(&prog->per_cpu);
 	array_sort(prog->mappings, prog->nr_mappings, sizeof(*prog->mappings), by_start);
 	intervals_build(&prog->mapping_index, prog->mappings, prog->nr_mappings,
 			sizeof(*prog->mappings), size_of);

@@ -67,6 +67,7 @@ struct mapping {
 /**
  * struct program - the code of one input
  * @symbols: its names
+ * @per_cpu: the per-CPU variables of vmlinux, by their offsets
  * @code: for decoder_new(). @code.read also works by itself.
  * @kernel: the input's description of the kernel. If @has_kernel is not set, a
  *	vmlinux that is given fills in the build id and the KASLR offset.
@@ -90,11 +91,14 @@ struct mapping {
  * @folders: where else to look for them
  * @debug_path: where elfutils looks for debug files; NULL for its usual places
  * @sources: the state of program_source()
+ * @read_btf: gives the BTF of vmlinux (NULL) or of a module, to be freed, or NULL; may be NULL
+ * @types: the state of types.h
  * @demangler: for demangle()
  * @arena: freed with the program
  */
 struct program {
 	struct symbols symbols;
+	struct symbols per_cpu;
 	struct code_source code;
 	struct ptlog_rec_kernel *kernel;
 	const struct process *process;
@@ -117,6 +121,8 @@ struct program {
 	struct elf_folder *folders;
 	char *debug_path;
 	struct sources *sources;
+	void *(*read_btf)(struct program *prog, const struct module *module, size_t *size);
+	struct types *types;
 	struct demangler *demangler;
 	struct arena arena;
 };
@@ -164,6 +170,11 @@ struct source_line {
  */
 size_t program_source(struct program *prog, const struct symbol *symbol, u64 addr,
 		      struct source_line *lines, size_t max);
+
+/* The debug information of @module, which is NULL for vmlinux; or NULL. */
+struct dwarf_index *program_dwarf(struct program *prog, const struct module *module);
+/* Where @symbol is in that. False if it is not known. */
+bool program_dwarf_address(struct program *prog, const struct symbol *symbol, u64 *addr);
 
 void sources_free(struct sources *sources);
 

@@ -157,24 +157,36 @@ static const char *safe(struct program *prog, const char *text)
 	return size ? text : arena_text(&prog->arena, text, len);
 }
 
+struct dwarf_index *program_dwarf(struct program *prog, const struct module *module)
+{
+	return source_of(prog, module)->index;
+}
+
+bool program_dwarf_address(struct program *prog, const struct symbol *symbol, u64 *addr)
+{
+	const struct source *source = source_of(prog, symbol->module);
+
+	if (source->relocatable) {
+		*addr = place_symbol(&prog->symbols, source, symbol);
+		return *addr;
+	}
+	*addr = symbol->addr;
+	/* The offsets of per-CPU variables do not move with the kernel. */
+	if (symbol->module || is_kernel_address(*addr))
+		*addr -= symbol->module ? symbol->module->bias : prog->kernel->kaslr_offset;
+	return true;
+}
+
 size_t program_source(struct program *prog, const struct symbol *symbol, u64 addr,
 		      struct source_line *lines, size_t max)
 {
-	struct source *source = symbol && max ? source_of(prog, symbol->module) : NULL;
-	u64 placed;
+	struct dwarf_index *index = symbol && max ? program_dwarf(prog, symbol->module) : NULL;
+	u64 start;
 	size_t nr;
 
-	if (!source || !source->index)
+	if (!index || !program_dwarf_address(prog, symbol, &start))
 		return 0;
-	if (source->relocatable) {
-		placed = place_symbol(&prog->symbols, source, symbol);
-		if (!placed)
-			return 0;
-		addr += placed - symbol->addr;
-	} else {
-		addr -= symbol->module ? symbol->module->bias : prog->kernel->kaslr_offset;
-	}
-	nr = dwarf_index_lines(source->index, addr, lines, max);
+	nr = dwarf_index_lines(index, start + (addr - symbol->addr), lines, max);
 	for (size_t i = 0; i < nr; i++) {
 		lines[i].function = lines[i].function ? safe(prog, lines[i].function) :
 							symbol->name;

@@ -144,6 +144,13 @@ static bool find_function(struct dwarf_index *index, Dwarf_CU *cu, Dwarf_Addr pc
 	return find_range(&unit->functions, pc, die);
 }
 
+bool dwarf_index_function(struct dwarf_index *index, Dwarf_Addr pc, Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+
+	return find_unit(index, pc, &unit) && find_function(index, unit.cu, pc, die);
+}
+
 static bool find_child(Dwarf_Die *die, Dwarf_Addr pc)
 {
 	Dwarf_Die child;
@@ -229,6 +236,11 @@ struct dwarf_index *dwarf_index_new(struct Dwarf *dwarf)
 
 	index->dwarf = dwarf;
 	return index;
+}
+
+Dwarf *dwarf_index_file(const struct dwarf_index *index)
+{
+	return index->dwarf;
 }
 
 static void free_unit(void *unit)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/program/symbols.h"
 
-#define RANK_SHIFT	29
+#define RANK_SHIFT	28
 /* A damaged table may have any number of symbols that overlap. */
 #define MAX_OVERLAPS	1024
 
@@ -23,6 +23,7 @@ void symbols_add(struct symbols *table, const struct module *module, u64 addr, u
 	symbol->addr = addr;
 	symbol->size = min_t(u64, size, UINT32_MAX);
 	symbol->rank = (u32)rank << RANK_SHIFT | table->nr;
+	symbol->is_variable = rank == RANK_VARIABLE;
 	symbol->name = name ? arena_text(&table->arena, name, strlen(name)) : NULL;
 	symbol->module = module;
 }

@@ -35,13 +35,15 @@ struct module {
  * @addr: its first byte
  * @size: in the kernel, up to the next symbol, as an oops counts it
  * @rank: of several at one address the lowest names it; then the first added
+ * @is_variable: it is data of a kernel module; for vmlinux, the address tells
  * @name: its name
  * @module: NULL for vmlinux
  */
 struct symbol {
 	u64 addr;
 	u32 size;
-	u32 rank;
+	u32 rank : 31;
+	u32 is_variable : 1;
 	const char *name;
 	const struct module *module;
 };
@@ -81,6 +83,7 @@ enum symbol_rank {
 	RANK_INTERNAL,
 	RANK_LOCAL,
 	RANK_LABEL,	/* one of no type, as some in assembly are */
+	RANK_VARIABLE,	/* sets &symbol.is_variable */
 	RANK_MARKER,	/* the bound of a section, which shares its address with a function */
 };
 

@@ -26,6 +26,7 @@ enum type_kind {
 
 #define TYPE_TEXT_MAX	160
 #define MAX_PARAMETERS	16
+#define MAX_BTF_SIZE	(64U << 20)
 
 enum type_kind type_kind(const struct type *type);
 /* In bytes; 0 if it has none, or is incomplete. */

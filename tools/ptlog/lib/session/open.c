@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "lib/linux/function_names.h"
+#include "lib/linux/kernel_data.h"
 #include "lib/linux/read.h"
 #include "lib/session/file_set.h"
 #include "lib/session/saved.h"
@@ -123,6 +124,7 @@ void input_finish(struct input *in)
 	const struct symbol *int3, *guest;
 
 	program_finish(&in->program);
+	in->program.read_btf = kernel_read_btf;
 	failures_visit(in, returns_filter, NULL);
 	int3 = symbols_named(&in->program.symbols, function_name(FN_BREAKPOINT), NULL);
 	in->program.code.int3_entry = int3 ? int3->addr : 0;

@@ -183,7 +183,7 @@ static void read_symbol(struct saved_reader *reader, struct fields *fields)
 	reader->symbol_end = addr + size;
 	if (owner <= table->nr_modules)
 		symbols_add(table, owner ? table->modules[owner - 1] : NULL, addr, size, name,
-			    RANK_FIRST);
+			    number(fields) ? RANK_VARIABLE : RANK_FIRST);
 }
 
 static const u8 *version(struct input *in, struct fields *fields, u32 len)

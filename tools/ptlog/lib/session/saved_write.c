@@ -217,6 +217,8 @@ static void write_symbols(struct writer *writer)
 		delta(writer, symbol->addr, end);
 		number(writer, symbol->size);
 		number(writer, symbol->module ? symbol->module->index + 1 : 0);
+		if (symbol->is_variable)
+			number(writer, 1);
 		end_record(writer, RECORD_SYMBOL);
 		end = symbol->addr + symbol->size;
 	}
