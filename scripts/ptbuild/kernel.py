@@ -137,6 +137,9 @@ class Kernel:
             self._keep_headers(result / "headers")
         (result / "modules").mkdir()
         if modules:
+            # Kbuild would not link them again, though their BTF fits only the last vmlinux.
+            for stale in (directory / MODULES).glob("*.ko"):
+                stale.unlink()
             self.make("Making the test modules of", f"M={MODULES}", "modules")
             for name in (directory / MODULES / "modules.order").read_text().split():
                 shutil.copy((directory / name).with_suffix(".ko"), result / "modules")
