@@ -23,7 +23,7 @@ STRUCT_PAGE = 64
 # In struct file.
 F_OP = 16
 # Enough to go round the ring of notes, then a little of each kind.
-LOAD = """work 3000; exec 3< /dev/zero
+LOAD = """work 5000; exec 3< /dev/zero
     taskset -p 1 $$ > /dev/null; /opt/busybox/true; read -n 5 -t 0.001 x <&3 || true
 """
 
@@ -70,7 +70,7 @@ def numbered(guest, failure, end):
                     end.notes[-len(functions):]))
 
 
-@pytest.mark.parametrize("failure, slots", [("1", RING // 256), ("2", RING // 64)],
+@pytest.mark.parametrize("failure, slots", [("1", RING // 256), ("2", RING // 32)],
                          ids=["copy", "freeze"])
 def test_each_note_is_the_pointer_that_its_place_in_the_trace_says(guest, failure, slots):
     end = guest.read(failure).streams[0]
@@ -135,7 +135,7 @@ def test_a_running_kernel_gives_only_what_has_not_moved_on(guest):
 
     # The reader has taken notes by the thousand since. None is from before the arming.
     end = frozen.streams[0]
-    assert 200 <= len(end.notes) < RING // 64 < end.taken
+    assert 200 <= len(end.notes) < RING // 32 < end.taken
     first = end.taken - len(end.notes)
     assert end.switches and all(count >= first for count, _ in end.switches)
     assert all(end.notes[count - first + 1] >= VMALLOC for count, _ in end.switches)

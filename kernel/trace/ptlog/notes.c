@@ -20,12 +20,10 @@
 
 #include "internal.h"
 
-/* The busiest loads take a note for about this many bytes of trace. */
-#define TRACE_PER_NOTE		64
-/* With this many, an area is still within what the page allocator can supply. */
-#define MAX_SLOTS		SZ_256K
-/* A copy has this fraction of the ring's slots. */
-#define COPY_DIVISOR		4
+/* A loop of fork() takes a note for each 44 bytes of trace, and other loads take fewer. */
+#define TRACE_PER_SLOT		32
+#define MIN_SLOTS		SZ_1K
+#define MAX_SLOTS		SZ_1M
 
 #define PROBE_TIMEOUT_MS	250
 
@@ -66,10 +64,27 @@ static DEFINE_PER_CPU(struct cpu_notes, cpu_notes) = {
 	.probe = IRQ_WORK_INIT_HARD(answer_probe),
 };
 
+static u32 slots_for(u64 trace_size)
+{
+	return roundup_pow_of_two(clamp_t(u64, trace_size / TRACE_PER_SLOT, MIN_SLOTS, MAX_SLOTS));
+}
+
+/* A copy is made with interrupts off, so it does not grow with the largest rings. */
+static u32 copy_slots(u32 nr_slots)
+{
+	return min_t(u32, nr_slots / 8, SZ_32K);
+}
+
 static u64 area_size(u32 nr_slots)
 {
 	return sizeof(struct note_area) +
-	       (nr_slots + PTLOG_NR_COPIES * (nr_slots / COPY_DIVISOR)) * sizeof(u64);
+	       (nr_slots + PTLOG_NR_COPIES * copy_slots(nr_slots)) * sizeof(u64);
+}
+
+/* The memory for the notes of a CPU whose trace ring has @trace_size bytes. */
+u64 ptlog_notes_size(u64 trace_size)
+{
+	return PAGE_ALIGN(area_size(slots_for(trace_size)));
 }
 
 static void discard_notes(int cpu)
@@ -99,14 +114,17 @@ static void release_area(int cpu)
 	}
 }
 
-/* If there is no memory, the CPU records without notes. */
+/* If memory is short, the CPU keeps fewer notes, or none. */
 static void install_area(int cpu, u32 nr_slots)
 {
 	struct cpu_notes *notes = per_cpu_ptr(&cpu_notes, cpu);
-	phys_addr_t phys = ptlog_alloc_unkept(area_size(nr_slots), cpu_to_node(cpu));
+	phys_addr_t phys;
 
-	if (!phys)
-		return;
+	while (!(phys = ptlog_alloc_unkept(area_size(nr_slots), cpu_to_node(cpu)))) {
+		nr_slots /= 2;
+		if (nr_slots < MIN_SLOTS)
+			return;
+	}
 	/* What the pages held before may be a user's data. */
 	notes->area = memset(ptlog_virt(phys), 0, area_size(nr_slots));
 	notes->area->ring.mask = nr_slots - 1;
@@ -117,8 +135,8 @@ static void start_cpu(int cpu)
 {
 	struct ptlog_note_cursor *cursor = per_cpu_ptr(&ptlog_note_cursor, cpu);
 	struct cpu_notes *notes = per_cpu_ptr(&cpu_notes, cpu);
-	u64 wanted = min_t(u64, ptlog_cpus[cpu].recorder.size / TRACE_PER_NOTE, MAX_SLOTS);
-	u32 nr_slots = wanted ? roundup_pow_of_two(wanted) : 0;
+	u64 trace_size = ptlog_cpus[cpu].recorder.size;
+	u32 nr_slots = trace_size ? slots_for(trace_size) : 0;
 
 	if (!nr_slots || nr_slots != notes->nr_slots)
 		release_area(cpu);
@@ -209,11 +227,12 @@ void ptlog_notes_freeze(struct ptlog_notes *to)
 void ptlog_notes_copy(struct ptlog_notes *to, unsigned int index)
 {
 	u64 *slots = describe(to), *copy;
-	u32 mask = to->nr_slots - 1, size = to->nr_slots / COPY_DIVISOR;
+	u32 mask = to->nr_slots - 1, size = copy_slots(to->nr_slots);
 	u32 newer = to->count & (size - 1), lap = to->count - newer;
 
 	if (!slots)
 		return;
+	/* Each of the two parts lies within one lap of the copy, and so of the ring. */
 	copy = slots + to->nr_slots + index * size;
 	memcpy(copy, slots + (lap & mask), newer * sizeof(*copy));
 	memcpy(copy + newer, slots + ((to->count - size) & mask), (size - newer) * sizeof(*copy));

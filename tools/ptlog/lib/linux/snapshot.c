@@ -2,7 +2,7 @@
 #include "lib/linux/read.h"
 #include "lib/linux/snapshot.h"
 
-/* Four times as many as the kernel keeps. */
+/* As many as the kernel keeps with its largest rings. */
 #define MAX_SLOTS	(1U << 20)
 /* A CPU saves its state at once after it has answered. These ticks are some minutes. */
 #define MAX_SAVE_TICKS	(1ULL << 40)

@@ -84,7 +84,7 @@ static inline u64 pt_excerpt_offset(u64 ring, unsigned int row)
 
 static inline u64 pt_copy_store_size(u64 ring)
 {
-	return PAGE_ALIGN(pt_scale(ring) / 8);
+	return PAGE_ALIGN(pt_scale(ring) / 16);
 }
 
 static inline u64 pt_copy_trace_size(u64 ring)
