@@ -6,7 +6,7 @@
 
 #define LONGEST_INSN 15
 
-static bool is_prefix(uint8_t byte)
+bool insn_is_prefix(uint8_t byte)
 {
 	static const uint8_t legacy[] = {
 		0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf0, 0xf2, 0xf3
@@ -84,7 +84,7 @@ enum insn_kind insn_classify(const uint8_t *bytes, size_t length, int64_t *displ
 	size_t at = 0;
 
 	memcpy(padded, bytes, MIN(length, LONGEST_INSN));
-	while (is_prefix(padded[at]))
+	while (insn_is_prefix(padded[at]))
 		at++;
 	kind = classify(padded + at);
 

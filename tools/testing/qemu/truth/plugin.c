@@ -18,23 +18,12 @@
 
 #define MSR_DEBUGCTL	0x1d9
 #define DEBUGCTL_TR	0x40
-#define MSR_RTIT_CTL	0x570
-#define RTIT_TRACE_EN	0x1
 
 #define IP_AT_RESET	0xfff0
 #define IP_AT_SIPI	0
 #define PAGE_OFFSET	0xfffULL
-#define VECTORS		256
-#define VECTOR_DB	1
-#define VECTOR_NMI	2
-#define VECTOR_MC	18
-#define EXCEPTIONS	32
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
-
-enum { RAX, RCX, RDX, RSP, RIP, REGISTERS };
-
-static const char * const register_names[REGISTERS] = { "rax", "rcx", "rdx", "rsp", "rip" };
 
 /* What translated code reads and writes by itself. */
 struct score {
@@ -44,9 +33,7 @@ struct score {
 
 struct cpu {
 	struct score *score;
-	struct qemu_plugin_register *registers[REGISTERS];
-	GByteArray *scratch;
-	uint64_t idt;
+	struct guest *guest;
 	bool pt_on, bts_on, recording;
 
 	/* The block that is running, where, and the operands of its WRMSR. */
@@ -58,54 +45,9 @@ struct cpu {
 	struct cpu_files files;
 };
 
-struct gate {
-	uint16_t low, selector, flags, middle;
-	uint32_t high, reserved;
-};
-
 static struct qemu_plugin_scoreboard *scores;
 static struct cpu *cpus;
 static bool keep;
-
-static uint64_t scratch_value(struct cpu *cpu)
-{
-	uint64_t value = 0;
-
-	memcpy(&value, cpu->scratch->data, MIN(cpu->scratch->len, sizeof(value)));
-	return value;
-}
-
-static uint64_t read_register(struct cpu *cpu, int which)
-{
-	g_byte_array_set_size(cpu->scratch, 0);
-	qemu_plugin_read_register(cpu->registers[which], cpu->scratch);
-	return scratch_value(cpu);
-}
-
-static uint64_t read_word(struct cpu *cpu, uint64_t address)
-{
-	if (!qemu_plugin_read_memory_vaddr(address, cpu->scratch, sizeof(uint64_t)))
-		return 0;
-	return scratch_value(cpu);
-}
-
-/* The vector whose handler is at @address. */
-static int find_vector(struct cpu *cpu, uint64_t address)
-{
-	const struct gate *gate;
-
-	if ((int64_t)address >= 0 ||
-	    !qemu_plugin_read_memory_vaddr(cpu->idt, cpu->scratch, VECTORS * sizeof(*gate)))
-		return NO_VECTOR;
-
-	gate = (const struct gate *)cpu->scratch->data;
-	for (int vector = 0; vector < VECTORS; vector++, gate++) {
-		if (((uint64_t)gate->high << 32 | (uint64_t)gate->middle << 16 | gate->low) ==
-		    address)
-			return vector;
-	}
-	return NO_VECTOR;
-}
 
 static const struct insn *last_insn(const struct block *block)
 {
@@ -124,12 +66,6 @@ static bool leads_directly_to(const struct cpu *cpu, uint64_t next)
 	uint64_t end = cpu->address + last->offset + last->length;
 
 	return !is_indirect(last->kind) && (next == end || next == end + cpu->block->displacement);
-}
-
-static bool is_fault(int vector)
-{
-	return vector >= 0 && vector < EXCEPTIONS && vector != VECTOR_DB && vector != VECTOR_NMI &&
-	       vector != VECTOR_MC;
 }
 
 /* How many instructions of the running block retired, or -1 if it cannot have led to @next. */
@@ -152,7 +88,7 @@ static int count_retired(const struct cpu *cpu, uint64_t next, int vector)
 	/* Only a branch can lead to itself, and then no fault is reported. */
 	returned = next == cpu->address + last->offset;
 	if ((is_indirect(last->kind) || leads_directly_to(cpu, next)) &&
-	    !(returned && is_fault(vector)))
+	    !(returned && vector_is_fault(vector)))
 		return block->count;
 	return returned ? (int)block->count - 1 : -1;
 }
@@ -188,12 +124,12 @@ static void retire(struct cpu *cpu, uint64_t next, int vector)
 static void take_event(struct cpu *cpu, int vector, uint64_t handler, uint64_t rsp)
 {
 	/* The stack was aligned to 16 bytes before five words, and perhaps an error code. */
-	uint64_t frame = rsp | 8, from = read_word(cpu, frame);
-	int outer = find_vector(cpu, from);
+	uint64_t frame = rsp | 8, from = guest_word(cpu->guest, frame);
+	int outer = guest_vector(cpu->guest, from);
 
 	if (outer != NO_VECTOR) {
 		/* This one came before the first instruction of another's handler. */
-		take_event(cpu, outer, from, read_word(cpu, frame + 3 * sizeof(uint64_t)));
+		take_event(cpu, outer, from, guest_word(cpu->guest, frame + 3 * sizeof(uint64_t)));
 	} else {
 		retire(cpu, from, vector);
 		if (cpu->score->began_last && last_insn(cpu->block)->kind == INSN_SOFT_INTERRUPT)
@@ -210,14 +146,14 @@ static void on_block(unsigned int index, void *data)
 
 	/* Reading a register is slow, and most blocks are where they were last time. */
 	if (block->vector != NO_VECTOR || !leads_directly_to(cpu, address)) {
-		address = read_register(cpu, RIP);
+		address = guest_register(cpu->guest, RIP);
 		__atomic_store_n(&block->address, address, __ATOMIC_RELAXED);
 		if (block->vector == UNKNOWN_VECTOR)
-			block->vector = find_vector(cpu, address);
+			block->vector = guest_vector(cpu->guest, address);
 	}
 
 	if (block->vector >= 0)
-		take_event(cpu, block->vector, address, read_register(cpu, RSP));
+		take_event(cpu, block->vector, address, guest_register(cpu->guest, RSP));
 	else
 		retire(cpu, address, NO_VECTOR);
 
@@ -233,26 +169,19 @@ static void on_wrmsr(unsigned int index, void *data)
 	struct cpu *cpu = &cpus[index];
 	struct block *block = data;
 
-	cpu->msr = read_register(cpu, RCX);
+	cpu->msr = guest_register(cpu->guest, RCX);
 	if (!cpu->recording && cpu->msr != MSR_RTIT_CTL && cpu->msr != MSR_DEBUGCTL)
 		return;
-	cpu->msr_value = read_register(cpu, RDX) << 32 | (uint32_t)read_register(cpu, RAX);
+	cpu->msr_value = guest_register(cpu->guest, RDX) << 32 |
+			 (uint32_t)guest_register(cpu->guest, RAX);
 	if (cpu->recording)
 		return;
 
 	/* Within a block, only the page of RIP is sure to be up to date. */
 	cpu->block = block;
-	cpu->address = (read_register(cpu, RIP) & ~PAGE_OFFSET) | (block->address & PAGE_OFFSET);
+	cpu->address = (guest_register(cpu->guest, RIP) & ~PAGE_OFFSET) |
+		       (block->address & PAGE_OFFSET);
 	cpu->score->watching = true;
-}
-
-static void on_lidt_operand(unsigned int index, qemu_plugin_meminfo_t info, uint64_t address,
-			    void *data)
-{
-	qemu_plugin_mem_value value = qemu_plugin_mem_get_value(info);
-
-	if (value.type == QEMU_PLUGIN_MEM_VALUE_U64)
-		cpus[index].idt = value.data.u64;
 }
 
 static void add_insn(struct block *block, struct qemu_plugin_insn *insn)
@@ -268,8 +197,7 @@ static void add_insn(struct block *block, struct qemu_plugin_insn *insn)
 		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_wrmsr, QEMU_PLUGIN_CB_R_REGS,
 						       block);
 	else if (kind == INSN_LIDT)
-		qemu_plugin_register_vcpu_mem_cb(insn, on_lidt_operand, QEMU_PLUGIN_CB_NO_REGS,
-						 QEMU_PLUGIN_MEM_R, NULL);
+		guest_follow_lidt(insn);
 }
 
 #define SCORE(field) qemu_plugin_scoreboard_u64_in_struct(scores, struct score, field)
@@ -296,22 +224,12 @@ static void on_translation(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 
 static void on_new_cpu(qemu_plugin_id_t id, unsigned int index)
 {
-	g_autoptr(GArray) registers = qemu_plugin_get_registers();
 	struct cpu *cpu = &cpus[index];
 
-	for (guint i = 0; i < registers->len; i++) {
-		qemu_plugin_reg_descriptor *found =
-			&g_array_index(registers, qemu_plugin_reg_descriptor, i);
-
-		for (int which = 0; which < REGISTERS; which++) {
-			if (!strcmp(found->name, register_names[which]))
-				cpu->registers[which] = found->handle;
-		}
-	}
 	/* A new CPU can make the scoreboard move. */
 	for (int other = 0; other < qemu_plugin_num_vcpus(); other++)
 		cpus[other].score = qemu_plugin_scoreboard_find(scores, other);
-	cpu->scratch = g_byte_array_new();
+	cpu->guest = guest_open(index);
 	files_open_cpu(&cpu->files, index);
 }
 
@@ -325,10 +243,18 @@ static void on_end(qemu_plugin_id_t id, void *data)
 QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t *info, int argc,
 					   char **argv)
 {
+	bool values = argc == 2 && !strcmp(argv[1], "values=on");
+
 	keep = argc == 2 && !strcmp(argv[1], "keep=on");
-	if (argc != 1 + keep || !g_str_has_prefix(argv[0], "out=")) {
-		fputs("ground truth: the arguments are out=DIR[,keep=on]\n", stderr);
+	if (argc != 1 + keep + values || !g_str_has_prefix(argv[0], "out=")) {
+		fputs("ground truth: the arguments are out=DIR[,keep=on|,values=on]\n", stderr);
 		return -1;
+	}
+
+	guest_prepare(info->system.max_vcpus);
+	if (values) {
+		values_install(id, argv[0] + strlen("out="), info->system.max_vcpus);
+		return 0;
 	}
 
 	files_open(argv[0] + strlen("out="));

@@ -10,6 +10,8 @@
  *		other in memory; runs are numbered in the order of this file.
  *	flow.N	the numbers of the runs that CPU N retired, as uint32_t
  *	marks.N	struct mark: what happened between two of those
+ *
+ * With values=on it writes those of values.h instead.
  */
 #ifndef TRUTH_H
 #define TRUTH_H
@@ -67,6 +69,9 @@ struct run {
 	uint32_t count, number;
 };
 
+#define MSR_RTIT_CTL	0x570
+#define RTIT_TRACE_EN	0x1
+
 #define NO_VECTOR	(-1)
 #define UNKNOWN_VECTOR	(-2)
 
@@ -80,7 +85,22 @@ struct block {
 	struct insn insns[];
 };
 
+/* guest.c. The general registers are in the order of their encoding. */
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, RIP = 16, REGISTERS };
+
+void guest_prepare(int cpus);
+struct guest *guest_open(unsigned int cpu);
+void guest_follow_lidt(struct qemu_plugin_insn *insn);
+uint64_t guest_register(struct guest *guest, int which);
+uint64_t guest_word(struct guest *guest, uint64_t address);
+int guest_vector(struct guest *guest, uint64_t address);
+bool vector_is_fault(int vector);
+
+/* values.c */
+void values_install(qemu_plugin_id_t id, const char *folder, int max_cpus);
+
 /* insn.c */
+bool insn_is_prefix(uint8_t byte);
 enum insn_kind insn_classify(const uint8_t *bytes, size_t length, int64_t *displacement);
 
 /* files.c */
