@@ -40,6 +40,12 @@ def plugin(directory: Path, keep: bool = False) -> list[str]:
     return ["-plugin", f"{file},out={folder}" + (",keep=on" if keep else "")]
 
 
+def values_plugin(directory: Path) -> list[str]:
+    """QEMU's arguments to record registers and memory instead (see values.h there)."""
+    option, value = plugin(directory)
+    return [option, f"{value},values=on"]
+
+
 @dataclass(frozen=True)
 class Window:
     """The instructions from start up to end, by their place among all that a CPU recorded."""
