@@ -8,7 +8,7 @@ from pathlib import Path
 TOOL = "tools/ptlog/"
 ORDER = (
     "include", "lib/base", "lib/memory", "lib/program", "lib/x86", "lib/source", "lib/flow",
-    "lib/input", "lib/linux", "lib/session", "lib/calls", "lib/causes", "lib/api",
+    "lib/input", "lib/linux", "lib/session", "lib/calls", "lib/values", "lib/causes", "lib/api",
     "cli/output", "cli/listing", "cli/report", "cli/export", "cli/spt", "cli/run", "cli/check",
     "cli/cmd",
 )

@@ -18,6 +18,7 @@ static const struct command_option options[] = {
 	{ 0, "reverse", OPTION_FLAG, &listing.reverse, NULL, "the newest first" },
 	{ 0, "no-fold", OPTION_FLAG, &listing.unfolded, NULL, "every repetition of a loop" },
 	{ 0, "source", OPTION_FLAG, &listing.source, NULL, "the source line of each call" },
+	{ 0, "values", OPTION_FLAG, &listing.values, NULL, "the arguments and result of each call" },
 	{ 0, "summary", OPTION_FLAG, &summary, NULL, "calls, instructions and time by function" },
 	{ 0, "sort", OPTION_STRING, &order, "COLUMN", "the order of --summary (default: time)" },
 	{ }
@@ -29,7 +30,7 @@ static int prepare(struct args *args)
 	if (order && !summary)
 		return fail_usage("--sort needs --summary");
 	if (summary && (listing.depth || listing.last || listing.reverse || listing.unfolded ||
-			listing.source))
+			listing.source || listing.values))
 		return fail_usage("--summary takes only --cpu, --task, --function and --since");
 	return order ? summary_check_order(order) : 0;
 }

@@ -3,17 +3,35 @@
 #include "cli/cmd/command.h"
 #include "cli/listing/blocks.h"
 #include "cli/listing/lister.h"
+#include "cli/listing/operands.h"
 #include "lib/flow/insn_cache.h"
 
 #define PLACE_WIDTH	44
+/* From the start of the address. */
+#define VALUES_COLUMN	(18 + PLACE_WIDTH + 34)
 
 static struct lister_options listing;
-static bool blocks, source;
+static bool blocks, source, values;
+
+/**
+ * struct insn_listing - what &lister.private points to
+ * @cache: the instructions
+ * @log: their values, with --values
+ * @age: how many instructions of the stream have yet to be listed
+ * @age_at_begin: that number at the start of the chunks that were listed last
+ */
+struct insn_listing {
+	struct insn_cache cache;
+	struct value_log *log;
+	u64 age;
+	u64 age_at_begin;
+};
 
 static const struct command_option options[] = {
 	{ 0, "last", OPTION_COUNT, &listing.last, "N", "only each CPU's last N instructions" },
 	{ 0, "reverse", OPTION_FLAG, &listing.reverse, NULL, "the newest first" },
 	{ 0, "source", OPTION_FLAG, &source, NULL, "the source line of each instruction" },
+	{ 0, "values", OPTION_FLAG, &values, NULL, "what each instruction read and wrote" },
 	{ 0, "blocks", OPTION_FLAG, &blocks, NULL, "the basic blocks that ran, with counts" },
 	{ }
 };
@@ -64,16 +82,31 @@ static void put_insn(struct lister *lister, const struct flow_event *run,
 		describe_source_chain(out, lister->in, "  ", fn, cached->ip);
 }
 
+static void put_values(struct lister *lister, struct json *json, u64 column)
+{
+	struct insn_listing *self = lister->private;
+	struct log_item items[MAX_ITEMS];
+	size_t nr = value_log_get(self->log, lister->stream - lister->in->streams, self->age, items);
+
+	if (json)
+		json_operands(json, items, nr);
+	else
+		describe_operands(lister->out, column + VALUES_COLUMN, items, nr);
+}
+
 static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3)
 {
+	struct insn_listing *self = lister->private;
 	u64 ip = run->run.start;
 
 	for (u32 i = 0; i < run->insns; i++) {
 		const struct cached_insn *cached =
-			insn_cache_get(lister->private, lister->decoder, run, ip);
+			insn_cache_get(&self->cache, lister->decoder, run, ip);
 
+		self->age--;
 		if (!lister_skips(lister, 1)) {
 			struct json *json = lister_begin_line(lister, "insn", run->tsc);
+			u64 column = out_offset(lister->out);
 			const struct function *fn;
 
 			fn = function_at(lister->functions, cr3, ip, run->tsc);
@@ -81,6 +114,8 @@ static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3
 				json_insn(lister, json, run, cached, fn);
 			else
 				put_insn(lister, run, cached, fn, cr3);
+			if (values)
+				put_values(lister, json, column);
 			lister_end_line(lister);
 		}
 		ip += cached->insn.size;
@@ -89,24 +124,49 @@ static void put_run(struct lister *lister, const struct flow_event *run, u64 cr3
 
 static void put_event(struct lister *lister, const struct flow_event *event, u64 cr3)
 {
+	struct insn_listing *self = lister->private;
+
 	if (lister_skips(lister, event->insns))
-		return;
-	if (flow_is_insn(event))
+		self->age -= event->insns;
+	else if (flow_is_insn(event))
 		put_run(lister, event, cr3);
 	else
 		lister_event(lister, event, cr3);
 }
 
+static u64 count_insns(struct lister *lister, u64 begin, u64 end, bool resume)
+{
+	struct flow_options options = { FLOW_GAPS, begin, end, .resume = resume };
+	struct flow *flow = flow_open(lister->decoder, &lister->stream->pt, &options);
+	const struct flow_event *events;
+	u64 insns;
+
+	while (flow_read(flow, &events))
+		;
+	insns = flow_totals(flow)->insns;
+	flow_close(flow);
+	return insns;
+}
+
+/* The chunks end at the end of the stream, or where those of the call before began. */
 static void list(struct lister *lister, u64 begin, u64 end, bool resume)
 {
+	struct insn_listing *self = lister->private;
+
+	if (values) {
+		if (end == lister->stream->pt.size)
+			self->age_at_begin = 0;
+		self->age_at_begin += count_insns(lister, begin, end, resume);
+		self->age = self->age_at_begin;
+	}
 	lister_walk(lister, begin, end, resume, put_event);
 }
 
 static int prepare(struct args *args)
 {
 	listing.json = args->json;
-	if (blocks && (listing.last || listing.reverse || source))
-		return fail_usage("--blocks does not go with --last, --reverse or --source");
+	if (blocks && (listing.last || listing.reverse || source || values))
+		return fail_usage("--blocks does not go with --last, --reverse, --source or --values");
 	return 0;
 }
 
@@ -117,15 +177,19 @@ static int run(struct input *in, const struct args *args)
 		"address           place                                       instruction",
 		list
 	};
-	struct insn_cache *cache;
+	struct insn_listing *self;
 
 	if (blocks) {
 		list_blocks(in, args->json, args->out);
 		return 0;
 	}
-	cache = xcalloc(1, sizeof(*cache));
-	lister_run(in, &type, &listing, cache, args->out);
-	free(cache);
+	self = xcalloc(1, sizeof(*self));
+	if (values)
+		self->log = value_log_new(in, LOG_OPERANDS, listing.last);
+	lister_run(in, &type, &listing, self, args->out);
+	if (values)
+		value_log_free(self->log);
+	free(self);
 	return 0;
 }
 

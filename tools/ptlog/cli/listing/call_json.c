@@ -39,10 +39,9 @@ static void json_source(struct json *json, struct input *in, const struct functi
 	json_end(json);
 }
 
-void json_place(struct json *json, const char *key, struct input *in, const struct function *fn,
-		u64 addr, bool source)
+void json_place_members(struct json *json, struct input *in, const struct function *fn, u64 addr,
+			bool source)
 {
-	json_object(json, key);
 	json_hex(json, "address", addr);
 	json_function(json, fn);
 	if (function_holds(fn, addr))
@@ -51,6 +50,13 @@ void json_place(struct json *json, const char *key, struct input *in, const stru
 		json_null(json, "offset");
 	if (source)
 		json_source(json, in, fn, addr);
+}
+
+void json_place(struct json *json, const char *key, struct input *in, const struct function *fn,
+		u64 addr, bool source)
+{
+	json_object(json, key);
+	json_place_members(json, in, fn, addr, source);
 	json_end(json);
 }
 

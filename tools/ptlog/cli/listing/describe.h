@@ -33,6 +33,9 @@ void json_function(struct json *json, const struct function *fn);
 /* An object with "address", those two and "offset"; with @source also "source". */
 void json_place(struct json *json, const char *key, struct input *in, const struct function *fn,
 		u64 addr, bool source);
+/* The same as members of the open object. */
+void json_place_members(struct json *json, struct input *in, const struct function *fn, u64 addr,
+			bool source);
 /* Members: "pid" and "comm". */
 void json_task(struct json *json, const struct ptlog_task *who);
 /* A member, if it is known: "borrower". */

@@ -2,9 +2,10 @@
 /* One timeline of all CPUs, a line for each call. */
 #include <stdio.h>
 
+#include "cli/listing/call_values.h"
 #include "cli/listing/describe.h"
+#include "cli/listing/holdback.h"
 #include "cli/listing/listing.h"
-#include "cli/listing/window.h"
 #include "cli/output/terminal.h"
 #include "lib/calls/site.h"
 
@@ -24,7 +25,9 @@ struct column {
  * struct listing - a listing in the making
  * @options: the user's
  * @timeline: the source of calls
- * @window: through which they pass
+ * @holdback: through which they pass
+ * @values: with &listing_options.values
+ * @nr_calls: how many frames this pass has opened
  * @out: where to
  * @resolution: clock_resolution() of each CPU
  * @last_cpu: that of the line before, or -1
@@ -39,7 +42,9 @@ struct column {
 struct listing {
 	struct listing_options options;
 	struct timeline *timeline;
-	struct window *window;
+	struct holdback *holdback;
+	struct call_values *values;
+	u64 nr_calls;
 	struct out *out;
 	u64 *resolution;
 	int last_cpu;
@@ -127,6 +132,8 @@ static void print_text(struct listing *listing, const struct line *line)
 		out_colour(out, COLOUR_NONE);
 	} else {
 		describe_call(out, timeline, call);
+		if (listing->values)
+			describe_call_values(out, listing->values, call, line->number);
 		if (listing->options.source && call_opens(call) && call->from)
 			describe_source_chain(out, timeline->in, "  at ",
 					      call_source(timeline, call), call->from);
@@ -134,7 +141,7 @@ static void print_text(struct listing *listing, const struct line *line)
 	out_char(out, '\n');
 }
 
-static void print_json(struct listing *listing, const struct call *call)
+static void print_json(struct listing *listing, const struct call *call, u64 number)
 {
 	struct json line, *json = listing->options.into ?: &line;
 
@@ -144,6 +151,8 @@ static void print_json(struct listing *listing, const struct call *call)
 		json_object(json, NULL);
 	json_call(json, listing->timeline, call, listing->options.select.origin,
 		  listing->options.source);
+	if (listing->values)
+		json_call_values(json, listing->values, call, number);
 	if (is_tie(listing, call))
 		json_bool(json, "tie", true);
 	if (json == &line)
@@ -176,7 +185,7 @@ static void print_line(struct listing *listing, const struct line *line)
 	if (unlikely(!listing->headed))
 		print_heading(listing);
 	if (listing->options.json)
-		print_json(listing, &line->call);
+		print_json(listing, &line->call, line->number);
 	else
 		print_text(listing, line);
 }
@@ -201,8 +210,10 @@ static void visit(void *ctx, const struct call *call)
 	struct listing *listing = ctx;
 	struct listing_options *options = &listing->options;
 	bool relative = options->select.functions.nr;
+	u64 number = listing->nr_calls;
 	struct call rebased;
 
+	listing->nr_calls += call_opens(call);
 	if (!select_call(&options->select, listing->timeline, call))
 		return;
 	if (relative) {
@@ -214,27 +225,30 @@ static void visit(void *ctx, const struct call *call)
 	if (options->depth &&
 	    (u64)(call->depth - (relative ? 0 : call->task->floor)) >= options->depth)
 		return;
-	window_add(listing->window, call, relative);
+	holdback_add(listing->holdback, call, number, relative);
 }
 
 static void run(struct listing *listing, u64 tail)
 {
 	const struct listing_options *options = &listing->options;
-
-	free(listing->kept);
-	listing->kept = NULL;
-	listing->nr_kept = 0;
-	listing->window = window_new(listing->timeline->in, !options->unfolded && !options->json,
-				     emit, listing);
-	timeline_run(listing->timeline, &(struct timeline_options){
+	bool folds = !options->unfolded && !options->json && !options->values;
+	struct timeline_options pass = {
 		.visit = visit,
 		.ctx = listing,
 		.no_leaves = true,
 		.since = options->select.since,
 		.tail = tail,
 		.progress = options->last || options->reverse ? "decoding" : NULL,
-	});
-	window_finish(listing->window);
+	};
+
+	zfree(listing->kept);
+	listing->nr_kept = 0;
+	listing->nr_calls = 0;
+	if (listing->values)
+		call_values_locate(listing->values, &pass);
+	listing->holdback = holdback_new(listing->timeline->in, folds, emit, listing);
+	timeline_run(listing->timeline, &pass);
+	holdback_finish(listing->holdback);
 }
 
 static size_t nr_shown(const struct listing *listing)
@@ -301,8 +315,12 @@ int calls_list(struct input *in, const struct listing_options *options, struct o
 	listing.options.json |= !!options->into;
 	for (size_t i = 0; i < in->nr_streams; i++)
 		listing.resolution[in->streams[i].pt.cpu] = clock_resolution(&in->streams[i]);
+	if (options->values)
+		listing.values = call_values_new(listing.timeline);
 	if (!err)
 		err = list(&listing);
+	if (options->values)
+		call_values_free(listing.values);
 	select_end(&listing.options.select);
 	timeline_free(listing.timeline);
 	free(listing.resolution);

@@ -14,6 +14,7 @@
  * @reverse: the newest first
  * @unfolded: every repetition of a loop; JSON always has them
  * @source: the source line of each call
+ * @values: its arguments and its result; every repetition of a loop is then listed
  * @json: JSON Lines
  * @into: if set, each line is added as an object to the array that is open here
  */
@@ -24,6 +25,7 @@ struct listing_options {
 	bool reverse;
 	bool unfolded;
 	bool source;
+	bool values;
 	bool json;
 	struct json *into;
 };

@@ -121,7 +121,7 @@ void report_json_path(struct json *json, const struct report *report)
 	const struct tree *tree = &report->tree;
 
 	json_array(json, "path");
-	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+	for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
 		const struct function *patched = patched_by(tree, node);
 		struct call call;
 

@@ -23,7 +23,7 @@ static struct out *next_extra(struct extras *extras)
 	return extras->out;
 }
 
-static void print_extras(struct out *out, const struct report *report, const struct node *node)
+static void print_extras(struct out *out, const struct report *report, const struct tree_node *node)
 {
 	const struct function *patched = patched_by(&report->tree, node);
 	struct extras extras = { .out = out };
@@ -67,7 +67,7 @@ static void print_indent(struct out *out, char mark, int depth)
 	out_spaces(out, 1 + 2 * min(depth, MAX_INDENT));
 }
 
-static void print_node(struct out *out, const struct report *report, const struct node *node,
+static void print_node(struct out *out, const struct report *report, const struct tree_node *node,
 		       int depth)
 {
 	const struct call *call = &node->call;
@@ -143,7 +143,7 @@ void print_path(struct out *out, const struct report *report)
 	if (!tree->nr)
 		return;
 	print_heading(out, report);
-	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+	for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
 		if (!node->shown)
 			continue;
 		print_omission(out, &node->omitted);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Calls in simple-pt's layout: 24 columns of time, "[+instructions]", "caller+offset -> callee". */
 #include "cli/listing/describe.h"
-#include "cli/listing/window.h"
+#include "cli/listing/holdback.h"
 #include "cli/spt/spt.h"
 #include "lib/calls/site.h"
 #include "lib/x86/disasm.h"
@@ -16,7 +16,7 @@
  * struct printer - the state of the output
  * @options: the user's
  * @timeline: the source of calls
- * @window: through which they pass, unless they have to keep step with instructions
+ * @holdback: through which they pass, unless they have to keep step with instructions
  * @out: where to
  * @first_tsc: what counts as time 0
  * @last_tsc: the time that was printed last
@@ -24,7 +24,7 @@
 struct printer {
 	const struct spt_options *options;
 	struct timeline *timeline;
-	struct window *window;
+	struct holdback *holdback;
 	struct out *out;
 	u64 first_tsc;
 	u64 last_tsc;
@@ -119,8 +119,8 @@ static void visit(void *ctx, const struct call *call)
 
 	if (call->kind == CALL_LEAVE || call->kind == CALL_SWITCH)
 		return;
-	if (printer->window) {
-		window_add(printer->window, call, false);
+	if (printer->holdback) {
+		holdback_add(printer->holdback, call, 0, false);
 		return;
 	}
 	line = (struct line){ .call = *call };
@@ -185,7 +185,7 @@ void spt_print(struct input *in, const struct spt_options *options, struct out *
 	struct printer printer = { .options = options, .timeline = timeline_new(in), .out = out };
 
 	if (!options->insns)
-		printer.window = window_new(in, options->fold, print_line, &printer);
+		printer.holdback = holdback_new(in, options->fold, print_line, &printer);
 	out_printf(out, "%-9s %-5s %13s   %s\n", "TIME", "DELTA", "INSNs", "OPERATION");
 	timeline_run(printer.timeline, &(struct timeline_options){
 		.visit = visit,
@@ -193,8 +193,8 @@ void spt_print(struct input *in, const struct spt_options *options, struct out *
 		.ctx = &printer,
 		.blocks = options->insns ? ~0ULL : 0,
 	});
-	if (printer.window)
-		window_finish(printer.window);
+	if (printer.holdback)
+		holdback_finish(printer.holdback);
 	if (options->source)
 		sites_explain(in, printer.timeline->functions);
 	timeline_free(printer.timeline);

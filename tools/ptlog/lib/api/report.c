@@ -69,7 +69,7 @@ static void *export_path(struct arena *arena, const struct report *report)
 		nr += tree->nodes[i].shown;
 	list = new_list(arena, nr);
 	nr = 0;
-	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+	for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
 		struct call call;
 
 		if (!node->shown)

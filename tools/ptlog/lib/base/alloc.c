@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "lib/base/base.h"
 #include "lib/base/escape.h"
 
 #define ARENA_BLOCK	(64 * 1024UL)
 #define ARRAY_FIRST	8UL
+#define HUGE_PAGE	(2UL << 20)
 #define TEXT_MAX	2048UL
 
 struct arena_block {
@@ -28,6 +30,18 @@ void *xmalloc(size_t size)
 void *xmemalign(size_t alignment, size_t size)
 {
 	return checked(aligned_alloc(alignment, size));
+}
+
+void *xmalloc_huge(size_t nr, size_t size)
+{
+	size_t bytes = round_up(nr * size, HUGE_PAGE);
+	void *memory;
+
+	if (nr * size < 2 * HUGE_PAGE)
+		return xmalloc(nr * size);
+	memory = xmemalign(HUGE_PAGE, bytes);
+	madvise(memory, bytes, MADV_HUGEPAGE);
+	return memory;
 }
 
 void *xcalloc(size_t nr, size_t size)

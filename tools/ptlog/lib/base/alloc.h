@@ -10,6 +10,8 @@
 
 void *xmalloc(size_t size);
 void *xmemalign(size_t alignment, size_t size);
+/* For an array that is about to be filled: a large one is spared most of its page faults. */
+void *xmalloc_huge(size_t nr, size_t size);
 void *xcalloc(size_t nr, size_t size);
 void *xrealloc(void *old, size_t nr, size_t size);
 char *xstrdup(const char *text);

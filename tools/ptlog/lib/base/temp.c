@@ -98,3 +98,15 @@ int temp_copy(const char *name, temp_source *source, void *ctx)
 		close(fd);
 	return -1;
 }
+
+int temp_write(int *fd, const char *what, const void *data, size_t size, off_t offset)
+{
+	const char *folder;
+
+	if (*fd < 0)
+		*fd = create(&folder);
+	if (*fd >= 0 && !write_at(*fd, data, size, offset))
+		return 0;
+	fail_errno("cannot keep %s in a temporary file", what);
+	return remedy("set TMPDIR to a folder with room");
+}

@@ -22,16 +22,16 @@ struct choice {
 	int node;
 };
 
-const struct function *patched_by(const struct tree *tree, const struct node *node)
+const struct function *patched_by(const struct tree *tree, const struct tree_node *node)
 {
-	const struct node *tracer = node->parent != NO_NODE ? &tree->nodes[node->parent] : NULL;
+	const struct tree_node *tracer = node->parent != NO_NODE ? &tree->nodes[node->parent] : NULL;
 
 	if (!tracer || tracer->parent == NO_NODE || !is_live_patch(&node->call, &tracer->call))
 		return NULL;
 	return tree->nodes[tracer->parent].call.fn;
 }
 
-static bool in_module(const struct report *report, const struct node *node)
+static bool in_module(const struct report *report, const struct tree_node *node)
 {
 	const struct module *module = report->fault.module;
 
@@ -39,14 +39,14 @@ static bool in_module(const struct report *report, const struct node *node)
 			  module_of(patched_by(&report->tree, node)) == module);
 }
 
-bool is_last_good(const struct report *report, const struct node *node)
+bool is_last_good(const struct report *report, const struct tree_node *node)
 {
 	return report->history.calls && node->number == report->history.last_number &&
 	       call_opens(&node->call);
 }
 
 /* With a module at fault, what else runs for the first time is of no interest. */
-bool is_first_run(const struct report *report, const struct node *node)
+bool is_first_run(const struct report *report, const struct tree_node *node)
 {
 	const struct function *fn = node->call.fn;
 
@@ -57,7 +57,7 @@ bool is_first_run(const struct report *report, const struct node *node)
 	       report->history.last_number;
 }
 
-bool is_doubtful(const struct report *report, const struct node *node)
+bool is_doubtful(const struct report *report, const struct tree_node *node)
 {
 	const struct end_state *state = report->focus;
 
@@ -70,7 +70,7 @@ bool is_doubtful(const struct report *report, const struct node *node)
 	return false;
 }
 
-struct call path_call(const struct report *report, const struct node *node)
+struct call path_call(const struct report *report, const struct tree_node *node)
 {
 	struct call call = node->call;
 
@@ -81,7 +81,7 @@ struct call path_call(const struct report *report, const struct node *node)
 	return call;
 }
 
-static bool is_like(const struct node *a, const struct node *b)
+static bool is_like(const struct tree_node *a, const struct tree_node *b)
 {
 	return a->call.from == b->call.from && a->call.to == b->call.to;
 }
@@ -93,7 +93,7 @@ static size_t show_stack(struct tree *tree, size_t lines)
 	size_t nr = 0, kept = max_t(size_t, lines / 2, 1);
 
 	for (int i = tree->current; i != NO_NODE; i = tree->nodes[i].parent) {
-		struct node *node = &tree->nodes[i];
+		struct tree_node *node = &tree->nodes[i];
 
 		if (i != tree->current && node->parent != NO_NODE &&
 		    is_like(node, &tree->nodes[node->parent]))
@@ -102,7 +102,7 @@ static size_t show_stack(struct tree *tree, size_t lines)
 			*array_add(stack, nr) = i;
 	}
 	for (size_t i = 0; i < nr; i++) {
-		struct node *node = &tree->nodes[stack[i]];
+		struct tree_node *node = &tree->nodes[stack[i]];
 
 		node->shown = i <= kept || nr - i <= kept;
 		if (!node->shown)
@@ -113,7 +113,7 @@ static size_t show_stack(struct tree *tree, size_t lines)
 }
 
 /* Whether @node is part of the way in which a hung task went to sleep, and not of the reason. */
-static bool is_waiting(const struct report *report, const struct node *node)
+static bool is_waiting(const struct report *report, const struct tree_node *node)
 {
 	return report->fault.reason == PTLOG_FREEZE_HUNG_TASK && node->open &&
 	       is_helper(report->fault.reason, node->call.fn);
@@ -126,7 +126,7 @@ static int *count_ranks(const struct report *report)
 	int *rank = xcalloc(tree->nr + 1, sizeof(*rank)), outwards = 0;
 
 	for (int i = tree->nr - 1; i >= 0; i--) {
-		const struct node *node = &tree->nodes[i];
+		const struct tree_node *node = &tree->nodes[i];
 
 		if (node->sibling != NO_NODE)
 			rank[node->sibling] = node->open ? 0 : rank[i] + 1;
@@ -139,7 +139,7 @@ static int *count_ranks(const struct report *report)
 }
 
 /* A root that has ended is an earlier system call, unless a return has revealed its caller. */
-static int distance_of_root(const struct tree *tree, const int *rank, const struct node *node)
+static int distance_of_root(const struct tree *tree, const int *rank, const struct tree_node *node)
 {
 	if (tree->current == NO_NODE)
 		return 0;
@@ -150,7 +150,7 @@ static int distance_of_root(const struct tree *tree, const int *rank, const stru
 
 static int distance_of(const struct tree *tree, const struct choice *known, const int *rank, int i)
 {
-	const struct node *node = &tree->nodes[i], *parent;
+	const struct tree_node *node = &tree->nodes[i], *parent;
 	int own = min(rank[i], USHRT_MAX) * PER_SIBLING;
 
 	if (node->open)
@@ -165,7 +165,7 @@ static int distance_of(const struct tree *tree, const struct choice *known, cons
 	return min(known[node->parent].distance + PER_LEVEL + own, FAR);
 }
 
-static bool is_telling(const struct report *report, const struct node *node)
+static bool is_telling(const struct report *report, const struct tree_node *node)
 {
 	if (node->call.kind == CALL_GAP)
 		return node->call.gap.cause != GAP_WRAP && node->call.gap.cause != GAP_FILTERED &&
@@ -183,7 +183,7 @@ static struct choice *measure(const struct report *report)
 		choices[i] = (struct choice){ distance_of(tree, choices, rank, i), i };
 
 	for (int i = tree->nr - 1; i >= 0; i--) {
-		const struct node *node = &tree->nodes[i];
+		const struct tree_node *node = &tree->nodes[i];
 		bool since_good = report->history.calls &&
 				  node->number >= report->history.last_number;
 		int *distance = &choices[i].distance;
@@ -238,7 +238,7 @@ static void set_levels(struct tree *tree)
 {
 	int skipped = 0, least = INT_MAX;
 
-	for (struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+	for (struct tree_node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
 		skipped += node->open && !node->shown;
 		node->level = node->call.depth - skipped;
 		if (node->shown)
@@ -260,8 +260,8 @@ static void find_omissions(struct tree *tree)
 	struct omission pending = { };
 	bool begun = false;
 
-	for (struct node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
-		const struct node *parent = node->parent != NO_NODE ? &tree->nodes[node->parent] :
+	for (struct tree_node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
+		const struct tree_node *parent = node->parent != NO_NODE ? &tree->nodes[node->parent] :
 								      NULL;
 
 		node->counted = parent && (parent->counted ||

@@ -309,15 +309,15 @@ void history_gather(struct report *report);
 
 void path_choose(struct report *report, size_t lines);
 /* The call of @node, with the depth and the doubt that the path shows. */
-struct call path_call(const struct report *report, const struct node *node);
+struct call path_call(const struct report *report, const struct tree_node *node);
 /* Whether @node is the last call that &fault.site made before the wild one. */
-bool is_last_good(const struct report *report, const struct node *node);
+bool is_last_good(const struct report *report, const struct tree_node *node);
 /* Whether its function first ran after that. */
-bool is_first_run(const struct report *report, const struct node *node);
+bool is_first_run(const struct report *report, const struct tree_node *node);
 /* The function that it runs in place of, if it is a live patch; else NULL. */
-const struct function *patched_by(const struct tree *tree, const struct node *node);
+const struct function *patched_by(const struct tree *tree, const struct tree_node *node);
 /* Whether it is an open frame that may have closed in a gap. */
-bool is_doubtful(const struct report *report, const struct node *node);
+bool is_doubtful(const struct report *report, const struct tree_node *node);
 
 /* words.c */
 void say_headline(struct out *out, const struct report *report);

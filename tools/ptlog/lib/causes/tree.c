@@ -21,7 +21,7 @@ static void forget_half(struct tree *tree)
 		to[i] = true;
 	to[NO_NODE] = NO_NODE;
 	for (int i = 0; i < tree->nr; i++) {
-		struct node node = tree->nodes[i];
+		struct tree_node node = tree->nodes[i];
 
 		if (i < half && !to[i]) {
 			to[i] = NO_NODE;
@@ -49,7 +49,7 @@ static void open_node(struct tree *tree, const struct call *call, u64 number)
 			tree->nodes = xrealloc(tree->nodes, tree->room, sizeof(*tree->nodes));
 		}
 	}
-	tree->nodes[tree->nr] = (struct node){
+	tree->nodes[tree->nr] = (struct tree_node){
 		.call = *call,
 		.number = number,
 		.parent = tree->current,
@@ -64,12 +64,12 @@ static void open_node(struct tree *tree, const struct call *call, u64 number)
 }
 
 /* Whether the last @period of @chain, which runs backwards, repeat those before them. */
-static bool is_repetition(const struct node *nodes, const int *chain, int period)
+static bool is_repetition(const struct tree_node *nodes, const int *chain, int period)
 {
 	if (nodes[chain[period]].repeats && nodes[chain[period]].period != (u32)period)
 		return false;
 	for (int i = 0; i < period; i++) {
-		const struct node *again = &nodes[chain[i]], *first = &nodes[chain[i + period]];
+		const struct tree_node *again = &nodes[chain[i]], *first = &nodes[chain[i + period]];
 
 		if (again->hash != first->hash || (i && again->repeats != first->repeats))
 			return false;
@@ -81,14 +81,14 @@ static bool is_repetition(const struct node *nodes, const int *chain, int period
 static void replace_repetition(struct tree *tree, const int *chain, int period)
 {
 	int old = chain[2 * period - 1], new = chain[period - 1], shift = new - old;
-	struct node *nodes = tree->nodes;
+	struct tree_node *nodes = tree->nodes;
 
 	nodes[chain[0]].period = period;
 	nodes[chain[0]].repeats = nodes[chain[period]].repeats + 1;
 	nodes[new].sibling = nodes[old].sibling;
 	nodes[new].after_forgotten = nodes[old].after_forgotten;
 	for (int i = new; i < tree->nr; i++) {
-		struct node *node = &nodes[i - shift];
+		struct tree_node *node = &nodes[i - shift];
 
 		*node = nodes[i];
 		node->parent -= node->parent >= new ? shift : 0;
@@ -115,14 +115,14 @@ static void fold(struct tree *tree)
 
 static void close_node(struct tree *tree)
 {
-	struct node *node = &tree->nodes[tree->current];
+	struct tree_node *node = &tree->nodes[tree->current];
 
 	node->open = false;
 	/* Interrupts land anywhere and differ in detail, which should not keep a loop unfolded. */
 	if (node->call.kind == CALL_INTERRUPT)
 		node->hash = mix(CALL_INTERRUPT, node->call.to);
 	if (node->parent != NO_NODE) {
-		struct node *parent = &tree->nodes[node->parent];
+		struct tree_node *parent = &tree->nodes[node->parent];
 
 		parent->calls += node->calls + call_enters(&node->call);
 		if (node->call.kind != CALL_INTERRUPT)
@@ -149,7 +149,7 @@ void tree_add(struct tree *tree, const struct call *call, u64 number)
 
 void tree_drop(struct tree *tree)
 {
-	const struct node *node = &tree->nodes[tree->current];
+	const struct tree_node *node = &tree->nodes[tree->current];
 
 	tree->nr = tree->current;
 	tree->previous = node->sibling;

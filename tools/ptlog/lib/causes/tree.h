@@ -18,7 +18,7 @@ struct omission {
 };
 
 /**
- * struct node - a call or a gap
+ * struct tree_node - a call or a gap
  * @call: the call that it stands for
  * @number: its number in the pass
  * @parent: the index of its caller
@@ -38,7 +38,7 @@ struct omission {
  * @recursion: how many frames that are not shown lie between it and the next open one
  * @level: how far it is indented
  */
-struct node {
+struct tree_node {
 	struct call call;
 	u64 number;
 	int parent;
@@ -70,7 +70,7 @@ struct node {
  * @omitted: after the last call that is shown
  */
 struct tree {
-	struct node *nodes;
+	struct tree_node *nodes;
 	int nr;
 	int room;
 	int current;

@@ -30,6 +30,15 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 	[FN_BREAKPOINT] = NAMES("asm_exc_int3"),
 	[FN_NMI] = NAMES("asm_exc_nmi"),
 	[FN_SYSCALL] = NAMES("entry_SYSCALL_64", "entry_SYS*_compat", "asm_int80_emulation"),
+	[FN_OWN_STACK] = (const char *const []){
+		"asm_exc_nmi*", "asm_exc_debug", "asm_exc_double_fault", "asm_exc_machine_check",
+		"asm_exc_vmm_communication", "asm_exc_xen_*", "early_idt_handler_array", NULL
+	},
+	[FN_ERROR_CODE] = (const char *const []){
+		"asm_exc_page_fault", "asm_exc_general_protection", "asm_exc_invalid_tss",
+		"asm_exc_segment_not_present", "asm_exc_stack_segment", "asm_exc_alignment_check",
+		"asm_exc_control_protection", NULL
+	},
 	[FN_START] = NAMES("ret_from_fork_asm", "_start"),
 	[FN_SWITCH] = NAMES("__switch_to"),
 	[FN_IDLE] = (const char *const []){
@@ -70,6 +79,8 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 		"kfree", "kmem_cache_*", "*alloc_pages*", "*free_pages*", "*vmalloc*", "vfree",
 		NULL
 	},
+	[FN_MOVE_GS] = NAMES("switch_gdt_and_percpu_base"),
+	[FN_SAVE_REGS] = NAMES("ptlog_arch_call_with_regs"),
 	[FN_GUEST_ENTRY] = NAMES("intel_pt_guest_enter"),
 	[FN_GUEST_EXIT] = NAMES("intel_pt_guest_exit"),
 	[FN_RING_PEEK] = NAMES("pt_unit_peek*"),

@@ -24,6 +24,8 @@ enum function_class {
 	FN_BREAKPOINT,
 	FN_NMI,
 	FN_SYSCALL,
+	FN_OWN_STACK,		/* an FN_INTERRUPT that the CPU may enter on another stack */
+	FN_ERROR_CODE,		/* one for which it pushes an error code */
 	FN_START,		/* the first code of a task or a program */
 
 	/* The scheduler */
@@ -43,7 +45,11 @@ enum function_class {
 	FN_HELPER,		/* acts for its caller, or reports on it */
 	FN_OPAQUE,		/* what it does inside is rarely of interest */
 
+	/* What matters to values */
+	FN_MOVE_GS,		/* gives the boot CPU its per-CPU data */
+
 	/* The recorder */
+	FN_SAVE_REGS,		/* saves its registers for a freeze, and jumps through RDX */
 	FN_GUEST_ENTRY,		/* turns the trace off for a virtual machine */
 	FN_GUEST_EXIT,		/* turns it on again, for the same caller */
 	FN_RING_PEEK,		/* stops the trace for a moment, to look at the ring */

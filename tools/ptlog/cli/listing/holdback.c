@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A queue of lines in which loops are folded. Positions count up; the queue is a ring. */
-#include "cli/listing/window.h"
+#include "cli/listing/holdback.h"
 
-#define WINDOW_LINES	(1 << 15)
+#define HELD_LINES	(1 << 15)
 #define MAX_PERIOD	128
 #define SEEN_BITS	9
 
@@ -26,8 +26,8 @@ struct loop_finder {
 	u64 counter;
 };
 
-struct window {
-	struct line lines[WINDOW_LINES];
+struct holdback {
+	struct line lines[HELD_LINES];
 	u64 head;
 	u64 tail;
 	struct loop_finder *finders;
@@ -35,14 +35,14 @@ struct window {
 	void *ctx;
 };
 
-static struct line *line_at(struct window *window, u64 position)
+static struct line *line_at(struct holdback *holdback, u64 position)
 {
-	return &window->lines[position % WINDOW_LINES];
+	return &holdback->lines[position % HELD_LINES];
 }
 
-static void emit_oldest(struct window *window)
+static void emit_oldest(struct holdback *holdback)
 {
-	struct line *line = line_at(window, window->tail++);
+	struct line *line = line_at(holdback, holdback->tail++);
 
 	if (line->hidden)
 		return;
@@ -51,7 +51,7 @@ static void emit_oldest(struct window *window)
 	/* A note about one repeated line would save nothing. */
 	if (line->repeats == 1 && line->period == 1)
 		line->repeats = 0;
-	window->emit(window->ctx, line);
+	holdback->emit(holdback->ctx, line);
 }
 
 static u64 line_key(const struct call *call)
@@ -63,30 +63,30 @@ static u64 line_key(const struct call *call)
 }
 
 /* The CPU's last lines were one whole repetition. */
-static void hide_repetition(struct window *window, struct loop_finder *finder)
+static void hide_repetition(struct holdback *holdback, struct loop_finder *finder)
 {
 	u64 first = finder->nr - finder->period;
 	struct line *counter;
 
-	if (finder->places[first % MAX_PERIOD] < window->tail)
+	if (finder->places[first % MAX_PERIOD] < holdback->tail)
 		return;
-	if (finder->counter < window->tail) {
+	if (finder->counter < holdback->tail) {
 		finder->counter = finder->places[first++ % MAX_PERIOD];
-		line_at(window, finder->counter)->period = finder->period;
+		line_at(holdback, finder->counter)->period = finder->period;
 	}
-	counter = line_at(window, finder->counter);
+	counter = line_at(holdback, finder->counter);
 	counter->repeats++;
 	for (u64 i = first; i < finder->nr; i++) {
-		struct line *line = line_at(window, finder->places[i % MAX_PERIOD]);
+		struct line *line = line_at(holdback, finder->places[i % MAX_PERIOD]);
 
 		line->hidden = true;
 		counter->call.depth = min(counter->call.depth, line->call.depth);
 	}
-	while (line_at(window, window->head - 1)->hidden)
-		window->head--;
+	while (line_at(holdback, holdback->head - 1)->hidden)
+		holdback->head--;
 }
 
-static void fold(struct window *window, struct loop_finder *finder, u64 key)
+static void fold(struct holdback *holdback, struct loop_finder *finder, u64 key)
 {
 	u64 *seen = &finder->seen[key >> (64 - SEEN_BITS)];
 
@@ -100,39 +100,41 @@ static void fold(struct window *window, struct loop_finder *finder, u64 key)
 	}
 	*seen = finder->nr;
 	finder->keys[finder->nr % MAX_PERIOD] = key;
-	finder->places[finder->nr++ % MAX_PERIOD] = window->head - 1;
+	finder->places[finder->nr++ % MAX_PERIOD] = holdback->head - 1;
 	if (finder->period && ++finder->matched == finder->period) {
 		finder->matched = 0;
-		hide_repetition(window, finder);
+		hide_repetition(holdback, finder);
 	}
 }
 
-void window_add(struct window *window, const struct call *call, bool relative)
+void holdback_add(struct holdback *holdback, const struct call *call, u64 number, bool relative)
 {
-	if (window->head - window->tail == WINDOW_LINES)
-		emit_oldest(window);
-	*line_at(window, window->head++) = (struct line){ .call = *call, .relative = relative };
-	if (window->finders)
-		fold(window, &window->finders[call->cpu], line_key(call));
+	if (holdback->head - holdback->tail == HELD_LINES)
+		emit_oldest(holdback);
+	*line_at(holdback, holdback->head++) = (struct line){
+		.call = *call, .number = number, .relative = relative
+	};
+	if (holdback->finders)
+		fold(holdback, &holdback->finders[call->cpu], line_key(call));
 }
 
-struct window *window_new(const struct input *in, bool fold, line_fn *emit, void *ctx)
+struct holdback *holdback_new(const struct input *in, bool fold, line_fn *emit, void *ctx)
 {
-	struct window *window = xcalloc(1, sizeof(*window));
+	struct holdback *holdback = xcalloc(1, sizeof(*holdback));
 
-	window->head = 1;
-	window->tail = 1;
-	window->emit = emit;
-	window->ctx = ctx;
+	holdback->head = 1;
+	holdback->tail = 1;
+	holdback->emit = emit;
+	holdback->ctx = ctx;
 	if (fold)
-		window->finders = xcalloc(cpu_limit(in), sizeof(*window->finders));
-	return window;
+		holdback->finders = xcalloc(cpu_limit(in), sizeof(*holdback->finders));
+	return holdback;
 }
 
-void window_finish(struct window *window)
+void holdback_finish(struct holdback *holdback)
 {
-	while (window->tail < window->head)
-		emit_oldest(window);
-	free(window->finders);
-	free(window);
+	while (holdback->tail < holdback->head)
+		emit_oldest(holdback);
+	free(holdback->finders);
+	free(holdback);
 }

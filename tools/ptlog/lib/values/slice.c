@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/values/slice.h"
+
+#define KERNEL_POINTERS	(ALL_BITS << 56)
+/* ERR_PTR() and small negative numbers lie above this. */
+#define LAST_POINTER	(-(1ULL << 20))
+
+u32 step_node(const struct window *window, const struct step *step, enum node_op op)
+{
+	for (u32 i = step->node; i < step[1].node; i++)
+		if (window->graph.nodes[i].op == op)
+			return i;
+	return 0;
+}
+
+u32 linked_store(const struct window *window, u32 load)
+{
+	while (load && window->graph.nodes[load].op == NODE_LOAD)
+		load = window->graph.nodes[load].c;
+	return load;
+}
+
+static struct source from(enum source_kind kind)
+{
+	return (struct source){ .kind = kind };
+}
+
+static struct source from_register(unsigned int reg)
+{
+	return (struct source){ .kind = SOURCE_REGISTER, .reg = reg };
+}
+
+static struct source from_load(const struct window *window, const struct step *step)
+{
+	return (struct source){ .kind = SOURCE_LOAD, .node = step_node(window, step, NODE_LOAD) };
+}
+
+static struct source computed(struct source source)
+{
+	source.computes = true;
+	return source;
+}
+
+struct source source_of_operand(const struct window *window, const struct step *step,
+				unsigned int index)
+{
+	const struct form_operand *operand = &step_insn(window, step)->form.operands[index];
+
+	if (operand->type == OPERAND_MEMORY)
+		return from_load(window, step);
+	return operand->type == OPERAND_REGISTER ? from_register(operand->reg) :
+						   from(SOURCE_CONSTANT);
+}
+
+static bool source_value(const struct window *window, const struct step *step,
+			 struct source source, u64 *value)
+{
+	if (source.kind == SOURCE_LOAD)
+		return window_value(window, ref_to(source.node), sizeof(*value), value);
+	return source.kind == SOURCE_REGISTER && step_reads(window, step) >> source.reg & 1 &&
+	       window_value(window, step_read(window, step, source.reg), sizeof(*value), value);
+}
+
+static bool is_pointer(const struct window *window, const struct step *step, struct source source)
+{
+	u64 value;
+
+	return source_value(window, step, source, &value) && value >= KERNEL_POINTERS &&
+	       value < LAST_POINTER;
+}
+
+static bool is_zero(const struct window *window, const struct step *step, struct source source)
+{
+	u64 value;
+
+	return source_value(window, step, source, &value) && !value;
+}
+
+enum x86_register address_register(const struct window *window, const struct step *step,
+				   const struct form_address *address)
+{
+	if (address->base == X86_NO_REGISTER ||
+	    (address->index != X86_NO_REGISTER &&
+	     is_pointer(window, step, from_register(address->base))))
+		return address->index;
+	return address->base;
+}
+
+/* A sum that is a pointer comes from the pointer in it. If it is none, the other part is why. */
+static struct source of_sum(const struct window *window, const struct step *step, struct source a,
+			    struct source b, struct ref sum)
+{
+	bool a_points = is_pointer(window, step, a), b_points = is_pointer(window, step, b);
+	u64 value;
+
+	if (b.kind == SOURCE_CONSTANT || a_points == b_points ||
+	    !window_value(window, sum, sizeof(value), &value))
+		return a;
+	return (value >= KERNEL_POINTERS) == a_points ? a : b;
+}
+
+static struct source of_address(const struct window *window, const struct step *step,
+				struct ref sum)
+{
+	const struct form_address *address = &step_insn(window, step)->form.address;
+
+	if (address->base == X86_NO_REGISTER)
+		return address->index == X86_NO_REGISTER ? from(SOURCE_CONSTANT) :
+							   computed(from_register(address->index));
+	if (address->index == X86_NO_REGISTER)
+		return computed(from_register(address->base));
+	return computed(of_sum(window, step, from_register(address->base),
+			       from_register(address->index), sum));
+}
+
+/* 1 or 0 for the condition of the NODE_SELECT of @step, or -1 if it is unknown. */
+static int choice_of(const struct window *window, const struct step *step)
+{
+	const struct node *nodes = window->graph.nodes;
+	struct bits holds = nodes[nodes[step_node(window, step, NODE_SELECT)].c].bits;
+
+	return holds.known & 1 ? (int)(holds.value & 1) : -1;
+}
+
+/* For an instruction whose destination is its first operand, and has become @result. */
+static struct source of_destination(const struct window *window, const struct step *step,
+				    struct ref result)
+{
+	const struct form *form = &step_insn(window, step)->form;
+	struct source a = source_of_operand(window, step, 0), b = source_of_operand(window, step, 1);
+
+	switch (form->op) {
+	case FORM_MOV:
+	case FORM_MOVSX:
+	case FORM_XCHG:
+		return b;
+	case FORM_LEA:
+		return of_address(window, step, result);
+	case FORM_POP:
+		return from_load(window, step);
+	case FORM_CMOV:
+	case FORM_CMPXCHG:
+		return choice_of(window, step) < 0 ? from(SOURCE_FLAGS) :
+		       choice_of(window, step) ? b : a;
+	case FORM_SET:
+		return from(SOURCE_FLAGS);
+	case FORM_SUB:
+	case FORM_XOR:
+	case FORM_SBB:
+		if (form_has_twins(form))
+			return from(form->op == FORM_SBB ? SOURCE_FLAGS : SOURCE_CONSTANT);
+		return computed(a);
+	case FORM_ADD:
+	case FORM_XADD:
+		return computed(of_sum(window, step, a, b, result));
+	case FORM_IMUL:
+		if (form->operands[2].type == OPERAND_IMMEDIATE)
+			return computed(b);
+		fallthrough;
+	case FORM_AND:
+		return computed(is_zero(window, step, b) ? b : a);
+	case FORM_OR:
+		return computed(is_zero(window, step, a) ? b : a);
+	case FORM_CQO:
+	case FORM_POPCNT ... FORM_BSR:
+		return computed(b);
+	default:
+		return computed(a);
+	}
+}
+
+struct source source_of_register(const struct window *window, const struct step *step,
+				 unsigned int reg)
+{
+	const struct form *form = &step_insn(window, step)->form;
+	struct source source = from_load(window, step);
+
+	if (step->kind != STEP_INSN)
+		return computed(from_register(reg));
+	switch (form->op) {
+	case FORM_OPAQUE ... FORM_INPUT:
+		return from(SOURCE_MACHINE);
+	case FORM_XCHG:
+	case FORM_XADD:
+		if (form->operands[1].reg == reg)
+			return source_of_operand(window, step, 0);
+		break;
+	case FORM_LEAVE:
+		return reg == X86_RBP ? source : computed(from_register(X86_RBP));
+	case FORM_CMPXCHG16B:
+		source.node += reg == X86_RDX;
+		return source;
+	case FORM_CMPXCHG:
+		return source;
+	case FORM_MUL_WIDE ... FORM_IDIV:
+		return computed(from_register(X86_RAX));
+	case FORM_POP:
+		if (form->operands->type == OPERAND_REGISTER && form->operands->reg == reg)
+			break;
+		fallthrough;
+	case FORM_PUSH:
+	case FORM_PUSHF:
+	case FORM_POPF:
+	case FORM_STOS:
+	case FORM_MOVS:
+	case FORM_JCC ... FORM_IRET:
+		return computed(from_register(reg));
+	}
+	return of_destination(window, step, step_written(window, step, reg));
+}
+
+struct source source_of_store(const struct window *window, const struct step *step, u32 store)
+{
+	const struct node *node = &window->graph.nodes[store];
+	const struct form *form = &step_insn(window, step)->form;
+
+	if (step->kind == STEP_INTERRUPT)
+		return from(SOURCE_MACHINE);
+	switch (form->op) {
+	case FORM_OPAQUE ... FORM_INPUT:
+	case FORM_PUSHF:
+		return from(SOURCE_MACHINE);
+	case FORM_PUSH:
+		return source_of_operand(window, step, 0);
+	case FORM_CALL:
+		return from(SOURCE_CONSTANT);
+	case FORM_STOS:
+		return from_register(X86_RAX);
+	case FORM_MOVS:
+		return node->op == NODE_COPY ? (struct source){ .kind = SOURCE_COPY, .node = store } :
+					       from_load(window, step);
+	case FORM_CMPXCHG16B:
+		/* Its condition is that the two differ. */
+		if (choice_of(window, step))
+			return from(SOURCE_FLAGS);
+		return from_register(store == step_node(window, step, NODE_STORE) ? X86_RBX :
+										    X86_RCX);
+	default:
+		return of_destination(window, step, node->b);
+	}
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Follows one value backwards through a solved window, an instruction at a time. */
+#ifndef PTLOG_VALUES_SLICE_H
+#define PTLOG_VALUES_SLICE_H
+
+#include "lib/values/window.h"
+
+enum source_kind {
+	SOURCE_REGISTER,
+	SOURCE_LOAD,
+	SOURCE_COPY,		/* the source of a REP MOVS */
+	SOURCE_CONSTANT,
+	SOURCE_MACHINE,		/* the instruction is not modelled */
+	SOURCE_FLAGS,		/* a comparison has made it, or chosen it in a way that is unknown */
+};
+
+/**
+ * struct source - where a step has got a value from; of several, the one that matters most
+ * @kind: an &enum source_kind
+ * @reg: for SOURCE_REGISTER
+ * @node: for SOURCE_LOAD and SOURCE_COPY
+ * @computes: the step has changed the value, and not only moved or widened it
+ */
+struct source {
+	u8 kind;
+	u8 reg;
+	u32 node;
+	bool computes;
+};
+
+/* The source of what @step has written to @reg; and of what it has written with the node @store. */
+struct source source_of_register(const struct window *window, const struct step *step,
+				 unsigned int reg);
+struct source source_of_store(const struct window *window, const struct step *step, u32 store);
+/* Operand number @index of an instruction that has run. */
+struct source source_of_operand(const struct window *window, const struct step *step,
+				unsigned int index);
+/* The register of @address that is to blame if it is wild, or X86_NO_REGISTER. */
+enum x86_register address_register(const struct window *window, const struct step *step,
+				   const struct form_address *address);
+
+/* The last step of @lane before @step, or NULL. @step may be the end of the window. */
+static inline const struct step *step_before(const struct window *window, const struct step *step,
+					     unsigned int lane)
+{
+	while (step-- > window->steps)
+		if (step->lane == lane)
+			return step;
+	return NULL;
+}
+
+/* The first node of @step that is an @op, or 0. */
+u32 step_node(const struct window *window, const struct step *step, enum node_op op);
+/* The store or fill that the links of the node @load lead back to, or 0. */
+u32 linked_store(const struct window *window, u32 load);
+
+#endif

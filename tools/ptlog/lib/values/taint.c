@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/values/taint.h"
+
+/* What is looked up by a user's value tells that value. */
+static enum taint taint_of_load(const struct window *window, const struct node *load, const u8 *taints)
+{
+	const struct node *nodes = window->graph.nodes;
+	u64 address;
+
+	if (taints[load->a.node] == TAINT_USER)
+		return TAINT_USER;
+	if (load->c)
+		return taints[access_data(nodes, load->c).node];
+	if (!window_value(window, load->a, sizeof(address), &address))
+		return TAINT_UNKNOWN;
+	if (!is_kernel_address(address))
+		return TAINT_USER;
+	return later_is_read_only(&window->later, address) ? taints[load->a.node] : TAINT_UNKNOWN;
+}
+
+u8 *taint_nodes(const struct window *window)
+{
+	u8 *taints = xmalloc(window->graph.nr);
+
+	for (u32 i = 0; i < window->graph.nr; i++) {
+		const struct node *node = &window->graph.nodes[i];
+
+		if (node->op == NODE_LEAF)
+			taints[i] = node->aux == ORIGIN_CONSTANT ? TAINT_NONE :
+				    node->aux == ORIGIN_USER ? TAINT_USER : TAINT_UNKNOWN;
+		else if (node->op == NODE_LOAD)
+			taints[i] = taint_of_load(window, node, taints);
+		else
+			taints[i] = max_t(u8, max(taints[node->a.node], taints[node->b.node]),
+					  taints[node->c]);
+	}
+	return taints;
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/calls/timeline.h"
+#include "lib/values/values.h"
+
+/* An event that is no instruction makes about as many nodes as this many of them. */
+#define EVENT_WEIGHT	16
+
+/* An instruction can be older than the time of its run, as well as newer. */
+static u64 tie_ticks(const struct input *in)
+{
+	u64 ticks = 0;
+
+	for (size_t i = 0; i < in->nr_streams; i++)
+		ticks = max(ticks, switch_uncertainty(&in->streams[i]) ?: UINT64_MAX);
+	return ticks;
+}
+
+struct values *values_new(struct input *in)
+{
+	struct values *values = xcalloc(1, sizeof(*values));
+	struct window *window = window_new();
+
+	values->in = in;
+	values->window = window;
+	values->functions = functions_new(in);
+	values->switcher = symbols_named(&in->program.symbols, function_name(FN_SWITCH), NULL);
+	values->lanes = xcalloc(in->nr_streams + 1, sizeof(*values->lanes));
+	window->insns.decoder = decoder_new(&in->program.code, NULL, NULL);
+	window->insns.gs_mover = symbols_named(&in->program.symbols, function_name(FN_MOVE_GS),
+					       NULL);
+	window->memory.is_program = in->nr_streams && stream_thread(in->streams);
+	window->memory.tie = tie_ticks(in);
+	later_init(&window->later, in);
+	for (size_t i = 0; i < in->nr_streams; i++) {
+		lane_init(&values->lanes[i], in, &in->streams[i], &values->arena);
+		for (size_t piece = 0; piece < NR_PIECES; piece++)
+			later_put_piece(&window->later, &values->lanes[i].snapshot.pieces[piece]);
+	}
+	return values;
+}
+
+void values_free(struct values *values)
+{
+	for (size_t i = 0; i < values->in->nr_streams; i++)
+		lane_free(&values->lanes[i], values->in);
+	decoder_free(values->window->insns.decoder);
+	window_free(values->window);
+	functions_free(values->functions);
+	arena_free(&values->arena);
+	free(values->lanes);
+	free(values->runs);
+	free(values);
+}
+
+static struct run *peek(struct values *values, size_t index)
+{
+	struct lane *lane = &values->lanes[index];
+
+	if (values->limit && lane->taken >= values->limit)
+		return NULL;
+	return lane_peek(lane, values->in, &values->window->insns);
+}
+
+/* The lane with the newest run, or -1. @until is the time of the newest run of any other. */
+static int newest_lane(struct values *values, u64 *until)
+{
+	u64 newest = 0;
+	int found = -1;
+
+	*until = 0;
+	for (size_t i = 0; i < values->in->nr_streams; i++) {
+		const struct run *run = peek(values, i);
+
+		if (run && (found < 0 || run->tsc > newest)) {
+			*until = newest;
+			newest = run->tsc;
+			found = i;
+		} else if (run) {
+			*until = max(*until, run->tsc);
+		}
+	}
+	return found;
+}
+
+/* Returns about how many instructions they are worth. */
+static size_t gather_runs(struct values *values, size_t wanted)
+{
+	size_t weight = 0;
+	struct run *run;
+	u64 until;
+	int lane;
+
+	values->nr_runs = 0;
+	while (weight < wanted && (lane = newest_lane(values, &until)) >= 0) {
+		while (weight < wanted && (run = peek(values, lane)) && run->tsc >= until) {
+			if (values->nr_runs == values->max_runs) {
+				values->max_runs = 2 * values->max_runs + 1024;
+				values->runs = xrealloc(values->runs, values->max_runs, sizeof(*run));
+			}
+			lane_take(&values->lanes[lane], run);
+			run->lane = lane;
+			values->runs[values->nr_runs++] = *run;
+			weight += run->insns ?: EVENT_WEIGHT;
+		}
+	}
+	return weight;
+}
+
+/* What the window has found of its start is the end of the next. */
+static void step_back(struct values *values)
+{
+	const struct graph *graph = &values->window->graph;
+
+	for (struct lane *lane = values->lanes; lane < values->lanes + values->in->nr_streams;
+	     lane++) {
+		for (unsigned int reg = 0; lane->is_active && reg < NR_FOLLOWED; reg++) {
+			const struct node *node = &graph->nodes[lane->first_regs[reg].node];
+
+			lane->carried[reg] = (struct carried){ node->bits, node->proven };
+		}
+		lane->is_active = false;
+	}
+	memory_undo(&values->window->memory, graph->nr);
+}
+
+bool values_older(struct values *values, size_t insns)
+{
+	size_t weight = gather_runs(values, insns);
+
+	if (!weight || is_cancelled())
+		return false;
+	if (values->is_solved)
+		step_back(values);
+	window_begin(values->window, weight);
+	values_build(values);
+	notes_assign(&values->notes, values->window, values->lanes, values->in->nr_streams);
+	window_solve(values->window);
+	values->is_solved = true;
+	return true;
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Recovers the registers and memory of a trace, from its end backwards, a window at a time.
+ * Documentation/trace/ptlog/values.rst describes the method.
+ *
+ *	values = values_new(in);
+ *	while (values_older(values, VALUES_WINDOW))
+ *		... values->window ...
+ *	values_free(values);
+ */
+#ifndef PTLOG_VALUES_VALUES_H
+#define PTLOG_VALUES_VALUES_H
+
+#include "lib/values/notes.h"
+
+/* In instructions. A larger window finds a little more, and takes about this much for each. */
+#define VALUES_WINDOW		(1U << 20)
+#define VALUES_BYTES_PER_INSN	160
+
+/**
+ * struct values - the analysis of one input
+ * @in: the input
+ * @functions: its functions
+ * @switcher: FN_SWITCH, or NULL
+ * @window: the latest, which is the oldest so far
+ * @lanes: one for each of @in's streams
+ * @limit: if not 0, each lane ends after about so many instructions
+ * @runs: those of the window that is being built, newest first
+ * @nr_runs: the number of elements in @runs
+ * @max_runs: how many there is room for
+ * @notes: those of that window
+ * @is_solved: @window holds a solution
+ * @arena: the snapshots
+ */
+struct values {
+	struct input *in;
+	struct functions *functions;
+	const struct symbol *switcher;
+	struct window *window;
+	struct lane *lanes;
+	u64 limit;
+	struct run *runs;
+	size_t nr_runs;
+	size_t max_runs;
+	struct note_sites notes;
+	bool is_solved;
+	struct arena arena;
+};
+
+struct values *values_new(struct input *in);
+void values_free(struct values *values);
+
+/* Replace the window with the @insns instructions before it. False if there are none. */
+bool values_older(struct values *values, size_t insns);
+
+/* build.c: give the window the steps of @values->runs. */
+void values_build(struct values *values);
+
+#endif
