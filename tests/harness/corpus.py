@@ -72,7 +72,7 @@ CRASHES = {
     "sort_null": Crash("proc", "calls", f"{REGISTRY} 'write=add .hidden' 'write=fill tape' ... "
                        "write=renumber", "strcmp"),
     "rcu_null": Crash("files", "memory", f"{REGISTRY} 'write=disown spare' 'write=retire spare'",
-                      "registry_after_readers"),
+                      "registry_free"),
     "timer_null": Crash("tcp", "forks", f"{ENGINE} write=cancel write=timer", "engine_run"),
     "hrtimer_divide": Crash("pipes", "files", f"{ENGINE} write=reset write=sample",
                             "engine_sample"),

@@ -141,6 +141,12 @@ static void on_kernel_insn(unsigned int index, void *data)
 
 	if (again && site->repeats)
 		return;
+	/* While PT is off, all that matters is the WRMSR that may turn it on. */
+	if (!cpu->pt_on && site->kind != INSN_WRMSR &&
+	    !(cpu->site && cpu->site->kind == INSN_WRMSR)) {
+		cpu->site = NULL;
+		return;
+	}
 	if (site->vector == UNKNOWN_VECTOR)
 		site->vector = guest_vector(cpu->guest, site->address);
 
