@@ -8,8 +8,6 @@ from pathlib import Path
 from harness import crashes, formats, memory, vm
 from harness.streams import PTLOG
 from ptbuild import cache, debian
-from ptbuild.kernel import Kernel
-from ptbuild.tree import Tree
 from support.timing import MIB, Command, Word, heading, race, row
 
 # Debian 12's own cannot read a dump of Linux 6.12.
@@ -17,17 +15,6 @@ CRASH = ("crash libc6 libgcc-s1 liblzo2-2 libncursesw6 libsnappy1v5 libstdc++6 l
          "zlib1g")
 FORMATS: dict[str, Callable[[Path, memory.Memory], Path]] = {"an ELF": formats.elf,
                                                              "a compressed": formats.kdump}
-
-
-class TypedKernel(Kernel):
-    """The code of the test kernel, with the debug information on types that crash needs."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.tree = Tree("linux-x86_64-typed")
-
-    def command(self, *arguments: str) -> list[str]:
-        return [word for word in super().command(*arguments) if not word.startswith("KCFLAGS")]
 
 
 def real_dump() -> Path:
@@ -50,7 +37,7 @@ def compare_with_crash(work: Path) -> None:
     words: list[Word] = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries,
                          root / "usr/bin/crash", "-s", "-i", work / "commands"]
     ours, other = race(Command(PTLOG, "report", dump),
-                       Command(*words, TypedKernel().build() / "vmlinux", dump))
+                       Command(*words, vm.build("kernel", "ours") / "vmlinux", dump))
     assert "demo_cancel_request" in ours.output and "demo_submit" in other.output, other.output
     row("report; crash and bt (wall clock)", ours.wall, other.wall)
 

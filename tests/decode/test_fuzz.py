@@ -102,7 +102,7 @@ def packed_seeds(directory):
 
 
 def kernel_with_copies(rounds):
-    """It has a copy for each of two failures, and excerpts beside them and beside the rings."""
+    """It has a copy for each of two failures, and excerpts and a state with each trace."""
     kernel = memory.Kernel()
     calls = kernel.trace(["alpha+", "beta"] * rounds * 40, per_psb=20)
     third, pid = len(calls) // 3, (7, b"sleeper")
@@ -111,6 +111,7 @@ def kernel_with_copies(rounds):
         cpu.entries = [memory.switch(memory.START_TSC + 100, pid, (1, b"init"), 3)]
         cpu.excerpts = [kernel.excerpt(kind, calls[start:start + 900], memory.START_TSC, 5, pid, 3)
                         for kind, start in ((memory.SLEEP, 0), (memory.STALL, third))]
+        cpu.state = memory.cpu_state(slots=cpu.regions[0], nr_slots=64, count=70, nr_valid=64)
         kernel.freeze(reason, memory.FATAL | memory.STOPPED if flags is None else 0)
         if flags is not None:
             kernel.keep_copy(flags)

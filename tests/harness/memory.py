@@ -31,6 +31,7 @@ HELD, ADOPTED = 2, 4
 STALL, LOOP, SLEEP = 1, 2, 3
 STOP_COPY, STOP_REPORT = 15, 16
 RECORDER, PERF_PT, PERF_BTS = 1, 2, 3
+SP, GS_BASE, NOTE_COUNTER = 0xffffc90000003f00, 0xffff888007c00000, 0x26148
 CTL = 0x2504  # branches and time stamps, in the kernel, through ToPA
 TEXT_PATCH, TEXT_LOAD, TEXT_FREE, SYMBOL_ADD, SYMBOL_REMOVE = 2, 3, 4, 5, 6
 MODULE_LOAD, MODULE_UNLOAD, MODULE_SECTION, SWITCH, STOP, START = 7, 8, 9, 10, 11, 12
@@ -66,6 +67,15 @@ def switch(tsc: int, before: Task, after: Task, count: int = 0) -> bytes:
 
 def owner(kind: int, tsc: int, cause: int, task: Task = (1, b"init")) -> bytes:
     return entry(kind, tsc, struct.pack("<QII", 0, cause, 0) + _task(task))
+
+
+def cpu_state(**changes: Union[int, bytes]) -> bytes:
+    """For Cpu.state. It has every piece of memory, but no notes."""
+    fields = dict(tsc=1, ip=TEXT, cs=0x10, sp=SP, gs_base=GS_BASE, stack_size=16, stack_skip=0,
+                  stack=b"s" * 16 + b"t" * 8, task_sp=SP + PAGE, task_stack_size=8,
+                  per_cpu_size=64, per_cpu_address=GS_BASE + 64, per_cpu=b"p" * 64,
+                  counter=NOTE_COUNTER, slots=0, nr_slots=0, count=0, nr_valid=0)
+    return struct.pack("<Q128x2Q8xQ8xQ16x2I7984sQ2IQ64s2Q3I4x", *{**fields, **changes}.values())
 
 
 def clock_mark(number: int, offset: int, end: int) -> bytes:
@@ -232,11 +242,11 @@ class Kernel:
         return self.cpus[-1]
 
     def freeze(self, reason: int, flags: int = FATAL | STOPPED, cpu: int = 0, tsc: int = 0,
-               uptime_ns: int = 10**9, message: Union[str, bytes] = "") -> None:
+               uptime_ns: int = 10**9, message: Union[str, bytes] = "", regs: bytes = b"") -> None:
         text = message.encode() if isinstance(message, str) else message
-        self.freezes.append(struct.pack("<4I3Q2I2Q24s168x128s", reason, flags, cpu, cpu,
+        self.freezes.append(struct.pack("<4I3Q2I2Q24s168s128s", reason, flags, cpu, cpu,
                                         tsc or 100 * START_TSC, uptime_ns, TEXT, 0, 0, 0, 0,
-                                        _task(self.cpus[cpu].task), text))
+                                        _task(self.cpus[cpu].task), regs, text))
 
     def keep_copy(self, flags: int = 0) -> None:
         """The CPUs and freezes so far become a copy. Those that are added next are the rings'."""
@@ -288,9 +298,9 @@ class Kernel:
         excerpts = self.place(b"".join(cpu.excerpts))
         if cpu.excerpts:
             self.places["excerpts"] = excerpts
-        return row + struct.pack("<2Q2I16xQI28x", self.place(cpu.state), excerpts,
+        return row + struct.pack("<2Q2I16xQ2I24x", self.place(cpu.state), excerpts,
                                  len(cpu.excerpts), len(cpu.excerpts[0]) if cpu.excerpts else 0,
-                                 cpu.clock_offset % 2**64, cpu.clock_marks)
+                                 cpu.clock_offset % 2**64, cpu.clock_marks, len(cpu.state))
 
     def _copy_row(self, sequence: int, flags: int, cpus: list[Cpu], freezes: list[bytes]) -> bytes:
         self.places["copied_cpus"] = self.place(b"".join(map(self._cpu_row, cpus)))

@@ -2,6 +2,7 @@
 /* What the targets that take a dump have in common. */
 #include "cli/cmd/command.h"
 #include "fuzz.h"
+#include "lib/linux/snapshot.h"
 
 extern const struct command cmd_branches, cmd_calls, cmd_export, cmd_insns, cmd_packets, cmd_report,
 	cmd_save, cmd_sptdecode, cmd_stats, cmd_status;
@@ -71,6 +72,16 @@ static void run(const struct use *use, struct input *in, const struct args *give
 	out_free(&out);
 }
 
+static void read_snapshots(struct input *in)
+{
+	struct cpu_snapshot snapshot;
+	struct arena arena = { };
+
+	for (size_t i = 0; i < in->nr_streams; i++)
+		snapshot_read(in, &in->streams[i], &snapshot, &arena);
+	arena_free(&arena);
+}
+
 /* Each input gets the report, the counts, and one of the other commands. */
 void examine(const u8 *data, size_t size)
 {
@@ -82,6 +93,7 @@ void examine(const u8 *data, size_t size)
 
 	if (!in)
 		return;
+	read_snapshots(in);
 	run(&(struct use){ &cmd_report }, in, &args, lot & 1);
 	/* Only a report and a saved trace are made of a failure that has no stream. */
 	if (in->nr_streams) {
