@@ -2,7 +2,7 @@
 #ifndef _ASM_X86_PTLOG_NOTE_H
 #define _ASM_X86_PTLOG_NOTE_H
 
-#include <asm/percpu.h>
+#include <linux/percpu.h>
 
 /*
  * A reader finds notes in the trace by these very instructions, so they are
