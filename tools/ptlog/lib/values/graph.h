@@ -87,11 +87,9 @@ enum trust {
 };
 
 #define NODE_F_DONE	0x01	/* nothing more can be learnt from it */
-#define NODE_F_DROPPED	0x02	/* during a retraction: its bits have been withdrawn */
-#define NODE_F_REVOKED	0x04	/* what was derived by it is to be withdrawn */
-#define NODE_F_BANNED	0x08	/* a fact or a link that was found false; a store not to link to */
-#define NODE_F_USED	0x10	/* something was derived by its link */
-#define NODE_F_STACK	0x20	/* it accesses memory through the stack pointer */
+#define NODE_F_BANNED	0x02	/* a fact or a link that was found false; a store not to link to */
+#define NODE_F_USED	0x04	/* something was derived by its link */
+#define NODE_F_STACK	0x08	/* it accesses memory through the stack pointer */
 
 /**
  * struct node - an operation, and what is known of its result

@@ -81,10 +81,13 @@ bool memory_is_tie(const struct memory *memory, u32 older, u32 newer)
 	       memory_time(memory, newer) - memory_time(memory, older) < memory->tie;
 }
 
-static inline void revoke_link(struct node *node)
+static inline void revoke_link(struct trail *trail, u32 index)
 {
+	struct node *node = &trail->nodes[index];
+
 	if (node->flags & NODE_F_USED)
-		node->flags |= NODE_F_REVOKED;
+		trail->marks[index] |= MARK_REVOKED;
+	node->flags &= ~(NODE_F_USED | NODE_F_DONE);
 }
 
 /* Another CPU's access to the same word may have come just after the store @index. */
@@ -95,7 +98,7 @@ static void mind_race(struct memory *memory, u32 rival, u32 index)
 	if (!memory_is_tie(memory, rival, index))
 		return;
 	if (nodes[rival].op == NODE_LOAD) {
-		revoke_link(&nodes[rival]);
+		revoke_link(memory->trail, rival);
 		nodes[rival].flags |= NODE_F_BANNED;
 	} else {
 		nodes[index].flags |= NODE_F_BANNED;
@@ -244,15 +247,19 @@ static inline void follow_link(struct trail *trail, u32 index, struct node *node
 static inline void set_link(struct memory *memory, u32 index, struct node *node, u32 source)
 {
 	const struct node *nodes = memory->trail->nodes;
+	u8 *marks = &memory->trail->marks[index];
 
 	if (source != node->c)
-		revoke_link(node);
+		revoke_link(memory->trail, index);
+	else if (node->flags & NODE_F_DONE && !(*marks & MARK_STALE))
+		return;
+	node->flags &= ~NODE_F_DONE;
 	node->c = source;
 	node->aux = source ? node->at - nodes[source].at : 0;
 	node->b = small(0);
 	if (source && node->size == sizeof(u64) && nodes[source].op != NODE_FILL)
 		node->b = root_of(nodes, access_data(nodes, source));
-	if (source && !(node->flags & NODE_F_REVOKED))
+	if (source && !(*marks & MARK_REVOKED))
 		follow_link(memory->trail, index, node);
 }
 
@@ -310,7 +317,6 @@ static inline void visit_load(struct memory *memory, u32 index, struct node *nod
 	struct line *line;
 	u32 source;
 
-	node->flags &= ~NODE_F_DONE;
 	if (unlikely(!fits_line(node, key))) {
 		set_link(memory, index, node, 0);
 		return;
@@ -346,8 +352,6 @@ void memory_forwards(struct memory *memory, u32 index)
 	struct node *node = &memory->trail->nodes[index];
 	u64 key = key_of(memory, node);
 
-	if (node->flags & NODE_F_REVOKED)
-		node->flags &= ~(NODE_F_REVOKED | NODE_F_USED);
 	if (node->op == NODE_LOAD) {
 		visit_load(memory, index, node, key);
 	} else if (node->op == NODE_GAP) {
@@ -379,7 +383,7 @@ void memory_backwards(struct memory *memory, u32 index)
 	unsigned int offset;
 
 	if (node->op == NODE_LOAD) {
-		if (node->c && !(node->flags & NODE_F_REVOKED))
+		if (node->c && !(memory->trail->marks[index] & MARK_REVOKED))
 			follow_link(memory->trail, index, node);
 	} else if (node->op == NODE_STORE && memory->uses_later &&
 		   !has_bits(bits_of(nodes, node->b), size_mask(node->size))) {

@@ -15,7 +15,6 @@
  * @nodes: its nodes
  * @nr: how many there are
  * @assumes: the proofs are over
- * @recheck: some nodes have lost their bits, so NODE_F_DONE is out of date
  */
 struct solver {
 	struct trail *trail;
@@ -23,7 +22,6 @@ struct solver {
 	struct node *nodes;
 	u32 nr;
 	bool assumes;
-	bool recheck;
 };
 
 static inline void apply_fact(struct solver *solver, u32 index, struct node *node)
@@ -45,16 +43,23 @@ static inline void apply_operation(struct solver *solver, u32 index, struct node
 		node->flags &= ~NODE_F_DONE;
 }
 
+static inline bool has_work(const u8 *marks, u32 index, const struct node *node)
+{
+	return !(node->flags & NODE_F_DONE) ||
+	       (marks[index] | marks[node->a.node] | marks[node->b.node] | marks[node->c]) &
+	       MARK_STALE;
+}
+
 static void sweep_forwards(struct solver *solver)
 {
-	u8 skipped = solver->recheck ? 0 : NODE_F_DONE;
+	const u8 *marks = solver->trail->marks;
 
 	memory_begin_sweep(solver->memory);
 	for (u32 i = 1; i < solver->nr; i++) {
 		struct node *node = &solver->nodes[i];
 
 		if (node->op < NODE_LOAD) {
-			if (!(node->flags & skipped))
+			if (has_work(marks, i, node))
 				apply_operation(solver, i, node);
 		} else if (solver->assumes) {
 			memory_forwards(solver->memory, i);
@@ -85,16 +90,18 @@ static bool blame(struct solver *solver)
 	bool any = false;
 
 	for (size_t i = 0; i < trail->nr_conflicts; i++) {
-		const struct conflict *conflict = &trail->conflicts[i];
-		u32 culprit = rule_node(conflict->doubt);
+		const struct deduction *conflict = &trail->conflicts[i];
+		u32 doubt = conflict->node, culprit = rule_node(doubt);
 
-		if (!conflict->doubt || conflict_is_void(trail, conflict))
+		if (!doubt || conflict_is_void(trail, conflict))
 			continue;
 		any = true;
-		if (conflict->doubt & RULE_LATER)
+		if (doubt & RULE_LATER) {
 			memory_distrust(solver->memory, culprit);
-		else
-			solver->nodes[culprit].flags |= NODE_F_BANNED | NODE_F_REVOKED;
+		} else {
+			solver->nodes[culprit].flags |= NODE_F_BANNED;
+			trail->marks[culprit] |= MARK_REVOKED;
+		}
 	}
 	return any;
 }
@@ -108,6 +115,7 @@ static size_t run_round(struct solver *solver)
 	sweep_forwards(solver);
 	sweep_backwards(solver);
 	added = trail->nr_steps - before;
+	trail_clear_marks(trail, MARK_STALE);
 	/* What better addresses have overtaken goes first, so that nothing else gets its blame. */
 	if (solver->assumes)
 		dropped = trail_retract(trail, memory_allows_later, solver->memory);
@@ -115,8 +123,8 @@ static size_t run_round(struct solver *solver)
 	if (blame(solver))
 		dropped += trail_retract(trail, memory_allows_later, solver->memory);
 	if (getenv("VDEBUG")) fprintf(stderr, "nodes %u added %zu dropped %zu + %zu conflicts %zu lines %u %u\n", solver->nr, added, d1, dropped - d1, trail->nr_conflicts, solver->memory->placed.nr, solver->memory->relative.nr);
-	trail_end_round(trail);
-	solver->recheck = dropped;
+	trail_forget_conflicts(trail);
+	trail_clear_marks(trail, MARK_REVOKED | MARK_DROPPED);
 	return added + dropped;
 }
 
@@ -142,10 +150,9 @@ static void keep_proofs(struct solver *solver)
 
 void solve(struct graph *graph, struct memory *memory)
 {
-	struct solver solver = { memory->trail, memory, graph->nodes, graph->nr, false, false };
+	struct solver solver = { memory->trail, memory, graph->nodes, graph->nr, false };
 
-	solver.trail->nodes = graph->nodes;
-	solver.trail->nr_steps = 0;
+	trail_reset(solver.trail, graph);
 	memory_reset(memory);
 	run_rounds(&solver, PROVING_ROUNDS);
 	keep_proofs(&solver);

@@ -1,74 +1,75 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/values/trail.h"
 
-#define NR_PREMISES	4
-
-/* The nodes whose bits a rule looks at. Node 0 fills the rest. */
-static inline void premises_of(const struct node *nodes, u32 rule, u32 premises[NR_PREMISES])
+void trail_reset(struct trail *trail, const struct graph *graph)
 {
-	u32 index = rule / 2;
-	const struct node *node = &nodes[index];
-
-	premises[0] = index;
-	premises[1] = node->a.node;
-	if (node->op != NODE_LOAD) {
-		premises[2] = node->b.node;
-		premises[3] = node->c;
-	} else if (rule & RULE_LATER || !node->c) {
-		premises[2] = 0;
-		premises[3] = 0;
-	} else {
-		premises[2] = nodes[node->c].a.node;
-		premises[3] = access_data(nodes, node->c).node;
+	trail->nodes = graph->nodes;
+	trail->nr_nodes = graph->nr;
+	trail->nr_steps = 0;
+	zfree(trail->marks);
+	trail->marks = xcalloc(graph->nr, sizeof(*trail->marks));
+	if (trail->room < graph->nr) {
+		zfree(trail->steps);
+		trail->room = graph->nr;
+		trail->steps = xmalloc_huge(trail->room, sizeof(*trail->steps));
 	}
 }
 
-static inline u32 doubt_of_rule(const struct trail *trail)
+/* The use of the rule, with the weakest assumption behind it in place of a node. */
+static inline struct deduction deduce(const struct trail *trail)
 {
-	u32 doubt = trail->trust ? trail->trust << TRUST_SHIFT | trail->rule : 0;
-	u32 premises[NR_PREMISES];
+	const struct node *nodes = trail->nodes, *node = &nodes[trail->rule / 2];
+	struct deduction step = { node->doubt, trail->rule, { node->a.node } };
 
-	premises_of(trail->nodes, trail->rule, premises);
-	for (size_t i = 0; i < NR_PREMISES; i++)
-		doubt = max(doubt, trail->nodes[premises[i]].doubt);
-	return doubt;
+	if (node->op != NODE_LOAD) {
+		step.premises[1] = node->b.node;
+		step.premises[2] = node->c;
+	} else if (!(trail->rule & RULE_LATER) && node->c) {
+		step.premises[1] = nodes[node->c].a.node;
+		step.premises[2] = access_data(nodes, node->c).node;
+	}
+	if (trail->trust)
+		step.node = max(step.node, trail->trust << TRUST_SHIFT | trail->rule);
+	for (size_t i = 0; i < ARRAY_SIZE(step.premises); i++)
+		step.node = max(step.node, nodes[step.premises[i]].doubt);
+	return step;
 }
 
 void trail_conflict(struct trail *trail)
 {
-	u32 doubt = doubt_of_rule(trail);
+	struct deduction conflict = deduce(trail);
 
-	*array_add(trail->conflicts, trail->nr_conflicts) = (struct conflict){ trail->rule, doubt };
+	*array_add(trail->conflicts, trail->nr_conflicts) = conflict;
 }
 
 void trail_add(struct trail *trail, u32 index, u64 value, u64 known)
 {
 	struct node *node = &trail->nodes[index];
+	struct deduction *step;
 
 	if (unlikely((node->bits.value ^ value) & node->bits.known & known)) {
 		trail_conflict(trail);
 		return;
 	}
-	node->doubt = doubt_of_rule(trail);
-	node->bits.value |= value;
-	node->bits.known |= known;
 	if (unlikely(trail->nr_steps == trail->room)) {
-		trail->room = 2 * trail->room + 4096;
+		trail->room += trail->room / 2 + 1;
 		trail->steps = xrealloc(trail->steps, trail->room, sizeof(*trail->steps));
 	}
-	trail->steps[trail->nr_steps++] = (struct deduction){ index, trail->rule };
+	step = &trail->steps[trail->nr_steps++];
+	*step = deduce(trail);
+	node->doubt = step->node;
+	step->node = index;
+	node->bits.value |= value;
+	node->bits.known |= known;
 }
 
-static inline bool has_lost_premise(const struct node *nodes, u32 rule)
+static inline bool has_lost_premise(const u8 *marks, const struct deduction *step)
 {
-	u32 premises[NR_PREMISES];
-	u8 flags = 0;
+	u8 own = marks[step->rule / 2];
 
-	premises_of(nodes, rule, premises);
-	for (size_t i = 0; i < NR_PREMISES; i++)
-		flags |= nodes[premises[i]].flags;
-	return flags & NODE_F_DROPPED ||
-	       (!(rule & RULE_LATER) && nodes[rule / 2].flags & NODE_F_REVOKED);
+	return (own | marks[step->premises[0]] | marks[step->premises[1]] |
+		marks[step->premises[2]]) & MARK_DROPPED ||
+	       (own & MARK_REVOKED && !(step->rule & RULE_LATER));
 }
 
 static void drop(struct trail *trail, u32 index)
@@ -76,55 +77,50 @@ static void drop(struct trail *trail, u32 index)
 	struct node *node = &trail->nodes[index];
 	u64 kept = bytes_to_bits(node->proven) | (node_compares(node) ? ~1ULL : 0);
 
-	if (node->flags & NODE_F_DROPPED)
-		return;
 	node->bits.value &= kept;
 	node->bits.known = kept;
 	node->doubt = 0;
-	node->flags |= NODE_F_DROPPED;
-	*array_add(trail->dropped, trail->nr_dropped) = index;
+	trail->marks[index] |= MARK_DROPPED | MARK_STALE;
 }
 
-static void forget_dropped(struct trail *trail)
+void trail_clear_marks(struct trail *trail, u8 marks)
 {
-	for (size_t i = 0; i < trail->nr_dropped; i++)
-		trail->nodes[trail->dropped[i]].flags &= ~NODE_F_DROPPED;
-	zfree(trail->dropped);
-	trail->nr_dropped = 0;
+	u8 *all = trail->marks;
+
+	for (u32 i = 0, nr = trail->nr_nodes; i < nr; i++)
+		all[i] &= ~marks;
 }
 
 size_t trail_retract(struct trail *trail, allowed_fn *allowed, void *ctx)
 {
-	size_t kept = 0;
+	struct deduction *kept = trail->steps, *end = kept + trail->nr_steps;
 
-	forget_dropped(trail);
-	for (size_t i = 0; i < trail->nr_steps; i++) {
-		struct deduction step = trail->steps[i];
-
-		if (has_lost_premise(trail->nodes, step.rule) ||
-		    (step.rule & RULE_LATER && !allowed(ctx, step.rule / 2)))
-			drop(trail, step.node);
+	trail_clear_marks(trail, MARK_DROPPED);
+	for (const struct deduction *step = trail->steps; step < end; step++) {
+		if (has_lost_premise(trail->marks, step) ||
+		    (step->rule & RULE_LATER && !allowed(ctx, step->rule / 2)))
+			drop(trail, step->node);
 		else
-			trail->steps[kept++] = step;
+			*kept++ = *step;
 	}
-	trail->nr_steps = kept;
-	return trail->nr_dropped;
+	trail->nr_steps = kept - trail->steps;
+	return end - kept;
 }
 
-bool conflict_is_void(const struct trail *trail, const struct conflict *conflict)
+bool conflict_is_void(const struct trail *trail, const struct deduction *conflict)
 {
-	return has_lost_premise(trail->nodes, conflict->rule);
+	return has_lost_premise(trail->marks, conflict);
 }
 
-void trail_end_round(struct trail *trail)
+void trail_forget_conflicts(struct trail *trail)
 {
-	forget_dropped(trail);
 	zfree(trail->conflicts);
 	trail->nr_conflicts = 0;
 }
 
 void trail_free(struct trail *trail)
 {
-	trail_end_round(trail);
+	free(trail->conflicts);
+	free(trail->marks);
 	free(trail->steps);
 }

@@ -13,24 +13,22 @@
 #define TRUST_SHIFT	29
 #define MAX_NODES	(1U << (TRUST_SHIFT - 1))
 
+#define NR_PREMISES	4
+
+#define MARK_REVOKED	0x1	/* what was derived by its link or fact is to be withdrawn */
+#define MARK_DROPPED	0x2	/* the latest retraction has withdrawn its bits */
+#define MARK_STALE	0x4	/* one of the latest round has, so its neighbours have work again */
+
 /**
- * struct deduction - @node has gained bits
- * @node: which
+ * struct deduction - a node has gained bits, or two derivations of them disagree
+ * @node: which; for a conflict, the weakest assumption behind either, as &node.doubt
  * @rule: by what
+ * @premises: the nodes whose bits the rule has looked at, beside its own; or 0
  */
 struct deduction {
 	u32 node;
 	u32 rule;
-};
-
-/**
- * struct conflict - two derivations disagree
- * @rule: the one that has noticed
- * @doubt: the weakest assumption behind either, as &node.doubt
- */
-struct conflict {
-	u32 rule;
-	u32 doubt;
+	u32 premises[NR_PREMISES - 1];
 };
 
 /**
@@ -43,8 +41,8 @@ struct conflict {
  * @room: how many fit
  * @conflicts: those since the last retraction
  * @nr_conflicts: the number of elements in @conflicts
- * @dropped: the nodes that have NODE_F_DROPPED
- * @nr_dropped: the number of elements in @dropped
+ * @marks: MARK_* for each node
+ * @nr_nodes: the number of elements in @marks
  */
 struct trail {
 	struct node *nodes;
@@ -53,10 +51,10 @@ struct trail {
 	struct deduction *steps;
 	size_t nr_steps;
 	size_t room;
-	struct conflict *conflicts;
+	struct deduction *conflicts;
 	size_t nr_conflicts;
-	u32 *dropped;
-	size_t nr_dropped;
+	u8 *marks;
+	u32 nr_nodes;
 };
 
 static inline u32 rule_node(u32 rule)
@@ -70,6 +68,8 @@ static inline void trail_use(struct trail *trail, u32 rule, enum trust trust)
 	trail->trust = trust;
 }
 
+/* For a new graph. */
+void trail_reset(struct trail *trail, const struct graph *graph);
 void trail_add(struct trail *trail, u32 node, u64 value, u64 known);
 
 /* By the rule in use, the bits of @ref in @known are those of @value. */
@@ -93,13 +93,13 @@ typedef bool allowed_fn(void *ctx, u32 node);
 
 /*
  * Withdraw what came by a rule that is revoked or no longer allowed, and all that came
- * from that. Returns how many nodes have lost their bits.
+ * from that. Returns how many deductions those were.
  */
 size_t trail_retract(struct trail *trail, allowed_fn *allowed, void *ctx);
 /* Whether @conflict came from something that has just been withdrawn. */
-bool conflict_is_void(const struct trail *trail, const struct conflict *conflict);
-/* After the retractions of a round. */
-void trail_end_round(struct trail *trail);
+bool conflict_is_void(const struct trail *trail, const struct deduction *conflict);
+void trail_clear_marks(struct trail *trail, u8 marks);
+void trail_forget_conflicts(struct trail *trail);
 void trail_free(struct trail *trail);
 
 #endif

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What is proven, what is assumed and what stays unknown, on kernels of a few instructions."""
+
+import pytest
+from harness import tool
+from harness.scripted import DATA, STACK
+
+WORD, NEXT = f"{DATA:#x}", f"{DATA + 8:#x}"
+AT_DATA = f"movabs rbx, {DATA}"
+
+
+def crashed(machine, body, script=lambda cpu: None, data=(), **registers):
+    """One CPU runs the body, and faults at its end."""
+    made = machine(f=f"{body}\nL_end: mov al, [r15]")
+    if data:
+        made.data(*data)
+    cpu = made.cpu("f")
+    script(cpu)
+    made.fault(cpu, "L_end", **{"rbx": DATA, **registers})
+    return made
+
+
+def test_the_registers_at_the_fault_prove_what_came_before(machine):
+    made = crashed(machine, "L_a: xor rax, rcx; add rax, 5; rol rax, 8", rax=0x1500, rcx=0x13)
+    assert made.values("L_a") == ({"rax": "=0x3", "rcx": "=0x13"}, {"rax": "=0x10"})
+
+
+def test_a_branch_proves_a_register_that_is_then_overwritten(machine):
+    made = crashed(machine, "L_a: mov edx, esi; cmp edx, 7; jne 1f; nop\n"
+                            "1: xor edx, edx; xor esi, esi", lambda cpu: cpu.taken(False))
+    assert made.values("L_a") == ({"esi": "=0x7"}, {"rdx": "=0x7"})
+
+
+def test_what_passes_through_a_stack_is_only_assumed(machine):
+    made = crashed(machine, "L_a: push rcx; xor ecx, ecx; pop rdx", rdx=9)
+    assert made.values("L_a") == ({"rcx": "~0x9"}, {f"{STACK - 8:#x}": "~0x9"})
+
+
+def test_a_word_is_taken_from_the_dump_only_after_its_last_store(machine):
+    made = crashed(machine, "L_a: mov rax, [rbx]; L_b: mov [rbx], rcx; L_c: mov rax, [rbx + 8]\n"
+                            "xor eax, eax; xor ecx, ecx", data=(0x11, 0x22))
+    assert made.values("L_a") == ({"rbx": "=" + WORD}, {})
+    assert made.values("L_b")[1] == {WORD: "~0x11"}
+    assert made.values("L_c") == ({"rbx": "=" + WORD, NEXT: "~0x22"}, {"rax": "~0x22"})
+
+
+def test_a_page_that_the_dump_lacks_is_unknown_and_not_zero(machine):
+    made = crashed(machine, "L_a: mov rax, [rbx]; xor eax, eax")
+    assert made.values("L_a") == ({"rbx": "=" + WORD}, {})
+    assert made.insns()[0]["accesses"] == [
+        {"access": "read", "address": WORD, "size": 8, "certainty": "proven"}]
+
+
+@pytest.mark.parametrize("taken, expected", [(False, {"rdx": "~0x77"}), (True, {})])
+def test_a_branch_that_contradicts_the_dump_withdraws_all_that_came_from_it(machine, taken,
+                                                                            expected):
+    made = crashed(machine, "mov rax, [rbx]; L_a: mov rdx, [rax]; test al, 0x10; jz 1f; nop\n"
+                            "1: xor eax, eax; xor edx, edx", lambda cpu: cpu.taken(taken),
+                   data=(DATA + 0x10, 0, 0x77))
+    assert made.values("L_a")[1] == expected
+
+
+def test_a_store_whose_address_is_found_late_replaces_the_link_before_it(machine):
+    made = crashed(machine, "mov qword ptr [rbx], 1; mov rcx, [rbx + 8]; mov qword ptr [rcx], 2\n"
+                            "L_a: mov rax, [rbx]; xor eax, eax; xor ecx, ecx", data=(2, DATA))
+    assert made.values("L_a")[1] == {"rax": "~0x2"}
+
+
+def test_a_store_and_a_load_are_linked_though_their_address_is_unknown(machine):
+    made = crashed(machine, "mov dword ptr [rcx + 4], 6; L_a: mov eax, [rcx + 4]\n"
+                            "xor eax, eax; xor ecx, ecx")
+    assert made.values("L_a") == ({}, {"rax": "~0x6"})
+
+
+@pytest.mark.parametrize("insn", ["rdtsc", "pdep rax, rcx, rcx", "vmcall", "movq rax, xmm0"])
+def test_an_instruction_that_is_not_modelled_passes_nothing_on(machine, insn):
+    made = crashed(machine, f"mov eax, 5; {insn}; L_a: mov rsi, rax; xor eax, eax; xor esi, esi")
+    assert made.values("L_a") == ({}, {})
+
+
+def test_nothing_crosses_a_gap(machine):
+    made = crashed(machine, f"{AT_DATA}; mov qword ptr [rbx], 1; L_a: mov rcx, [rbx + 8]; jz 1f\n"
+                            "nop; 1: jmp rdx; L_b: mov rax, [rbx]; xor eax, eax",
+                   lambda cpu: cpu.taken(True).lost_until("L_b"), rcx=3)
+    made.data(0, 3, at=DATA + 0x1000)
+    assert made.values("L_a")[1] == {} and made.values("L_b")[1] == {}
+
+
+def test_an_interrupt_keeps_the_registers_and_the_stack_pointer(machine):
+    made = crashed(machine, "L_a: push rcx; L_b: nop",
+                   lambda cpu: cpu.interrupted("L_b").to("L_b"), rcx=4, rsp=STACK - 8)
+    assert made.values("L_a") == ({"rcx": "=0x4"}, {f"{STACK - 8:#x}": "~0x4"})
+    frame = made.insns()[1]
+    assert frame["text"] == "iretq" and frame["reads"]["rsp"]["value"] == f"{STACK - 16 - 40:#x}"
+
+
+def test_an_interrupted_rep_goes_on_with_other_registers(machine):
+    made = crashed(machine, f"movabs rdi, {DATA}; mov ecx, 100; L_a: rep stosb",
+                   lambda cpu: cpu.interrupted("L_a").to("L_a"), rdi=DATA + 100)
+    assert made.values("L_a") == ({"rax": "=0x0"}, {"rcx": "=0x0", "rdi": f"={DATA + 100:#x}"})
+
+
+@pytest.mark.parametrize("store_time, expected", [(0, {"rax": "~0x5"}), (99_900, {})])
+def test_another_cpus_store_is_read_only_if_the_clock_puts_it_first(machine, store_time, expected):
+    made = machine(writer=f"jz 1f; nop; 1: {AT_DATA}; mov qword ptr [rbx], 5; sysretq",
+                   reader="jz 1f; nop; 1: L_a: mov rax, [rbx]; xor eax, eax; L_end: mov al, [r15]")
+    made.cpu("writer").at(store_time).taken(True).leave()
+    made.fault(made.cpu("reader").at(100_000).taken(True), "L_end", rbx=DATA)
+    assert made.values("L_a")[1] == expected
+
+
+@pytest.fixture
+def long_loop(machine):
+    """Two and a half windows of a counter in a register and one in memory."""
+    made = machine(f="L_a: add rax, 3; inc qword ptr [rbx]; mov rcx, [rbx]\n" + "nop\n" * 45 +
+                     "cmp rsi, rdi; jnz f; L_end: mov al, [r15]")
+    cpu = made.cpu("f")
+    for _ in range(50):
+        cpu.taken(*[True] * 1000).sync()
+    made.fault(cpu.taken(False), "L_end", rax=3 * 50_001, rbx=DATA, rcx=70_001)
+    return made
+
+
+def test_values_are_carried_from_window_to_window_and_listed_in_either_order(long_loop, tmp_path):
+    def listed(*options):
+        with open(tmp_path / "listing", "w+") as out:
+            tool.subprocess.run([tool.PTLOG, "insns", long_loop.dump(), "--values", *options],
+                                stdout=out, check=True)
+            out.seek(0)
+            return [line.split()[-1] for line in out if " add " in line or " inc " in line]
+
+    forwards = listed()
+    assert forwards[::2] == [f"rax={3 * lap:#x}" for lap in range(1, 50_002)]
+    assert forwards[1::2] == [f"[{WORD}]~{20_000 + lap:#x}" for lap in range(1, 50_002)]
+    assert listed("--reverse") == forwards[::-1]
+    assert listed("--last", "5000") == forwards[-200:]
+
+
+def test_calls_have_their_arguments_and_results(machine):
+    made = machine(f="mov edi, 20; mov esi, 22; call sum; L_back: mov rdi, rax; call last",
+                   sum="lea rax, [rdi + rsi]; ret", last="nop; L_end: mov al, [r15]")
+    made.fault(made.cpu("f").to("L_back"), "L_end", rdi=42, rsi=22, rax=42)
+    calls = {line["function"]: line for line in tool.lines("calls", made.dump(), "--values")
+             if line["type"] == "call"}
+    assert [(each["register"], each["value"]) for each in calls["sum"]["arguments"][:2]] == [
+        ("rdi", "0x14"), ("rsi", "0x16")]
+    assert calls["sum"]["returns"] == {"register": "rax", "value": "0x2a", "certainty": "proven"}
+    assert calls["last"]["arguments"][0]["value"] == "0x2a" and "returns" not in calls["last"]
+    assert "sum (rdi=0x14, rsi=0x16," in tool.run("calls", made.dump(), "--values").stdout
