@@ -5,7 +5,7 @@
 #include "lib/linux/snapshot.h"
 
 extern const struct command cmd_branches, cmd_calls, cmd_export, cmd_insns, cmd_packets, cmd_report,
-	cmd_save, cmd_sptdecode, cmd_stats, cmd_status;
+	cmd_save, cmd_sptdecode, cmd_stats, cmd_status, cmd_why;
 
 /* A command, and up to two options with their arguments. */
 struct use {
@@ -19,14 +19,17 @@ static const struct use others[] = {
 	{ &cmd_calls, { { "last", "50" }, { "reverse" } } },
 	{ &cmd_calls, { { "since", "2000" }, { "function", "alpha" } } },
 	{ &cmd_calls, { { "summary" } } },
+	{ &cmd_calls, { { "last", "50" }, { "values" } } },
 	{ &cmd_export, { { "format", "perf" }, { "output", "exported" } } },
 	{ &cmd_export, { { "format", "perfetto" }, { "output", "/dev/null" } } },
 	{ &cmd_insns, { { "blocks" } } },
 	{ &cmd_insns, { { "last", "500" } } },
+	{ &cmd_insns, { { "last", "500" }, { "values" } } },
 	{ &cmd_packets, { { "last", "500" } } },
 	{ &cmd_save, { { "output", "/dev/null" } } },
 	{ &cmd_sptdecode, { { "loop" } } },
 	{ &cmd_status },
+	{ &cmd_why },
 };
 
 /* The parser of command lines runs once in a process, and cannot take an option back. */

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ptlog why */
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/cmd/command.h"
 #include "cli/report/why.h"
 #include "lib/causes/why.h"
+#include "lib/linux/control.h"
 
 static struct why_options search;
 
@@ -20,12 +22,20 @@ static bool is_file(const char *path)
 	return !stat(path, &st) && S_ISREG(st.st_mode);
 }
 
-/* An input may be several files, such as the parts of a split dump. */
+/* An input may be several files, such as the parts of a split dump; or none. */
+static bool ends_with_what(const struct args *args)
+{
+	const char *last = args->operands[args->nr_operands - 1];
+
+	if (is_file(last) || strchr(last, '/') || !strcmp(last, "-"))
+		return false;
+	return args->nr_operands > 1 || args->input.streams.nr ||
+	       (access(last, F_OK) && !access(CONTROL_DIR, F_OK));
+}
+
 static int prepare(struct args *args)
 {
-	int nr = args->nr_operands;
-
-	take_input(args, nr > 1 && !is_file(args->operands[nr - 1]) ? nr - 1 : nr);
+	take_input(args, args->nr_operands - (args->nr_operands && ends_with_what(args)));
 	search.what = args->nr_operands ? *args->operands : NULL;
 	return 0;
 }
@@ -44,7 +54,7 @@ static int run(struct input *in, const struct args *args)
 const struct command cmd_why = {
 	.name = "why",
 	.summary = "follow a value back to where it was made",
-	.usage = "INPUT [WHAT]",
+	.usage = "[INPUT] [WHAT]",
 	.description = "WHAT is a register at the fault, an address or a variable. Without it,\n"
 		       "it is the value that caused the fault. The newest step comes first.\n"
 		       "'=' marks a value that is proven, and '~' one that is assumed.",
