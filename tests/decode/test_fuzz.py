@@ -12,7 +12,7 @@ import zipfile
 
 import pytest
 
-from harness import formats, memory, streams, tool
+from harness import formats, heap, memory, streams, tool
 from harness.streams import (OVF, cbr, cfe, cyc, evd, fup, mtc, pgd, pge, pip, psb, tip, tma, tnt,
                              tsc)
 
@@ -187,6 +187,8 @@ TARGETS = {
     # Names, offsets, tokens and their index.
     "kallsyms": ("part dump", structure_seeds(lambda kernel: [
         kernel.places["kallsyms"] + index * memory.PAGE for index in range(4)])),
+    "btf": ("part names", structure_seeds(lambda kernel: kernel.btf_pages, heap.Kernel)),
+    "heap": ("part names", structure_seeds(lambda kernel: kernel.heap_pages, heap.Kernel)),
 }
 
 

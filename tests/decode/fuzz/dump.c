@@ -107,21 +107,3 @@ void examine(const u8 *data, size_t size)
 	}
 	input_close(in);
 }
-
-void seal_directory(u8 *data, size_t size)
-{
-	const size_t skip = offsetof(struct ptlog_directory, version);
-	u8 *found = memmem(data, size, &(u64){ PTLOG_MAGIC }, sizeof(u64));
-	union {
-		struct ptlog_directory directory;
-		u8 bytes[PTLOG_PAGE_SIZE];
-	} page;
-
-	if (!found || (size_t)(data + size - found) < sizeof(page))
-		return;
-	memcpy(&page, found, sizeof(page));
-	if (page.directory.size < skip || page.directory.size > sizeof(page))
-		return;
-	page.directory.checksum = ptlog_checksum(page.bytes + skip, page.directory.size - skip);
-	memcpy(found, &page, sizeof(page));
-}

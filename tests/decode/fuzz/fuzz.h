@@ -19,10 +19,10 @@ int fuzz_one(const u8 *data, size_t size);
 size_t spoil(u8 *data, size_t size, unsigned int *seed);
 /* The name of a file that holds @data, until the next call. */
 const char *as_file(const u8 *data, size_t size);
-
-/* dump.c: open a dump or a saved trace, and run commands on it. */
-void examine(const u8 *data, size_t size);
 /* Make the checksum of the directory in @data fit its contents. */
 void seal_directory(u8 *data, size_t size);
+
+/* Open a dump or a saved trace. dump.c then runs commands on it, and names.c names its data. */
+void examine(const u8 *data, size_t size);
 
 #endif

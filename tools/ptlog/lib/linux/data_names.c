@@ -50,8 +50,7 @@ static bool name_address(struct input *in, u64 value, u64 tsc, struct data_name 
 		return true;
 	if (!name_slab(in, value, name))
 		return name_task(in, value, name);
-	if (name->size >= type_size(type_named(&in->program, NULL, "task_struct")) &&
-	    name_task(in, value, &task))
+	if (name->size >= task_size(in) && name_task(in, value, &task))
 		*name = task;
 	return true;
 }

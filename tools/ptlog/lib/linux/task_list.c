@@ -101,6 +101,15 @@ static int by_address(const void *left, const void *right)
 	return compare_u64(((const struct owned *)left)->addr, ((const struct owned *)right)->addr);
 }
 
+/* The state of the FPU comes last, and the kernel allocates only what this CPU needs of it. */
+u64 task_size(struct input *in)
+{
+	const struct type *task = type_named(&in->program, NULL, "task_struct");
+	u64 offset;
+
+	return type_member_named(task, "thread.fpu.__fpstate", &offset) ? offset : type_size(task);
+}
+
 static void read_list(struct input *in, struct task_list *list)
 {
 	const struct wanted_member wanted[] = {
@@ -117,7 +126,7 @@ static void read_list(struct input *in, struct task_list *list)
 
 	if (!first || !kernel_offsets(in, wanted, ARRAY_SIZE(wanted)))
 		return;
-	list->task_size = type_size(type_named(&in->program, NULL, "task_struct"));
+	list->task_size = task_size(in);
 	list->stack_size = STACK_SIZE << !!kernel_symbol(in, "kasan_report");
 	add_task(in, list, first);
 	kernel_list_walk(in, first + list->at.tasks, MAX_TASKS, add_process, list);

@@ -68,15 +68,17 @@ static bool is_bound(const char *name)
 	return false;
 }
 
-/* Of the symbols that share the address of @symbol, the first that is a variable; or NULL. */
-static const struct symbol *skip_bounds(const struct symbols *table, const struct symbol *symbol)
+/* Of the symbols that share the address of @symbol, the variable with the shortest name. */
+static const struct symbol *best_alias(const struct symbols *table, const struct symbol *symbol)
 {
+	const struct symbol *best = NULL;
+
 	for (const struct symbol *alias = symbol;
 	     alias && alias < table->all + table->nr && alias->addr == symbol->addr; alias++) {
-		if (!is_bound(alias->name))
-			return alias;
+		if (!is_bound(alias->name) && (!best || strlen(alias->name) < strlen(best->name)))
+			best = alias;
 	}
-	return NULL;
+	return best;
 }
 
 static bool is_code(struct input *in, const struct symbol *symbol)
@@ -115,7 +117,7 @@ bool name_symbol(struct input *in, u64 value, u64 tsc, struct data_name *name)
 	if (symbol->module)
 		return is_of_time(symbol->module, tsc) && set_symbol(name, DATA_VARIABLE, symbol);
 	data = layout_of(in)->data;
-	symbol = skip_bounds(&in->program.symbols, symbol);
+	symbol = best_alias(&in->program.symbols, symbol);
 	return symbol && data && value < in->kernel.end &&
 	       (value >= data || value == symbol->addr || symbol->size <= MAX_CONSTANT) &&
 	       set_symbol(name, DATA_VARIABLE, symbol);
@@ -137,7 +139,7 @@ static const struct symbol *find_per_cpu(const struct program *prog, u64 offset)
 
 	if (symbol && symbol->is_variable)
 		return symbol;
-	return skip_bounds(&prog->per_cpu, symbols_find(&prog->per_cpu, 0, offset, 0));
+	return best_alias(&prog->per_cpu, symbols_find(&prog->per_cpu, 0, offset, 0));
 }
 
 bool name_per_cpu(struct input *in, u64 value, struct data_name *name)
