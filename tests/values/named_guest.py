@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import streams, tool, vm
 
 HERE = Path(__file__).parent
-# The first crash is survived, and keeps a copy of the trace. The second ends in kdump.
+# The first crash is survived, and keeps a copy of the trace. The second ends in a panic.
 SCRIPT = """
 cd /share; insmod /modules/named.ko; mount -t debugfs none /sys/kernel/debug 2> /dev/null
 taskset -c 1 cat /sys/kernel/debug/named > addresses; cat /proc/$$/comm > comm
@@ -48,10 +48,11 @@ def crash(base: Path) -> Guest:
     directory = base / "named"
     vm.compile(HERE / "secrets.c", directory, "-static")
     shutil.copy(program(base), directory)
-    run = vm.boot(directory, SCRIPT, modules=HERE / "named", kdump=True, append="early_pt")
-    assert run.status == 0, run
-    (base / "alone").mkdir()
+    dump = base / "alone/ram"
+    dump.parent.mkdir()
+    run = vm.boot(directory, SCRIPT, modules=HERE / "named", ram=dump, mem=256, append="early_pt")
+    assert "Kernel panic" in run.console, run
     addresses: dict[str, list[int]] = {}
     for name, value in map(str.split, run.text("addresses").splitlines()):
         addresses.setdefault(name, []).append(int(value, 0))
-    return Guest(run, (directory / "vmcore").rename(base / "alone/vmcore"), addresses)
+    return Guest(run, dump, addresses)

@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Types and names for data: of a real kernel, which says what they are, and of an imagined one."""
 
+import mmap
+import os
+import shutil
 import struct
+import subprocess
 
 import pytest
 from harness import formats, heap, memory, tool
@@ -102,6 +106,22 @@ def test_prototypes_have_names_sizes_and_signs(check, source):
            "function vfs_read": "long int:s64; file struct file *; buf char *; "
                                 "count long unsigned int:u64; pos long long int *",
            "function entry_SYSCALL_64": "-"}, *source)
+
+
+def test_a_module_has_its_types_in_a_dump_without_slabs(guest, check, tmp_path):
+    """BPF's copy of them is in a slab, and the recorder's is alone in its page."""
+    dump = shutil.copy(guest.dump, tmp_path)
+    section = tmp_path / "btf"
+    subprocess.run(["objcopy", f"--dump-section=.BTF={section}", guest.run.directory / "named.ko",
+                    tmp_path / "unused"], check=True)
+    types = section.read_bytes()
+    with open(dump, "r+b") as file, mmap.mmap(file.fileno(), 0) as ram:
+        at = -1
+        while (at := ram.find(types, at + 1)) >= 0:
+            if at % memory.PAGE or any(ram[at + len(types):at + memory.PAGE]):
+                ram[at:at + len(types)] = bytes(len(types))
+    check({"offset named named_sample done": "40 8"}, dump)
+    os.unlink(dump)
 
 
 def test_variables_have_types_where_btf_or_dwarf_has_them(guest, check):

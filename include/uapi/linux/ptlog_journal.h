@@ -62,6 +62,8 @@ enum ptlog_store_index {
  * @init_text_size: bytes at @init_text; 0 once that code is freed
  * @symtab: the address of an Elf64_Sym[@nr_symbols], whose values are final addresses
  * @strtab: the address of the string table that holds the symbols' names
+ * @btf: the address of a copy of the module's BTF, which builds on that of vmlinux; or 0
+ * @btf_size: bytes at @btf
  */
 struct ptlog_module {
 	char name[PTLOG_MODULE_NAME_SIZE];
@@ -74,6 +76,8 @@ struct ptlog_module {
 	__u64 init_text_size;
 	__u64 symtab;
 	__u64 strtab;
+	__u64 btf;
+	__u64 btf_size;
 };
 
 enum ptlog_entry_type {

@@ -23,7 +23,7 @@ static_assert(sizeof(struct ptlog_rec_kernel) == 384);
 static_assert(sizeof(struct ptlog_freeze) == 384);
 static_assert(sizeof(struct ptlog_cpu) == 504);
 static_assert(sizeof(struct ptlog_cpu_state) == 2 * PTLOG_PAGE_SIZE + 120);
-static_assert(sizeof(struct ptlog_module) == 136);
+static_assert(sizeof(struct ptlog_module) == 152);
 static_assert(offsetof(struct ptlog_entry_text, bytes) == 38);
 static_assert(offsetof(struct ptlog_entry_symbol, name) == 28);
 static_assert(offsetof(struct prb_desc, text_blk_lpos) == 8);

@@ -11,7 +11,9 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/ptlog_journal.h>
+#include <linux/sizes.h>
 #include <linux/string.h>
+#include <linux/vmalloc.h>
 
 #include "journal.h"
 
@@ -113,6 +115,27 @@ static void describe(struct ptlog_module *row, const struct module *mod,
 	strscpy(row->name, mod->name);
 }
 
+/*
+ * BPF keeps each module's BTF too, but the way to it leads through slabs, which a
+ * filtered dump can lack. Only a large one is left to that chance. BTF with a base of
+ * its own would first have to be relocated.
+ */
+static void copy_btf(struct ptlog_module *row, const struct module *mod)
+{
+#ifdef CONFIG_DEBUG_INFO_BTF_MODULES
+	void *copy;
+
+	if (!ptlog_journaling || !mod->btf_data_size || mod->btf_data_size > SZ_64K ||
+	    mod->btf_base_data_size)
+		return;
+	copy = __vmalloc(mod->btf_data_size, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
+	if (!copy)
+		return;
+	row->btf = (unsigned long)memcpy(copy, mod->btf_data, mod->btf_data_size);
+	row->btf_size = mod->btf_data_size;
+#endif
+}
+
 /* @mod is relocated and has its symbols, but is not yet patched. */
 void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sections,
 		       unsigned int nr_sections, const char *section_names)
@@ -129,6 +152,7 @@ void ptlog_module_load(const struct module *mod, const struct elf64_shdr *sectio
 	}
 	row_owner[row - ptlog_modules] = mod;
 	describe(row, mod, sections, nr_sections);
+	copy_btf(row, mod);
 	ptlog_kept_flush(row, sizeof(*row));
 
 	ptlog_journal_module(PTLOG_ENTRY_MODULE_LOAD, row);
@@ -185,6 +209,7 @@ void ptlog_module_free(const struct module *mod)
 	log_old_text(row, row->text, row->text_size);
 	ptlog_journal_module(PTLOG_ENTRY_MODULE_UNLOAD, row);
 
+	vfree((void *)row->btf);
 	memset(row, 0, sizeof(*row));
 	ptlog_kept_flush(row, sizeof(*row));
 	row_owner[row - ptlog_modules] = NULL;

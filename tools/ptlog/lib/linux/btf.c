@@ -34,20 +34,21 @@ static bool check_module(struct input *in, u64 node, void *ctx)
 	return !search->found;
 }
 
-/* A module that has gone has the types of the one of its name only if that is the same build. */
-static bool is_loaded(const struct symbols *table, const struct module *module)
+/* The stay of @module that lasts: its own, or a later one of the same build. NULL if none does. */
+static const struct module *as_loaded(const struct symbols *table, const struct module *module)
 {
 	for (size_t i = 0; i < table->nr_modules; i++) {
 		const struct module *other = table->modules[i];
 
 		if (!other->until && !strcmp(other->name, module->name) &&
 		    (other->from == module->from || same_build(other->build_id, module->build_id)))
-			return true;
+			return other;
 	}
-	return false;
+	return NULL;
 }
 
-static u64 find_module_btf(struct input *in, const struct module *module, size_t *size)
+/* For a module of which the recorder has made no copy. */
+static u64 find_in_list(struct input *in, const struct module *module, size_t *size)
 {
 	struct btf_search search = { .name = module->name };
 	u64 data, data_size;
@@ -61,8 +62,7 @@ static u64 find_module_btf(struct input *in, const struct module *module, size_t
 	};
 	u32 bytes;
 
-	if (!is_loaded(&in->program.symbols, module) ||
-	    !kernel_offsets(in, wanted, ARRAY_SIZE(wanted)))
+	if (!kernel_offsets(in, wanted, ARRAY_SIZE(wanted)))
 		return 0;
 	kernel_list_walk(in, kernel_symbol(in, "btf_modules"), MAX_MODULES, check_module, &search);
 	if (!search.found || !data_read(in, search.found + data_size, &bytes, sizeof(bytes)))
@@ -80,7 +80,11 @@ void *kernel_read_btf(struct program *prog, const struct module *module, size_t 
 	if (!data_is_available(in))
 		return NULL;
 	if (module) {
-		addr = find_module_btf(in, module, size);
+		module = as_loaded(&prog->symbols, module);
+		if (!module)
+			return NULL;
+		*size = module->btf_size;
+		addr = module->btf ?: find_in_list(in, module, size);
 	} else {
 		/* kallsyms has the bounds of sections even without CONFIG_KALLSYMS_ALL. */
 		addr = kernel_symbol(in, "__start_BTF");

@@ -5,6 +5,8 @@
 
 #define NAME_MAX_LEN	512
 #define LOOSE_SEARCHED	4096
+/* What each version of the format has. Nothing after it is of use once the module has gone. */
+#define SHORTEST_ROW	offsetof(struct ptlog_module, btf)
 
 struct loose_symbol {
 	u64 addr;
@@ -125,6 +127,8 @@ static void read_table(struct module_list *list, struct input *in)
 		if (!module || module->present)
 			continue;
 		module->present = true;
+		module->core->btf = row.btf;
+		module->core->btf_size = row.btf_size;
 		if (!in->program.space.image || row.nr_symbols > MAX_SYMBOLS - list->nr_claimed)
 			continue;
 		list->nr_claimed += row.nr_symbols;
@@ -219,8 +223,11 @@ static void add_named(struct module_list *list, struct input *in,
 static void add_event(struct module_list *list, struct input *in,
 		      const struct ptlog_entry_module *entry)
 {
-	struct loaded_module *module = add_module(list, in, entry->module);
+	struct loaded_module *module;
+	struct ptlog_module row = { };
 
+	memcpy(&row, &entry->module, SHORTEST_ROW);
+	module = add_module(list, in, row);
 	if (module && entry->header.type == PTLOG_ENTRY_MODULE_UNLOAD) {
 		module->core->until = entry->header.tsc;
 		module->init->until = entry->header.tsc;
@@ -263,7 +270,8 @@ static int by_time(const void *left, const void *right)
 static bool is_module(const struct ptlog_entry *entry)
 {
 	return (entry->type == PTLOG_ENTRY_MODULE_LOAD ||
-		entry->type == PTLOG_ENTRY_MODULE_UNLOAD) && entry_as(entry, ptlog_entry_module);
+		entry->type == PTLOG_ENTRY_MODULE_UNLOAD) &&
+	       entry_of_size(entry, offsetof(struct ptlog_entry_module, module) + SHORTEST_ROW);
 }
 
 static bool is_named(const struct ptlog_entry *entry)

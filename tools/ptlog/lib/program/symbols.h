@@ -16,6 +16,8 @@
  * @cr3: the only address space that had it, or 0
  * @from: the TSC when it came, or 0
  * @until: the TSC when it went, or 0
+ * @btf: the address of a kernel module's BTF, or 0
+ * @btf_size: its size
  * @file: the program or library that it was loaded from, or NULL
  * @index: its place in &symbols.modules
  */
@@ -26,6 +28,8 @@ struct module {
 	u64 cr3;
 	u64 from;
 	u64 until;
+	u64 btf;
+	u64 btf_size;
 	struct elf_file *file;
 	u32 index;
 };

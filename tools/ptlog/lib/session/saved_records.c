@@ -168,6 +168,8 @@ static void read_module(struct saved_reader *reader, struct fields *fields)
 	module->cr3 = number(fields);
 	module->from = number(fields);
 	module->until = number(fields);
+	module->btf = number(fields);
+	module->btf_size = number(fields);
 }
 
 static void read_symbol(struct saved_reader *reader, struct fields *fields)

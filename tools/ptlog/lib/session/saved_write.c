@@ -210,6 +210,8 @@ static void write_symbols(struct writer *writer)
 		number(writer, module->cr3);
 		number(writer, module->from);
 		number(writer, module->until);
+		number(writer, module->btf);
+		number(writer, module->btf_size);
 		end_record(writer, RECORD_MODULE);
 	}
 	for (const struct symbol *symbol = table->all; symbol != table->all + table->nr; symbol++) {
