@@ -139,7 +139,7 @@ static int run_test(int argc, char **argv)
 		char *words[MAX_WORDS];
 
 		for (int i = 0; i < MAX_WORDS; i++)
-			words[i] = strtok(i ? NULL : line, " \n") ?: "";
+			words[i] = strtok(i ? NULL : line, "\n ") ?: "";
 		puts(answer(in, words) ? "" : "-");
 	}
 	input_close(in);

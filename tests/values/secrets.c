@@ -33,7 +33,7 @@ static void run_on(int cpu)
 	sched_setaffinity(0, sizeof(set), &set);
 }
 
-/* Each system call saves the register on this task's kernel stack, and the freeze finds it there. */
+/* Each system call saves the register on the kernel's stack, where the freeze finds it. */
 static void hold_in_register(int ready)
 {
 	register uint64_t held asm("r12") = secret(IN_REGISTER);

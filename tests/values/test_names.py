@@ -146,7 +146,8 @@ def test_variables_are_found_by_name(guest, check, tmp_path_factory):
 
 
 def test_values_that_point_nowhere_are_named_without_any_memory(tmp_path, check):
-    tool.run("save", formats.elf(tmp_path / "dump", heap.Kernel().build()), "-o", tmp_path / "saved")
+    dump = formats.elf(tmp_path / "dump", heap.Kernel().build())
+    tool.run("save", dump, "-o", tmp_path / "saved")
     freed, deleted = "(a freed slab object)", "of a deleted list entry)"
     check({"pointer 0": "null: NULL", "pointer 0x18": "null: NULL+0x18", "number 0x18": "-",
            "pointer -12": "error_pointer: ERR_PTR(-ENOMEM)", "number -1": "-", "number -999": "-",
@@ -195,7 +196,8 @@ def test_a_missing_page_takes_names_away_and_changes_none(tmp_path, tmp_path_fac
 def test_a_slab_that_disagrees_with_its_cache_has_no_name(tmp_path, check, page, offset, value):
     kernel = heap.Kernel()
     kernel.memory.write(kernel.physical[page] + offset, struct.pack("<I", value))
-    check({f"pointer {SLAB + memory.PAGE + 8}": "-"}, formats.elf(tmp_path / "dump", kernel.build()))
+    check({f"pointer {SLAB + memory.PAGE + 8}": "-"},
+          formats.elf(tmp_path / "dump", kernel.build()))
 
 
 def test_types_that_contain_themselves_end_in_no_answer(tmp_path, check):
