@@ -59,7 +59,7 @@ CRASHES = {
     "ioctl_list_poison": Crash("forks", "calls", f"{MAILBOX} {RECALL} ... {RECALL}",
                                "mailbox_recall"),
     "ioctl_list_bug": Crash("proc", "memory", f"{MAILBOX} {RESEND} ... {CHECK}", "mailbox_check"),
-    "poll_null": Crash("tcp", "files", f"{MAILBOX} {DETACH} ... poll", "_raw_spin_lock_irqsave"),
+    "poll_null": Crash("tcp", "files", f"{MAILBOX} {DETACH} ... poll", "add_wait_queue"),
     "page_fault_null": Crash("files", "tcp", f"{MAILBOX} touch=1 {SHRINK} ... touch=2",
                              "mailbox_fault"),
     "close_null": Crash("pipes", "forks", f"{MAILBOX} {SHRINK} ... close", "mailbox_release"),
