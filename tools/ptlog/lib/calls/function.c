@@ -35,10 +35,13 @@ static const struct function *find_whole(struct functions *table, const struct f
 
 const struct function *function_of(struct functions *table, const struct symbol *symbol)
 {
-	struct function *fn = &table->all[symbol - table->in->program.symbols.all];
+	size_t index = symbol - table->in->program.symbols.all;
+	struct function *fn = table->all[index];
 
-	if (fn->symbol)
+	if (fn)
 		return fn;
+	fn = arena_alloc(&table->arena, sizeof(*fn));
+	table->all[index] = fn;
 	fn->table = table;
 	fn->symbol = symbol;
 	fn->module = symbol->module;

@@ -41,8 +41,8 @@ struct function {
 /**
  * struct functions - the functions of an input
  * @in: the input
- * @all: one for each symbol, filled when it is first met
- * @arena: their names and labels, and the sites
+ * @all: one for each symbol; NULL until it is first met
+ * @arena: those, their names and labels, and the sites
  * @sites: for site_at(), by address
  * @has_source: one of them has source lines
  * @scratch: for site_print()
@@ -50,7 +50,7 @@ struct function {
  */
 struct functions {
 	const struct input *in;
-	struct function *all;
+	struct function **all;
 	struct arena arena;
 	struct hash_table sites;
 	bool has_source;
@@ -71,7 +71,7 @@ const struct function *function_at(struct functions *table, u64 cr3, u64 addr, u
 /* A dense key below &symbols.nr. */
 static inline size_t function_index(const struct functions *table, const struct function *fn)
 {
-	return fn - table->all;
+	return fn->symbol - table->in->program.symbols.all;
 }
 
 static inline enum function_class role_of(const struct function *fn)
