@@ -1,16 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/values/taint.h"
 
-/* What is looked up by a user's value tells that value. */
-static enum taint taint_of_load(const struct window *window, const struct node *load, const u8 *taints)
+/* A link is an assumption. Unless the values agree, a store that was not seen may have won. */
+static enum taint taint_of_link(const struct window *window, const struct node *load,
+				const u8 *taints)
 {
 	const struct node *nodes = window->graph.nodes;
+	struct ref data = access_data(nodes, load->c);
+	u64 loaded, stored;
+
+	if (nodes[load->c].op == NODE_COPY)
+		return TAINT_USER;
+	if (taints[data.node] != TAINT_NONE)
+		return taints[data.node];
+	return window_value(window, ref_to(load - nodes), load->size, &loaded) &&
+	       window_value(window, data, load->size, &stored) && loaded == stored ? TAINT_NONE :
+										    TAINT_UNKNOWN;
+}
+
+/* What is looked up by a user's value tells that value. */
+static enum taint taint_of_load(const struct window *window, const struct node *load,
+				const u8 *taints)
+{
 	u64 address;
 
 	if (taints[load->a.node] == TAINT_USER)
 		return TAINT_USER;
 	if (load->c)
-		return taints[access_data(nodes, load->c).node];
+		return taint_of_link(window, load, taints);
 	if (!window_value(window, load->a, sizeof(address), &address))
 		return TAINT_UNKNOWN;
 	if (!is_kernel_address(address))
@@ -20,7 +37,7 @@ static enum taint taint_of_load(const struct window *window, const struct node *
 
 u8 *taint_nodes(const struct window *window)
 {
-	u8 *taints = xmalloc(window->graph.nr);
+	u8 *taints = memset(xmalloc(window->graph.nr), TAINT_UNKNOWN, window->graph.nr);
 
 	for (u32 i = 0; i < window->graph.nr; i++) {
 		const struct node *node = &window->graph.nodes[i];
