@@ -12,7 +12,7 @@ import zipfile
 
 import pytest
 
-from harness import formats, heap, memory, streams, tool
+from harness import formats, heap, memory, saved, streams, tool
 from harness.streams import (OVF, cbr, cfe, cyc, evd, fup, mtc, pgd, pge, pip, psb, tip, tma, tnt,
                              tsc)
 
@@ -125,6 +125,24 @@ def saved_seeds(directory):
     tool.run("save", core, "-o", directory / "saved")
 
 
+def values_seeds(directory):
+    """Saved traces with a snapshot, notes and pages; and with a history, as the format has it."""
+    kernel = heap.Kernel()
+    kernel.version = 2
+    kernel.cpus[0].state = memory.cpu_state(slots=kernel.place(b"notes..." * 16), nr_slots=16,
+                                            count=16, nr_valid=16)
+    core = formats.elf(directory.with_name("core"), kernel.build())
+    tool.run("save", core, "-o", directory / "values", "--values")
+    assert {kind for kind, _ in saved.records(directory / "values")} >= {21, 23, 24, 25, 26}
+
+    tool.run("save", core, "-o", directory / "history")
+    step = saved.record(22, 1, 0, bytes(24), 0, memory.START_TSC, memory.TEXT, b"mov rax, [rdi]",
+                        2, 0, 5, b"five", 1, 1, 1, 0, b"", b"struct request.tag")
+    saved.append(directory / "history", saved.record(21, 0, b"a value", 1, 99, 7) + step * 3)
+    assert [line.get("name") for line in tool.lines("why", directory / "history")] == [
+        "five", "five", "five", None]
+
+
 def write_part(directory, dump, places):
     """For fuzz/part.c."""
     assert tool.called(dump)
@@ -172,6 +190,7 @@ TARGETS = {
     "sideband": ("sideband", sideband_seeds),
     "file": ("file dump", file_seeds),
     "saved": ("file dump", saved_seeds),
+    "values": ("file dump", values_seeds),
     "packed": ("file dump", packed_seeds),
     "flattened": ("part dump", flattened_seeds),
     "directory": ("part dump", structure_seeds(lambda kernel: [

@@ -50,7 +50,8 @@ def crash(base: Path) -> Guest:
     shutil.copy(program(base), directory)
     dump = base / "alone/ram"
     dump.parent.mkdir()
-    run = vm.boot(directory, SCRIPT, modules=HERE / "named", ram=dump, mem=256, append="early_pt")
+    run = vm.boot(directory, SCRIPT, modules=HERE / "named", ram=dump, mem=256,
+                  append="early_pt early_pt_buf_len=256K")
     assert "Kernel panic" in run.console, run
     addresses: dict[str, list[int]] = {}
     for name, value in map(str.split, run.text("addresses").splitlines()):

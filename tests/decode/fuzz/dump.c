@@ -101,6 +101,8 @@ void examine(const u8 *data, size_t size)
 	/* Only a report and a saved trace are made of a failure that has no stream. */
 	if (in->nr_streams) {
 		run(&(struct use){ &cmd_stats }, in, &args, !(lot & 1));
+		if (in->failure->history)
+			run(&(struct use){ &cmd_why }, in, &args, lot & 1);
 		run(&others[lot / 4 % ARRAY_SIZE(others)], in, &args, lot & 2);
 	} else {
 		run(&(struct use){ &cmd_save, { { "output", "/dev/null" } } }, in, &args, lot & 2);

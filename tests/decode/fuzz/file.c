@@ -36,15 +36,17 @@ static size_t spoil_block(u8 *data, size_t size, size_t max_size, size_t at, uns
 
 static size_t spoil_saved(u8 *data, size_t size, size_t max_size, unsigned int *seed)
 {
+	size_t chosen = 0, nr = 0;
 	struct saved_block block;
 
+	/* Each block is as likely as any other. */
 	for (size_t at = sizeof(struct saved_header); at + sizeof(block) <= size;
 	     at += sizeof(block) + block.stored) {
 		memcpy(&block, data + at, sizeof(block));
-		if (block.stored <= size - at - sizeof(block) && rand_r(seed) % 3)
-			return spoil_block(data, size, max_size, at, seed);
+		if (block.stored <= size - at - sizeof(block) && !(rand_r(seed) % ++nr))
+			chosen = at;
 	}
-	return spoil(data, size, seed);
+	return chosen ? spoil_block(data, size, max_size, chosen, seed) : spoil(data, size, seed);
 }
 
 int fuzz_one(const u8 *data, size_t size)

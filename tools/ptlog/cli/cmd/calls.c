@@ -39,6 +39,8 @@ static int run(struct input *in, const struct args *args)
 {
 	if (summary)
 		return calls_summarize(in, &listing, order, args->out);
+	if (listing.values)
+		mention_no_values(in);
 	return calls_list(in, &listing, args->out);
 }
 

@@ -95,7 +95,11 @@ void take_input(struct args *args, int nr);
 int check_output(const char *path, const struct input_spec *spec);
 bool is_stdout(const char *path);
 
-/* Write a saved trace, whole or not at all. */
-int save_input(struct input *in, const char *path);
+/* Write a saved trace, whole or not at all. With @values, it has registers and memory. */
+int save_input(struct input *in, const char *path, bool values);
+/* analysis.c: the part of that which follows the trace. If it cannot be made, @in gets a note. */
+void save_analysis(struct input *in, struct out *out, u32 flags);
+/* For a command that recovers values: say so if a saved trace lacks most of them. */
+void mention_no_values(const struct input *in);
 
 #endif

@@ -78,7 +78,8 @@ static int write_one(struct input *in, const struct input_spec *spec, size_t ind
 		out_block(&result->file->out, pt->data, pt->size);
 		input_stream_put(in, &in->streams[index]);
 	} else {
-		saved_write(in, &result->file->out, SAVED_F_COMPANION);
+		saved_write_trace(in, &result->file->out, SAVED_F_COMPANION);
+		saved_write_end(in, &result->file->out);
 	}
 	result->bytes = out_offset(&result->file->out);
 	return outfile_close(result->file);

@@ -184,8 +184,10 @@ static int run(struct input *in, const struct args *args)
 		return 0;
 	}
 	self = xcalloc(1, sizeof(*self));
-	if (values)
+	if (values) {
+		mention_no_values(in);
 		self->log = value_log_new(in, LOG_OPERANDS, listing.last);
+	}
 	lister_run(in, &type, &listing, self, args->out);
 	if (values)
 		value_log_free(self->log);

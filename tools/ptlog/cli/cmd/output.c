@@ -70,12 +70,17 @@ int check_output(const char *path, const struct input_spec *spec)
 	return 0;
 }
 
-int save_input(struct input *in, const char *path)
+int save_input(struct input *in, const char *path, bool values)
 {
 	struct outfile *file = outfile_create(path);
+	u32 flags = values ? SAVED_F_VALUES : 0;
 
 	if (!file)
 		return -1;
-	saved_write(in, &file->out, 0);
+	saved_write_trace(in, &file->out, flags);
+	out_flush(&file->out);
+	if (!file->out.error)
+		save_analysis(in, &file->out, flags);
+	saved_write_end(in, &file->out);
 	return outfile_commit(file);
 }

@@ -123,7 +123,7 @@ static void save(struct input *in, pid_t pid)
 {
 	char *path = saved_a_death ? xasprintf("%s.%d", given.output, pid) : xstrdup(given.output);
 
-	if (save_input(in, path))
+	if (save_input(in, path, false))
 		complain();
 	saved_a_death |= !!in->process.death;
 	free(path);

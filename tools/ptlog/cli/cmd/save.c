@@ -11,10 +11,12 @@
 
 static const char *output;
 static bool rearm;
+static bool values;
 static bool wait_for_freeze;
 
 static const struct command_option options[] = {
 	{ 'o', "output", OPTION_STRING, &output, "FILE", "the file, or '-' for standard output" },
+	{ 0, "values", OPTION_FLAG, &values, NULL, "also registers and memory, secrets too" },
 	{ 0, "wait", OPTION_FLAG, &wait_for_freeze, NULL, "first wait until the recorder freezes" },
 	{ 0, "rearm", OPTION_FLAG, &rearm, NULL, "once it is saved, start the recorder again" },
 	{ }
@@ -60,6 +62,7 @@ static void print_result(const struct input *in, const struct args *args)
 		json_uint(&json, "bytes", st.st_size);
 		json_uint(&json, "streams", in->nr_streams);
 		json_uint(&json, "failures", count_failures(in));
+		json_bool(&json, "values", values);
 		json_bool(&json, "rearmed", rearm);
 		json_finish(&json);
 		return;
@@ -92,8 +95,14 @@ static int run(struct input *in, const struct args *args)
 {
 	bool quiet = is_stdout(output);
 
-	if (save_input(in, output))
+	if (values && !in->image && !in->has_values) {
+		fail("no_values", "the input has no registers or memory to save");
+		return remedy("give the dump, or leave out --values");
+	}
+	if (save_input(in, output, values))
 		return -1;
+	if (values)
+		notice("the file has registers and memory, which may hold secrets, as a dump does");
 	if (rearm && rearm_recorder(in)) {
 		notice("the trace was saved to %s", output);
 		return -1;
@@ -108,7 +117,7 @@ const struct command cmd_save = {
 	.summary = "write the trace to one small file that every command reads",
 	.usage = "[INPUT] -o FILE",
 	.description = "The file has the trace of each failure, the code that it ran through, the\n"
-		       "symbols and the oops text, and no other memory.",
+		       "symbols, the oops text and what 'ptlog why' finds, and no other memory.",
 	.example = "ptlog save /proc/vmcore -o crash.ptlog",
 	.flags = CMD_INPUT | CMD_JSON,
 	.options = options,

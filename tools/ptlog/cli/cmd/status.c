@@ -214,6 +214,8 @@ static void print_json(struct input *in, const struct args *args)
 
 	json_document(&json, args->out);
 	json_string(&json, "format", in->format);
+	if (in->has_values)
+		json_bool(&json, "values", true);
 	json_string(&json, "state", state_name(input_state(in)));
 	json_bool(&json, "recording", status->state == PTLOG_STATE_RECORDING);
 	json_string(&json, "why_off", status->state ? NULL : why_off_name(status->why_off));

@@ -40,11 +40,35 @@ static int prepare(struct args *args)
 	return 0;
 }
 
+static int print_saved(struct input *in, const struct args *args)
+{
+	const struct saved_history *history = in->failure->history;
+	u64 steps = search.steps ?: WHY_STEPS;
+	struct why why = history->why;
+
+	if (history->error.code) {
+		*error_last() = history->error;
+		return -1;
+	}
+	if (why.nr_steps > steps) {
+		why.nr_steps = steps;
+		why.end = WHY_END_STEPS;
+	} else if (why.nr_steps < steps && why.end == WHY_END_STEPS) {
+		why.end = WHY_END_BUDGET;
+	}
+	print_why(in, &why, args->json, args->out);
+	return 0;
+}
+
 static int run(struct input *in, const struct args *args)
 {
 	struct why why;
-	int err = why_find(in, &search, &why);
+	int err;
 
+	if (!search.what && in->failure->history && !in->has_values)
+		return print_saved(in, args);
+	mention_no_values(in);
+	err = why_find(in, &search, &why);
 	if (!err)
 		print_why(in, &why, args->json, args->out);
 	free(why.steps);

@@ -232,13 +232,15 @@ int why_find(struct input *in, const struct why_options *options, struct why *wh
 		.options = options,
 		.why = why,
 		.values = values_new(in),
-		.window_size = FIRST_WINDOW,
+		.window_size = options->memory ? FIRST_WINDOW / 2 : FIRST_WINDOW,
 		.certainty = VALUE_PROVEN,
 	};
 	int err;
 
 	*why = (struct why){ };
 	search.window = search.values->window;
+	for (size_t i = 0; i < in->nr_streams; i++)
+		search.values->lanes[i].is_frugal = options->memory;
 	err = search_start(&search);
 	while (!err && search.place.kind != PLACE_NONE) {
 		if (why->nr_steps >= (options->steps ?: WHY_STEPS))

@@ -24,6 +24,7 @@ struct input;
  * @freezes: oldest first; those that the kernel died of too, if it adopted this copy
  * @nr_freezes: the number of elements in @freezes
  * @cause: the one at which the trace ends, or NULL
+ * @history: what a saved trace has of it, or NULL
  * @parked: the members of the same names in &struct input, while it shows another
  */
 struct failure {
@@ -32,6 +33,7 @@ struct failure {
 	const struct ptlog_freeze *freezes[2 + PTLOG_MAX_FREEZES];
 	size_t nr_freezes;
 	const struct ptlog_freeze *cause;
+	struct saved_history *history;
 	struct {
 		struct ptlog_cpu *cpus;
 		size_t nr_cpus;

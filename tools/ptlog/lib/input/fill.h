@@ -33,6 +33,7 @@
  * @pauses: &pt_stream.pauses, for changing them
  * @switches: &input_stream.switches, for changing them
  * @fingerprint: in a saved trace, from stream_fingerprint()
+ * @snapshot: in a saved trace, the CPU at the end of the stream; or NULL
  * @pieces: in a saved trace, the offsets of the blocks that hold it
  * @nr_pieces: the number of elements in @pieces
  */
@@ -57,6 +58,7 @@ struct stream_origin {
 	struct stream_pause *pauses;
 	struct task_switch *switches;
 	u64 fingerprint;
+	const struct cpu_snapshot *snapshot;
 	u64 *pieces;
 	size_t nr_pieces;
 };

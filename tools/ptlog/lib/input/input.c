@@ -2,8 +2,10 @@
 /* An input's life, and what is the same for all kinds of it. */
 #include <unistd.h>
 
+#include "lib/base/hash_table.h"
 #include "lib/base/thread.h"
 #include "lib/input/fill.h"
+#include "lib/input/why.h"
 
 struct input *input_new(const char *format)
 {
@@ -27,6 +29,8 @@ static void free_failure(struct input *in, void *unused)
 	free(in->streams);
 	free(in->cpus);
 	free(in->log);
+	if (in->failure->history)
+		free(in->failure->history->why.steps);
 }
 
 void input_close(struct input *in)
@@ -40,6 +44,9 @@ void input_close(struct input *in)
 		close(in->hold_fd);
 	if (in->saved_fd >= 0)
 		close(in->saved_fd);
+	free(in->saved_pages);
+	if (in->pages_read)
+		hash_table_free(in->pages_read);
 	notes_free(&in->notes);
 	arena_free(&in->arena);
 	free(in);

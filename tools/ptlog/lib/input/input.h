@@ -115,10 +115,14 @@ struct log_line {
  * @whole_image: for the previous boot, the image that @image is a part of
  * @data_cache: the pages that data_read() has read last, or NULL. &program.lock guards it.
  * @directory: as it was found in @image
+ * @pages_read: after data_watch(), the addresses of the pages that were read, as items
  * @kernel_data: the state of data_names.h, or NULL
  * @hold_fd: the running kernel's hold file while it is open, or -1
  * @saved_fd: a saved trace's file, or -1
  * @saved_choice: the failure that was selected when that file was written, or NULL
+ * @saved_pages: the kernel's memory that such a file has, by address
+ * @nr_saved_pages: the number of elements in @saved_pages
+ * @has_values: that file was written with --values
  * @has_code: @program is complete, so streams can be decoded
  */
 struct input {
@@ -151,10 +155,14 @@ struct input {
 	struct image *whole_image;
 	struct data_cache *data_cache;
 	struct directory *directory;
+	struct hash_table *pages_read;
 	struct kernel_data *kernel_data;
 	int hold_fd;
 	int saved_fd;
 	const struct failure *saved_choice;
+	struct memory_piece *saved_pages;
+	size_t nr_saved_pages;
+	bool has_values;
 	bool has_code;
 };
 

@@ -97,4 +97,14 @@ struct why {
 	u64 oldest_tsc;
 };
 
+/**
+ * struct saved_history - the outcome of a plain "ptlog why", when a trace was saved
+ * @why: the history
+ * @error: why there is none; its code is NULL if there is one
+ */
+struct saved_history {
+	struct why why;
+	struct error error;
+};
+
 #endif

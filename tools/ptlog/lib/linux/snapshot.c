@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lib/base/hash_table.h"
 #include "lib/linux/read.h"
 #include "lib/linux/snapshot.h"
 
@@ -203,6 +204,8 @@ void snapshot_read(struct input *in, const struct input_stream *stream,
 	size_t cpu = stream->pt.cpu;
 
 	*snapshot = (struct cpu_snapshot){ };
+	if (stream->origin->snapshot && has_its_end(in, stream))
+		*snapshot = *stream->origin->snapshot;
 	if (!in->image || cpu >= in->nr_cpus || !was_being_written(in, stream) ||
 	    !is_traced(&stream->buffer, in->cpus[cpu].freeze_ip) || !has_its_end(in, stream))
 		return;
@@ -211,6 +214,55 @@ void snapshot_read(struct input *in, const struct input_stream *stream,
 	read_locked(in, stream, snapshot, arena);
 	scope_unlock(&in->program.lock);
 	snapshot->gs_base = snapshot->gs_base ?: per_cpu_offset(in, cpu);
+}
+
+static u64 address_of(const void *item)
+{
+	return (uintptr_t)item;
+}
+
+static void note_read(struct hash_table *pages, u64 page)
+{
+	void *item;
+
+	hash_for_each_possible(item, pages, page) {
+		if (address_of(item) == page)
+			return;
+	}
+	hash_table_add(pages, (void *)(uintptr_t)page, address_of);
+}
+
+void data_watch(struct input *in)
+{
+	zfree(in->data_cache);
+	in->pages_read = arena_alloc(&in->arena, sizeof(*in->pages_read));
+}
+
+static int by_value(const void *left, const void *right)
+{
+	return compare_u64(*(const u64 *)left, *(const u64 *)right);
+}
+
+size_t data_watched(struct input *in, u64 **pages)
+{
+	const struct hash_slots *slots = in->pages_read ? in->pages_read->slots : NULL;
+	size_t nr = 0;
+
+	*pages = NULL;
+	for (size_t i = 0; slots && i < 1UL << slots->bits; i++) {
+		if (slots->items[i])
+			*array_add(*pages, nr) = address_of(slots->items[i]);
+	}
+	array_sort(*pages, nr, sizeof(**pages), by_value);
+	return nr;
+}
+
+static const u8 *saved_page(const struct input *in, u64 page)
+{
+	size_t at = partition_point(i, in->nr_saved_pages, in->saved_pages[i].addr < page);
+
+	return at < in->nr_saved_pages && in->saved_pages[at].addr == page ?
+	       in->saved_pages[at].data : NULL;
 }
 
 static const u8 *cached_page(struct input *in, u64 page)
@@ -230,19 +282,22 @@ static const u8 *cached_page(struct input *in, u64 page)
 			!(is_running(in) && where.writable) &&
 			image_get(in->image, where.phys, cache->bytes[index], PAGE_BYTES);
 		cache->tags[index].page = page;
+		if (in->pages_read && cache->tags[index].readable)
+			note_read(in->pages_read, page);
 	}
 	return cache->tags[index].readable ? cache->bytes[index] : NULL;
 }
 
 bool data_read(struct input *in, u64 addr, void *buf, size_t size)
 {
-	if (!in->program.space.image || !is_kernel_address(addr) || addr + size < addr)
+	if (!data_is_available(in) || !is_kernel_address(addr) || addr + size < addr)
 		return false;
 
 	scope_lock(&in->program.lock);
 	while (size) {
 		size_t skip = addr % PAGE_BYTES, len = min_t(size_t, size, PAGE_BYTES - skip);
-		const u8 *page = cached_page(in, addr - skip);
+		const u8 *page = in->saved_pages ? saved_page(in, addr - skip) :
+						   cached_page(in, addr - skip);
 
 		if (!page)
 			break;

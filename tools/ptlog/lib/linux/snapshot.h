@@ -21,7 +21,12 @@ bool data_read(struct input *in, u64 addr, void *buf, size_t size);
 /* Whether there is any such memory. */
 static inline bool data_is_available(const struct input *in)
 {
-	return in->program.space.image;
+	return in->program.space.image || in->nr_saved_pages;
 }
+
+/* From now on, keep a list of the pages of a dump or a running kernel that data_read() reads. */
+void data_watch(struct input *in);
+/* Their addresses, sorted, to be freed. Returns how many there are. */
+size_t data_watched(struct input *in, u64 **pages);
 
 #endif

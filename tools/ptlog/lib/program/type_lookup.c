@@ -155,6 +155,11 @@ const struct type *type_of_function(struct program *prog, const struct symbol *s
 	return dwarf_function(dwarf_of(prog, symbol->module), &die);
 }
 
+void types_prepare(struct program *prog)
+{
+	btf_of(prog, NULL);
+}
+
 void types_free(struct types *types)
 {
 	if (!types)

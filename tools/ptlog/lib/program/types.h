@@ -94,6 +94,8 @@ bool type_member_at(const struct type *type, u64 offset, u64 size, struct member
  */
 const struct type *type_member_named(const struct type *type, const char *path, u64 *offset);
 
+/* Reading the BTF of vmlinux takes twice its size for a moment. This gets that over with. */
+void types_prepare(struct program *prog);
 void types_free(struct types *types);
 
 #endif

@@ -4,6 +4,8 @@
 #define PTLOG_SESSION_SAVED_H
 
 #include "lib/base/file.h"
+#include "lib/input/snapshot.h"
+#include "lib/input/why.h"
 #include "lib/session/kinds.h"
 
 #define SAVED_MAGIC		"PTLOGSAV"
@@ -20,6 +22,7 @@ struct saved_header {
 
 #define SAVED_F_PREVIOUS_BOOT	0x1
 #define SAVED_F_COMPANION	0x2	/* the streams are in files of their own */
+#define SAVED_F_VALUES		0x4	/* it has registers, notes and memory */
 
 enum saved_block_type {
 	BLOCK_RECORDS	= 1,
@@ -71,6 +74,12 @@ enum saved_record_type {
 	RECORD_EXCERPT	= 18,
 	RECORD_RETURNS	= 19,
 	RECORD_STALE	= 20,
+	RECORD_HISTORY	= 21,
+	RECORD_STEP	= 22,
+	RECORD_SNAPSHOT	= 23,
+	RECORD_SLOTS	= 24,
+	RECORD_PAGE	= 25,
+	RECORD_PER_CPU	= 26,
 };
 
 /* Tells a stream's file from that of another dump, without reading all of it. */
@@ -80,7 +89,16 @@ u64 stream_fingerprint(const u8 *data, size_t size);
  * Write the selected streams of each failure and all that goes with them. With
  * SAVED_F_COMPANION in @flags, write only what goes with the streams that are shown.
  */
-void saved_write(struct input *in, struct out *out, u32 flags);
+void saved_write_trace(struct input *in, struct out *out, u32 flags);
+/* After that, and after any of the three below: the notes, and the end of the file. */
+void saved_write_end(struct input *in, struct out *out);
+
+/* saved_values_write.c. Each writes whole blocks. This one leaves out all that is private. */
+void saved_write_history(struct input *in, struct out *out, const struct saved_history *history);
+/* For the failure that is shown. Without SAVED_F_VALUES, only what the file has elsewhere too. */
+void saved_write_snapshots(struct input *in, struct out *out, u32 flags);
+/* The pages that data_watch() has seen to be read, or else those of a saved input. */
+void saved_write_memory(struct input *in, struct out *out);
 
 bool is_saved(int fd);
 /* Takes over @fd. @flags receives SAVED_F_*. */
@@ -94,6 +112,10 @@ void saved_load_stream(struct input *in, struct input_stream *stream);
  * @change: the last change
  * @mappings: those of the process, until saved_finish_records()
  * @nr_mappings: the number of elements in @mappings
+ * @history: the last history, or NULL
+ * @snapshot: the last snapshot, or NULL
+ * @slots: the notes of that one so far
+ * @nr_slots: the number of elements in @slots
  * @record_bytes: how many have been unpacked
  * @nr_records: how many have been read
  */
@@ -103,6 +125,10 @@ struct saved_reader {
 	struct code_change change;
 	struct process_mapping *mappings;
 	size_t nr_mappings;
+	struct saved_history *history;
+	struct cpu_snapshot *snapshot;
+	u64 *slots;
+	size_t nr_slots;
 	u64 record_bytes;
 	size_t nr_records;
 };

@@ -190,6 +190,10 @@ int saved_read(struct input *in, const char *path, int fd, u32 *flags)
 	if (!complete)
 		input_note(in, "truncated", "%s is cut off or damaged; what it still holds is read",
 			   path);
+	in->has_values |= !!(header.flags & SAVED_F_VALUES);
+	if (in->has_values)
+		input_note(in, "has_values",
+			   "this trace was saved with --values: it has registers and memory, which may hold secrets");
 	if (!(header.flags & SAVED_F_COMPANION))
 		failures_visit(in, bound_streams, NULL);
 	settle_kernel(in);

@@ -2,70 +2,12 @@
 /* The records of a saved trace, as parts of an input. */
 #include <signal.h>
 
-#include "lib/session/saved.h"
+#include "lib/session/saved_fields.h"
 
 #define MAX_RECORDS		(1U << 24)
 #define MAX_STREAMS		(2 * MAX_CPUS)
 /* The kernel's default limit. */
 #define MAX_MAPPINGS		65530
-#define STRING_MAX		2048
-
-/* The fields of a record. Those that it lacks read as 0 or empty. */
-struct fields {
-	const u8 *pos;
-	const u8 *end;
-};
-
-static size_t length(const struct fields *fields)
-{
-	return fields->end - fields->pos;
-}
-
-static u64 number(struct fields *fields)
-{
-	u64 value = 0;
-
-	for (unsigned int shift = 0; fields->pos < fields->end && shift < 64; shift += 7) {
-		value |= (u64)(*fields->pos & 0x7f) << shift;
-		if (!(*fields->pos++ & 0x80))
-			break;
-	}
-	return value;
-}
-
-static u64 delta(struct fields *fields, u64 base)
-{
-	u64 value = number(fields);
-
-	return base + (value >> 1 ^ -(value & 1));
-}
-
-static struct fields bytes(struct fields *fields)
-{
-	u64 size = number(fields);
-	const u8 *start = fields->pos;
-
-	fields->pos += min_t(u64, size, length(fields));
-	return (struct fields){ start, fields->pos };
-}
-
-/* Cut, or padded with zeros. Returns how many bytes the field had. */
-static size_t structure(struct fields *fields, void *to, size_t size)
-{
-	struct fields data = bytes(fields);
-	size_t given = min_t(size_t, size, length(&data));
-
-	memset(mempcpy(to, data.pos, given), 0, size - given);
-	return given;
-}
-
-static char *string(struct fields *fields, char text[STRING_MAX])
-{
-	struct fields data = bytes(fields);
-
-	*(char *)mempcpy(text, data.pos, min_t(size_t, STRING_MAX - 1, length(&data))) = '\0';
-	return text;
-}
 
 static enum gap_cause cause(struct fields *fields)
 {
@@ -290,8 +232,11 @@ static void read_switch(struct input_stream *stream, struct fields *fields)
 	structure(fields, &prev, sizeof(prev));
 	structure(fields, &next, sizeof(next));
 	added = stream_add_switch(stream, tsc, &prev, &next);
-	if (added)
-		added->prev_switches = number(fields);
+	if (!added)
+		return;
+	added->prev_switches = number(fields);
+	added->has_notes = length(fields);
+	added->notes = added->has_notes ? number(fields) - 1 : 0;
 }
 
 static void read_excerpt(struct input_stream *stream, struct fields *fields)
@@ -369,7 +314,10 @@ static void read_record(struct saved_reader *reader, u64 type, struct fields *fi
 		[RECORD_BYTES] = read_bytes, [RECORD_STREAM] = read_stream,
 		[RECORD_MAPPING] = read_mapping, [RECORD_DEATH] = read_death,
 		[RECORD_COPY] = read_copy, [RECORD_FAILURE] = read_failure,
-		[RECORD_STALE] = read_stale,
+		[RECORD_STALE] = read_stale, [RECORD_HISTORY] = read_history,
+		[RECORD_STEP] = read_step, [RECORD_SNAPSHOT] = read_snapshot,
+		[RECORD_SLOTS] = read_slots, [RECORD_PAGE] = read_page,
+		[RECORD_PER_CPU] = read_per_cpu,
 	};
 	struct input *in = reader->in;
 	struct input_stream *stream = in->nr_streams ? &in->streams[in->nr_streams - 1] : NULL;
@@ -411,4 +359,5 @@ void saved_finish_records(struct saved_reader *reader)
 						  nr * sizeof(*reader->mappings));
 	in->process.nr_mappings = nr;
 	free(reader->mappings);
+	finish_values(reader);
 }

@@ -1,29 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writing a saved trace, a block at a time, so that it takes little memory and suits a pipe. */
-#include <zstd.h>
-
-#include "lib/session/saved.h"
+#include "lib/session/saved_writer.h"
 
 #define BLOCK_SIZE	(256 * 1024UL)
 #define BYTES_MAX	(16 * PAGE_BYTES)
 #define LEVEL_SMALL	3
 #define LEVEL_QUICK	(-3)
-
-/**
- * struct writer - a file being written
- * @in: what goes into it
- * @out: the file
- * @zstd: the compressor
- * @block: records that are not written yet
- * @record: the fields of the one being made
- */
-struct writer {
-	struct input *in;
-	struct out *out;
-	ZSTD_CCtx *zstd;
-	struct out block;
-	struct out record;
-};
 
 u64 stream_fingerprint(const u8 *data, size_t size)
 {
@@ -60,36 +42,7 @@ static void flush_records(struct writer *writer)
 	writer->block.pos = writer->block.start;
 }
 
-static void put_leb128(struct out *out, u64 value)
-{
-	for (; value >= 0x80; value >>= 7)
-		out_char(out, value | 0x80);
-	out_char(out, value);
-}
-
-static void number(struct writer *writer, u64 value)
-{
-	put_leb128(&writer->record, value);
-}
-
-/* A difference, which is short whichever its sign. */
-static void delta(struct writer *writer, u64 value, u64 base)
-{
-	number(writer, (value - base) << 1 ^ (s64)(value - base) >> 63);
-}
-
-static void bytes(struct writer *writer, const void *data, size_t size)
-{
-	number(writer, data ? size : 0);
-	out_block(&writer->record, data, data ? size : 0);
-}
-
-static void string(struct writer *writer, const char *text)
-{
-	bytes(writer, text, strlen(text));
-}
-
-static void end_record(struct writer *writer, enum saved_record_type type)
+void end_record(struct writer *writer, enum saved_record_type type)
 {
 	size_t size = out_offset(&writer->record);
 
@@ -171,10 +124,11 @@ static void write_process(struct writer *writer)
 	end_record(writer, RECORD_DEATH);
 }
 
-/* These notes are about this command line, and a reader has its own. */
+/* These notes are about this command line or its input file, and a reader has its own. */
 static bool is_of_command(const struct ptlog_note *note)
 {
-	static const char * const codes[] = { "no_vmlinux", "no_code", "unused_file", "no_match" };
+	static const char * const codes[] = { "no_vmlinux", "no_code", "unused_file", "no_match",
+					      "has_values" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(codes); i++) {
 		if (!strcmp(note->code, codes[i]))
@@ -334,6 +288,8 @@ static void describe_timeline(struct writer *writer, const struct input_stream *
 		bytes(writer, &stream->switches[i].prev, sizeof(struct ptlog_task));
 		bytes(writer, &stream->switches[i].next, sizeof(struct ptlog_task));
 		number(writer, stream->switches[i].prev_switches);
+		if (writer->flags & SAVED_F_VALUES && stream->switches[i].has_notes)
+			number(writer, stream->switches[i].notes + 1ULL);
 		end_record(writer, RECORD_SWITCH);
 	}
 	for (size_t i = 0; i < stream->nr_excerpts; i++) {
@@ -388,21 +344,36 @@ static void write_failures(struct writer *writer, bool companion)
 	input_select(in, shown);
 }
 
-/* The streams come last, so that a file that was cut short still decodes as far as it goes. */
-void saved_write(struct input *in, struct out *out, u32 flags)
+void writer_open(struct writer *writer, struct input *in, struct out *out, u32 flags)
 {
-	struct writer writer = { .in = in, .out = out, .zstd = ZSTD_createCCtx() };
+	*writer = (struct writer){ .in = in, .out = out, .flags = flags };
+	writer->zstd = ZSTD_createCCtx();
+	if (!writer->zstd)
+		out_of_memory();
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
+			       flags & SAVED_F_COMPANION ? LEVEL_QUICK : LEVEL_SMALL);
+	out_init(&writer->block, -1);
+	out_init(&writer->record, -1);
+}
+
+void writer_close(struct writer *writer)
+{
+	if (out_offset(&writer->block))
+		flush_records(writer);
+	out_free(&writer->record);
+	out_free(&writer->block);
+	ZSTD_freeCCtx(writer->zstd);
+}
+
+/* The streams follow what they need, so a file that was cut short decodes as far as it goes. */
+void saved_write_trace(struct input *in, struct out *out, u32 flags)
+{
 	struct saved_header header = { SAVED_MAGIC, SAVED_VERSION, flags };
 	bool companion = flags & SAVED_F_COMPANION;
+	struct writer writer;
 
-	if (!writer.zstd)
-		out_of_memory();
-	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_checksumFlag, 1);
-	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_compressionLevel,
-			       companion ? LEVEL_QUICK : LEVEL_SMALL);
-	out_init(&writer.block, -1);
-	out_init(&writer.record, -1);
-
+	writer_open(&writer, in, out, flags);
 	header.flags |= in->previous_boot ? SAVED_F_PREVIOUS_BOOT : 0;
 	out_bytes(out, &header, sizeof(header));
 	write_kernel(&writer);
@@ -411,11 +382,16 @@ void saved_write(struct input *in, struct out *out, u32 flags)
 	write_changes(&writer);
 	write_code(&writer, companion);
 	write_failures(&writer, companion);
+	writer_close(&writer);
+}
+
+void saved_write_end(struct input *in, struct out *out)
+{
+	struct writer writer;
+
+	writer_open(&writer, in, out, 0);
 	write_notes(&writer);
 	flush_records(&writer);
 	write_block(&writer, (struct saved_block){ .type = BLOCK_END }, "");
-
-	out_free(&writer.record);
-	out_free(&writer.block);
-	ZSTD_freeCCtx(writer.zstd);
+	writer_close(&writer);
 }

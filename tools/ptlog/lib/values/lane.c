@@ -4,6 +4,9 @@
 
 /* With more streams than this, only one is in memory at a time. */
 #define FEW_STREAMS	8
+#define FRUGAL_STREAMS	2
+/* A frugal lane keeps the newest of a chunk's runs, and decodes it again for the rest. */
+#define FRUGAL_RUNS	7168
 
 void lane_init(struct lane *lane, struct input *in, struct input_stream *stream,
 	       struct arena *arena)
@@ -35,6 +38,11 @@ void lane_free(struct lane *lane, struct input *in)
 static void add_run(struct lane *lane, struct insns *insns, const struct flow_event *event,
 		    u64 tsc)
 {
+	if (lane->is_frugal && lane->nr_runs == FRUGAL_RUNS) {
+		lane->nr_runs /= 2;
+		lane->dropped += lane->nr_runs;
+		memcpy(lane->runs, lane->runs + lane->nr_runs, lane->nr_runs * sizeof(*lane->runs));
+	}
 	if (lane->nr_runs == lane->max_runs) {
 		lane->max_runs = 2 * lane->max_runs + 1024;
 		lane->runs = xrealloc(lane->runs, lane->max_runs, sizeof(*lane->runs));
@@ -49,7 +57,7 @@ static void add_run(struct lane *lane, struct insns *insns, const struct flow_ev
 		.flags = event->flags,
 		.kind = event->kind,
 		.size = event->size,
-		.is_start = !lane->offset && !lane->nr_runs,
+		.is_start = !lane->offset && !lane->nr_runs && !lane->dropped,
 	};
 	lane->nr_runs++;
 }
@@ -60,18 +68,23 @@ static void decode_chunk(struct lane *lane, const struct pt_stream *pt, struct i
 	struct flow_options options = { FLOW_BLOCKS, begin, lane->offset, .resume = begin };
 	const struct flow_event *events;
 	struct flow *flow;
-	size_t nr;
+	size_t nr, left = lane->dropped ?: SIZE_MAX;
 
 	lane->offset = begin;
+	lane->dropped = 0;
 	flow = flow_open(insns->decoder, pt, &options);
-	while ((nr = flow_read(flow, &events))) {
+	while (left && (nr = flow_read(flow, &events))) {
 		for (const struct flow_event *event = events; event < events + nr; event++) {
 			tsc = max(tsc, event->tsc);
-			if (event->kind <= FLOW_GAP && event->kind != FLOW_DISABLE)
+			if (event->kind <= FLOW_GAP && event->kind != FLOW_DISABLE && left) {
 				add_run(lane, insns, event, tsc);
+				left--;
+			}
 		}
 	}
 	flow_close(flow);
+	if (lane->dropped)
+		lane->offset = options.end;
 	if (lane->nr_runs)
 		lane->newest_tsc = lane->runs->tsc;
 }
@@ -87,7 +100,7 @@ static void refill(struct lane *lane, struct input *in, struct insns *insns)
 	lane->is_open = true;
 	while (!lane->nr_runs && lane->offset && !is_cancelled())
 		decode_chunk(lane, pt, insns);
-	lane->is_held = in->nr_streams <= FEW_STREAMS;
+	lane->is_held = in->nr_streams <= (lane->is_frugal ? FRUGAL_STREAMS : FEW_STREAMS);
 	if (!lane->is_held)
 		input_stream_put(in, lane->stream);
 }

@@ -55,12 +55,14 @@ struct carried {
  * @snapshot: its end
  * @search: an &enum search
  * @is_held: its bytes stay in memory
+ * @is_frugal: it spends time to save memory
  * @is_open: @size and @offset are valid
  * @size: its length in bytes
  * @offset: the start of the oldest chunk that has been decoded
  * @runs: those of that chunk
  * @nr_runs: how many of them have not been taken
  * @max_runs: how many there is room for
+ * @dropped: if not 0, the chunk that ends at @offset has so many more runs, before @runs
  * @taken: how many instructions have been
  * @newest_tsc: no run that is left is later than this
  * @cpu: its registers, while a window is built
@@ -75,12 +77,14 @@ struct lane {
 	struct cpu_snapshot snapshot;
 	u8 search;
 	bool is_held;
+	bool is_frugal;
 	bool is_open;
 	u64 size;
 	u64 offset;
 	struct run *runs;
 	size_t nr_runs;
 	size_t max_runs;
+	size_t dropped;
 	u64 taken;
 	u64 newest_tsc;
 	struct cpu cpu;
