@@ -73,13 +73,13 @@ def whole(directory: Path) -> Iterator[Path]:
     partial.rename(directory)
 
 
-def _prune(kind: Path) -> None:
-    for old in sorted(kind.iterdir(), key=lambda path: -path.stat().st_mtime)[KEEP_RESULTS:]:
+def _prune(kind: Path, keep: int) -> None:
+    for old in sorted(kind.iterdir(), key=lambda path: -path.stat().st_mtime)[keep:]:
         if time.time() - old.stat().st_mtime > KEEP_SECONDS:
             shutil.rmtree(old)
 
 
-def result(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
+def result(kind: str, key: str, fill: Callable[[Path], None], keep: int = KEEP_RESULTS) -> Path:
     """The directory of a result; `fill` makes it, under the kind's lock, if it is not there."""
     directory = ROOT / "results" / kind / key
     if not directory.is_dir():
@@ -87,6 +87,6 @@ def result(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
             if not directory.is_dir():
                 with whole(directory) as partial:
                     fill(partial)
-                _prune(directory.parent)
+                _prune(directory.parent, keep)
     os.utime(directory)
     return directory

@@ -116,7 +116,7 @@ def _record(name: str, script: str, append: str, with_truth: bool) -> Path:
     made_with = (Kernel().build(), modules.build(Kernel(), BUGS), qemu.build(), qemu.truth_plugin())
     key = cache.digest(script, append, str(name in BY_KDUMP), DRIVE.read_bytes(),
                        *map(str, made_with))
-    return cache.result(f"crash-{name}", key, fill)
+    return cache.result(f"crash-{name}", key, fill, keep=1)
 
 
 def recording(name: str) -> Path:
