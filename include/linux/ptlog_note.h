@@ -67,10 +67,8 @@ static __always_inline void ptlog_switch(const struct task_struct *prev,
 	if (!ptlog_journaling)
 		return;
 	__ptlog_switch(prev, next);
-	if (static_branch_unlikely(&ptlog_noting)) {
-		ptlog_arch_note(next);
-		ptlog_arch_note((void *)current_stack_pointer);
-	}
+	if (static_branch_unlikely(&ptlog_noting))
+		ptlog_arch_note_switch(prev, next);
 }
 
 #else

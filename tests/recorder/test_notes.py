@@ -84,10 +84,12 @@ def test_each_note_is_the_pointer_that_its_place_in_the_trace_says(guest, failur
 
     row = (guest.record.copies[0] if failure == "1" else guest.record).cpus[0]
     switches = {entry.notes: entry for entry in guest.record.entries(row.store, Entry.SWITCH)}
-    pairs = [(number, note) for number, function, note in notes if function == "__switch_to"]
-    assert len(pairs) >= 2
-    for (number, task), (_, sp) in zip(pairs[len(pairs) % 2::2], pairs[len(pairs) % 2 + 1::2]):
+    taken = [(number, note) for number, function, note in notes if function == "__switch_to"]
+    assert len(taken) >= 5
+    for first in range(len(taken) % 5, len(taken), 5):
+        (number, task), (_, sp), (_, previous), (_, current), (_, top) = taken[first:first + 5]
         entry = switches[number]
+        assert previous == current != task and 0 < top - entry.prev_sp <= THREAD_SIZE
         assert sp // THREAD_SIZE == entry.next_sp // THREAD_SIZE
         assert task == guest.symbols["init_task"] if entry.next == 0 else task < VMALLOC
         assert [number, entry.next] in end.switches
@@ -107,8 +109,11 @@ def test_a_cpu_in_an_interrupt_keeps_its_task_s_stack_and_its_per_cpu_data(guest
     assert end.per_cpu.address == end.gs_base + guest.symbols["pcpu_hot"]
     task, preempt_count = struct.unpack_from("<QI", end.per_cpu.data)
     assert preempt_count & 0xf0000 == 0x10000
+    ring, count = struct.unpack("<QI", end.cursor.data)
+    assert count == end.taken and end.cursor.address + 8 == end.gs_base + end.counter
+    assert guest.read(addresses=[ring]).data[0][:4] == struct.pack("<I", len(end.notes) - 1)
 
-    # The two notes of the last switch say which task it is, and where its stack lies.
+    # The first two notes of the last switch say which task it is, and where its stack lies.
     at = end.switches[-1][0] - end.taken
     assert end.notes[at] == task
     assert end.task_stack.address // THREAD_SIZE == end.notes[at + 1] // THREAD_SIZE

@@ -680,6 +680,8 @@ struct ptlog_excerpt {
  * @count: the count when the trace ended, which is the number of the next note
  * @nr_valid: how many notes before number @count the slots have
  * @reserved: 0
+ * @ring: what the 8 bytes before the count held when the trace ended: the address from which
+ *	a note finds its slot. A freeze then changes them.
  *
  * Each XADD to @counter takes one note, of the value in RAX. Its number is the
  * count before that XADD, and counts wrap at 2^32. The third instruction after
@@ -692,6 +694,7 @@ struct ptlog_notes {
 	__u32 count;
 	__u32 nr_valid;
 	__u32 reserved;
+	__u64 ring;
 };
 
 #define PTLOG_STACK_SIZE	7984
@@ -702,8 +705,9 @@ struct ptlog_notes {
  * @tsc: when the state was saved; 0 if the trace had ended before. Only @gs_base is of
  *	use then.
  * @regs: the registers at the fault or at the freeze's NMI. Without either, they are those
- *	at @regs.ip in the freeze itself, the last time that the trace passes it. For a CPU
- *	that was in user mode they are 0, as are @cr2, @cr3 and the sizes of the stacks.
+ *	at @regs.ip in the freeze itself, the last time that the trace goes on from there to
+ *	@regs.dx. For a CPU that was in user mode they are 0, as are @cr2, @cr3 and the sizes
+ *	of the stacks.
  * @gs_base: the kernel's GS base; with SMP, that is the offset of this CPU's per-CPU data
  * @cr2: CR2, the address of the latest page fault
  * @cr3: CR3, the root of the page tables in use, with the PCID in its low bits

@@ -207,6 +207,7 @@ static u64 *describe(struct ptlog_notes *to)
 	*to = (struct ptlog_notes) {
 		.counter = (__force unsigned long)&ptlog_note_cursor.count,
 		.count = raw_cpu_read(ptlog_note_cursor.count),
+		.ring = (unsigned long)raw_cpu_read(ptlog_note_cursor.ring),
 	};
 	if (!area || raw_cpu_read(ptlog_note_cursor.ring) != &area->ring)
 		return NULL;

@@ -18,7 +18,7 @@ struct memory_piece {
 };
 
 /* A CPU that was on the stack of an interrupt or an exception also has its task's stack. */
-enum { PIECE_STACK, PIECE_TASK_STACK, PIECE_PER_CPU, NR_PIECES };
+enum { PIECE_STACK, PIECE_TASK_STACK, PIECE_PER_CPU, PIECE_NOTE_CURSOR, NR_PIECES };
 
 /**
  * struct cpu_snapshot - a CPU at the end of its trace; what is not known is 0

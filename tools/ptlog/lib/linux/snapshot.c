@@ -100,7 +100,9 @@ static struct memory_piece piece(struct arena *arena, u64 addr, const u8 *data, 
 static void take_state(struct cpu_snapshot *snapshot, const struct ptlog_cpu_state *state,
 		       struct arena *arena)
 {
+	const struct ptlog_notes *notes = &state->notes;
 	struct memory_piece *pieces = snapshot->pieces;
+	u64 cursor[] = { notes->ring, notes->count };
 
 	snapshot->has_regs = state->regs.cs;
 	snapshot->regs = state->regs;
@@ -110,6 +112,9 @@ static void take_state(struct cpu_snapshot *snapshot, const struct ptlog_cpu_sta
 					 state->task_stack_size);
 	pieces[PIECE_PER_CPU] = piece(arena, state->per_cpu_address, state->per_cpu,
 				      state->per_cpu_size);
+	if (notes->ring)
+		pieces[PIECE_NOTE_CURSOR] = piece(arena, state->gs_base + notes->counter - sizeof(u64),
+						  (const u8 *)cursor, sizeof(u64) + sizeof(u32));
 }
 
 /* Reads from the newest back, a page at a time, until one is missing. */
