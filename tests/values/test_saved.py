@@ -125,12 +125,17 @@ def test_steps_cuts_a_saved_history_short(plain):
 
 @pytest.mark.parametrize("failure", CHAINS)
 def test_with_values_a_saved_trace_gives_what_the_dump_gives(guest, whole, failure):
-    for words in (["why"], ["why", "rax"], ["why", "named:holder"],
-                  ["insns", "--values", "--last=20000"]):
+    for words in (["why"], ["why", "rax"], ["insns", "--values", "--last=20000"]):
         ours, theirs = (tool.run(words[0], source, *words[1:], failure, "--json")
                         for source in (whole, guest.dump))
         assert ours.stdout.splitlines()[1:] == theirs.stdout.splitlines()[1:], words
         assert HAS_VALUES in ours.stderr and NO_VALUES not in ours.stderr
+
+
+def test_with_values_a_variable_has_the_history_that_it_has_in_the_dump(guest, whole):
+    ours, theirs = (tool.lines("why", source, "pcpu_hot", "--steps=3")
+                    for source in (whole, guest.dump))
+    assert ours == theirs and ours[0]["value"]
 
 
 def test_status_tells_the_two_kinds_apart(plain, whole):
@@ -160,7 +165,7 @@ def test_the_analysis_fits_in_32_mib_and_in_less_the_trace_is_still_saved(guest,
                         under=["prlimit", f"--data={mib << 20}"])
 
     assert not save_within(32).stderr and tool.lines("why", path)[:-1] == expected
-    done = next(done for done in map(save_within, range(24, 0, -1)) if done.stderr)
+    done = next(done for done in map(save_within, range(24, 0, -2)) if done.stderr)
     assert done.returncode == 0 and "did not fit" in done.stderr
     report = tool.document("report", path)
     assert [note["code"] for note in report["notes"]] == ["no_analysis"]

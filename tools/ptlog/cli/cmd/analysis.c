@@ -26,6 +26,8 @@
 /* How many instructions of each failure are analysed, without --values and with it. */
 #define PLAIN_INSNS	(4U << 20)
 #define VALUES_INSNS	(16U << 20)
+/* A running kernel has little memory to go on, and may be waiting to record again. */
+#define LIVE_INSNS	(128U << 10)
 
 /* How much memory the engine's window may take in each attempt, and whether types are read. */
 static const struct effort {
@@ -62,7 +64,8 @@ void mention_no_values(const struct input *in)
 static void write_history(struct attempt *attempt)
 {
 	struct why_options options = {
-		.insns = attempt->flags & SAVED_F_VALUES ? VALUES_INSNS : PLAIN_INSNS,
+		.insns = attempt->flags & SAVED_F_VALUES ? VALUES_INSNS :
+			 attempt->in->name ? PLAIN_INSNS : LIVE_INSNS,
 		.memory = attempt->effort->window,
 	};
 	struct saved_history history = { };
