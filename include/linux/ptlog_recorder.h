@@ -102,7 +102,6 @@ bool ptlog_task_is_blocked(pid_t pid, u32 switches);
 void ptlog_describe_task(struct ptlog_task *to, const struct task_struct *task);
 
 /* notes.c */
-u64 ptlog_notes_size(u64 trace_size);
 void ptlog_notes_start(void);
 void ptlog_notes_freeze(struct ptlog_notes *to);
 void ptlog_notes_copy(struct ptlog_notes *to, unsigned int index);

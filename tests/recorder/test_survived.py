@@ -37,9 +37,9 @@ SCRIPTS = {
         echo freeze > $P/state; cat $P/why_stopped; arm; cat $P/state""",
     "rearm": f"""set_option rearm 1; snap before_rearm; {killed("oops")}; cat $P/state
         await recording; set_option rearm ''; snap rearm""",
-    # The other CPU never comes back, so this is last.
+    # The other CPU never comes back, so this is last. No patch for the notes may wait for it.
     "stuck": f"""{CPU_0_ALONE}{trigger("halt_peer")}; {killed("oops")}
-        snap stuck; arm; snap stuck_armed; {THE_END}""",
+        snap stuck; arm; snap stuck_armed; echo off > $P/state; arm; {THE_END}""",
 }
 
 

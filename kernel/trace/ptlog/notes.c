@@ -81,12 +81,6 @@ static u64 area_size(u32 nr_slots)
 	       (nr_slots + PTLOG_NR_COPIES * copy_slots(nr_slots)) * sizeof(u64);
 }
 
-/* The memory for the notes of a CPU whose trace ring has @trace_size bytes. */
-u64 ptlog_notes_size(u64 trace_size)
-{
-	return PAGE_ALIGN(area_size(slots_for(trace_size)));
-}
-
 static void discard_notes(int cpu)
 {
 	WRITE_ONCE(per_cpu(ptlog_note_cursor.ring, cpu), (void *)per_cpu(cpu_notes.sink, cpu));

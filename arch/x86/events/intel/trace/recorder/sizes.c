@@ -18,8 +18,8 @@ u64 early_pt_cpu_store_size(u64 ring)
 	return PAGE_ALIGN(min_t(u64, ring / 4, SZ_64M));
 }
 
-/* What one CPU takes of the kept memory, if there is any. */
-static u64 keepable_memory(u64 ring)
+/* All that one CPU needs. Its notes come on top, and it can do without them. */
+u64 early_pt_cpu_memory(u64 ring)
 {
 	u64 size = ring + sizeof(struct topa_table) + early_pt_cpu_store_size(ring);
 	unsigned int area;
@@ -27,12 +27,6 @@ static u64 keepable_memory(u64 ring)
 	for (area = 0; area < PT_NR_AREAS; area++)
 		size += pt_area_size(ring, area);
 	return size;
-}
-
-/* All that one CPU takes. */
-u64 early_pt_cpu_memory(u64 ring)
-{
-	return keepable_memory(ring) + ptlog_notes_size(ring);
 }
 
 /* As pt_ring_fit_size(), with a warning if that is not what was asked for. */
@@ -63,7 +57,7 @@ u64 early_pt_kept_memory(u64 ring, unsigned int nr_cpus)
 {
 	u64 align = pt_ring_step(ring);
 
-	return nr_cpus * (keepable_memory(ring) + round_up(ring, align) - ring) + align;
+	return nr_cpus * (early_pt_cpu_memory(ring) + round_up(ring, align) - ring) + align;
 }
 
 bool early_pt_may_shrink(const struct early_pt_settings *settings)
