@@ -90,9 +90,10 @@ static void add_cpus(struct input *in, struct task_list *list)
 			add_task(in, list, idle);
 		hot = has_irq_stack ? per_cpu_variable(in, "pcpu_hot", cpu) : 0;
 		hot = hot ? kernel_word(in, hot + irq_stack) + sizeof(u64) : 0;
-		if (is_kernel_address(hot) && !(hot % PAGE_BYTES))
-			add_owned(list, (struct owned){ hot - list->stack_size, list->stack_size,
-							cpu, DATA_IRQ_STACK });
+		if (!is_kernel_address(hot) || hot % PAGE_BYTES)
+			continue;
+		hot -= list->stack_size;
+		add_owned(list, (struct owned){ hot, list->stack_size, cpu, DATA_IRQ_STACK });
 	}
 }
 
