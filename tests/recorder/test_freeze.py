@@ -69,10 +69,10 @@ def test_a_cpu_with_interrupts_off_stops_before_anything_is_printed(crashed):
 
 
 def test_the_search_for_a_lost_stack_leaves_cr2_for_the_oops(crashed):
-    """The stack pointer is 0, so the push faults at -8 and the search for the stack at 0."""
+    """The search faults at the base of that stack, which is a page below the push."""
     result = crashed("double_fault")
     state = result.record.state(result.record.cpus[result.record.freezes[0].cpu])
-    assert (state.sp, state.cr2, state.stack_size) == (0, 2**64 - 8, 0)
+    assert (state.sp % THREAD_SIZE, state.cr2, state.stack_size) == (4096, state.sp - 8, 0)
     assert re.search(r"CR2: (\w+)", result.run.console)[1] == f"{state.cr2:016x}"
 
 

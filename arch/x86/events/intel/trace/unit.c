@@ -12,6 +12,7 @@
 #define pr_fmt(fmt) "intel_pt: " fmt
 
 #include <linux/export.h>
+#include <linux/perf_event.h>
 #include <linux/printk.h>
 #include <linux/smp.h>
 #include <linux/string.h>

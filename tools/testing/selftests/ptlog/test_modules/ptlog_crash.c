@@ -100,10 +100,13 @@ static noinline void ptlog_crash_freeze(void)
 	ptlog_freeze();
 }
 
+/* In the hole that is kept for a hypervisor. A read there faults; one near 0 is not even tried. */
+#define UNMAPPED_STACK	0xffff800000001000UL
+
 /* The page fault finds no stack to push its frame on. */
 static noinline void ptlog_crash_double_fault(void)
 {
-	asm volatile("cli; xorl %%esp, %%esp; pushq %%rax" ::: "memory");
+	asm volatile("cli; movq %0, %%rsp; pushq %%rax" :: "r" (UNMAPPED_STACK) : "memory");
 }
 
 STACK_FRAME_NON_STANDARD(ptlog_crash_double_fault);
