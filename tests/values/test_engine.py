@@ -72,6 +72,25 @@ def test_a_store_and_a_load_are_linked_though_their_address_is_unknown(machine):
     assert made.values("L_a") == ({}, {"rax": "~0x6"})
 
 
+def test_a_load_is_put_together_from_several_stores_and_through_a_copy(machine):
+    made = crashed(machine, "mov dword ptr [rbx], 0x04030201; mov byte ptr [rbx + 1], 0xff\n"
+                            "mov rsi, rbx; lea rdi, [rbx + 77]; mov ecx, 4; rep movsb\n"
+                            "L_a: mov eax, [rbx + 77]; xor eax, eax",
+                   rsi=DATA + 4, rdi=DATA + 81)
+    assert made.values("L_a")[1] == {"rax": "~0x403ff01"}
+
+
+def test_a_pointer_that_would_have_faulted_is_not_taken_from_the_dump(machine):
+    made = crashed(machine, "L_a: mov rax, [rbx]; mov ecx, [rax]; xor eax, eax; xor ecx, ecx",
+                   data=(0,))
+    assert made.values("L_a")[1] == {}
+
+
+def test_registers_that_contradict_the_code_prove_nothing(machine):
+    made = crashed(machine, "mov eax, 1; L_a: add rdx, 1", rax=2, rdx=8)
+    assert made.values("L_a") == ({"rdx": "~0x7"}, {"rdx": "~0x8"})
+
+
 @pytest.mark.parametrize("insn", ["rdtsc", "pdep rax, rcx, rcx", "vmcall", "movq rax, xmm0"])
 def test_an_instruction_that_is_not_modelled_passes_nothing_on(machine, insn):
     made = crashed(machine, f"mov eax, 5; {insn}; L_a: mov rsi, rax; xor eax, eax; xor esi, esi")
@@ -111,9 +130,9 @@ def test_another_cpus_store_is_read_only_if_the_clock_puts_it_first(machine, sto
 
 @pytest.fixture
 def long_loop(machine):
-    """Two and a half windows of a counter in a register and one in memory."""
+    """Many windows of a counter in a register and one in memory."""
     made = machine(f="L_a: add rax, 3; inc qword ptr [rbx]; mov rcx, [rbx]\n" + "nop\n" * 45 +
-                     "cmp rsi, rdi; jnz f; L_end: mov al, [r15]")
+                     "rdrand rsi; jnz f; L_end: mov al, [r15]")
     cpu = made.cpu("f")
     for _ in range(50):
         cpu.taken(*[True] * 1000).sync()

@@ -118,6 +118,12 @@ def test_a_register_that_comes_out_of_a_gap_is_unknown(machine):
     assert made.why() == (USED[:1], "gap")
 
 
+def test_an_address_in_the_instruction_is_a_constant(machine):
+    made = machine(f="nop; L_end: mov dword ptr [8], 1")
+    made.fault(made.cpu("f"), "L_end", error=WRITE)
+    assert made.why() == ([("use", "f", "=0x8")], "constant")
+
+
 def test_a_wild_index_is_blamed_and_not_its_base(machine):
     made = machine(f=f"{AT_DATA}; call index; L_back: L_end: mov eax, [rbx + rcx * 8]",
                    index="mov ecx, 0x7fffffff; ret")

@@ -29,12 +29,12 @@
 /* A running kernel has little memory to go on, and may be waiting to record again. */
 #define LIVE_INSNS	(128U << 10)
 
-/* How much memory the engine's window may take in each attempt, and whether types are read. */
+/* How much memory a window may take in each attempt (0: any), and whether types are read. */
 static const struct effort {
 	u64 window;
 	bool has_types;
 } efforts[] = {
-	{ VALUES_WINDOW * VALUES_BYTES_PER_INSN, true },
+	{ 0, true },	/* only for --values, which is not meant for a crash kernel */
 	{ 8U << 20, true },
 	{ 1U << 20, true },
 	{ 1U << 20, false },
@@ -80,11 +80,10 @@ static void write_history(struct attempt *attempt)
 
 static void read_values(struct attempt *attempt)
 {
-	size_t window = attempt->effort->window / VALUES_BYTES_PER_INSN;
-	struct values *values = values_new(attempt->in);
+	struct values *values = values_new(attempt->in, attempt->effort->window);
 
-	for (u64 done = 0; done < VALUES_INSNS && values_older(values, window); done += window)
-		progress("recovering values", done, VALUES_INSNS);
+	while (values_insns(values) < VALUES_INSNS && values_older(values))
+		progress("recovering values", values_insns(values), VALUES_INSNS);
 	progress_end();
 	values_free(values);
 }
@@ -268,6 +267,7 @@ void save_analysis(struct input *in, struct out *out, u32 flags)
 	if (!in->image)
 		return;
 	malloc_trim(0);
+	attempt.effort += !(flags & SAVED_F_VALUES);
 	for (; attempt.effort < efforts + ARRAY_SIZE(efforts); attempt.effort++) {
 		if (run_attempt(&attempt, out))
 			return;

@@ -18,7 +18,7 @@ static const struct command_option options[] = {
 	{ 0, "reverse", OPTION_FLAG, &listing.reverse, NULL, "the newest first" },
 	{ 0, "no-fold", OPTION_FLAG, &listing.unfolded, NULL, "every repetition of a loop" },
 	{ 0, "source", OPTION_FLAG, &listing.source, NULL, "the source line of each call" },
-	{ 0, "values", OPTION_FLAG, &listing.values, NULL, "the arguments and result of each call" },
+	{ 0, "values", OPTION_FLAG, &listing.values, NULL, "each call's arguments and result" },
 	{ 0, "summary", OPTION_FLAG, &summary, NULL, "calls, instructions and time by function" },
 	{ 0, "sort", OPTION_STRING, &order, "COLUMN", "the order of --summary (default: time)" },
 	{ }

@@ -86,7 +86,8 @@ static void put_values(struct lister *lister, struct json *json, u64 column)
 {
 	struct insn_listing *self = lister->private;
 	struct log_item items[MAX_ITEMS];
-	size_t nr = value_log_get(self->log, lister->stream - lister->in->streams, self->age, items);
+	size_t stream = lister->stream - lister->in->streams;
+	size_t nr = value_log_get(self->log, stream, self->age, items);
 
 	if (json)
 		json_operands(json, items, nr);
@@ -166,7 +167,8 @@ static int prepare(struct args *args)
 {
 	listing.json = args->json;
 	if (blocks && (listing.last || listing.reverse || source || values))
-		return fail_usage("--blocks does not go with --last, --reverse, --source or --values");
+		return fail_usage("--blocks does not go with %s",
+				  "--last, --reverse, --source or --values");
 	return 0;
 }
 

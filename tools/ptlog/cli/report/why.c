@@ -110,8 +110,8 @@ static void describe_step(const struct printer *printer, const struct why_step *
 	if (!step->has_memory)
 		return;
 	out_printf(out, "%*s  %s%s%saddress", INDENT, "",
-		   step->kind == WHY_STORE || step->kind == WHY_COPY ? "to " : "from ", step->member,
-		   *step->member ? ", " : "");
+		   step->kind == WHY_STORE || step->kind == WHY_COPY ? "to " : "from ",
+		   step->member, *step->member ? ", " : "");
 	describe_word(out, &step->memory);
 	out_char(out, '\n');
 }

@@ -24,7 +24,8 @@ struct choice {
 
 const struct function *patched_by(const struct tree *tree, const struct tree_node *node)
 {
-	const struct tree_node *tracer = node->parent != NO_NODE ? &tree->nodes[node->parent] : NULL;
+	const struct tree_node *tracer =
+		node->parent != NO_NODE ? &tree->nodes[node->parent] : NULL;
 
 	if (!tracer || tracer->parent == NO_NODE || !is_live_patch(&node->call, &tracer->call))
 		return NULL;
@@ -261,8 +262,8 @@ static void find_omissions(struct tree *tree)
 	bool begun = false;
 
 	for (struct tree_node *node = tree->nodes; node < tree->nodes + tree->nr; node++) {
-		const struct tree_node *parent = node->parent != NO_NODE ? &tree->nodes[node->parent] :
-								      NULL;
+		const struct tree_node *parent =
+			node->parent != NO_NODE ? &tree->nodes[node->parent] : NULL;
 
 		node->counted = parent && (parent->counted ||
 					   (parent->shown && !parent->open && !parent->expanded));

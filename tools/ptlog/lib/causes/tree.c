@@ -69,7 +69,8 @@ static bool is_repetition(const struct tree_node *nodes, const int *chain, int p
 	if (nodes[chain[period]].repeats && nodes[chain[period]].period != (u32)period)
 		return false;
 	for (int i = 0; i < period; i++) {
-		const struct tree_node *again = &nodes[chain[i]], *first = &nodes[chain[i + period]];
+		const struct tree_node *again = &nodes[chain[i]];
+		const struct tree_node *first = &nodes[chain[i + period]];
 
 		if (again->hash != first->hash || (i && again->repeats != first->repeats))
 			return false;

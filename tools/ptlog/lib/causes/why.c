@@ -2,58 +2,43 @@
 /* Follows a value from register to register and through memory, back to where it was made. */
 #include "lib/causes/why_search.h"
 
-/* Most histories are short. Each further window is this many times as large. */
-#define FIRST_WINDOW	65536
-#define WINDOW_GROWTH	4
-#define SMALLEST_WINDOW	4096
-
 void search_end(struct why_search *search, enum why_end end)
 {
 	search->place.kind = PLACE_NONE;
 	search->why->end = end;
 }
 
-static size_t largest_window(const struct why_options *options)
+static void tell_progress(const struct why_search *search)
 {
-	if (!options->memory)
-		return VALUES_WINDOW;
-	return min_t(u64, options->memory / VALUES_BYTES_PER_INSN + SMALLEST_WINDOW, VALUES_WINDOW);
-}
-
-static u64 count_analysed(const struct why_search *search, u64 *bytes_left, u64 *bytes)
-{
-	u64 insns = 0;
+	u64 done = 0, total = 0;
 
 	for (size_t i = 0; i < search->in->nr_streams; i++) {
 		const struct lane *lane = &search->values->lanes[i];
 
-		insns += lane->taken;
-		*bytes_left += lane->offset;
-		*bytes += lane->size;
+		done += lane->size - lane->offset;
+		total += lane->size;
 	}
-	return insns;
+	progress("recovering values", done, total);
 }
 
 bool search_older(struct why_search *search)
 {
 	const struct why_options *options = search->options;
 	struct why *why = search->why;
-	u64 bytes_left = 0, bytes = 0;
 
 	if (options->insns && why->insns >= options->insns) {
 		search_end(search, WHY_END_BUDGET);
 		return false;
 	}
-	if (!values_older(search->values, min(search->window_size, largest_window(options)))) {
+	if (!values_older(search->values)) {
 		search_end(search, WHY_END_OLDER);
 		return false;
 	}
-	search->window_size = min_t(size_t, search->window_size * WINDOW_GROWTH, VALUES_WINDOW);
 	zfree(search->taints);
 	search->place.step = search->window->steps + search->window->nr_steps;
-	why->insns = count_analysed(search, &bytes_left, &bytes);
+	why->insns = values_insns(search->values);
 	why->oldest_tsc = step_time(search->window, search->window->steps);
-	progress("recovering values", bytes - bytes_left, bytes);
+	tell_progress(search);
 	return true;
 }
 
@@ -181,6 +166,13 @@ static const struct step *saver_of(const struct why_search *search, struct sourc
 	       source.reg == reg ? step : NULL;
 }
 
+static enum why_kind kind_of(struct source source)
+{
+	if (source.computes)
+		return WHY_COMPUTE;
+	return source.kind == SOURCE_LOAD ? WHY_LOAD : WHY_MOVE;
+}
+
 static void follow_writer(struct why_search *search, const struct step *step)
 {
 	const struct window *window = search->window;
@@ -192,16 +184,15 @@ static void follow_writer(struct why_search *search, const struct step *step)
 
 	if (saver) {
 		search->certainty = VALUE_ASSUMED;
-		search_source(search, saver, (struct source){ .kind = SOURCE_REGISTER, .reg = reg });
+		search_source(search, saver, from_register(reg));
 		return;
 	}
 	if (step->kind == STEP_INSN && (reg != X86_RSP || source.reg != X86_RSP)) {
 		part = step_insn(window, step)->form.written_part[reg];
 		window_register(window, value, &part, &known);
-		why_add_step(search, source.computes ? WHY_COMPUTE :
-				 source.kind == SOURCE_LOAD ? WHY_LOAD : WHY_MOVE,
-			 step, value, part == PART_HIGH_BYTE ? 2 : part,
-			 source.kind == SOURCE_LOAD ? source.node : 0);
+		why_add_step(search, kind_of(source), step, value,
+			     part == PART_HIGH_BYTE ? 2 : part,
+			     source.kind == SOURCE_LOAD ? source.node : 0);
 	}
 	search_source(search, step, source);
 }
@@ -231,16 +222,13 @@ int why_find(struct input *in, const struct why_options *options, struct why *wh
 		.in = in,
 		.options = options,
 		.why = why,
-		.values = values_new(in),
-		.window_size = options->memory ? FIRST_WINDOW / 2 : FIRST_WINDOW,
+		.values = values_new(in, options->memory),
 		.certainty = VALUE_PROVEN,
 	};
 	int err;
 
 	*why = (struct why){ };
 	search.window = search.values->window;
-	for (size_t i = 0; i < in->nr_streams; i++)
-		search.values->lanes[i].is_frugal = options->memory;
 	err = search_start(&search);
 	while (!err && search.place.kind != PLACE_NONE) {
 		if (why->nr_steps >= (options->steps ?: WHY_STEPS))

@@ -45,7 +45,6 @@ struct place {
  * @why: the result
  * @values: the analysis
  * @window: its window
- * @window_size: the instructions of the next one
  * @taints: of the window's nodes, once a step has needed them
  * @place: where the search has got to
  * @certainty: that of the way there
@@ -57,7 +56,6 @@ struct why_search {
 	struct why *why;
 	struct values *values;
 	const struct window *window;
-	size_t window_size;
 	u8 *taints;
 	struct place place;
 	enum certainty certainty;
@@ -95,8 +93,9 @@ bool find_store(struct why_search *search, struct store_search *found);
 bool is_tied(const struct why_search *search, const struct step *step);
 
 /* why_step.c. @access is the node that has loaded or stored the value, or 0. */
-struct why_step *why_add_step(struct why_search *search, enum why_kind kind, const struct step *step,
-			  struct ref value, unsigned int size, u32 access);
+struct why_step *why_add_step(struct why_search *search, enum why_kind kind,
+			      const struct step *step, struct ref value, unsigned int size,
+			      u32 access);
 struct why_step *why_add_store(struct why_search *search, const struct step *step, u32 store);
 /* Whether @ref is what user mode had in a register, but for an offset. */
 bool is_users(struct why_search *search, struct ref ref);

@@ -7,7 +7,6 @@
 #include "lib/causes/why_search.h"
 #include "lib/linux/data_names.h"
 
-#define TRAP_DE		0
 #define TRAP_SS		12
 /* How many steps lie between a failed check and the failure, at most: it may print a lot. */
 #define CHECK_REACH	(1U << 20)
@@ -71,7 +70,7 @@ static void start_with(struct why_search *search, const struct step *step, struc
 static void start_register(struct why_search *search, const struct step *step, unsigned int reg,
 			   unsigned int size)
 {
-	start_with(search, step, (struct source){ .kind = SOURCE_REGISTER, .reg = reg }, size);
+	start_with(search, step, from_register(reg), size);
 }
 
 static const struct function *function_of_step(struct why_search *search, const struct step *step)
@@ -107,10 +106,7 @@ static bool start_retpoline(struct why_search *search, const struct step *step)
 	}
 	if (!entry || !saver)
 		return false;
-	source = (struct source){
-		.kind = SOURCE_REGISTER,
-		.reg = __builtin_ctz(step_reads(search->window, saver) & ~(1U << X86_RSP)),
-	};
+	source = from_register(__builtin_ctz(step_reads(search->window, saver) & ~(1U << X86_RSP)));
 	set_subject(search, "the target of the branch, in %s", x86_register_name(source.reg));
 	why_add_step(search, WHY_USE, entry, step_read(search->window, saver, source.reg), 8, 0);
 	search_source(search, entry, source);
@@ -122,19 +118,22 @@ static int start_target(struct why_search *search, const struct step *snapshot)
 {
 	const struct step *branch = insn_before(search, snapshot);
 	const struct form *form = branch ? &step_insn(search->window, branch)->form : NULL;
+	struct source source;
 
 	search->is_pointer = true;
 	if (!form || form->op < FORM_JCC)
 		return fail("no_fault", "the trace does not show the branch that led to the fault");
 	if (start_retpoline(search, branch))
 		return 0;
-	set_subject(search, form->op >= FORM_RET ? "the return address" : "the target of the branch");
-	if (form->op >= FORM_RET)
-		start_with(search, branch, (struct source){
-			.kind = SOURCE_LOAD, .node = step_node(search->window, branch, NODE_LOAD)
-		}, sizeof(u64));
-	else
-		start_with(search, branch, source_of_operand(search->window, branch, 0), sizeof(u64));
+	if (form->op >= FORM_RET) {
+		set_subject(search, "the return address");
+		source = (struct source){ .kind = SOURCE_LOAD };
+		source.node = step_node(search->window, branch, NODE_LOAD);
+	} else {
+		set_subject(search, "the target of the branch");
+		source = source_of_operand(search->window, branch, 0);
+	}
+	start_with(search, branch, source, sizeof(u64));
 	return 0;
 }
 
@@ -178,6 +177,8 @@ static void start_operand(struct why_search *search, const struct step *snapshot
 	set_subject(search, "%s", role);
 	if (operand->type == OPERAND_REGISTER)
 		start_register(search, snapshot, operand->reg, operand->size);
+	else if (operand->type != OPERAND_MEMORY)
+		search_end(search, WHY_END_CONSTANT);
 	else
 		start_in_memory(search, snapshot, operand_address(search, snapshot), operand->size);
 }
@@ -222,11 +223,20 @@ static bool start_refused_branch(struct why_search *search, const struct step *s
 
 static int start_access(struct why_search *search, const struct step *snapshot)
 {
+	const struct form *form = &step_insn(search->window, snapshot)->form;
 	enum x86_register reg = bad_pointer(search, snapshot);
 
 	search->is_pointer = true;
 	if (start_refused_branch(search, snapshot))
 		return 0;
+	if (reg == X86_NO_REGISTER && (form->address.is_read || form->address.written)) {
+		set_subject(search, "the address of the access");
+		why_add_step(search, WHY_USE, snapshot, small(0), sizeof(u64), 0)->value =
+			(struct why_word){ .value = operand_address(search, snapshot),
+					   .certainty = VALUE_PROVEN };
+		search_end(search, WHY_END_CONSTANT);
+		return 0;
+	}
 	if (reg == X86_NO_REGISTER) {
 		fail("no_fault", "no register holds an address for the instruction that failed");
 		return remedy("name a register, an address or a variable after the input");
@@ -236,15 +246,33 @@ static int start_access(struct why_search *search, const struct step *snapshot)
 	return 0;
 }
 
-/* The last comparison in the function that has found something wrong. */
-static int start_check(struct why_search *search, const struct step *step)
+/* The function that has found something wrong or, if another CPU noticed, that was running. */
+static const struct function *failing_function(struct why_search *search,
+					       const struct step *snapshot)
 {
 	const struct ptlog_freeze *cause = search->in->cause;
-	const struct function *fn = function_at(search->values->functions, 0,
-						cause->flags & PTLOG_FREEZE_F_REGS &&
-						cause->cpu == cause->culprit_cpu ? cause->ip :
-						cause->cpu == cause->culprit_cpu ? cause->ip - 1 :
-						step_insn(search->window, step)->form.ip, cause->tsc);
+
+	if (cause->cpu != (u32)search->in->streams[snapshot->lane].pt.cpu)
+		return function_of_step(search, snapshot);
+	/* Without registers, the address is one to return to. */
+	return function_at(search->values->functions, 0,
+			   cause->ip - !(cause->flags & PTLOG_FREEZE_F_REGS), cause->tsc);
+}
+
+/* Whether @form sets the flags by the value of its first operand. */
+static bool is_test(const struct form *form)
+{
+	const struct form_operand *first = form->operands;
+
+	return form->sets_flags && form->op >= FORM_ADD && first->size <= sizeof(u64) &&
+	       (first->type == OPERAND_MEMORY ||
+		(first->type == OPERAND_REGISTER && form->reads >> first->reg & 1));
+}
+
+/* The last value on which that function has branched. */
+static int start_check(struct why_search *search, const struct step *step)
+{
+	const struct function *fn = failing_function(search, step);
 	unsigned int lane = step->lane;
 	bool has_branched = false;
 
@@ -259,8 +287,7 @@ static int start_check(struct why_search *search, const struct step *step)
 			continue;
 		form = &step_insn(search->window, step)->form;
 		has_branched |= form->op == FORM_JCC;
-		if (has_branched && form->sets_flags && form->op >= FORM_ADD &&
-		    step_reads(search->window, step) | step_node(search->window, step, NODE_LOAD)) {
+		if (has_branched && is_test(form)) {
 			set_subject(search, "the value that was tested last");
 			start_with(search, step, source_of_operand(search->window, step, 0),
 				   form->operands->size);
@@ -277,17 +304,19 @@ static int start_fault(struct why_search *search)
 {
 	const struct ptlog_freeze *cause = search->in->cause;
 	const struct step *snapshot = cause ? find_snapshot(search) : NULL;
+	const struct form *form;
 
 	if (!snapshot)
 		return fail_no_registers();
+	form = &step_insn(search->window, snapshot)->form;
 	if (cause->reason != PTLOG_FREEZE_OOPS || !(cause->flags & PTLOG_FREEZE_F_TRAP))
 		return start_check(search, snapshot);
 	if (cause->trap == TRAP_CP || (cause->trap == TRAP_PF && cause->error_code & PF_FETCH) ||
-	    !step_insn(search->window, snapshot)->form.length)
+	    !form->length)
 		return start_target(search, snapshot);
 	if (cause->trap == TRAP_PF || cause->trap == TRAP_GP || cause->trap == TRAP_SS)
 		return start_access(search, snapshot);
-	if (cause->trap != TRAP_DE)
+	if (form->op != FORM_DIV && form->op != FORM_IDIV)
 		return start_check(search, snapshot);
 	start_operand(search, snapshot, "the divisor");
 	return 0;

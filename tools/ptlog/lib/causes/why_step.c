@@ -52,14 +52,16 @@ static void describe_memory(struct why_search *search, struct why_step *to, cons
 	struct member member;
 
 	to->has_memory = true;
-	to->memory.certainty = window_value(search->window, address, sizeof(u64), &to->memory.value);
+	to->memory.certainty = window_value(search->window, address, sizeof(u64),
+					    &to->memory.value);
 	name_word(search, &to->memory, USED_AS_POINTER, to->tsc, taint_of(search, address));
 	if (step_member(search->values, step, &member))
 		snprintf(to->member, sizeof(to->member), "%s", member.text);
 }
 
-struct why_step *why_add_step(struct why_search *search, enum why_kind kind, const struct step *step,
-			  struct ref value, unsigned int size, u32 access)
+struct why_step *why_add_step(struct why_search *search, enum why_kind kind,
+			      const struct step *step, struct ref value, unsigned int size,
+			      u32 access)
 {
 	const struct input_stream *stream = &search->in->streams[step->lane];
 	const struct insn *insn = step_insn(search->window, step);
@@ -88,14 +90,14 @@ struct why_step *why_add_step(struct why_search *search, enum why_kind kind, con
 	return to;
 }
 
-/* Of a buffer, or where the store does not tell, the value is the one that was found there later. */
+/* Of a buffer, or where the store does not tell, the value is what was found there later. */
 struct why_step *why_add_store(struct why_search *search, const struct step *step, u32 store)
 {
 	const struct node *nodes = search->window->graph.nodes, *node = &nodes[store];
 	const struct place *place = &search->place;
 	bool is_range = node->op != NODE_STORE;
-	struct why_step *to = why_add_step(search, node->op == NODE_COPY ? WHY_COPY : WHY_STORE, step,
-				       access_data(nodes, store), node->size, store);
+	struct why_step *to = why_add_step(search, node->op == NODE_COPY ? WHY_COPY : WHY_STORE,
+					   step, access_data(nodes, store), node->size, store);
 
 	if (node->op == NODE_COPY)
 		to->value = (struct why_word){ };

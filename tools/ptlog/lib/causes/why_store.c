@@ -70,7 +70,8 @@ bool find_store(struct why_search *search, struct store_search *found)
 		if (nodes[i].op == NODE_GAP && !is_later)
 			found->has_gap = true;
 		if (nodes[i].op < NODE_LOAD || nodes[i].op == NODE_GAP ||
-		    (is_later && (nodes[i].lane == search->place.lane || !node_writes(&nodes[i]))) ||
+		    (is_later && nodes[i].lane == search->place.lane) ||
+		    (is_later && !node_writes(&nodes[i])) ||
 		    !overlaps(search, &nodes[i], &found->offset))
 			continue;
 		seen = seen_by(search, i, found->offset);

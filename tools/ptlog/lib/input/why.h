@@ -24,7 +24,7 @@ enum why_end {
 	WHY_END_USER,		/* it came from a register or the memory of user mode */
 	WHY_END_OLDER,		/* the trace begins after it was made, for all that was found */
 	WHY_END_GAP,		/* it comes out of a gap */
-	WHY_END_MACHINE,	/* from the CPU or a device, or an instruction that is not modelled */
+	WHY_END_MACHINE,	/* from a device, or an instruction that is not modelled */
 	WHY_END_FLAGS,		/* it is the outcome of a comparison */
 	WHY_END_NO_ADDRESS,	/* it was loaded from an address that is unknown */
 	WHY_END_UNSEEN,		/* memory has changed by a store that was not found */

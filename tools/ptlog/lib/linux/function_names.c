@@ -90,6 +90,11 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 	[FN_SELFCHECK_RIGHT] = NAMES("__x64_sys_sched_get_priority_max"),
 };
 
+const char *const clock_variables[] = {
+	"jiffies", "jiffies_64", "jiffies_seq", "last_jiffies_update", "tick_next_period",
+	"tk_core", "shadow_timekeeper", "tk_fast_mono", "tk_fast_raw", "_vdso_data", NULL
+};
+
 bool name_in_class(const char *name, enum function_class class)
 {
 	for (const char *const *pattern = classes[class]; *pattern; pattern++)

@@ -60,6 +60,9 @@ enum function_class {
 	NR_FUNCTION_CLASSES
 };
 
+/* The kernel's variables that hold the time; it ends with NULL. */
+extern const char *const clock_variables[];
+
 bool name_in_class(const char *name, enum function_class class);
 /* The name of the member of a @class that has exactly one. */
 const char *function_name(enum function_class class);

@@ -113,8 +113,9 @@ static void take_state(struct cpu_snapshot *snapshot, const struct ptlog_cpu_sta
 	pieces[PIECE_PER_CPU] = piece(arena, state->per_cpu_address, state->per_cpu,
 				      state->per_cpu_size);
 	if (notes->ring)
-		pieces[PIECE_NOTE_CURSOR] = piece(arena, state->gs_base + notes->counter - sizeof(u64),
-						  (const u8 *)cursor, sizeof(u64) + sizeof(u32));
+		pieces[PIECE_NOTE_CURSOR] =
+			piece(arena, state->gs_base + notes->counter - sizeof(u64),
+			      (const u8 *)cursor, sizeof(u64) + sizeof(u32));
 }
 
 /* Reads from the newest back, a page at a time, until one is missing. */

@@ -95,6 +95,17 @@ static void lift_shift(struct lifting *l, enum node_op op)
 	put(l, 0, result);
 }
 
+static void lift_double_shift(struct lifting *l, enum node_op op, enum node_op opposite)
+{
+	unsigned int size = size_of(l), count = l->form->immediate & (8 * size - 1);
+	struct ref result = get(l, 0);
+
+	if (count)
+		result = apply(l, NODE_OR, size, apply(l, op, size, result, small(count)),
+			       apply(l, opposite, size, get(l, 1), small(8 * size - count)));
+	put(l, 0, result);
+}
+
 static void lift_product(struct lifting *l)
 {
 	bool has_factor = l->form->operands[2].type == OPERAND_IMMEDIATE;
@@ -215,6 +226,12 @@ static void lift_rare(struct lifting *l)
 	switch (l->form->op) {
 	case FORM_NOT:
 		put(l, 0, apply(l, NODE_XOR, size, get(l, 0), small(-1)));
+		break;
+	case FORM_SHLD:
+		lift_double_shift(l, NODE_SHL, NODE_SHR);
+		break;
+	case FORM_SHRD:
+		lift_double_shift(l, NODE_SHR, NODE_SHL);
 		break;
 	case FORM_IMUL:
 		lift_product(l);

@@ -225,7 +225,7 @@ static void close_lane(struct builder *builder)
 		if (proven.known)
 			graph_fact(graph, lane->cpu.regs[reg], proven, TRUST_RECORD);
 		if (carried->bits.known != proven.known)
-			graph_fact(graph, lane->cpu.regs[reg], carried->bits, TRUST_LINK);
+			graph_fact(graph, lane->cpu.regs[reg], carried->bits, TRUST_CARRIED);
 	}
 }
 

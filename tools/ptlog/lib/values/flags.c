@@ -2,7 +2,7 @@
 #include "lib/values/flags.h"
 
 struct ref graph_compare(struct graph *graph, enum node_op op, unsigned int size, struct ref a,
-		   struct ref b, bool negate)
+			 struct ref b, bool negate)
 {
 	struct ref ref = graph_add(graph, op, size, a, b, negate);
 
@@ -38,8 +38,8 @@ static struct ref test_difference(struct graph *graph, const struct flags *flags
 	case CC_LESS_EQUAL:
 		return graph_compare(graph, NODE_LESS, size, b, a, !negate);
 	case CC_SIGN:
-		return graph_compare(graph, NODE_LESS, size, graph_add(graph, NODE_SUB, size, a, b, 0),
-			       small(0), negate);
+		return graph_compare(graph, NODE_LESS, size,
+				     graph_add(graph, NODE_SUB, size, a, b, 0), small(0), negate);
 	default:
 		return unknown_bit(graph);
 	}
@@ -81,7 +81,8 @@ struct ref flags_test(struct graph *graph, const struct flags *flags, unsigned i
 	case FLAGS_CARRY:
 		if (condition != CC_BELOW)
 			return unknown_bit(graph);
-		return graph_compare(graph, NODE_EQUAL, flags->size, flags->result, small(0), !negate);
+		return graph_compare(graph, NODE_EQUAL, flags->size, flags->result, small(0),
+				     !negate);
 	default:
 		return test_result(graph, flags, condition, negate);
 	}

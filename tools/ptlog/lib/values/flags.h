@@ -37,6 +37,6 @@ struct flags {
 struct ref flags_test(struct graph *graph, const struct flags *flags, unsigned int condition);
 /* A new node for one of the comparisons of &enum node_op. */
 struct ref graph_compare(struct graph *graph, enum node_op op, unsigned int size, struct ref a,
-		   struct ref b, bool negate);
+			 struct ref b, bool negate);
 
 #endif

@@ -10,6 +10,9 @@
 #include "lib/base/base.h"
 
 #define ALL_BITS	(~0ULL)
+/* The kernel's half of the largest address space, less the top, where nothing is mapped. */
+#define KERNEL_SPACE	(ALL_BITS << 56)
+#define KERNEL_END	(-(2ULL << 20))
 
 /* The result of @node plus @offset. Node 0 is zero, so a small constant is only an offset. */
 struct ref {
@@ -77,19 +80,28 @@ enum origin {
 	ORIGIN_MACHINE,		/* an instruction that is not modelled, such as RDTSC */
 };
 
-/* What a derivation rests on, from the strongest to the weakest. */
+/*
+ * What a derivation rests on, from the strongest to the weakest. From TRUST_LINK on, the
+ * logarithm of the number of nodes that an assumption spans may be added.
+ */
 enum trust {
 	TRUST_CODE,		/* instructions and branches */
 	TRUST_RECORD,		/* registers and notes that the kernel saved; read-only memory */
-	TRUST_STACK,		/* a stack's word did not change between two accesses */
+	TRUST_PRIVATE,		/* a word of a stack or of one CPU did not change unseen */
 	TRUST_LINK,		/* any other word did not */
-	TRUST_DUMP,		/* a word did not change until the dump was taken */
+	TRUST_POINTER = 13,	/* a pointer that the trace never writes is as the dump has it */
+	TRUST_CARRIED = 20,	/* a newer window has assumed it */
+	TRUST_DUMP = 36,	/* any other word did not change until the dump was taken */
+	TRUST_FINAL = 60,	/* nor after the last store that was found */
 };
 
-#define NODE_F_DONE	0x01	/* nothing more can be learnt from it */
-#define NODE_F_BANNED	0x02	/* a fact or a link that was found false; a store not to link to */
-#define NODE_F_USED	0x04	/* something was derived by its link */
+#define NODE_F_BANNED	0x01	/* a fact or link that was found false; a store not to link to */
+#define NODE_F_USED	0x02	/* something may have been derived by its links */
+#define NODE_F_PIECED	0x04	/* a load with several links, from &memory.pieces[b.offset] on */
 #define NODE_F_STACK	0x08	/* it accesses memory through the stack pointer */
+#define NODE_F_PER_CPU	0x10	/* it names a per-CPU variable */
+#define NODE_F_PRIVATE	(NODE_F_STACK | NODE_F_PER_CPU)
+#define NODE_F_POP	0x20	/* it is a load that frees a word of the stack */
 
 /**
  * struct node - an operation, and what is known of its result
@@ -97,13 +109,13 @@ enum trust {
  * @a: the first operand
  * @b: the second. For a load, the oldest value that its links say it is a copy of.
  * @c: a third, which has no offset
+ * @links: for a load, a hash of the accesses that it is linked to; 0 for none
  * @doubt: the weakest assumption behind @bits: its &enum trust above the number of its node
  * @site: the &insn.number of the instruction that it is part of
  * @lane: the stream that ran it
  * @op: an &enum node_op
  * @size: of its operands and its result, in bytes
  * @aux: as @op says
- * @at: for an access, its offset in its line of memory
  * @flags: NODE_F_*
  * @proven: a bit for each byte of @bits that rests on no assumption
  */
@@ -112,13 +124,13 @@ struct node {
 	struct ref a;
 	struct ref b;
 	u32 c;
+	u32 links;
 	u32 doubt;
 	u32 site;
 	u16 lane;
 	u8 op;
 	u8 size;
 	u8 aux;
-	u8 at;
 	u8 flags;
 	u8 proven;
 };
@@ -138,6 +150,11 @@ struct graph {
 	u32 site;
 	u16 lane;
 };
+
+static inline bool is_kernel_pointer(u64 value)
+{
+	return value >= KERNEL_SPACE && value < KERNEL_END;
+}
 
 static inline u64 size_mask(unsigned int size)
 {
@@ -233,10 +250,7 @@ static inline struct ref graph_add(struct graph *graph, enum node_op op, unsigne
 
 static inline struct ref graph_unknown(struct graph *graph, unsigned int size, enum origin origin)
 {
-	struct ref ref = graph_add(graph, NODE_LEAF, size, small(0), small(0), origin);
-
-	graph->nodes[ref.node].flags = NODE_F_DONE;
-	return ref;
+	return graph_add(graph, NODE_LEAF, size, small(0), small(0), origin);
 }
 
 /* The trace itself shows that the new node at @ref has @value. */

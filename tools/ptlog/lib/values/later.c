@@ -53,11 +53,14 @@ void later_init(struct later_memory *later, struct input *in)
 	const struct symbols *symbols = &in->program.symbols;
 	const struct symbol *start = symbols_named(symbols, "__start_rodata", NULL);
 	const struct symbol *end = symbols_named(symbols, "__start_ro_after_init", NULL);
+	const struct symbol *settled = symbols_named(symbols, "__end_ro_after_init", NULL);
 
 	*later = (struct later_memory){ .in = in };
 	if (start && end && start->addr < end->addr) {
 		later->read_only = start->addr;
 		later->read_only_size = (end->addr - start->addr) & -(u64)LINE_SIZE;
+		if (settled && settled->addr > end->addr)
+			later->settled_size = settled->addr - start->addr;
 	}
 }
 

@@ -30,6 +30,7 @@ struct later_line {
  * @in: whose dump it is, or NULL
  * @read_only: the first byte of the kernel's constants
  * @read_only_size: how many there are
+ * @settled_size: likewise, with the variables after them that change only during the boot
  * @is_cut_off: a gap lies between the stretch and the dump
  * @lines: those that differ from the dump, by address
  * @arena: their memory
@@ -38,6 +39,7 @@ struct later_memory {
 	struct input *in;
 	u64 read_only;
 	u64 read_only_size;
+	u64 settled_size;
 	bool is_cut_off;
 	struct hash_table lines;
 	struct arena arena;
@@ -51,6 +53,11 @@ void later_cut_off(struct later_memory *later);
 static inline bool later_is_read_only(const struct later_memory *later, u64 addr)
 {
 	return addr - later->read_only < later->read_only_size;
+}
+
+static inline bool later_is_settled(const struct later_memory *later, u64 addr)
+{
+	return addr - later->read_only < later->settled_size;
 }
 
 /* The line at @addr, which is aligned. Its known bytes that are not changed are the dump's. */

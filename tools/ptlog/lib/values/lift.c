@@ -3,6 +3,7 @@
 #include "lib/values/operand.h"
 
 #define WORD		8
+#define POPPED		(NODE_F_STACK | NODE_F_POP)
 /* Code that sets the direction flag clears it again within so many bytes. */
 #define STD_REACH	256
 /* In an interrupt's frame, it lies above RIP, CS and RFLAGS. */
@@ -51,13 +52,13 @@ static void push(struct lifting *l, struct ref value)
 	struct ref *sp = &l->cpu->regs[X86_RSP];
 
 	*sp = graph_plus(l->graph, *sp, -WORD);
-	access_memory(l, NODE_STORE, *sp, WORD, value, true);
+	access_memory(l, NODE_STORE, *sp, WORD, value, NODE_F_STACK);
 }
 
 static struct ref pop(struct lifting *l)
 {
 	struct ref *sp = &l->cpu->regs[X86_RSP];
-	struct ref value = access_memory(l, NODE_LOAD, *sp, WORD, small(0), true);
+	struct ref value = access_memory(l, NODE_LOAD, *sp, WORD, small(0), POPPED);
 
 	*sp = graph_plus(l->graph, *sp, WORD);
 	return value;
@@ -107,7 +108,22 @@ static void string_range(struct lifting *l, struct ref bytes)
 
 static bool goes_backwards(const struct lifting *l)
 {
-	return l->form->ip - l->cpu->std_ip < STD_REACH;
+	return l->cpu->std_ip && l->form->ip - l->cpu->std_ip < STD_REACH;
+}
+
+static void spoil_backwards(struct lifting *l)
+{
+	unsigned int size = l->form->operands->size;
+	struct ref *regs = l->cpu->regs, bytes, lowest;
+
+	if (!l->form->repeats) {
+		spoil(l, regs[X86_RDI], size);
+		return;
+	}
+	bytes = scaled_sum(l, small(0), regs[X86_RCX], __builtin_ctz(size));
+	lowest = graph_plus(l->graph, apply(l, NODE_SUB, WORD, regs[X86_RDI], bytes), size);
+	with_third(l, NODE_FILL, size, lowest, bytes, graph_unknown(l->graph, WORD, ORIGIN_MACHINE),
+		   true);
 }
 
 static void lift_string(struct lifting *l)
@@ -117,6 +133,7 @@ static void lift_string(struct lifting *l)
 	struct ref *regs = l->cpu->regs, bytes = small(size);
 
 	if (goes_backwards(l)) {
+		spoil_backwards(l);
 		lift_other(l);
 		return;
 	}
@@ -193,7 +210,8 @@ static void lift_branch(struct lifting *l, const struct outcome *outcome)
 	switch (form->op) {
 	case FORM_JCC:
 		if (outcome->is_known && form->immediate && l->cpu->flags.kind)
-			graph_settle(l->graph, flags_test(l->graph, &l->cpu->flags, form->condition),
+			graph_settle(l->graph,
+				     flags_test(l->graph, &l->cpu->flags, form->condition),
 				     outcome->taken);
 		break;
 	case FORM_RET:
@@ -201,9 +219,9 @@ static void lift_branch(struct lifting *l, const struct outcome *outcome)
 		*sp = graph_plus(l->graph, *sp, form->immediate);
 		break;
 	case FORM_IRET:
-		arrive(l, access_memory(l, NODE_LOAD, *sp, WORD, small(0), true), outcome);
+		arrive(l, access_memory(l, NODE_LOAD, *sp, WORD, small(0), POPPED), outcome);
 		*sp = access_memory(l, NODE_LOAD, graph_plus(l->graph, *sp, FRAME_RSP), WORD,
-				    small(0), true);
+				    small(0), POPPED);
 		l->cpu->flags.kind = FLAGS_UNKNOWN;
 		break;
 	default:
@@ -303,6 +321,11 @@ void lift_instruction(struct graph *graph, struct cpu *cpu, const struct form *f
 		break;
 	case FORM_STD:
 		cpu->std_ip = form->ip;
+		break;
+	case FORM_CLD:
+		/* An interrupt's handler has one too, but its return sets the flag again. */
+		if (goes_backwards(l))
+			cpu->std_ip = 0;
 		break;
 	case FORM_ADD ... FORM_CMPXCHG16B:
 		lift_arithmetic(l);

@@ -5,18 +5,26 @@
 
 #include "lib/values/later.h"
 
-#define GRANULE		4
-#define GRANULES	(LINE_SIZE / GRANULE)
-
 /**
  * struct line - LINE_SIZE bytes, during a sweep from the oldest node to the newest
  * @key: their address
- * @last: for each GRANULE, the latest access that has it; or 0
+ * @last: for each byte, the latest access that has it, as byte_of() gives it; or 0
  */
 struct line {
 	u64 key;
-	u32 last[GRANULES];
+	u32 last[LINE_SIZE];
 };
+
+/* Byte number @byte of what the access @node has moved. */
+static inline u32 byte_of(u32 node, unsigned int byte)
+{
+	return node * sizeof(u64) + byte;
+}
+
+static inline u32 node_of(u32 byte)
+{
+	return byte / sizeof(u64);
+}
 
 /**
  * struct lines - the map. Unlike a &struct hash_table, it is quick to empty and to go through.

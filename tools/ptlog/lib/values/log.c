@@ -79,7 +79,7 @@ struct value_log *value_log_new(struct input *in, enum log_mode mode, u64 limit)
 {
 	struct value_log *log = xcalloc(1, sizeof(*log));
 
-	log->values = values_new(in);
+	log->values = values_new(in, 0);
 	log->values->limit = limit && limit < UINT64_MAX - RUN_UP ? limit + RUN_UP : 0;
 	log->mode = mode;
 	log->fd = -1;
@@ -158,13 +158,14 @@ static inline void pack_access(struct packer *packer, struct ref address, const 
 		put_word(packer, value);
 }
 
-/* Of a REP, the first element; nothing unless it is sure to have had one. */
+/* Of a REP, the first element; nothing unless it is sure to have had one, and went upwards. */
 static void pack_range(struct packer *packer, const struct node *node, bool written)
 {
 	const struct node *nodes = packer->window->graph.nodes;
 	struct ref third = ref_to(node->c);
 
-	if (!bits_of(nodes, node->b).value)
+	if (!bits_of(nodes, node->b).value ||
+	    (node->aux && packer->window->insns.all[node->site]->form.repeats))
 		return;
 	if (written)
 		pack_access(packer, node->a, node->op == NODE_FILL && !node->aux ? &third : NULL,
@@ -289,7 +290,7 @@ static bool add_window(struct value_log *log)
 			return false;
 		}
 	}
-	if (!values_older(values, VALUES_WINDOW))
+	if (!values_older(values))
 		return false;
 	for (size_t i = 0; i < nr_lanes; i++) {
 		struct shelf *shelf = &log->shelves[i];
@@ -334,7 +335,7 @@ static bool find_page(struct value_log *log, size_t stream, u64 age)
 		log->is_over = !add_window(log);
 	}
 	progress_end();
-	page = shelf->pages + partition_point(i, shelf->nr_pages, shelf->pages[i].oldest + 1 <= age);
+	page = shelf->pages + partition_point(i, shelf->nr_pages, shelf->pages[i].oldest < age);
 	if (page == shelf->pages + shelf->nr_pages)
 		return false;
 	return page == shelf->open || read_page(log, shelf, page);

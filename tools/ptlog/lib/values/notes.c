@@ -23,7 +23,7 @@ static void count_back(struct note_site *site, struct window *window, struct lan
 	}
 	lane->notes_taken--;
 	if (!lane->counts_notes && site->begins_switch) {
-		found = switch_at(lane->stream, step_time(window, step_of_node(window, site->fact)));
+		found = switch_at(lane->stream, memory_time(&window->memory, site->fact));
 		lane->counts_notes = found;
 		lane->notes_taken = found ? found->notes : 0;
 	}
@@ -35,10 +35,14 @@ static void fill_in(const struct note_site *site, struct window *window,
 		    const struct cpu_snapshot *snapshot)
 {
 	u32 age = snapshot->notes_taken - site->number;
+	u64 note;
 
-	if (site->is_numbered && site->is_written && age && age <= snapshot->nr_notes)
-		window->graph.nodes[site->fact].bits =
-			(struct bits){ snapshot->notes[snapshot->nr_notes - age], ALL_BITS };
+	if (!site->is_numbered || !site->is_written || !age || age > snapshot->nr_notes)
+		return;
+	/* Anything else may come from a page that was wiped or overwritten. */
+	note = snapshot->notes[snapshot->nr_notes - age];
+	if (is_kernel_pointer(note))
+		window->graph.nodes[site->fact].bits = (struct bits){ note, ALL_BITS };
 }
 
 void notes_assign(struct note_sites *sites, struct window *window, struct lane *lanes,

@@ -39,7 +39,7 @@ struct note_sites {
 static inline bool takes_note(const struct lane *lane, const struct form *form)
 {
 	return form->op == FORM_XADD && lane->snapshot.note_counter &&
-	       form->address.segment == SEGMENT_GS && form->address.base == X86_NO_REGISTER &&
+	       form->address.segment != SEGMENT_UNKNOWN && form->address.base == X86_NO_REGISTER &&
 	       (u64)form->address.displacement == lane->snapshot.note_counter;
 }
 

@@ -41,37 +41,46 @@ static inline struct ref with_third(struct lifting *l, enum node_op op, unsigned
 	return ref;
 }
 
-/* The low @size bytes of @ref, with zeros above. */
-static inline struct ref zero_extend(struct lifting *l, struct ref ref, unsigned int size)
+/* The low @size bytes of @value, with zeros above. */
+static inline struct ref zero_extend(struct lifting *l, struct ref value, unsigned int size)
 {
-	struct bits bits = l->graph->nodes[ref.node].bits;
+	struct bits bits = l->graph->nodes[value.node].bits;
 	u64 mask = size_mask(size);
 
-	if (size == 8 || (!ref.offset && has_bits(bits, ~mask) && !(bits.value & ~mask)))
-		return ref;
-	if (!ref.node)
-		return graph_constant(l->graph, ref.offset & mask);
-	return graph_add(l->graph, NODE_EXTEND, size, ref, small(0), size);
+	if (size == 8 || (!value.offset && has_bits(bits, ~mask) && !(bits.value & ~mask)))
+		return value;
+	if (!value.node)
+		return graph_constant(l->graph, value.offset & mask);
+	return graph_add(l->graph, NODE_EXTEND, size, value, small(0), size);
 }
 
 static inline struct ref access_memory(struct lifting *l, enum node_op op, struct ref address,
-				       unsigned int size, struct ref data, bool on_stack)
+				       unsigned int size, struct ref data, u8 flags)
 {
 	struct ref ref = graph_add(l->graph, op, size, address, data, 0);
 
-	l->graph->nodes[ref.node].flags = on_stack ? NODE_F_STACK : 0;
+	l->graph->nodes[ref.node].flags = flags;
 	return ref;
+}
+
+static inline struct ref access_operand(struct lifting *l, enum node_op op, struct ref address,
+					unsigned int size, struct ref data)
+{
+	const struct form_address *named = &l->form->address;
+	bool is_per_cpu = named->segment == SEGMENT_GS && address.node == l->cpu->regs[REG_GS].node;
+	u8 flags = named->base == X86_RSP ? NODE_F_STACK : is_per_cpu ? NODE_F_PER_CPU : 0;
+
+	return access_memory(l, op, address, size, data, flags);
 }
 
 static inline struct ref load(struct lifting *l, struct ref address, unsigned int size)
 {
-	return access_memory(l, NODE_LOAD, address, size, small(0),
-			     l->form->address.base == X86_RSP);
+	return access_operand(l, NODE_LOAD, address, size, small(0));
 }
 
 static inline void store(struct lifting *l, struct ref address, unsigned int size, struct ref data)
 {
-	access_memory(l, NODE_STORE, address, size, data, l->form->address.base == X86_RSP);
+	access_operand(l, NODE_STORE, address, size, data);
 }
 
 /* Only the operand's own bytes of the result mean anything. */

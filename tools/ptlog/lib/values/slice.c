@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/values/slice.h"
 
-#define KERNEL_POINTERS	(ALL_BITS << 56)
-/* ERR_PTR() and small negative numbers lie above this. */
-#define LAST_POINTER	(-(1ULL << 20))
-
 u32 step_node(const struct window *window, const struct step *step, enum node_op op)
 {
 	for (u32 i = step->node; i < step[1].node; i++)
@@ -15,19 +11,16 @@ u32 step_node(const struct window *window, const struct step *step, enum node_op
 
 u32 linked_store(const struct window *window, u32 load)
 {
-	while (load && window->graph.nodes[load].op == NODE_LOAD)
-		load = window->graph.nodes[load].c;
+	const struct node *nodes = window->graph.nodes;
+
+	while (load && nodes[load].op == NODE_LOAD)
+		load = nodes[load].flags & NODE_F_BANNED ? 0 : nodes[load].c;
 	return load;
 }
 
 static struct source from(enum source_kind kind)
 {
 	return (struct source){ .kind = kind };
-}
-
-static struct source from_register(unsigned int reg)
-{
-	return (struct source){ .kind = SOURCE_REGISTER, .reg = reg };
 }
 
 static struct source from_load(const struct window *window, const struct step *step)
@@ -65,8 +58,7 @@ static bool is_pointer(const struct window *window, const struct step *step, str
 {
 	u64 value;
 
-	return source_value(window, step, source, &value) && value >= KERNEL_POINTERS &&
-	       value < LAST_POINTER;
+	return source_value(window, step, source, &value) && is_kernel_pointer(value);
 }
 
 static bool is_zero(const struct window *window, const struct step *step, struct source source)
@@ -96,7 +88,7 @@ static struct source of_sum(const struct window *window, const struct step *step
 	if (b.kind == SOURCE_CONSTANT || a_points == b_points ||
 	    !window_value(window, sum, sizeof(value), &value))
 		return a;
-	return (value >= KERNEL_POINTERS) == a_points ? a : b;
+	return is_kernel_pointer(value) == a_points ? a : b;
 }
 
 static struct source of_address(const struct window *window, const struct step *step,
@@ -127,7 +119,8 @@ static struct source of_destination(const struct window *window, const struct st
 				    struct ref result)
 {
 	const struct form *form = &step_insn(window, step)->form;
-	struct source a = source_of_operand(window, step, 0), b = source_of_operand(window, step, 1);
+	struct source a = source_of_operand(window, step, 0);
+	struct source b = source_of_operand(window, step, 1);
 
 	switch (form->op) {
 	case FORM_MOV:
@@ -175,6 +168,9 @@ struct source source_of_register(const struct window *window, const struct step 
 	const struct form *form = &step_insn(window, step)->form;
 	struct source source = from_load(window, step);
 
+	/* An interrupt that has only made a new stack pointer has changed stacks. */
+	if (step->kind == STEP_INTERRUPT && !step_node(window, step, NODE_STORE))
+		return from(SOURCE_MACHINE);
 	if (step->kind != STEP_INSN)
 		return computed(from_register(reg));
 	switch (form->op) {
@@ -227,8 +223,9 @@ struct source source_of_store(const struct window *window, const struct step *st
 	case FORM_STOS:
 		return from_register(X86_RAX);
 	case FORM_MOVS:
-		return node->op == NODE_COPY ? (struct source){ .kind = SOURCE_COPY, .node = store } :
-					       from_load(window, step);
+		if (node->op == NODE_STORE && step_node(window, step, NODE_LOAD))
+			return from_load(window, step);
+		return from(node->op == NODE_COPY ? SOURCE_COPY : SOURCE_MACHINE);
 	case FORM_CMPXCHG16B:
 		/* Its condition is that the two differ. */
 		if (choice_of(window, step))

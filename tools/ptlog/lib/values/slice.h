@@ -11,14 +11,14 @@ enum source_kind {
 	SOURCE_COPY,		/* the source of a REP MOVS */
 	SOURCE_CONSTANT,
 	SOURCE_MACHINE,		/* the instruction is not modelled */
-	SOURCE_FLAGS,		/* a comparison has made it, or chosen it in a way that is unknown */
+	SOURCE_FLAGS,		/* a comparison has made it, or has made an unknown choice */
 };
 
 /**
  * struct source - where a step has got a value from; of several, the one that matters most
  * @kind: an &enum source_kind
  * @reg: for SOURCE_REGISTER
- * @node: for SOURCE_LOAD and SOURCE_COPY
+ * @node: for SOURCE_LOAD
  * @computes: the step has changed the value, and not only moved or widened it
  */
 struct source {
@@ -27,6 +27,11 @@ struct source {
 	u32 node;
 	bool computes;
 };
+
+static inline struct source from_register(unsigned int reg)
+{
+	return (struct source){ .kind = SOURCE_REGISTER, .reg = reg };
+}
 
 /* The source of what @step has written to @reg; and of what it has written with the node @store. */
 struct source source_of_register(const struct window *window, const struct step *step,

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include "lib/values/solve.h"
 #include "lib/values/transfer.h"
 
-/* A round is a sweep forwards and one backwards. They end early once little is gained. */
+/* A round is a sweep forwards and one backwards. A stage ends early once little is gained. */
 #define PROVING_ROUNDS	3
-#define ASSUMING_ROUNDS	10
 #define LITTLE(nodes)	((nodes) / 200)
+
+/* What each kind of assumption gives is settled before a weaker one can spoil it. */
+static const struct stage {
+	enum trust admitted;
+	unsigned int rounds;
+} stages[] = { { TRUST_PRIVATE, 1 }, { TRUST_LINK, 2 }, { TRUST_DUMP, 6 }, { TRUST_FINAL, 4 } };
 
 /**
  * struct solver - the work on one graph
@@ -15,6 +19,7 @@
  * @nodes: its nodes
  * @nr: how many there are
  * @assumes: the proofs are over
+ * @is_refuted: something that rests on no assumption has been contradicted
  */
 struct solver {
 	struct trail *trail;
@@ -22,64 +27,65 @@ struct solver {
 	struct node *nodes;
 	u32 nr;
 	bool assumes;
+	bool is_refuted;
 };
 
-static inline void apply_fact(struct solver *solver, u32 index, struct node *node)
+/* Returns whether it is done with. */
+static inline bool apply_fact(struct solver *solver, u32 index, const struct node *node)
 {
-	if (node->flags & NODE_F_BANNED || (node->aux > TRUST_RECORD && !solver->assumes))
-		return;
+	if (node->aux > TRUST_RECORD && !solver->assumes)
+		return false;
 	trail_use(solver->trail, 2 * index, node->aux);
-	learn(solver->trail, node->a, node->bits.value, node->bits.known);
-	node->flags |= NODE_F_DONE;
+	if (!(node->flags & NODE_F_BANNED))
+		learn(solver->trail, node->a, node->bits.value, node->bits.known);
+	return true;
 }
 
-static inline void apply_operation(struct solver *solver, u32 index, struct node *node)
+static inline void apply_operation(struct solver *solver, u32 index, const struct node *node)
 {
-	if (node->op == NODE_FACT)
-		apply_fact(solver, index, node);
-	else if (node->op == NODE_LEAF || transfer(solver->trail, index))
-		node->flags |= NODE_F_DONE;
+	u8 *marks = solver->trail->marks;
+	bool is_done;
+
+	if (node->op <= NODE_FACT)
+		is_done = node->op == NODE_LEAF || apply_fact(solver, index, node);
+	else if ((marks[index] | marks[node->a.node] | marks[node->b.node] | marks[node->c]) &
+		 MARK_NEWS)
+		is_done = transfer(solver->trail, index);
 	else
-		node->flags &= ~NODE_F_DONE;
-}
-
-static inline bool has_work(const u8 *marks, u32 index, const struct node *node)
-{
-	return !(node->flags & NODE_F_DONE) ||
-	       (marks[index] | marks[node->a.node] | marks[node->b.node] | marks[node->c]) &
-	       MARK_STALE;
+		return;
+	marks[index] = (marks[index] & ~MARK_DONE) | (is_done ? MARK_DONE : 0);
 }
 
 static void sweep_forwards(struct solver *solver)
 {
-	const u8 *marks = solver->trail->marks;
-
 	memory_begin_sweep(solver->memory);
 	for (u32 i = 1; i < solver->nr; i++) {
-		struct node *node = &solver->nodes[i];
+		const struct node *node = &solver->nodes[i];
 
-		if (node->op < NODE_LOAD) {
-			if (has_work(marks, i, node))
-				apply_operation(solver, i, node);
-		} else if (solver->assumes) {
+		if (node->op < NODE_LOAD)
+			apply_operation(solver, i, node);
+		else if (solver->assumes)
 			memory_forwards(solver->memory, i);
-		} else if (node->op == NODE_LOAD) {
-			memory_read_only(solver->memory, i);
-		}
+		else if (node->op == NODE_LOAD)
+			later_use_constant(solver->memory, i);
 	}
+	memory_end_sweep(solver->memory);
+	later_use_final(solver->memory);
 }
 
 static void sweep_backwards(struct solver *solver)
 {
-	for (u32 i = solver->nr; --i;) {
-		struct node *node = &solver->nodes[i];
+	const u8 *marks = solver->trail->marks;
 
-		if (node->flags & NODE_F_DONE)
+	for (u32 i = solver->nr; --i;) {
+		const struct node *node = &solver->nodes[i];
+
+		if (marks[i] & MARK_DONE)
 			continue;
 		if (node->op < NODE_LOAD)
 			apply_operation(solver, i, node);
-		else if (solver->assumes)
-			memory_backwards(solver->memory, i);
+		else if (node->op == NODE_LOAD && solver->assumes && marks[i] & MARK_NEWS)
+			link_backwards(solver->memory, i);
 	}
 }
 
@@ -97,12 +103,14 @@ static bool blame(struct solver *solver)
 			continue;
 		any = true;
 		if (doubt & RULE_LATER) {
-			memory_distrust(solver->memory, culprit);
+			later_use_blame(solver->memory, culprit, conflict->rule / 2);
 		} else {
 			solver->nodes[culprit].flags |= NODE_F_BANNED;
 			trail->marks[culprit] |= MARK_REVOKED;
 		}
 	}
+	if (any)
+		later_use_check(solver->memory);
 	return any;
 }
 
@@ -112,19 +120,19 @@ static size_t run_round(struct solver *solver)
 	struct trail *trail = solver->trail;
 	size_t before = trail->nr_steps, added, dropped = 0;
 
+	trail_begin_round(trail);
 	sweep_forwards(solver);
 	sweep_backwards(solver);
 	added = trail->nr_steps - before;
-	trail_clear_marks(trail, MARK_STALE);
 	/* What better addresses have overtaken goes first, so that nothing else gets its blame. */
+	later_use_check(solver->memory);
 	if (solver->assumes)
-		dropped = trail_retract(trail, memory_allows_later, solver->memory);
-	size_t d1 = dropped;
+		dropped = trail_retract(trail);
 	if (blame(solver))
-		dropped += trail_retract(trail, memory_allows_later, solver->memory);
-	if (getenv("VDEBUG")) fprintf(stderr, "nodes %u added %zu dropped %zu + %zu conflicts %zu lines %u %u\n", solver->nr, added, d1, dropped - d1, trail->nr_conflicts, solver->memory->placed.nr, solver->memory->relative.nr);
+		dropped += trail_retract(trail);
+	solver->is_refuted |= !solver->assumes && trail->nr_conflicts;
 	trail_forget_conflicts(trail);
-	trail_clear_marks(trail, MARK_REVOKED | MARK_DROPPED);
+	trail_clear_marks(trail, MARK_REVOKED | MARK_OUTDATED | MARK_DROPPED);
 	return added + dropped;
 }
 
@@ -150,16 +158,18 @@ static void keep_proofs(struct solver *solver)
 
 void solve(struct graph *graph, struct memory *memory)
 {
-	struct solver solver = { memory->trail, memory, graph->nodes, graph->nr, false };
+	struct solver solver = { memory->trail, memory, graph->nodes, .nr = graph->nr };
 
 	trail_reset(solver.trail, graph);
 	memory_reset(memory);
 	run_rounds(&solver, PROVING_ROUNDS);
-	keep_proofs(&solver);
+	/* If the code, the registers or the notes are damaged, there is no telling how far. */
+	if (!solver.is_refuted)
+		keep_proofs(&solver);
 
-	/* The links go first, since they are stronger than the dump. */
 	solver.assumes = true;
-	run_round(&solver);
-	memory->uses_later = true;
-	run_rounds(&solver, ASSUMING_ROUNDS);
+	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
+		memory->admitted = stages[i].admitted;
+		run_rounds(&solver, stages[i].rounds);
+	}
 }

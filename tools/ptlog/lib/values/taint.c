@@ -9,13 +9,24 @@ static enum taint taint_of_link(const struct window *window, const struct node *
 	struct ref data = access_data(nodes, load->c);
 	u64 loaded, stored;
 
-	if (nodes[load->c].op == NODE_COPY)
-		return TAINT_USER;
 	if (taints[data.node] != TAINT_NONE)
 		return taints[data.node];
 	return window_value(window, ref_to(load - nodes), load->size, &loaded) &&
 	       window_value(window, data, load->size, &stored) && loaded == stored ? TAINT_NONE :
 										    TAINT_UNKNOWN;
+}
+
+static enum taint taint_of_pieces(const struct window *window, const struct node *load,
+				  const u8 *taints)
+{
+	const struct piece *piece = &window->memory.pieces[load->b.offset];
+	u8 taint = TAINT_UNKNOWN;
+
+	do
+		taint = max(taint, taints[access_data(window->graph.nodes,
+						      node_of(piece->source)).node]);
+	while (!piece++->is_last);
+	return taint;
 }
 
 /* What is looked up by a user's value tells that value. */
@@ -28,6 +39,8 @@ static enum taint taint_of_load(const struct window *window, const struct node *
 		return TAINT_USER;
 	if (load->c)
 		return taint_of_link(window, load, taints);
+	if (load->flags & NODE_F_PIECED)
+		return taint_of_pieces(window, load, taints);
 	if (!window_value(window, load->a, sizeof(address), &address))
 		return TAINT_UNKNOWN;
 	if (!is_kernel_address(address))

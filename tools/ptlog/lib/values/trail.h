@@ -10,14 +10,20 @@
 
 /* A rule is a node's number, doubled; plus this if it is the node's use of later memory. */
 #define RULE_LATER	1
-#define TRUST_SHIFT	29
+#define TRUST_SHIFT	25
 #define MAX_NODES	(1U << (TRUST_SHIFT - 1))
 
 #define NR_PREMISES	4
 
-#define MARK_REVOKED	0x1	/* what was derived by its link or fact is to be withdrawn */
-#define MARK_DROPPED	0x2	/* the latest retraction has withdrawn its bits */
-#define MARK_STALE	0x4	/* one of the latest round has, so its neighbours have work again */
+/* A byte for each node lets a sweep pass over those that have no work. */
+#define MARK_CHANGED	0x01	/* its bits have changed in this round */
+#define MARK_RECENT	0x02	/* they have in the round before */
+#define MARK_NEWS	(MARK_CHANGED | MARK_RECENT)
+#define MARK_DONE	0x04	/* in a sweep backwards, nothing more can be learnt from it */
+#define MARK_REVOKED	0x08	/* what was derived by its links or its fact is to be withdrawn */
+#define MARK_OUTDATED	0x10	/* likewise, what it has taken from later memory */
+#define MARK_DROPPED	0x20	/* the latest retraction has withdrawn its bits */
+#define MARK_RELATIVE	0x40	/* this sweep has known addresses only as offsets from it */
 
 /**
  * struct deduction - a node has gained bits, or two derivations of them disagree
@@ -36,6 +42,7 @@ struct deduction {
  * @nodes: the graph's
  * @rule: the one that is being applied
  * @trust: what that rests on by itself, an &enum trust
+ * @source: if it is a link, the access that it leads to
  * @steps: oldest first
  * @nr_steps: the number of elements in @steps
  * @room: how many fit
@@ -48,6 +55,7 @@ struct trail {
 	struct node *nodes;
 	u32 rule;
 	u32 trust;
+	u32 source;
 	struct deduction *steps;
 	size_t nr_steps;
 	size_t room;
@@ -88,16 +96,14 @@ static inline void learn(struct trail *trail, struct ref ref, u64 value, u64 kno
 /* The rule in use cannot hold, with the bits that are known. */
 void trail_conflict(struct trail *trail);
 
-/* Whether the use of later memory by the access @node is still allowed. */
-typedef bool allowed_fn(void *ctx, u32 node);
-
 /*
- * Withdraw what came by a rule that is revoked or no longer allowed, and all that came
- * from that. Returns how many deductions those were.
+ * Withdraw what came by a rule that is revoked or outdated, and all that came from that.
+ * Returns how many deductions those were.
  */
-size_t trail_retract(struct trail *trail, allowed_fn *allowed, void *ctx);
+size_t trail_retract(struct trail *trail);
 /* Whether @conflict came from something that has just been withdrawn. */
 bool conflict_is_void(const struct trail *trail, const struct deduction *conflict);
+void trail_begin_round(struct trail *trail);
 void trail_clear_marks(struct trail *trail, u8 marks);
 void trail_forget_conflicts(struct trail *trail);
 void trail_free(struct trail *trail);

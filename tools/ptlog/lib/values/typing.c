@@ -67,7 +67,7 @@ static const struct type *declared_type(struct pointer *pointer)
 	return NULL;
 }
 
-/* Through a register or a stack's word. False if the value was made here, or came from elsewhere. */
+/* Through a register or a stack's word. False if the value was made here, or is from elsewhere. */
 static bool follow_copy(struct pointer *pointer, struct source source)
 {
 	const struct window *window = pointer->values->window;
@@ -143,7 +143,8 @@ static bool find_member(struct values *values, const struct step *step, unsigned
 			struct member *member)
 {
 	const struct form *form = &step_insn(values->window, step)->form;
-	const struct form_operand *operand = form->operands + (form->operands->type != OPERAND_MEMORY);
+	const struct form_operand *operand =
+		&form->operands[form->operands->type != OPERAND_MEMORY];
 	const struct form_address *address = &form->address;
 	struct pointer pointer = {
 		values, step, address->base, address->displacement, operand->size, false

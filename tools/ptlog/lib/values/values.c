@@ -5,6 +5,15 @@
 /* An event that is no instruction makes about as many nodes as this many of them. */
 #define EVENT_WEIGHT	16
 
+/*
+ * In instructions. A larger window finds no more: it has more to go on, but a false
+ * assumption also spreads further. Only the first, which has the fault, gets much larger.
+ */
+#define WINDOW		(1U << 17)
+#define LARGEST_WINDOW	(4 * WINDOW)
+#define SMALLEST_WINDOW	4096
+#define BYTES_PER_INSN	160
+
 /* An instruction can be older than the time of its run, as well as newer. */
 static u64 tie_ticks(const struct input *in)
 {
@@ -15,13 +24,35 @@ static u64 tie_ticks(const struct input *in)
 	return ticks;
 }
 
-struct values *values_new(struct input *in)
+/* The CPU that the kernel has died on does little more than print. The others run on. */
+static int still_lane(const struct input *in)
+{
+	for (size_t i = 0; in->fatal && !in->stale && i < in->nr_streams; i++)
+		if ((u32)in->streams[i].pt.cpu == in->fatal->cpu &&
+		    failure_is_fatal(in, in->failure))
+			return i;
+	return -1;
+}
+
+/* Whichever CPU takes a tick writes these, and some CPU does until the very end. */
+static void forget_clocks(struct later_memory *later, struct input *in)
+{
+	for (const char *const *name = clock_variables; *name; name++) {
+		const struct symbol *symbol = symbols_named(&in->program.symbols, *name, NULL);
+
+		if (symbol)
+			later_forget(later, symbol->addr, min_t(u64, symbol->size, PAGE_BYTES));
+	}
+}
+
+struct values *values_new(struct input *in, u64 memory)
 {
 	struct values *values = xcalloc(1, sizeof(*values));
 	struct window *window = window_new();
 
 	values->in = in;
 	values->window = window;
+	values->largest_window = memory ? memory / BYTES_PER_INSN + SMALLEST_WINDOW : SIZE_MAX;
 	values->functions = functions_new(in);
 	values->switcher = symbols_named(&in->program.symbols, function_name(FN_SWITCH), NULL);
 	values->lanes = xcalloc(in->nr_streams + 1, sizeof(*values->lanes));
@@ -30,9 +61,13 @@ struct values *values_new(struct input *in)
 					       NULL);
 	window->memory.is_program = in->nr_streams && stream_thread(in->streams);
 	window->memory.tie = tie_ticks(in);
+	window->memory.nr_lanes = in->nr_streams;
+	window->memory.still_lane = still_lane(in);
 	later_init(&window->later, in);
+	forget_clocks(&window->later, in);
 	for (size_t i = 0; i < in->nr_streams; i++) {
 		lane_init(&values->lanes[i], in, &in->streams[i], &values->arena);
+		values->lanes[i].is_frugal = memory;
 		for (size_t piece = 0; piece < NR_PIECES; piece++)
 			later_put_piece(&window->later, &values->lanes[i].snapshot.pieces[piece]);
 	}
@@ -82,8 +117,11 @@ static int newest_lane(struct values *values, u64 *until)
 	return found;
 }
 
-/* Returns about how many instructions they are worth. */
-static size_t gather_runs(struct values *values, size_t wanted)
+/*
+ * A system call is best analysed whole, so a window of @wanted instructions goes on to where
+ * one begins, if that is within @most. Returns about how many its runs are worth.
+ */
+static size_t gather_runs(struct values *values, size_t wanted, size_t most)
 {
 	size_t weight = 0;
 	struct run *run;
@@ -91,16 +129,19 @@ static size_t gather_runs(struct values *values, size_t wanted)
 	int lane;
 
 	values->nr_runs = 0;
-	while (weight < wanted && (lane = newest_lane(values, &until)) >= 0) {
-		while (weight < wanted && (run = peek(values, lane)) && run->tsc >= until) {
+	while (weight < most && (lane = newest_lane(values, &until)) >= 0) {
+		while (weight < most && (run = peek(values, lane)) && run->tsc >= until) {
 			if (values->nr_runs == values->max_runs) {
 				values->max_runs = 2 * values->max_runs + 1024;
-				values->runs = xrealloc(values->runs, values->max_runs, sizeof(*run));
+				values->runs = xrealloc(values->runs, values->max_runs,
+							sizeof(*run));
 			}
 			lane_take(&values->lanes[lane], run);
 			run->lane = lane;
 			values->runs[values->nr_runs++] = *run;
 			weight += run->insns ?: EVENT_WEIGHT;
+			if (weight >= wanted && run->kind == FLOW_ENABLE)
+				return weight;
 		}
 	}
 	return weight;
@@ -123,9 +164,11 @@ static void step_back(struct values *values)
 	memory_undo(&values->window->memory, graph->nr);
 }
 
-bool values_older(struct values *values, size_t insns)
+bool values_older(struct values *values)
 {
-	size_t weight = gather_runs(values, insns);
+	size_t most = min_t(size_t, values->largest_window,
+			    values->is_solved ? WINDOW + WINDOW / 4 : LARGEST_WINDOW);
+	size_t weight = gather_runs(values, min_t(size_t, most - most / 5, WINDOW), most);
 
 	if (!weight || is_cancelled())
 		return false;
@@ -137,4 +180,13 @@ bool values_older(struct values *values, size_t insns)
 	window_solve(values->window);
 	values->is_solved = true;
 	return true;
+}
+
+u64 values_insns(const struct values *values)
+{
+	u64 insns = 0;
+
+	for (size_t i = 0; i < values->in->nr_streams; i++)
+		insns += values->lanes[i].taken;
+	return insns;
 }

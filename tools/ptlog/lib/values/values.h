@@ -3,8 +3,8 @@
  * Recovers the registers and memory of a trace, from its end backwards, a window at a time.
  * Documentation/trace/ptlog/values.rst describes the method.
  *
- *	values = values_new(in);
- *	while (values_older(values, VALUES_WINDOW))
+ *	values = values_new(in, 0);
+ *	while (values_older(values))
  *		... values->window ...
  *	values_free(values);
  */
@@ -12,10 +12,6 @@
 #define PTLOG_VALUES_VALUES_H
 
 #include "lib/values/notes.h"
-
-/* In instructions. A larger window finds a little more, and takes about this much for each. */
-#define VALUES_WINDOW		(1U << 20)
-#define VALUES_BYTES_PER_INSN	160
 
 /**
  * struct values - the analysis of one input
@@ -25,6 +21,7 @@
  * @window: the latest, which is the oldest so far
  * @lanes: one for each of @in's streams
  * @limit: if not 0, each lane ends after about so many instructions
+ * @largest_window: in instructions
  * @runs: those of the window that is being built, newest first
  * @nr_runs: the number of elements in @runs
  * @max_runs: how many there is room for
@@ -39,6 +36,7 @@ struct values {
 	struct window *window;
 	struct lane *lanes;
 	u64 limit;
+	size_t largest_window;
 	struct run *runs;
 	size_t nr_runs;
 	size_t max_runs;
@@ -47,11 +45,14 @@ struct values {
 	struct arena arena;
 };
 
-struct values *values_new(struct input *in);
+/* Unless @memory is 0, a window takes about so many bytes at most. */
+struct values *values_new(struct input *in, u64 memory);
 void values_free(struct values *values);
 
-/* Replace the window with the @insns instructions before it. False if there are none. */
-bool values_older(struct values *values, size_t insns);
+/* Replace the window with the one before it. False if there is none. */
+bool values_older(struct values *values);
+/* How many instructions all windows so far have had. */
+u64 values_insns(const struct values *values);
 
 /* build.c: give the window the steps of @values->runs. */
 void values_build(struct values *values);

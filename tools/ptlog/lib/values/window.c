@@ -55,14 +55,18 @@ void window_begin(struct window *window, size_t insns)
 	window->nr_refs = 0;
 	zfree(window->moments);
 	window->nr_moments = 0;
+	window->memory.nr_moments = 0;
 	graph_settle(&window->graph, graph_unknown(&window->graph, 8, ORIGIN_CONSTANT), 0);
 }
 
 void window_set_time(struct window *window, u64 tsc)
 {
-	if (!window->nr_moments || window->moments[window->nr_moments - 1].tsc != tsc)
-		*array_add(window->moments, window->nr_moments) =
-			(struct moment){ window->graph.nr, window->nr_steps, tsc };
+	if (window->nr_moments && window->moments[window->nr_moments - 1].tsc == tsc)
+		return;
+	*array_add(window->moments, window->nr_moments) =
+		(struct moment){ window->graph.nr, window->nr_steps, tsc };
+	window->memory.moments = window->moments;
+	window->memory.nr_moments = window->nr_moments;
 }
 
 static inline void make_room(struct window *window)
@@ -134,8 +138,7 @@ void window_solve(struct window *window)
 {
 	add_step(window, 0, STEP_UNKNOWN, 0);
 	window->nr_steps--;
-	window->memory.moments = window->moments;
-	window->memory.nr_moments = window->nr_moments;
+	window->memory.nr_sites = window->insns.nr + 1;
 	solve(&window->graph, &window->memory);
 }
 

@@ -25,7 +25,7 @@ const char *certainty_name(enum certainty certainty);
 enum step_kind {
 	STEP_INSN,
 	STEP_UNSURE,		/* an instruction that may have been another, during a patch */
-	STEP_UNFINISHED,	/* some rounds of a REP instruction, which an interrupt then stopped */
+	STEP_UNFINISHED,	/* some rounds of a REP instruction, up to an interrupt */
 	STEP_INTERRUPT,		/* before the instruction */
 	STEP_UNKNOWN,		/* all registers get new values, from &step.origin */
 	STEP_SNAPSHOT,		/* the kernel saved the registers as they were here */

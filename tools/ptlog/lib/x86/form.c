@@ -23,6 +23,7 @@ static const u8 ops[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	OP(ADD, ADD), OP(SUB, SUB), OP(ADC, ADC), OP(SBB, SBB), OP(CMP, CMP), OP(INC, INC),
 	OP(DEC, DEC), OP(NEG, NEG), OP(AND, AND), OP(OR, OR), OP(XOR, XOR), OP(TEST, TEST),
 	OP(NOT, NOT), OP(SHL, SHL), OP(SHR, SHR), OP(SAR, SAR), OP(ROL, ROL), OP(ROR, ROR),
+	OP(SHLD, SHLD), OP(SHRD, SHRD), OP(CLD, CLD),
 	OP(IMUL, IMUL), OP(MUL, MUL_WIDE), OP(DIV, DIV), OP(IDIV, IDIV),
 	OP(CWD, CQO), OP(CDQ, CQO), OP(CQO, CQO), OP(BSWAP, BSWAP), OP(POPCNT, POPCNT),
 	OP(BSF, BSF), OP(TZCNT, TZCNT), OP(BSR, BSR),
@@ -196,6 +197,9 @@ static bool is_usual(enum form_op op, const struct form *form, const ZydisDecode
 	case FORM_TZCNT:
 	case FORM_BSR:
 		return insn->operand_width >= 32;
+	case FORM_SHLD:
+	case FORM_SHRD:
+		return insn->operand_width >= 32 && form->operands[2].type == OPERAND_IMMEDIATE;
 	case FORM_CMPXCHG:
 		return form->operands->type == OPERAND_MEMORY;
 	default:

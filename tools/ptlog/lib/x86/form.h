@@ -28,6 +28,7 @@ enum form_op {
 	FORM_STOS,
 	FORM_MOVS,
 	FORM_STD,
+	FORM_CLD,
 
 	FORM_ADD,
 	FORM_SUB,
@@ -47,6 +48,8 @@ enum form_op {
 	FORM_SAR,
 	FORM_ROL,
 	FORM_ROR,
+	FORM_SHLD,
+	FORM_SHRD,
 	FORM_IMUL,		/* with two or three operands */
 	FORM_MUL_WIDE,
 	FORM_IMUL_WIDE,
