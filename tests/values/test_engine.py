@@ -3,7 +3,7 @@
 
 import pytest
 from harness import tool
-from harness.scripted import DATA, STACK
+from harness.scripted import DATA, STACK, marked
 
 WORD, NEXT = f"{DATA:#x}", f"{DATA + 8:#x}"
 AT_DATA = f"movabs rbx, {DATA}"
@@ -153,6 +153,26 @@ def test_values_are_carried_from_window_to_window_and_listed_in_either_order(lon
     assert forwards[1::2] == [f"[{WORD}]~{20_000 + lap:#x}" for lap in range(1, 50_002)]
     assert listed("--reverse") == forwards[::-1]
     assert listed("--last", "5000") == forwards[-200:]
+
+
+@pytest.mark.parametrize("between, expected", [
+    ("nop", {"rax": "~0x2a"}), ("mov [rbx], rsi", {})])
+def test_the_newest_window_reads_what_an_older_one_has_stored(machine, between, expected):
+    made = machine(f=f"mov qword ptr [rbx], 42; {between}; xor esi, esi\n1:" + "nop\n" * 99 +
+                     "rdrand rcx; jc 1b; L_a: mov rax, [rbx]; xor eax, eax; L_end: mov al, [r15]")
+    cpu = made.cpu("f")
+    for _ in range(7):
+        cpu.taken(*[True] * 1000)
+    made.fault(cpu.taken(False), "L_end", rbx=DATA)
+    line = made.insns("--last", "2")[0]
+    assert {name: marked(value) for name, value in line["writes"].items()} == expected
+
+
+def test_the_time_of_the_trace_gives_the_upper_half_of_rdtsc(machine):
+    made = machine(f="jz 1f; nop; 1: L_a: rdtsc; xor eax, eax; xor edx, edx; L_end: mov al, [r15]")
+    cpu = made.cpu("f").at(1 << 20).taken(True)
+    made.fault(cpu, "L_end")
+    assert made.values("L_a")[1] == {"rdx": f"~{cpu.tsc >> 32:#x}"}
 
 
 def test_calls_have_their_arguments_and_results(machine):

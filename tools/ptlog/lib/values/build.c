@@ -58,12 +58,23 @@ static void add_snapshot(struct builder *builder, const struct insn *insn)
 			   (struct bits){ register_value(regs, reg), ALL_BITS }, TRUST_RECORD);
 }
 
+/* The trace's own time gives the upper half of what RDTSC has read, unless an offset was added. */
+static void add_time(struct builder *builder, const struct run *run)
+{
+	u64 slack = builder->window->memory.tie, upper = run->tsc >> 32;
+
+	if (!builder->values->in->status.clock_offset && slack < run->tsc &&
+	    (run->tsc - slack) >> 32 == upper && (run->tsc + slack) >> 32 == upper)
+		graph_fact(&builder->window->graph, builder->lane->cpu.regs[X86_RDX],
+			   (struct bits){ upper, ALL_BITS }, TRUST_LINK);
+}
+
 /* Whether an instruction needs more than window_insn(). */
 static inline bool is_special(const struct builder *builder, const struct run *run,
 			      const struct insn *insn)
 {
-	return insn->form.op == FORM_XADD || insn->moves_gs || builder->open_note ||
-	       run->has_snapshot || run->flags & FLOW_UNSURE;
+	return insn->form.op == FORM_XADD || insn->form.op == FORM_RDTSC || insn->moves_gs ||
+	       builder->open_note || run->has_snapshot || run->flags & FLOW_UNSURE;
 }
 
 static void add_special(struct builder *builder, const struct run *run, const struct insn *insn,
@@ -84,7 +95,9 @@ static void add_special(struct builder *builder, const struct run *run, const st
 	if (insn->moves_gs)
 		cpu->regs[REG_GS] = graph_unknown(&window->graph, sizeof(u64), ORIGIN_MACHINE);
 	window_insn(window, builder->index, cpu, insn, outcome);
-	if (takes_note(builder->lane, &insn->form)) {
+	if (insn->form.op == FORM_RDTSC) {
+		add_time(builder, run);
+	} else if (takes_note(builder->lane, &insn->form)) {
 		add_note(builder, insn, rax);
 	} else if (builder->open_note && insn->form.address.written) {
 		builder->values->notes.all[builder->open_note - 1].is_written = true;
@@ -217,7 +230,7 @@ static void close_lane(struct builder *builder)
 	struct graph *graph = &builder->window->graph;
 	const struct lane *lane = builder->lane;
 
-	window_begin_step(builder->window, builder->index, &lane->cpu, STEP_END, NULL);
+	window_begin_step(builder->window, builder->index, &lane->cpu, STEP_EDGE, NULL);
 	for (unsigned int reg = 0; reg < NR_FOLLOWED; reg++) {
 		const struct carried *carried = &lane->carried[reg];
 		struct bits proven = { carried->bits.value, bytes_to_bits(carried->proven) };

@@ -193,6 +193,14 @@ static inline bool has_bits(struct bits bits, u64 mask)
 	return (bits.known & mask) == mask;
 }
 
+/* Whether the low @size bytes are known, and are all alike. */
+static inline bool is_uniform(struct bits bits, unsigned int size)
+{
+	u64 pattern = (bits.value & 0xff) * (ALL_BITS / 0xff);
+
+	return has_bits(bits, size_mask(size)) && !((bits.value ^ pattern) & size_mask(size));
+}
+
 static inline struct ref ref_to(u32 node)
 {
 	return (struct ref){ node, 0 };

@@ -11,6 +11,8 @@
 
 void lift_unknown(struct graph *graph, struct cpu *cpu, unsigned int mask, enum origin origin)
 {
+	unsigned int reg;
+
 	for_each_register(reg, mask)
 		cpu->regs[reg] = graph_unknown(graph, WORD, origin);
 	cpu->flags.kind = FLAGS_UNKNOWN;
@@ -78,6 +80,7 @@ static void spoil(struct lifting *l, struct ref address, unsigned int size)
 static void lift_other(struct lifting *l)
 {
 	const struct form *form = l->form;
+	unsigned int reg;
 
 	if (form->address.written)
 		spoil(l, l->address, form->address.written);
@@ -86,7 +89,7 @@ static void lift_other(struct lifting *l)
 		struct ref *to = &l->cpu->regs[reg];
 
 		/* Of a wider one, even a bit scan that finds nothing may keep the upper half. */
-		if (form->op == FORM_INPUT)
+		if (form->op == FORM_INPUT || form->op == FORM_RDTSC)
 			*to = graph_unknown(l->graph, 4, ORIGIN_MACHINE);
 		else if (part == 1 && !form->repeats)
 			*to = merged(l, *to, graph_unknown(l->graph, 1, ORIGIN_MACHINE), 1, false);

@@ -99,12 +99,10 @@ static inline bool follow_piece(struct trail *trail, u32 index, struct piece pie
 				    trust_over(TRUST_LINK, index - trail->source));
 	/* A fill tells what a load gets only if all its bytes are alike. */
 	if (unlikely(source->op == NODE_FILL)) {
-		u64 pattern = (stored.value & 0xff) * (ALL_BITS / 0xff);
-		u64 own = size_mask(source->size);
-
-		if (has_bits(stored, own) && !((stored.value ^ pattern) & own))
-			learn(trail, ref_to(index), pattern, mask << to);
-		return has_bits(stored, own);
+		if (is_uniform(stored, source->size))
+			learn(trail, ref_to(index), (stored.value & 0xff) * (ALL_BITS / 0xff),
+			      mask << to);
+		return has_bits(stored, size_mask(source->size));
 	}
 	learn(trail, ref_to(index), stored.value >> from << to,
 	      (stored.known >> from & mask) << to);

@@ -3,10 +3,13 @@
 
 #include "lib/base/temp.h"
 #include "lib/values/abi.h"
+#include "lib/values/earlier.h"
 #include "lib/values/log.h"
 
 /* What ran just before the first line of a listing tells much about that line. */
 #define RUN_UP		65536
+/* The newest window is told what so many instructions before it have left in memory. */
+#define LOOK_BACK	1000000
 
 /* An item is these bytes, then its address if it is an access, then its value. */
 struct packed_item {
@@ -19,12 +22,14 @@ struct packed_item {
  * struct page - the instructions of one lane in one window, packed, oldest first
  * @oldest: the age of the first
  * @nr: how many there are
- * @position: where it is in the file, if it has been written
+ * @is_written: it is in the file
+ * @position: where
  * @size: its length in bytes
  */
 struct page {
 	u64 oldest;
 	u64 nr;
+	bool is_written;
 	u64 position;
 	size_t size;
 };
@@ -33,7 +38,6 @@ struct page {
  * struct shelf - the pages of one lane
  * @pages: newest first
  * @nr_pages: the number of elements in @pages
- * @nr_written: how many of them are in the file
  * @open: the page whose bytes are in @bytes, or NULL
  * @bytes: its instructions, each a list of items or only an empty one
  * @starts: the offset in @bytes of every START_EVERY-th instruction
@@ -45,7 +49,6 @@ struct page {
 struct shelf {
 	struct page *pages;
 	size_t nr_pages;
-	size_t nr_written;
 	struct page *open;
 	struct out bytes;
 	u32 *starts;
@@ -80,7 +83,8 @@ struct value_log *value_log_new(struct input *in, enum log_mode mode, u64 limit)
 	struct value_log *log = xcalloc(1, sizeof(*log));
 
 	log->values = values_new(in, 0);
-	log->values->limit = limit && limit < UINT64_MAX - RUN_UP ? limit + RUN_UP : 0;
+	if (limit && limit < UINT64_MAX - RUN_UP)
+		log->values->limit = max_t(u64, limit + RUN_UP, LOOK_BACK);
 	log->mode = mode;
 	log->fd = -1;
 	log->shelves = xcalloc(in->nr_streams + 1, sizeof(*log->shelves));
@@ -192,6 +196,7 @@ static inline void pack_operands(struct packer *packer, const struct step *step)
 {
 	const struct form *form = &step_insn(packer->window, step)->form;
 	const struct ref *ref = packer->window->refs + step->refs;
+	unsigned int reg;
 
 	for_each_register(reg, form->reads)
 		pack_register(packer, *ref++, reg, form->read_part[reg], false);
@@ -213,9 +218,10 @@ static void pack_arguments(struct packer *packer, const struct step *step, const
 		pack_register(packer, regs[X86_RAX], X86_RAX, 1, true);
 }
 
-static inline void pack_step(struct value_log *log, struct shelf *shelf, const struct step *step)
+static inline void pack_step(struct value_log *log, const struct window *window,
+			     const struct step *step)
 {
-	const struct window *window = log->values->window;
+	struct shelf *shelf = &log->shelves[step->lane];
 	struct packer packer = { window, out_reserve(&shelf->bytes, PACKED_MAX), NULL };
 	struct packed_item last;
 
@@ -241,26 +247,27 @@ static void open_page(struct shelf *shelf, struct page *page)
 	shelf->cursor = 0;
 }
 
-/* Returns 0, or -1 after fail(). */
-static int write_page(struct value_log *log, struct shelf *shelf)
+/* Before the open page is replaced. False, with a note, if it cannot be kept. */
+static bool keep_page(struct value_log *log, struct shelf *shelf)
 {
-	struct page *page = &shelf->pages[shelf->nr_written];
+	struct page *page = shelf->open;
 
-	if (shelf->nr_written == shelf->nr_pages)
-		return 0;
+	if (!page || page->is_written)
+		return true;
 	page->position = log->file_size;
 	if (temp_write(&log->fd, "the values of a long listing", shelf->bytes.start, page->size,
-		       page->position))
-		return -1;
+		       page->position)) {
+		input_note_failure(log->values->in);
+		log->is_over = true;
+		return false;
+	}
 	log->file_size += page->size;
-	shelf->nr_written++;
-	return 0;
+	page->is_written = true;
+	return true;
 }
 
-static void pack_window(struct value_log *log)
+static void pack_window(struct value_log *log, const struct window *window)
 {
-	const struct window *window = log->values->window;
-
 	for (const struct step *step = window->steps; step < window->steps + window->nr_steps;
 	     step++) {
 		struct shelf *shelf = &log->shelves[step->lane];
@@ -268,54 +275,84 @@ static void pack_window(struct value_log *log)
 		if (log->mode == LOG_CALLS) {
 			const struct ref *ref = window->refs + step->refs +
 						__builtin_popcount(step_reads(window, step));
+			unsigned int reg;
 
 			for_each_register(reg, step_writes(window, step))
 				shelf->regs[reg] = *ref++;
 		}
 		if (step_is_listed(step)) {
-			pack_step(log, shelf, step);
+			pack_step(log, window, step);
 			shelf->open->nr++;
 		}
 	}
 }
 
-static bool add_window(struct value_log *log)
+/* The window of @values becomes each lane's next page or, with @replace, its first. */
+static void add_pages(struct value_log *log, const struct values *values, bool replace)
 {
-	struct values *values = log->values;
 	size_t nr_lanes = values->in->nr_streams;
 
-	for (size_t i = 0; i < nr_lanes; i++) {
-		if (write_page(log, &log->shelves[i])) {
-			input_note_failure(values->in);
-			return false;
-		}
-	}
-	if (!values_older(values))
-		return false;
+	for (size_t i = 0; i < nr_lanes; i++)
+		if (values->lanes[i].is_active && !keep_page(log, &log->shelves[i]))
+			return;
 	for (size_t i = 0; i < nr_lanes; i++) {
 		struct shelf *shelf = &log->shelves[i];
 
 		if (!values->lanes[i].is_active)
 			continue;
-		open_page(shelf, array_add(shelf->pages, shelf->nr_pages));
-		shelf->open->oldest = values->lanes[i].taken - 1;
+		open_page(shelf, replace ? shelf->pages : array_add(shelf->pages, shelf->nr_pages));
+		*shelf->open = (struct page){ .oldest = values->lanes[i].taken - 1 };
 	}
-	pack_window(log);
+	pack_window(log, values->window);
 	for (size_t i = 0; i < nr_lanes; i++) {
 		struct shelf *shelf = &log->shelves[i];
 
 		if (values->lanes[i].is_active)
 			shelf->open->size = out_offset(&shelf->bytes);
 	}
-	return true;
+}
+
+static bool add_window(struct value_log *log)
+{
+	log->is_over = log->is_over || !values_older(log->values);
+	if (!log->is_over)
+		add_pages(log, log->values, false);
+	return !log->is_over;
+}
+
+static void solve_newest_again(struct value_log *log, const struct lines *earlier)
+{
+	struct values *again = values_new(log->values->in, 0);
+
+	again->limit = log->values->limit;
+	again->earlier = earlier;
+	if (values_older(again))
+		add_pages(log, again, true);
+	values_free(again);
+}
+
+/* The first windows. Thus the newest gives the same values, however much is listed. */
+static void begin(struct value_log *log)
+{
+	struct window *window = log->values->window;
+	struct lines earlier;
+
+	if (!add_window(log))
+		return;
+	earlier_init(&earlier, window);
+	window->memory.watched = &earlier;
+	while (values_insns(log->values) < LOOK_BACK && add_window(log))
+		earlier_take(&earlier, window);
+	window->memory.watched = NULL;
+	if (window->is_older)
+		solve_newest_again(log, &earlier);
+	lines_free(&earlier);
 }
 
 static bool read_page(struct value_log *log, struct shelf *shelf, struct page *page)
 {
-	if (write_page(log, shelf)) {
-		input_note_failure(log->values->in);
+	if (!keep_page(log, shelf))
 		return false;
-	}
 	open_page(shelf, NULL);
 	if (pread(log->fd, out_reserve(&shelf->bytes, page->size), page->size, page->position) !=
 	    (ssize_t)page->size)
@@ -330,13 +367,13 @@ static bool find_page(struct value_log *log, size_t stream, u64 age)
 	struct shelf *shelf = &log->shelves[stream];
 	struct page *page;
 
-	while (lane->taken <= age && !log->is_over) {
-		progress("recovering values", lane->taken, age);
-		log->is_over = !add_window(log);
-	}
+	if (!log->values->is_solved)
+		begin(log);
+	while (lane->taken <= age && add_window(log))
+		progress("recovering values", min(lane->taken, age), age);
 	progress_end();
 	page = shelf->pages + partition_point(i, shelf->nr_pages, shelf->pages[i].oldest < age);
-	if (page == shelf->pages + shelf->nr_pages)
+	if (page == shelf->pages + shelf->nr_pages || page->oldest - age >= page->nr)
 		return false;
 	return page == shelf->open || read_page(log, shelf, page);
 }

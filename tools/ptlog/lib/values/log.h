@@ -38,7 +38,7 @@ struct log_item {
 
 #define MAX_ITEMS	(2 * NR_REGISTERS + 8)
 
-/* No lane is analysed much further back than @limit instructions, unless that is 0. */
+/* Unless @limit is 0, no more instructions of a lane will be asked for. */
 struct value_log *value_log_new(struct input *in, enum log_mode mode, u64 limit);
 void value_log_free(struct value_log *log);
 

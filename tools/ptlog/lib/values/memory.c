@@ -198,6 +198,8 @@ void memory_forwards(struct memory *memory, u32 index)
 void memory_reset(struct memory *memory)
 {
 	lines_empty(&memory->placed);
+	for (u32 i = 0; memory->watched && i < memory->watched->nr; i++)
+		lines_add(&memory->placed, lines_at(memory->watched, i)->key);
 	zfree(memory->uses);
 	zfree(memory->blind);
 	zfree(memory->last_blind);

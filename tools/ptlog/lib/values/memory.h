@@ -96,6 +96,7 @@ struct blame {
  * @nr_moments: the number of elements in @moments
  * @tie: accesses of two CPUs that are fewer ticks apart are in no known order
  * @placed: the lines whose addresses are known, as &struct placed_line
+ * @watched: if set, @placed has these lines even if only a fill or a copy writes them
  * @relative: those that are only known to lie at an offset from some node
  * @pieces: of the loads that have NODE_F_PIECED
  * @nr_pieces: the number of elements in @pieces
@@ -121,6 +122,7 @@ struct memory {
 	size_t nr_moments;
 	u64 tie;
 	struct lines placed;
+	const struct lines *watched;
 	struct lines relative;
 	struct piece *pieces;
 	size_t nr_pieces;

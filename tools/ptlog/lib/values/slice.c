@@ -174,7 +174,7 @@ struct source source_of_register(const struct window *window, const struct step 
 	if (step->kind != STEP_INSN)
 		return computed(from_register(reg));
 	switch (form->op) {
-	case FORM_OPAQUE ... FORM_INPUT:
+	case FORM_OPAQUE ... FORM_RDTSC:
 		return from(SOURCE_MACHINE);
 	case FORM_XCHG:
 	case FORM_XADD:
@@ -213,7 +213,7 @@ struct source source_of_store(const struct window *window, const struct step *st
 	if (step->kind == STEP_INTERRUPT)
 		return from(SOURCE_MACHINE);
 	switch (form->op) {
-	case FORM_OPAQUE ... FORM_INPUT:
+	case FORM_OPAQUE ... FORM_RDTSC:
 	case FORM_PUSHF:
 		return from(SOURCE_MACHINE);
 	case FORM_PUSH:

@@ -2,7 +2,11 @@
 #include "lib/values/solve.h"
 #include "lib/values/transfer.h"
 
-/* A round is a sweep forwards and one backwards. A stage ends early once little is gained. */
+/*
+ * A round is a sweep forwards and one backwards. A stage ends early once little is gained,
+ * though one word can be the key to thousands. A thorough solver goes on for as long as it
+ * gains anything, up to twice the rounds.
+ */
 #define PROVING_ROUNDS	3
 #define LITTLE(nodes)	((nodes) / 200)
 
@@ -18,6 +22,7 @@ static const struct stage {
  * @memory: its accesses
  * @nodes: its nodes
  * @nr: how many there are
+ * @is_thorough: as given
  * @assumes: the proofs are over
  * @is_refuted: something that rests on no assumption has been contradicted
  */
@@ -26,6 +31,7 @@ struct solver {
 	struct memory *memory;
 	struct node *nodes;
 	u32 nr;
+	bool is_thorough;
 	bool assumes;
 	bool is_refuted;
 };
@@ -138,7 +144,10 @@ static size_t run_round(struct solver *solver)
 
 static void run_rounds(struct solver *solver, unsigned int most)
 {
-	while (most-- && !is_cancelled() && run_round(solver) > LITTLE(solver->nr))
+	size_t little = solver->is_thorough ? 0 : LITTLE(solver->nr);
+
+	most <<= solver->is_thorough;
+	while (most-- && !is_cancelled() && run_round(solver) > little)
 		;
 }
 
@@ -156,9 +165,11 @@ static void keep_proofs(struct solver *solver)
 	trail->nr_steps = 0;
 }
 
-void solve(struct graph *graph, struct memory *memory)
+void solve(struct graph *graph, struct memory *memory, bool is_thorough)
 {
-	struct solver solver = { memory->trail, memory, graph->nodes, .nr = graph->nr };
+	struct solver solver = {
+		memory->trail, memory, graph->nodes, graph->nr, .is_thorough = is_thorough
+	};
 
 	trail_reset(solver.trail, graph);
 	memory_reset(memory);

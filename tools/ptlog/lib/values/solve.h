@@ -5,6 +5,6 @@
 
 #include "lib/values/memory.h"
 
-void solve(struct graph *graph, struct memory *memory);
+void solve(struct graph *graph, struct memory *memory, bool is_thorough);
 
 #endif

@@ -21,10 +21,25 @@ struct operation {
 	struct bits r;
 };
 
-#define give(o, ref, value, known)	learn((o)->trail, ref, value, (known) & (o)->mask)
-#define give_r(o, value, known)		give(o, (o)->result, value, known)
-#define give_a(o, value, known)		give(o, (o)->node->a, value, known)
-#define give_b(o, value, known)		give(o, (o)->node->b, value, known)
+static inline void give(const struct operation *o, struct ref to, u64 value, u64 known)
+{
+	learn(o->trail, to, value, known & o->mask);
+}
+
+static inline void give_r(const struct operation *o, u64 value, u64 known)
+{
+	give(o, o->result, value, known);
+}
+
+static inline void give_a(const struct operation *o, u64 value, u64 known)
+{
+	give(o, o->node->a, value, known);
+}
+
+static inline void give_b(const struct operation *o, u64 value, u64 known)
+{
+	give(o, o->node->b, value, known);
+}
 
 static inline u64 zeros(struct bits bits)
 {
@@ -155,10 +170,10 @@ static void transfer_mul(const struct operation *o)
 static void transfer_mul_high(const struct operation *o)
 {
 	unsigned int size = o->node->size;
-	unsigned __int128 product = (unsigned __int128)o->a.value * o->b.value;
+	__uint128_t product = (__uint128_t)o->a.value * o->b.value;
 
 	if (o->node->aux)
-		product = (__int128)as_signed(o->a.value, size) * as_signed(o->b.value, size);
+		product = (__int128_t)as_signed(o->a.value, size) * as_signed(o->b.value, size);
 	if (has_bits(o->a, o->mask) && has_bits(o->b, o->mask))
 		give_r(o, product >> 8 * size, ALL_BITS);
 }
@@ -168,7 +183,7 @@ static bool transfer_divide(const struct operation *o)
 {
 	struct bits high = o->trail->nodes[o->node->c].bits;
 	unsigned int size = o->node->size;
-	unsigned __int128 dividend, divisor = o->b.value;
+	__uint128_t dividend, divisor = o->b.value;
 	bool negative = false, negative_divisor = false;
 	u64 result;
 
@@ -179,7 +194,7 @@ static bool transfer_divide(const struct operation *o)
 		return true;
 	}
 	high.value &= o->mask;
-	dividend = (unsigned __int128)high.value << 8 * size | o->a.value;
+	dividend = (__uint128_t)high.value << 8 * size | o->a.value;
 	if (o->node->aux & DIVIDE_SIGNED) {
 		negative = high.value & sign_bit(size);
 		negative_divisor = divisor & sign_bit(size);
@@ -289,12 +304,12 @@ static inline void transfer_equal(const struct operation *o)
 }
 
 /* All numbers from @low to @high begin with the same bits. */
-static inline void give_range(const struct operation *o, struct ref ref, u64 low, u64 high,
+static inline void give_range(const struct operation *o, struct ref to, u64 low, u64 high,
 			      u64 bias)
 {
 	u64 varies = low == high ? 0 : ALL_BITS >> __builtin_clzll(low ^ high);
 
-	give(o, ref, low ^ bias, ~varies);
+	give(o, to, low ^ bias, ~varies);
 }
 
 /* With the sign bit flipped, a signed comparison is an unsigned one. */
@@ -315,9 +330,9 @@ static inline void transfer_order(const struct operation *o)
 	}
 }
 
-static inline struct bits cut(struct bits bits, u64 mask)
+static inline struct bits cut(struct bits word, u64 mask)
 {
-	return (struct bits){ bits.value & mask, bits.known & mask };
+	return (struct bits){ word.value & mask, word.known & mask };
 }
 
 bool transfer(struct trail *trail, u32 index)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/calls/timeline.h"
+#include "lib/values/earlier.h"
 #include "lib/values/values.h"
 
 /* An event that is no instruction makes about as many nodes as this many of them. */
@@ -162,6 +163,7 @@ static void step_back(struct values *values)
 		lane->is_active = false;
 	}
 	memory_undo(&values->window->memory, graph->nr);
+	values->window->is_older = true;
 }
 
 bool values_older(struct values *values)
@@ -175,6 +177,8 @@ bool values_older(struct values *values)
 	if (values->is_solved)
 		step_back(values);
 	window_begin(values->window, weight);
+	if (values->earlier && !values->is_solved)
+		earlier_store(values->earlier, values->window);
 	values_build(values);
 	notes_assign(&values->notes, values->window, values->lanes, values->in->nr_streams);
 	window_solve(values->window);

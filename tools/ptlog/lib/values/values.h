@@ -22,6 +22,7 @@
  * @lanes: one for each of @in's streams
  * @limit: if not 0, each lane ends after about so many instructions
  * @largest_window: in instructions
+ * @earlier: if set, what the first window begins with; see earlier.h
  * @runs: those of the window that is being built, newest first
  * @nr_runs: the number of elements in @runs
  * @max_runs: how many there is room for
@@ -37,6 +38,7 @@ struct values {
 	struct lane *lanes;
 	u64 limit;
 	size_t largest_window;
+	const struct lines *earlier;
 	struct run *runs;
 	size_t nr_runs;
 	size_t max_runs;

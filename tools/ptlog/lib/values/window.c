@@ -84,11 +84,12 @@ static inline void make_room(struct window *window)
 
 static inline void add_refs(struct window *window, const struct cpu *cpu, unsigned int mask)
 {
-	struct ref *to = window->refs + window->nr_refs;
+	u32 nr = window->nr_refs;
+	unsigned int reg;
 
 	for_each_register(reg, mask)
-		*to++ = cpu->regs[reg];
-	window->nr_refs = to - window->refs;
+		window->refs[nr++] = cpu->regs[reg];
+	window->nr_refs = nr;
 }
 
 static inline struct step *add_step(struct window *window, unsigned int lane, enum step_kind kind,
@@ -139,7 +140,7 @@ void window_solve(struct window *window)
 	add_step(window, 0, STEP_UNKNOWN, 0);
 	window->nr_steps--;
 	window->memory.nr_sites = window->insns.nr + 1;
-	solve(&window->graph, &window->memory);
+	solve(&window->graph, &window->memory, !window->is_older);
 }
 
 struct ref step_read(const struct window *window, const struct step *step, unsigned int reg)

@@ -29,12 +29,12 @@ enum step_kind {
 	STEP_INTERRUPT,		/* before the instruction */
 	STEP_UNKNOWN,		/* all registers get new values, from &step.origin */
 	STEP_SNAPSHOT,		/* the kernel saved the registers as they were here */
-	STEP_END,		/* its nodes tell what the newer window knows of the registers */
+	STEP_EDGE,		/* its nodes tell what another window knows */
 };
 
 /**
  * struct step - an instruction or an event
- * @insn: the &insn.number, except for STEP_UNKNOWN and STEP_END
+ * @insn: the &insn.number, except for STEP_UNKNOWN and STEP_EDGE
  * @node: its first node; the next step's is the end
  * @refs: the index in &window.refs of the registers that it reads; those it writes follow
  * @lane: the index of its stream
@@ -65,6 +65,7 @@ struct step {
  * @trail: for solve()
  * @memory: likewise
  * @later: memory after the last step
+ * @is_older: it is not the newest, which has the fault and gets more care
  */
 struct window {
 	struct insns insns;
@@ -80,6 +81,7 @@ struct window {
 	struct trail trail;
 	struct memory memory;
 	struct later_memory later;
+	bool is_older;
 };
 
 /* Of its later memory, nothing is known. */

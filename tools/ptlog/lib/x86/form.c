@@ -9,11 +9,12 @@
 /* XSAVE writes more than its operand's size says. */
 #define XSAVE_MAX		12288
 
-#define OP(mnemonic, op)	[ZYDIS_MNEMONIC_##mnemonic] = FORM_##op
+#define OP(mnemonic, op)	\
+	[ZYDIS_MNEMONIC_##mnemonic] = FORM_##op
 
 /* Any other is FORM_OTHER, unless classify() finds better or worse. */
 static const u8 ops[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
-	OP(NOP, NOP), OP(RDTSC, INPUT), OP(RDTSCP, INPUT), OP(RDMSR, INPUT), OP(RDPMC, INPUT),
+	OP(NOP, NOP), OP(RDTSC, RDTSC), OP(RDTSCP, RDTSC), OP(RDMSR, INPUT), OP(RDPMC, INPUT),
 	OP(CPUID, INPUT), OP(XGETBV, INPUT), OP(RDPKRU, INPUT),
 	OP(MOV, MOV), OP(MOVZX, MOV), OP(MOVNTI, MOV), OP(MOVSX, MOVSX), OP(MOVSXD, MOVSX),
 	OP(CBW, MOVSX), OP(CWDE, MOVSX), OP(CDQE, MOVSX), OP(LEA, LEA), OP(XCHG, XCHG),

@@ -11,7 +11,8 @@
 enum form_op {
 	FORM_OPAQUE,		/* it may write any register */
 	FORM_OTHER,		/* all that is known is which registers and memory it writes */
-	FORM_INPUT,		/* likewise, but it clears the upper halves, as RDTSC does */
+	FORM_INPUT,		/* likewise, but it clears the upper halves, as CPUID does */
+	FORM_RDTSC,		/* such an input, of the time stamp counter */
 	FORM_NOP,
 
 	FORM_MOV,		/* also MOVZX */
@@ -170,8 +171,7 @@ static inline bool form_has_twins(const struct form *form)
 	       a->high == b->high;
 }
 
-#define for_each_register(reg, mask)					\
-	for (unsigned int left_ = (mask), reg;				\
-	     left_ && (reg = __builtin_ctz(left_), true); left_ &= left_ - 1)
+#define for_each_register(reg, mask) \
+	for (u32 left_ = (mask); left_ && ((reg) = __builtin_ctz(left_), true); left_ &= left_ - 1)
 
 #endif
