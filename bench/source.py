@@ -6,8 +6,7 @@ from pathlib import Path
 
 from harness import vm
 from harness.streams import PTLOG
-from ptbuild import steps
-from report import TypedKernel, real_dump
+from report import real_dump
 from support import traces
 from support.timing import Command, Word, heading, race, row
 
@@ -19,22 +18,9 @@ def compare(work: str, words: list[Word], option: str) -> None:
     row(f"{work}; with {option}", bare.cpu, with_lines.cpu)
 
 
-def typed_vmlinux(work: Path) -> Path:
-    """Has a distribution's debug information, and the code and build id of the test kernel."""
-    def section(vmlinux: Path, name: str) -> bytes:
-        steps.output(["objcopy", "-O", "binary", "-j", name, vmlinux, work / "section"])
-        return (work / "section").read_bytes()
-
-    plain, typed = vm.build("kernel", "ours") / "vmlinux", TypedKernel().build() / "vmlinux"
-    assert section(plain, ".text") == section(typed, ".text")
-    (work / "vmlinux").write_bytes(
-        typed.read_bytes().replace(section(typed, ".notes"), section(plain, ".notes")))
-    return work / "vmlinux"
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        vmlinux = typed_vmlinux(Path(name))
+        vmlinux = vm.build("kernel", "ours") / "vmlinux"
         given: list[Word] = ["--pt", traces.system_calls(Path(name)).stream, "-e", vmlinux]
         dump = real_dump()
         assert "(inlined " in Command(PTLOG, "calls", *given, "--source", "--last=999").run().output
