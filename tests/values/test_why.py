@@ -131,11 +131,13 @@ def test_a_wild_index_is_blamed_and_not_its_base(machine):
     assert made.why()[0][1] == ("move", "index", "=0x7fffffff")
 
 
-@pytest.mark.parametrize("call, way", [("call rax", [0]), ("call __x86_indirect_thunk_rax", [0]),
-                                       ("call [rbx]", [0])])
-def test_a_null_call_starts_at_the_call_whatever_its_form(machine, call, way):
+@pytest.mark.parametrize("call, text", [
+    ("call rax", "call rax"), ("call __x86_indirect_thunk_rax", "call rax (retpoline)"),
+    ("call [rbx]", "call [rbx]")])
+def test_a_null_call_starts_at_the_call_whatever_its_form(machine, call, text):
     made = machine(f=f"call clear; L_back: mov rax, [rbx]; {call}", clear=CLEAR)
-    made.fault(made.cpu("f").to("L_back", *way), 0, error=FETCH, rbx=DATA)
+    made.fault(made.cpu("f").to("L_back", 0), 0, error=FETCH, rbx=DATA)
+    assert tool.lines("why", made.dump())[0]["text"] == text
     steps, end = made.why()
     assert (steps[0], steps[-1], end) == (USED[0], CLEARED[2], "constant")
     assert made.why("rip") == (steps, end)

@@ -59,6 +59,24 @@ static void describe_memory(struct why_search *search, struct why_step *to, cons
 		snprintf(to->member, sizeof(to->member), "%s", member.text);
 }
 
+static void describe_insn(struct why_search *search, struct why_step *to, const struct insn *insn)
+{
+	enum x86_register reg = X86_NO_REGISTER;
+	const struct function *target = NULL;
+	struct disasm text;
+
+	disassemble(&text, insn->code, insn->form.length, to->ip, 64);
+	if (text.operand == OPERAND_RELATIVE)
+		target = function_at(search->values->functions, 0, text.target, to->tsc);
+	if (target && role_of(target) == FN_RETPOLINE)
+		reg = retpoline_register(target->symbol->name);
+	if (reg == X86_NO_REGISTER)
+		strcpy(to->text, text.text);
+	else
+		snprintf(to->text, sizeof(to->text), "%.*s%s (retpoline)", (int)text.target_column,
+			 text.text, x86_register_name(reg));
+}
+
 struct why_step *why_add_step(struct why_search *search, enum why_kind kind,
 			      const struct step *step, struct ref value, unsigned int size,
 			      u32 access)
@@ -67,7 +85,6 @@ struct why_step *why_add_step(struct why_search *search, enum why_kind kind,
 	const struct insn *insn = step_insn(search->window, step);
 	struct why_step *to = array_add(search->why->steps, search->why->nr_steps);
 	const struct ptlog_task *who;
-	struct disasm text;
 
 	to->kind = kind;
 	to->cpu = stream->pt.cpu;
@@ -77,8 +94,7 @@ struct why_step *why_add_step(struct why_search *search, enum why_kind kind,
 	to->has_task = who;
 	if (who)
 		to->task = *who;
-	disassemble(&text, insn->code, insn->form.length, to->ip, 64);
-	strcpy(to->text, text.text);
+	describe_insn(search, to, insn);
 
 	to->value.certainty = min(search->certainty,
 				  window_value(search->window, value, size, &to->value.value));
