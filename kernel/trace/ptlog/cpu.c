@@ -141,7 +141,7 @@ const struct ptlog_entry *ptlog_cpu_entry(u64 *position)
 	return ptlog_store_entry(store, *position);
 }
 
-/* Gives @to, which has memory and no entries, the newest of this CPU's that fit. */
+/* Gives @to, which is empty, the newest of this CPU's entries that fit. The rest are lost. */
 void ptlog_cpu_copy_store(struct ptlog_store *to)
 {
 	const struct ptlog_store *store = &ptlog_cpus[raw_smp_processor_id()].store;
@@ -149,8 +149,15 @@ void ptlog_cpu_copy_store(struct ptlog_store *to)
 	const struct ptlog_entry *entry;
 	u64 from = 0, offset, first;
 
-	while ((entry = ptlog_cpu_entry(&from)) && store->head - from > to->size)
+	to->lost = store->lost;
+	to->lost_tsc = store->lost_tsc;
+	while ((entry = ptlog_cpu_entry(&from)) && store->head - from > to->size) {
+		if (entry->type != PTLOG_ENTRY_PAD) {
+			to->lost++;
+			to->lost_tsc = max(to->lost_tsc, entry->tsc);
+		}
 		from += entry->size;
+	}
 	if (!entry)
 		return;
 
