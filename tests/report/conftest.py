@@ -10,6 +10,7 @@ import pytest
 
 from harness import formats, memory, puppet
 
+KERNEL_CS = 0x10
 KERNEL_FUNCTIONS = ["a", "b", "c", "d", "e", "leaf", "other", "entry_SYSCALL_64", "asm_exc_nmi",
                     "asm_exc_page_fault", "asm_sysvec_timer", "__switch_to", "schedule", "do_idle",
                     "panic", "ftrace_trampoline", "return_to_handler", "_raw_spin_lock",
@@ -71,10 +72,11 @@ class Machine:
         """fault is a trap's number, error code and address; hung a task's switches and pid."""
         pid, name = cpu.task
         details = fault or (0, *(hung or (0, 0)))
+        regs = struct.pack("<128x2Q", ip, KERNEL_CS) if fault else b""
         self.kernel.freezes.append(struct.pack(
-            "<4I3Q2I2Q2I16s168x128s", reason, flags | (0x18 if fault else 0), self.cpus.index(cpu),
+            "<4I3Q2I2Q2I16s168s128s", reason, flags | (0x18 if fault else 0), self.cpus.index(cpu),
             self.cpus.index(cpu), cpu.tsc + 100 + later, 10**9, ip, *details, 0, pid, pid,
-            name, message))
+            name, regs, message))
 
     def dump(self, ring=16 * memory.PAGE, damage=lambda image: None):
         for cpu in self.cpus:

@@ -131,6 +131,15 @@ def test_a_wild_index_is_blamed_and_not_its_base(machine):
     assert made.why()[0][1] == ("move", "index", "=0x7fffffff")
 
 
+@pytest.mark.parametrize("insn, suggested", [
+    ("mov al, [rbx]", True), ("rep stosb", True), ("nop", False)])
+def test_the_report_suggests_it_if_there_is_a_value_to_follow(machine, insn, suggested):
+    made = machine(f=f"xor ebx, ebx; xor edi, edi; L_end: {insn}")
+    made.fault(made.cpu("f"), "L_end")
+    assert ("  ptlog why " in tool.run("report", made.dump()).stdout) == suggested
+    tool.run("why", made.dump(), status=0 if suggested else 1)
+
+
 @pytest.mark.parametrize("call, text", [
     ("call rax", "call rax"), ("call __x86_indirect_thunk_rax", "call rax (retpoline)"),
     ("call [rbx]", "call [rbx]")])

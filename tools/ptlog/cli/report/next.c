@@ -94,10 +94,8 @@ static char *timeline_option(const struct report *report)
 
 void print_next(struct out *out, const struct report *report)
 {
-	const struct ptlog_freeze *cause = report->in->cause;
-
 	print_title(out, "Next\n");
-	if (cause && cause->flags & PTLOG_FREEZE_F_TRAP && reaches_fault(report))
+	if (fault_has_value(report))
 		print_command(out, report, "why", xstrdup(""), "where the bad value came from");
 	print_command(out, report, "calls", timeline_option(report),
 		      is_program(report->in) ? "all threads on one timeline" :

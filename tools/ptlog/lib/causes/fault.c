@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the instruction that did it, which is often not the one at which the CPU gave up. */
 #include "lib/causes/report.h"
+#include "lib/x86/form.h"
 
 /* A function that was entered so shortly before a lockup was noticed is not what is stuck. */
 #define STUCK_NS	5e6
@@ -67,6 +68,29 @@ static void disassemble_at(const struct report *report, u64 addr, struct disasm 
 				     sizeof(code));
 
 	disassemble(insn, code, len, addr, 64);
+}
+
+bool fault_has_value(const struct report *report)
+{
+	const struct ptlog_freeze *cause = report->in->cause;
+	enum fault_kind kind = report->fault.kind;
+	u8 code[INSN_MAX];
+	struct form form;
+	size_t len;
+
+	if (!cause || !(cause->flags & PTLOG_FREEZE_F_TRAP) ||
+	    !(cause->flags & PTLOG_FREEZE_F_REGS) || !reaches_fault(report))
+		return false;
+	if (kind != FAULT_AS_FROZEN)
+		return kind != FAULT_ELSEWHERE;
+	if (cause->trap == TRAP_DE || cause->trap == TRAP_UD)
+		return true;
+	len = decoder_read_at(report->timeline->decoder, report->focus->tsc, cause->ip, code,
+			      sizeof(code));
+	form_decode(&form, code, len, cause->ip, 64);
+	return (cause->trap == TRAP_PF || cause->trap == TRAP_GP || cause->trap == TRAP_SS) &&
+	       (form.address.is_read || form.address.written || form.op == FORM_MOVS ||
+		form.op == FORM_STOS);
 }
 
 /* What it means if @insn faults because of where it leads. @thunk is the one it went into. */

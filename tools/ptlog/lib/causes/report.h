@@ -294,6 +294,8 @@ bool never_answered(const struct input *in, int cpu);
 
 /* fault.c */
 void fault_diagnose(struct report *report);
+/* Whether a bad address, target, divisor or condition has led to it, which has a history. */
+bool fault_has_value(const struct report *report);
 bool is_live_patch(const struct call *call, const struct call *caller);
 
 /* helpers.c. Whether @fn acts for its caller, or reports on it, in a failure for @reason. */

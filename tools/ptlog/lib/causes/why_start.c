@@ -7,7 +7,6 @@
 #include "lib/causes/why_search.h"
 #include "lib/linux/data_names.h"
 
-#define TRAP_SS		12
 /* How many steps lie between a failed check and the failure, at most: it may print a lot. */
 #define CHECK_REACH	(1U << 20)
 

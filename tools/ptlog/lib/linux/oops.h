@@ -10,6 +10,9 @@
 
 #define TAINT_MAX	32
 
+#define TRAP_DE		0
+#define TRAP_UD		6
+#define TRAP_SS		12
 #define TRAP_GP		13
 #define TRAP_PF		14
 #define TRAP_CP		21
