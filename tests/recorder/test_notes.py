@@ -5,6 +5,7 @@ The notes are numbered here as the format says, by counting instructions in the 
 held against what the dump or the CPU's store says of that pointer.
 """
 
+import functools
 import struct
 from types import SimpleNamespace
 
@@ -50,7 +51,7 @@ def guest(tmp_path_factory):
     assert "Fatal exception in interrupt" in run.console, run
     (record,) = Record.all_in_ram(ram, keep=True)
     yield SimpleNamespace(run=run, ram=ram, record=record, symbols=symbols,
-                          read=lambda *words: snapshots.read(printer, ram, *words))
+                          read=functools.partial(snapshots.read, printer, ram))
     ram.unlink()
 
 

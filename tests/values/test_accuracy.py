@@ -49,7 +49,7 @@ def test_no_proven_value_is_wrong(name):
     assert misses(verdicts(name), "wrong_proven") == []
 
 
-def test_one_crash_meets_the_targets():
+def test_one_crash_meets_the_targets_outside_its_encoder():
     """Its driver turns a user's text into capitals, in place. Nothing can tell what that was."""
     assert_targets(verdicts(QUICK), excused="encode_upper")
 
