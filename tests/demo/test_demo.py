@@ -49,6 +49,15 @@ def test_the_readme_shows_the_calls_of_the_real_report(report):
     assert report.splitlines()[0] in README
 
 
+def test_why_leads_to_the_store_as_the_readme_shows(report):
+    def history(text):
+        return re.findall(r" (use|load|store) +(demo_\w+)\+| (\w+ struct \S+), |^(It is .*)", text,
+                          re.MULTILINE)
+
+    real = history(tool.run("why", VMCORE).stdout)
+    assert ("store", CULPRIT, "", "") in real and real == history(README)
+
+
 def test_the_commands_of_the_readme_run(report):
     commands = re.findall(r"^build/ptlog .*", README, re.MULTILINE)
     assert len(commands) >= 5
