@@ -811,7 +811,7 @@ struct ptlog_cpu {
  * @next_sp: the stack pointer with which @next has resumed
  * @flags: PTLOG_SWITCH_F_*
  * @prev_switches: how often @prev has left a CPU, counting this time
- * @notes: the CPU's count of notes, before the two of this switch: see &struct ptlog_notes
+ * @notes: the CPU's count of notes, before those of this switch: see &struct ptlog_notes
  * @reserved: 0
  */
 struct ptlog_entry_switch {

@@ -151,8 +151,7 @@ static void print_insn(struct out *out, const struct report *report, const struc
 	pad_to(out, start + INSN_COLUMN);
 	/* A direct branch reads better with the name of its target. */
 	if (target && shown->insn.operand == OPERAND_RELATIVE) {
-		enum x86_register reg = role_of(target) == FN_RETPOLINE ?
-					retpoline_register(target->symbol->name) : X86_NO_REGISTER;
+		enum x86_register reg = thunk_register(target);
 
 		out_bytes(out, shown->insn.text, shown->insn.target_column);
 		if (reg != X86_NO_REGISTER)

@@ -79,6 +79,12 @@ static inline enum function_class role_of(const struct function *fn)
 	return fn ? fn->role : FN_NONE;
 }
 
+/* The register through which @fn branches if it is a retpoline; else X86_NO_REGISTER. */
+static inline enum x86_register thunk_register(const struct function *fn)
+{
+	return role_of(fn) == FN_RETPOLINE ? retpoline_register(fn->symbol->name) : X86_NO_REGISTER;
+}
+
 static inline bool function_holds(const struct function *fn, u64 addr)
 {
 	return fn && addr - fn->addr < fn->size;

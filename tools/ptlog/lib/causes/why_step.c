@@ -62,14 +62,12 @@ static void describe_memory(struct why_search *search, struct why_step *to, cons
 static void describe_insn(struct why_search *search, struct why_step *to, const struct insn *insn)
 {
 	enum x86_register reg = X86_NO_REGISTER;
-	const struct function *target = NULL;
 	struct disasm text;
 
 	disassemble(&text, insn->code, insn->form.length, to->ip, 64);
 	if (text.operand == OPERAND_RELATIVE)
-		target = function_at(search->values->functions, 0, text.target, to->tsc);
-	if (target && role_of(target) == FN_RETPOLINE)
-		reg = retpoline_register(target->symbol->name);
+		reg = thunk_register(function_at(search->values->functions, 0, text.target,
+						 to->tsc));
 	if (reg == X86_NO_REGISTER)
 		strcpy(to->text, text.text);
 	else

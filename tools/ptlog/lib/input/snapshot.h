@@ -5,6 +5,9 @@
 
 #include "lib/input/input.h"
 
+/* As many notes as the kernel keeps for a CPU with its largest rings. */
+#define MAX_SLOTS	(1U << 20)
+
 /**
  * struct memory_piece - memory as it was when a trace ended
  * @addr: the address of its first byte

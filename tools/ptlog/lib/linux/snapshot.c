@@ -3,11 +3,10 @@
 #include "lib/linux/read.h"
 #include "lib/linux/snapshot.h"
 
-/* As many as the kernel keeps with its largest rings. */
-#define MAX_SLOTS	(1U << 20)
 /* A CPU saves its state at once after it has answered. These ticks are some minutes. */
 #define MAX_SAVE_TICKS	(1ULL << 40)
-#define CACHED_PAGES	256
+#define CACHE_BITS	8
+#define CACHED_PAGES	(1U << CACHE_BITS)
 
 /**
  * struct data_cache - pages of kernel memory, each at the index that its address hashes to
@@ -274,7 +273,7 @@ static const u8 *saved_page(const struct input *in, u64 page)
 static const u8 *cached_page(struct input *in, u64 page)
 {
 	/* The stacks and the per-CPU areas lie at multiples of large powers of two. */
-	size_t index = (page * 0x9e3779b97f4a7c15ULL >> 32) % CACHED_PAGES;
+	size_t index = hash_u64(page, CACHE_BITS);
 	struct translation where;
 	struct data_cache *cache;
 

@@ -3,7 +3,6 @@
 #include "lib/session/saved_fields.h"
 
 #define MAX_STEPS	1000
-#define MAX_SLOTS	(1U << 20)
 #define MAX_CERTAINTY	2
 
 /* A string for a field of @size bytes, safe to print. */
