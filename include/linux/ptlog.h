@@ -33,6 +33,9 @@ void ptlog_survived(void);
 /* A CPU that is not online gets no NMI at a freeze, so it calls this while it waits. */
 void ptlog_poll(void);
 
+/* Where the timekeeper is, so that it can be saved at the end of a trace. */
+void ptlog_timekeeper(const void *start, size_t size);
+
 /* Changes to code. */
 bool ptlog_text_write(void *addr, void *alias, const void *src, size_t len);
 bool ptlog_text_fill(void *addr, void *alias, int byte, size_t len);
@@ -61,6 +64,7 @@ static inline void ptlog_panic(unsigned long ip) { }
 static inline void ptlog_panic_message(const char *message) { }
 static inline void ptlog_survived(void) { }
 static inline void ptlog_poll(void) { }
+static inline void ptlog_timekeeper(const void *start, size_t size) { }
 
 static inline bool ptlog_text_write(void *addr, void *alias, const void *src, size_t len)
 {

@@ -106,6 +106,9 @@ void ptlog_notes_start(void);
 void ptlog_notes_freeze(struct ptlog_notes *to);
 void ptlog_notes_copy(struct ptlog_notes *to, unsigned int index);
 
+/* words.c */
+void ptlog_words_save(struct ptlog_words *to);
+
 /* hooks.c */
 void ptlog_keep_trace(void *arg, struct pt_regs *here);
 

@@ -697,6 +697,30 @@ struct ptlog_notes {
 	__u64 ring;
 };
 
+/**
+ * struct ptlog_word - 8 bytes of the kernel's memory
+ * @address: their virtual address
+ * @value: what they held
+ */
+struct ptlog_word {
+	__u64 address;
+	__u64 value;
+};
+
+#define PTLOG_NR_WORDS		64
+
+/**
+ * struct ptlog_words - shared variables that change between the end of a trace and a dump
+ * @count: how many of @words are valid
+ * @reserved: 0
+ * @words: those of the clocks and of the kernel's log, in any order
+ */
+struct ptlog_words {
+	__u32 count;
+	__u32 reserved;
+	struct ptlog_word words[PTLOG_NR_WORDS];
+};
+
 #define PTLOG_STACK_SIZE	7984
 #define PTLOG_PER_CPU_SIZE	64
 
@@ -721,6 +745,7 @@ struct ptlog_notes {
  * @per_cpu_address: the address from which they were copied
  * @per_cpu: the per-CPU data that changes most, such as the current task: struct pcpu_hot
  * @notes: the CPU's notes
+ * @shared: variables of all CPUs, as this one saw them
  */
 struct ptlog_cpu_state {
 	__u64 tsc;
@@ -737,6 +762,7 @@ struct ptlog_cpu_state {
 	__u64 per_cpu_address;
 	__u8 per_cpu[PTLOG_PER_CPU_SIZE];
 	struct ptlog_notes notes;
+	struct ptlog_words shared;
 };
 
 #define PTLOG_CPU_F_ASKED	0x1	/* a freeze wanted it to stop */

@@ -22,7 +22,7 @@ static_assert(sizeof(struct ptlog_directory) == 48);
 static_assert(sizeof(struct ptlog_rec_kernel) == 384);
 static_assert(sizeof(struct ptlog_freeze) == 384);
 static_assert(sizeof(struct ptlog_cpu) == 504);
-static_assert(sizeof(struct ptlog_cpu_state) == 2 * PTLOG_PAGE_SIZE + 128);
+static_assert(sizeof(struct ptlog_cpu_state) == 2 * PTLOG_PAGE_SIZE + 1160);
 static_assert(offsetof(struct ptlog_note_cursor, count) == sizeof(u64));
 static_assert(sizeof(struct ptlog_module) == 152);
 static_assert(offsetof(struct ptlog_entry_text, bytes) == 38);

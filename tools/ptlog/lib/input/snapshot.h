@@ -29,6 +29,8 @@ enum { PIECE_STACK, PIECE_TASK_STACK, PIECE_PER_CPU, PIECE_NOTE_CURSOR, NR_PIECE
  * @regs: as &ptlog_cpu_state.regs
  * @gs_base: what the kernel's GS adds to an address on this CPU
  * @pieces: what the crash path has overwritten in the dump
+ * @shared: likewise, of the variables that all CPUs share
+ * @nr_shared: the number of elements in @shared
  * @note_counter: the per-CPU address of the count of notes, without @gs_base. Each XADD to it
  *	takes one note, of the value in RAX, as &struct ptlog_notes describes.
  * @notes_taken: that count when the trace ended
@@ -40,6 +42,8 @@ struct cpu_snapshot {
 	struct ptlog_regs regs;
 	u64 gs_base;
 	struct memory_piece pieces[NR_PIECES];
+	const struct ptlog_word *shared;
+	size_t nr_shared;
 	u64 note_counter;
 	u32 notes_taken;
 	const u64 *notes;

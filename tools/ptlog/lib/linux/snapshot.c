@@ -86,7 +86,8 @@ static bool read_state(struct input *in, const struct ptlog_cpu *cpu, struct ptl
 	       image_get(in->image, cpu->state_phys, state, min(size, sizeof(*state))) &&
 	       (!state->tsc || state->tsc - cpu->freeze_tsc < MAX_SAVE_TICKS) &&
 	       (u64)state->stack_size + state->task_stack_size <= sizeof(state->stack) &&
-	       state->stack_skip <= PAGE_BYTES && state->per_cpu_size <= sizeof(state->per_cpu);
+	       state->stack_skip <= PAGE_BYTES && state->per_cpu_size <= sizeof(state->per_cpu) &&
+	       state->shared.count <= PTLOG_NR_WORDS;
 }
 
 static struct memory_piece piece(struct arena *arena, u64 addr, const u8 *data, size_t size)
@@ -111,6 +112,9 @@ static void take_state(struct cpu_snapshot *snapshot, const struct ptlog_cpu_sta
 					 state->task_stack_size);
 	pieces[PIECE_PER_CPU] = piece(arena, state->per_cpu_address, state->per_cpu,
 				      state->per_cpu_size);
+	snapshot->nr_shared = state->shared.count;
+	snapshot->shared = arena_copy(arena, state->shared.words,
+				      snapshot->nr_shared * sizeof(*snapshot->shared));
 	if (notes->ring)
 		pieces[PIECE_NOTE_CURSOR] =
 			piece(arena, state->gs_base + notes->counter - sizeof(u64),

@@ -107,6 +107,18 @@ static void read_piece(struct input *in, struct fields *fields, struct memory_pi
 	in->has_values = true;
 }
 
+static void read_shared(struct input *in, struct fields *fields, struct cpu_snapshot *snapshot)
+{
+	struct fields words = bytes(fields);
+	size_t nr = min_t(size_t, length(&words) / sizeof(*snapshot->shared), PTLOG_NR_WORDS);
+
+	if (!nr)
+		return;
+	snapshot->shared = arena_copy(&in->arena, words.pos, nr * sizeof(*snapshot->shared));
+	snapshot->nr_shared = nr;
+	in->has_values = true;
+}
+
 /* NULL if there is no such stream. */
 static struct stream_origin *origin_of(struct input *in, struct fields *fields)
 {
@@ -136,6 +148,7 @@ void read_snapshot(struct saved_reader *reader, struct fields *fields)
 	snapshot->nr_notes = number(fields);
 	for (size_t i = 0; i < NR_PIECES; i++)
 		read_piece(in, fields, &snapshot->pieces[i]);
+	read_shared(in, fields, snapshot);
 	origin->snapshot = snapshot;
 	reader->snapshot = snapshot;
 }

@@ -87,6 +87,7 @@ static void write_snapshot(struct writer *writer, size_t index, const struct cpu
 		number(writer, snapshot->pieces[i].addr);
 		bytes(writer, snapshot->pieces[i].data, snapshot->pieces[i].size);
 	}
+	bytes(writer, snapshot->shared, snapshot->nr_shared * sizeof(*snapshot->shared));
 	end_record(writer, RECORD_SNAPSHOT);
 	for (size_t done = 0; done < snapshot->nr_notes; done += SLOTS_PER_RECORD) {
 		bytes(writer, snapshot->notes + done,

@@ -148,6 +148,24 @@ static size_t gather_runs(struct values *values, size_t wanted, size_t most)
 	return weight;
 }
 
+/* Each CPU has saved the shared variables. The one whose trace ends last has the final word. */
+static void put_shared(struct values *values)
+{
+	for (const struct run *run = values->runs; run < values->runs + values->nr_runs; run++) {
+		const struct cpu_snapshot *snapshot = &values->lanes[run->lane].snapshot;
+
+		for (size_t i = 0; i < snapshot->nr_shared; i++) {
+			const struct ptlog_word *word = &snapshot->shared[i];
+
+			later_put_piece(&values->window->later, &(struct memory_piece){
+				word->address, sizeof(word->value), (const u8 *)&word->value
+			});
+		}
+		if (snapshot->nr_shared)
+			break;
+	}
+}
+
 /* What the window has found of its start is the end of the next. */
 static void step_back(struct values *values)
 {
@@ -176,6 +194,8 @@ bool values_older(struct values *values)
 		return false;
 	if (values->is_solved)
 		step_back(values);
+	else
+		put_shared(values);
 	window_begin(values->window, weight);
 	if (values->earlier && !values->is_solved)
 		earlier_store(values->earlier, values->window);

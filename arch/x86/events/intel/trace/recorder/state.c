@@ -62,11 +62,8 @@ static void save_kernel_mode(struct ptlog_cpu_state *state, struct pt_regs *regs
 	ptlog_arch_describe_regs(&state->regs, regs);
 	state->cr2 = native_read_cr2();
 	state->cr3 = __native_read_cr3();
-	if (!find_stack(regs->sp, &info)) {
-		/* The search may have faulted, and an oops has yet to print CR2. */
-		native_write_cr2(state->cr2);
+	if (!find_stack(regs->sp, &info))
 		return;
-	}
 	state->stack_skip = max(regs->sp, (unsigned long)info.begin) - regs->sp;
 	state->stack_size = add_stack(state, regs->sp + state->stack_skip, info.end);
 	save_task_stack(state, &info);
@@ -90,6 +87,8 @@ static void save_per_cpu(struct ptlog_cpu_state *state)
  */
 void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs)
 {
+	unsigned long cr2 = native_read_cr2();
+
 	memset(state, 0, offsetof(struct ptlog_cpu_state, stack));
 	state->task_sp = 0;
 	state->task_stack_size = 0;
@@ -97,6 +96,10 @@ void early_pt_save_state(struct ptlog_cpu_state *state, struct pt_regs *regs)
 	save_per_cpu(state);
 	if (regs && !user_mode(regs))
 		save_kernel_mode(state, regs);
+	ptlog_words_save(&state->shared);
+	/* Either may have taken a page fault, and an oops has yet to print CR2. */
+	if (native_read_cr2() != cr2)
+		native_write_cr2(cr2);
 	if (regs)
 		state->tsc = ptlog_clock();
 	ptlog_kept_flush(state, sizeof(*state));
