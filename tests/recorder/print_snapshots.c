@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "lib/base/scope.h"
+#include "lib/linux/data.h"
 #include "lib/linux/snapshot.h"
 #include "lib/session/session.h"
 

@@ -273,7 +273,7 @@ static void print_state(const struct input *in, struct out *out)
 		out_spaces(out, 10);
 		say_replaced(out, in);
 	}
-	if (!in->name && !in->previous_boot && input_state(in) == PTLOG_STATE_FROZEN)
+	if (input_is_running(in) && input_state(in) == PTLOG_STATE_FROZEN)
 		out_printf(out,
 			   "          'ptlog report' reads it; 'ptlog save --rearm -o FILE' keeps it and %s\n",
 			   goes_on ? "makes room for the next failure" : "records again");

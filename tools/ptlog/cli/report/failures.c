@@ -41,7 +41,7 @@ static void print_later_freeze(struct out *out, const struct input *in,
 static void print_survival(struct out *out, const struct input *in)
 {
 	out_printf(out, "Failure    %u, not fatal", in->failure->number);
-	if (in->status.state == PTLOG_STATE_RECORDING && !in->name && !in->previous_boot)
+	if (in->status.state == PTLOG_STATE_RECORDING && input_is_running(in))
 		out_str(out, "; recording goes on");
 	out_char(out, '\n');
 }

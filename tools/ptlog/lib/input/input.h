@@ -203,6 +203,12 @@ const struct ptlog_task *input_borrower(const struct input *in, size_t cpu, u64 
 bool input_is_frozen(const struct input *in);
 bool input_cpu_is_offline(const struct input *in, size_t cpu);
 
+/* Whether it is the running kernel's recording of this boot. */
+static inline bool input_is_running(const struct input *in)
+{
+	return !in->name && !in->previous_boot;
+}
+
 static inline bool input_cpu_is_damaged(const struct input *in, size_t cpu)
 {
 	return cpu < in->nr_cpus && in->cpus[cpu].magic != PTLOG_CPU_MAGIC;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The BTF in a kernel's memory: a section of vmlinux, and a copy of each module's. */
+#include "lib/linux/data.h"
 #include "lib/linux/kernel_data.h"
-#include "lib/linux/snapshot.h"
 #include "lib/program/elf_file.h"
 
 /**

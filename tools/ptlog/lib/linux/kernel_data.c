@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading the kernel's own variables, strings and lists. */
+#include "lib/linux/data.h"
 #include "lib/linux/kernel_data.h"
-#include "lib/linux/snapshot.h"
 
 #define MAX_EXPORTS	(1U << 20)
 #define NAME_MAX_LEN	512

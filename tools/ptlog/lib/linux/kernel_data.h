@@ -58,6 +58,8 @@ bool name_task(struct input *in, u64 value, struct data_name *name);
 const char *poison_meaning(const char *name);
 /* task_list.c: how many bytes each task_struct has at least; 0 if that is not known. */
 u64 task_size(struct input *in);
+/* variables.c: what @cpu adds to the address of a per-CPU variable; 0 if that is not known. */
+u64 per_cpu_offset(struct input *in, u32 cpu);
 /* variables.c: the address of the instance of @cpu of the per-CPU variable @name, or 0. */
 u64 per_cpu_variable(struct input *in, const char *name, u32 cpu);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The SLUB object at an address: from its struct page to the slab, and on to the cache. */
 #include "lib/base/hash_table.h"
+#include "lib/linux/data.h"
 #include "lib/linux/kernel_data.h"
-#include "lib/linux/snapshot.h"
 
 /* Where the direct map and the array of struct page are, unless variables say otherwise. */
 #define DEFAULT_PAGE_OFFSET	0xffff888000000000ULL

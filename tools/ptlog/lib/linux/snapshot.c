@@ -1,32 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/base/hash_table.h"
+#include "lib/linux/kernel_data.h"
 #include "lib/linux/read.h"
 #include "lib/linux/snapshot.h"
 
 /* A CPU saves its state at once after it has answered. These ticks are some minutes. */
 #define MAX_SAVE_TICKS	(1ULL << 40)
-#define CACHE_BITS	8
-#define CACHED_PAGES	(1U << CACHE_BITS)
-
-/**
- * struct data_cache - pages of kernel memory, each at the index that its address hashes to
- * @tags: which page is at each index
- * @tags.page: its address, or 0 for none
- * @tags.readable: the input has the page, so that its bytes are valid
- * @bytes: what each page holds
- */
-struct data_cache {
-	struct {
-		u64 page;
-		bool readable;
-	} tags[CACHED_PAGES];
-	u8 bytes[CACHED_PAGES][PAGE_BYTES];
-};
-
-static bool is_running(const struct input *in)
-{
-	return !in->name && !in->previous_boot;
-}
 
 static bool is_filtered(const struct ptlog_buffer *buffer)
 {
@@ -163,16 +141,6 @@ static void take_freeze(const struct input *in, const struct input_stream *strea
 	}
 }
 
-static u64 per_cpu_offset(struct input *in, int cpu)
-{
-	const struct symbol *table = symbols_named(&in->program.symbols, "__per_cpu_offset", NULL);
-	u64 offset;
-
-	if (!table || !data_read(in, table->addr + cpu * sizeof(offset), &offset, sizeof(offset)))
-		return 0;
-	return is_kernel_address(offset) ? offset : 0;
-}
-
 /* A running kernel reuses the state and the notes when it is armed again, or takes a new copy. */
 static bool is_still_there(struct input *in, int cpu)
 {
@@ -203,7 +171,7 @@ static void read_locked(struct input *in, const struct input_stream *stream,
 	if (state.tsc && stream->buffer.kind == PTLOG_BUFFER_RECORDER &&
 	    !is_filtered(&stream->buffer) && !in->previous_boot)
 		read_notes(in, &state.notes, snapshot, arena);
-	if (is_running(in) && !is_still_there(in, stream->pt.cpu))
+	if (input_is_running(in) && !is_still_there(in, stream->pt.cpu))
 		*snapshot = (struct cpu_snapshot){ };
 }
 
@@ -223,97 +191,4 @@ void snapshot_read(struct input *in, const struct input_stream *stream,
 	read_locked(in, stream, snapshot, arena);
 	scope_unlock(&in->program.lock);
 	snapshot->gs_base = snapshot->gs_base ?: per_cpu_offset(in, cpu);
-}
-
-static u64 address_of(const void *item)
-{
-	return (uintptr_t)item;
-}
-
-static void note_read(struct hash_table *pages, u64 page)
-{
-	void *item;
-
-	hash_for_each_possible(item, pages, page) {
-		if (address_of(item) == page)
-			return;
-	}
-	hash_table_add(pages, (void *)(uintptr_t)page, address_of);
-}
-
-void data_watch(struct input *in)
-{
-	zfree(in->data_cache);
-	in->pages_read = arena_alloc(&in->arena, sizeof(*in->pages_read));
-}
-
-static int by_value(const void *left, const void *right)
-{
-	return compare_u64(*(const u64 *)left, *(const u64 *)right);
-}
-
-size_t data_watched(struct input *in, u64 **pages)
-{
-	const struct hash_slots *slots = in->pages_read ? in->pages_read->slots : NULL;
-	size_t nr = 0;
-
-	*pages = NULL;
-	for (size_t i = 0; slots && i < 1UL << slots->bits; i++) {
-		if (slots->items[i])
-			*array_add(*pages, nr) = address_of(slots->items[i]);
-	}
-	array_sort(*pages, nr, sizeof(**pages), by_value);
-	return nr;
-}
-
-static const u8 *saved_page(const struct input *in, u64 page)
-{
-	size_t at = partition_point(i, in->nr_saved_pages, in->saved_pages[i].addr < page);
-
-	return at < in->nr_saved_pages && in->saved_pages[at].addr == page ?
-	       in->saved_pages[at].data : NULL;
-}
-
-static const u8 *cached_page(struct input *in, u64 page)
-{
-	/* The stacks and the per-CPU areas lie at multiples of large powers of two. */
-	size_t index = hash_u64(page, CACHE_BITS);
-	struct translation where;
-	struct data_cache *cache;
-
-	if (!in->data_cache)
-		in->data_cache = xcalloc(1, sizeof(*in->data_cache));
-	cache = in->data_cache;
-	if (cache->tags[index].page != page) {
-		cache->tags[index].page = 0;
-		cache->tags[index].readable =
-			translate(&in->program.space, page, &where) &&
-			!(is_running(in) && where.writable) &&
-			image_get(in->image, where.phys, cache->bytes[index], PAGE_BYTES);
-		cache->tags[index].page = page;
-		if (in->pages_read && cache->tags[index].readable)
-			note_read(in->pages_read, page);
-	}
-	return cache->tags[index].readable ? cache->bytes[index] : NULL;
-}
-
-bool data_read(struct input *in, u64 addr, void *buf, size_t size)
-{
-	if (!data_is_available(in) || !is_kernel_address(addr) || addr + size < addr)
-		return false;
-
-	scope_lock(&in->program.lock);
-	while (size) {
-		size_t skip = addr % PAGE_BYTES, len = min_t(size_t, size, PAGE_BYTES - skip);
-		const u8 *page = in->saved_pages ? saved_page(in, addr - skip) :
-						   cached_page(in, addr - skip);
-
-		if (!page)
-			break;
-		buf = mempcpy(buf, page + skip, len);
-		addr += len;
-		size -= len;
-	}
-	scope_unlock(&in->program.lock);
-	return !size;
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whose task_struct or stack an address is in, by the kernel's list of tasks. */
 #include "lib/base/escape.h"
+#include "lib/linux/data.h"
 #include "lib/linux/kernel_data.h"
-#include "lib/linux/snapshot.h"
 
 #define MAX_TASKS	(1U << 20)
 /* The least that a kernel has. KASAN doubles both. */

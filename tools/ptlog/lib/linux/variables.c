@@ -2,8 +2,8 @@
 /* Symbols as names of data: which of them are variables, and the instances of per-CPU ones. */
 #include <ctype.h>
 
+#include "lib/linux/data.h"
 #include "lib/linux/kernel_data.h"
-#include "lib/linux/snapshot.h"
 
 /*
  * kallsyms has no sizes, so a symbol seems to reach up to the next. In read-only data, strings
@@ -40,7 +40,7 @@ static const struct layout *layout_of(struct input *in)
 	return data->layout;
 }
 
-static u64 cpu_offset(struct input *in, u32 cpu)
+u64 per_cpu_offset(struct input *in, u32 cpu)
 {
 	u64 offset = cpu < MAX_CPUS ? layout_of(in)->cpu_offsets[cpu] : 0;
 
@@ -51,7 +51,7 @@ u64 per_cpu_variable(struct input *in, const char *name, u32 cpu)
 {
 	const struct symbol *symbol = symbols_named(&in->program.per_cpu, name, NULL);
 
-	return symbol && cpu_offset(in, cpu) ? cpu_offset(in, cpu) + symbol->addr : 0;
+	return symbol && per_cpu_offset(in, cpu) ? per_cpu_offset(in, cpu) + symbol->addr : 0;
 }
 
 /* Whether the linker script has made it, for the start or the end of a section. */
@@ -127,7 +127,7 @@ static bool set_per_cpu(struct input *in, struct data_name *name, const struct s
 			u32 cpu)
 {
 	set_symbol(name, DATA_PER_CPU, symbol);
-	name->base += cpu_offset(in, cpu);
+	name->base += per_cpu_offset(in, cpu);
 	name->id = cpu;
 	return true;
 }
@@ -145,7 +145,7 @@ static const struct symbol *find_per_cpu(const struct program *prog, u64 offset)
 bool name_per_cpu(struct input *in, u64 value, struct data_name *name)
 {
 	for (u32 cpu = 0; cpu < in->nr_cpus; cpu++) {
-		u64 offset = value - cpu_offset(in, cpu);
+		u64 offset = value - per_cpu_offset(in, cpu);
 		const struct symbol *symbol =
 			offset < MAX_PER_CPU ? find_per_cpu(&in->program, offset) : NULL;
 
@@ -242,7 +242,7 @@ int data_find(struct input *in, const char *what, u32 cpu, struct data_name *nam
 	symbol = matches.first[0];
 	if (is_kernel_address(symbol->addr))
 		set_symbol(name, DATA_VARIABLE, symbol);
-	else if (cpu_offset(in, cpu))
+	else if (per_cpu_offset(in, cpu))
 		set_per_cpu(in, name, symbol, cpu);
 	else
 		return fail("no_symbol", "%s is per CPU, and the area of CPU %u is not known", what,

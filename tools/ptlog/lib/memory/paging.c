@@ -7,13 +7,6 @@
 #define PTE_NX		(1ULL << 63)
 #define PTE_ADDRESS	(PHYS_LIMIT - PAGE_BYTES)
 
-static bool is_canonical(u64 addr, unsigned int levels)
-{
-	s64 top = (s64)addr >> (11 + 9 * levels);
-
-	return !top || top == -1;
-}
-
 bool translate(const struct address_space *space, u64 addr, struct translation *result)
 {
 	u64 entry = space->root;

@@ -33,6 +33,14 @@ struct translation {
 	bool writable;
 };
 
+/* For page tables of so many @levels. */
+static inline bool is_canonical(u64 addr, unsigned int levels)
+{
+	s64 top = (s64)addr >> (11 + 9 * levels);
+
+	return !top || top == -1;
+}
+
 /* Even when it returns false, @result->size is valid. */
 bool translate(const struct address_space *space, u64 addr, struct translation *result);
 

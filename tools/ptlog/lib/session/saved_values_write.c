@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a saved trace has of values: each failure's history, and on request the data itself. */
+#include "lib/linux/data.h"
 #include "lib/linux/snapshot.h"
 #include "lib/session/saved_writer.h"
 

@@ -179,7 +179,7 @@ static void add_gap(struct builder *builder, const struct run *run)
 {
 	window_unknown(builder->window, builder->index, &builder->lane->cpu,
 		       run->is_start ? ORIGIN_OLDER : ORIGIN_GAP);
-	if (!run->is_start)
+	if (!run->is_start && run->kind != FLOW_SYNC)
 		graph_add(&builder->window->graph, NODE_GAP, sizeof(u64), small(0), small(0), 0);
 	lose_count(builder);
 }
@@ -202,11 +202,6 @@ static void add_run(struct builder *builder, const struct run *run)
 		window_unknown(builder->window, builder->index, &builder->lane->cpu,
 			       function_is(entry, FN_SYSCALL) || function_is(entry, FN_INTERRUPT) ?
 			       ORIGIN_USER : ORIGIN_GAP);
-		break;
-	case FLOW_SYNC:
-		window_unknown(builder->window, builder->index, &builder->lane->cpu,
-			       run->is_start ? ORIGIN_OLDER : ORIGIN_GAP);
-		lose_count(builder);
 		break;
 	default:
 		add_gap(builder, run);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/linux/snapshot.h"
+#include "lib/linux/data.h"
 #include "lib/values/later.h"
 
 /* In a key: the entry stands for a whole page that is forgotten. */
