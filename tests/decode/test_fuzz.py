@@ -130,7 +130,7 @@ def values_seeds(directory):
     kernel = heap.Kernel()
     kernel.version = 2
     kernel.cpus[0].state = memory.cpu_state(slots=kernel.place(b"notes..." * 16), nr_slots=16,
-                                            count=16, nr_valid=16)
+                                            count=16, nr_valid=16, shared=[(memory.SP, 1)])
     core = formats.elf(directory.with_name("core"), kernel.build())
     tool.run("save", core, "-o", directory / "values", "--values")
     assert {kind for kind, _ in saved.records(directory / "values")} >= {21, 23, 24, 25, 26}

@@ -59,6 +59,7 @@ def test_the_notes_come_oldest_first_across_a_wrap_of_the_count(read):
     assert end.notes == [note(number) for number in range(COUNT - SLOTS, COUNT)]
     assert [(piece.address, piece.data) for piece in (end.stack, end.task_stack, end.per_cpu)] == [
         (SP, b"s" * 16), (SP + PAGE, b"t" * 8), (GS_BASE + 64, b"p" * 64)]
+    assert read(machine(shared=[(DATA, 5), (DATA + 8, 6)])).shared == {DATA: 5, DATA + 8: 6}
     assert read(machine(stack_skip=24)).stack.address == SP + 24
 
 
@@ -77,7 +78,7 @@ def test_an_impossible_ring_gives_no_notes(read, damage):
 
 @pytest.mark.parametrize("damage", [{"stack_size": 7984}, {"task_stack_size": 2**32 - 8},
                                     {"per_cpu_size": 65}, {"stack_skip": 2**31}, {"tsc": 2**60},
-                                    {"tsc": 0}], ids=str)
+                                    {"tsc": 0}, {"nr_shared": 65}], ids=str)
 def test_a_state_that_is_impossible_or_later_than_the_trace_gives_nothing(read, damage):
     assert is_empty(read(machine(**damage)))
 

@@ -10,6 +10,7 @@ Its code is a loop, "dispatch", that calls functions through a register; each re
 """
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Optional, Union
 
@@ -69,13 +70,16 @@ def owner(kind: int, tsc: int, cause: int, task: Task = (1, b"init")) -> bytes:
     return entry(kind, tsc, struct.pack("<QII", 0, cause, 0) + _task(task))
 
 
-def cpu_state(**changes: Union[int, bytes]) -> bytes:
-    """For Cpu.state. It has every piece of memory, but no notes."""
+def cpu_state(shared: Sequence[tuple[int, int]] = (), **changes: Union[int, bytes]) -> bytes:
+    """For Cpu.state. It has every piece of memory, but no notes. `shared` has words by address."""
     fields = dict(tsc=1, ip=TEXT, cs=0x10, sp=SP, gs_base=GS_BASE, stack_size=16, stack_skip=0,
                   stack=b"s" * 16 + b"t" * 8, task_sp=SP + PAGE, task_stack_size=8,
                   per_cpu_size=64, per_cpu_address=GS_BASE + 64, per_cpu=b"p" * 64,
-                  counter=NOTE_COUNTER, slots=0, nr_slots=0, count=0, nr_valid=0)
-    return struct.pack("<Q128x2Q8xQ8xQ16x2I7984sQ2IQ64s2Q3I4x", *{**fields, **changes}.values())
+                  counter=NOTE_COUNTER, slots=0, nr_slots=0, count=0, nr_valid=0,
+                  nr_shared=len(shared),
+                  words=b"".join(struct.pack("<2Q", *word) for word in shared))
+    return struct.pack("<Q128x2Q8xQ8xQ16x2I7984sQ2IQ64s2Q3I12xI4x1024s",
+                       *{**fields, **changes}.values())
 
 
 def clock_mark(number: int, offset: int, end: int) -> bytes:

@@ -20,6 +20,7 @@ def parse(text: str) -> SimpleNamespace:
     found.data = [bytes.fromhex(data) for data in found.data]
     for end in found.streams:
         end.notes = [note for (note,) in struct.iter_unpack("<Q", bytes.fromhex(end.notes))]
+        end.shared = dict(struct.iter_unpack("<2Q", bytes.fromhex(end.shared)))
         end.stack, end.task_stack, end.per_cpu, end.cursor = (
             SimpleNamespace(address=address, data=bytes.fromhex(data))
             for address, data in end.pieces)

@@ -46,6 +46,8 @@ static void print_stream(struct input *in, const struct input_stream *stream)
 	printf("\"counter\": %llu, \"taken\": %u, \"notes\": ", (__u64)snapshot.note_counter,
 	       snapshot.notes_taken);
 	print_bytes(snapshot.notes, snapshot.nr_notes * sizeof(*snapshot.notes));
+	printf(", \"shared\": ");
+	print_bytes(snapshot.shared, snapshot.nr_shared * sizeof(*snapshot.shared));
 	printf(", \"pieces\": [");
 	for (size_t i = 0; i < NR_PIECES; i++) {
 		printf("%s[%llu, ", i ? ", " : "", (__u64)snapshot.pieces[i].addr);

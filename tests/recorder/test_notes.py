@@ -21,8 +21,8 @@ LAST = 200_000
 # Where x86-64 has these with nokaslr.
 DIRECT_MAP, VMALLOC, VMEMMAP = 0xffff888000000000, 0xffffc90000000000, 0xffffea0000000000
 STRUCT_PAGE = 64
-# In struct file.
-F_OP = 16
+# In struct file, in the timekeeper, in struct printk_ringbuffer and in struct console.
+F_OP, TK_CLOCK, LAST_FINALIZED, SEQ = 16, 8, 40, 96
 # Enough to go round the ring of notes, then a little of each kind.
 LOAD = """work 5000; exec 3< /dev/zero
     taskset -p 1 $$ > /dev/null; /opt/busybox/true; read -n 5 -t 0.001 x <&3 || true
@@ -121,6 +121,18 @@ def test_a_cpu_in_an_interrupt_keeps_its_task_s_stack_and_its_per_cpu_data(guest
     assert (end.task_stack.address + len(end.task_stack.data)) % THREAD_SIZE == 0
     # The irq stack's top word links to it.
     assert end.stack.data[-8:] == struct.pack("<Q", end.task_stack.address)
+
+
+@pytest.mark.parametrize("failure", ["1", "2"], ids=["copy", "freeze"])
+def test_the_clocks_and_the_log_are_saved_as_they_were_before_the_report(guest, failure):
+    def in_dump(address):
+        return struct.unpack_from("<Q", guest.read(addresses=[address]).data[0])[0]
+
+    saved, symbols = guest.read(failure).streams[0].shared, guest.symbols
+    assert 0 <= in_dump(symbols["jiffies_64"]) - saved[symbols["jiffies_64"]] < 100_000
+    assert in_dump(symbols["tk_core"] + TK_CLOCK) == saved[symbols["tk_core"] + TK_CLOCK] != 0
+    finalized, printed = in_dump(symbols["prb"]) + LAST_FINALIZED, symbols["univ8250_console"] + SEQ
+    assert saved[finalized] + 1 == saved[printed] < in_dump(printed) - 20
 
 
 def test_a_cpu_in_user_mode_keeps_no_registers_but_its_notes(guest):
