@@ -22,7 +22,7 @@ LAST = 200_000
 DIRECT_MAP, VMALLOC, VMEMMAP = 0xffff888000000000, 0xffffc90000000000, 0xffffea0000000000
 STRUCT_PAGE = 64
 # In struct file, in the timekeeper, in struct printk_ringbuffer and in struct console.
-F_OP, TK_CLOCK, LAST_FINALIZED, SEQ = 16, 8, 40, 96
+F_OP, TK_CLOCK, LAST_FINALIZED, SEQ = 16, 8, 40, 88
 # Enough to go round the ring of notes, then a little of each kind.
 LOAD = """work 5000; exec 3< /dev/zero
     taskset -p 1 $$ > /dev/null; /opt/busybox/true; read -n 5 -t 0.001 x <&3 || true
