@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Dumps of a kernel that a test has written in assembly, with the branches that the test scripts.
 
-The registers at the fault are in the record of the freeze, as in a dump of version 1.
+The registers at the fault are in the record of the freeze, as in a dump of version 1,
+unless a test gives the first CPU a Machine.state.
 """
 
 import struct
@@ -68,6 +69,7 @@ class Machine:
         self.kernel.text = (directory / "text.bin").read_bytes()
         self.kernel.tsc_per_crystal = (100, 1)
         self.path, self.cpus, self.record = directory / "vmcore", [], b""
+        self.state = b""
 
     def cpu(self, function):
         self.cpus.append(Cpu(self.labels, function))
@@ -91,6 +93,8 @@ class Machine:
             for cpu in self.cpus:
                 size = len(memory.padded(bytes(cpu.data), memory.PAGE)) + memory.PAGE
                 self.kernel.add_cpu(bytes(cpu.data), size=size, ctl=memory.CTL | MTC)
+            if self.state:
+                self.kernel.version, self.kernel.cpus[0].state = 2, self.state
             self.kernel.freezes += [self.record] if self.record else []
             formats.elf(self.path, self.kernel.build())
         return self.path

@@ -2,7 +2,7 @@
 """What is proven, what is assumed and what stays unknown, on kernels of a few instructions."""
 
 import pytest
-from harness import tool
+from harness import memory, tool
 from harness.scripted import DATA, STACK, marked
 
 WORD, NEXT = f"{DATA:#x}", f"{DATA + 8:#x}"
@@ -42,6 +42,14 @@ def test_a_word_is_taken_from_the_dump_only_after_its_last_store(machine):
     assert made.values("L_a") == ({"rbx": "=" + WORD}, {})
     assert made.values("L_b")[1] == {WORD: "~0x11"}
     assert made.values("L_c") == ({"rbx": "=" + WORD, NEXT: "~0x22"}, {"rax": "~0x22"})
+
+
+@pytest.mark.parametrize("shared, expected", [([], "~0x22"), ([(DATA, 0x11)], "~0x11")])
+def test_a_word_that_was_saved_with_the_trace_is_not_taken_from_the_dump(machine, shared, expected):
+    made = crashed(machine, f"{AT_DATA}; L_a: mov rax, [rbx]; xor eax, eax; xor ebx, ebx",
+                   data=(0x22,))
+    made.state = memory.cpu_state(shared, ip=made.labels["L_end"], sp=STACK)
+    assert made.values("L_a")[1] == {"rax": expected}
 
 
 def test_a_page_that_the_dump_lacks_is_unknown_and_not_zero(machine):
