@@ -7,7 +7,6 @@
  *
  *	pointer VALUE, number VALUE	the kind and the name of the value
  *	slab ADDRESS			the object's base and size
- *	sweep ADDRESS SIZE		how many words from there on are in slab objects
  *	find WHAT CPU			the variable's address and size, or the error
  *	type ADDRESS			the type of the variable
  *	function NAME			its prototype
@@ -23,6 +22,21 @@
 #include "scoped.h"
 
 #define MAX_WORDS	5
+
+static const char * const kinds[] = {
+	[DATA_NULL]		= "null",
+	[DATA_ERROR]		= "error",
+	[DATA_ERROR_POINTER]	= "error_pointer",
+	[DATA_POISON]		= "poison",
+	[DATA_USER]		= "user",
+	[DATA_CODE]		= "code",
+	[DATA_VARIABLE]		= "variable",
+	[DATA_PER_CPU]		= "per_cpu",
+	[DATA_SLAB]		= "slab",
+	[DATA_TASK]		= "task",
+	[DATA_TASK_STACK]	= "task_stack",
+	[DATA_IRQ_STACK]	= "irq_stack",
+};
 
 static u64 number(const char *word)
 {
@@ -89,22 +103,18 @@ static bool answer_of_type(struct input *in, char **words)
 
 static bool answer(struct input *in, char **words)
 {
-	u64 value = number(words[1]), base, size, nr = 0;
+	u64 value = number(words[1]);
 	char text[DATA_TEXT_MAX];
 	struct data_name name;
 
 	if (!strcmp(words[0], "pointer") || !strcmp(words[0], "number"))
 		return data_name_of(in, value, *words[0] == 'p' ? USED_AS_POINTER : USED_AS_NUMBER,
 				    0, &name) &&
-		       printf("%s: %s", data_kind_name(name.kind), data_name_text(&name, text));
+		       printf("%s: %s", kinds[name.kind], data_name_text(&name, text));
 	if (!strcmp(words[0], "slab"))
-		return slab_object_at(in, value, &base, &size) &&
-		       printf("%#" PRIx64 " %" PRIu64, base, size);
-	if (!strcmp(words[0], "sweep")) {
-		for (u64 at = 0; at < number(words[2]); at += sizeof(u64))
-			nr += slab_object_at(in, value + at, &base, &size);
-		return printf("%" PRIu64, nr);
-	}
+		return data_name_of(in, value, USED_AS_POINTER, 0, &name) &&
+		       name.kind == DATA_SLAB && (u64)name.offset < name.size &&
+		       printf("%#" PRIx64 " %" PRIu64, name.base, name.size);
 	if (!strcmp(words[0], "type"))
 		return data_name_of(in, value, USED_AS_POINTER, 0, &name) &&
 		       put_type(data_name_type(in, &name));

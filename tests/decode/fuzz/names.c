@@ -42,13 +42,10 @@ static void name(struct input *in, u64 value)
 {
 	char text[DATA_TEXT_MAX];
 	struct data_name found;
-	u64 base, size;
 
 	data_name_of(in, value, USED_AS_POINTER, 0, &found);
 	check_text(data_name_text(&found, text));
 	explore(data_name_type(in, &found), 1);
-	if (slab_object_at(in, value, &base, &size) && value - base >= size)
-		abort();
 }
 
 void examine(const u8 *data, size_t size)

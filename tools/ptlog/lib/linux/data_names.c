@@ -135,26 +135,6 @@ char *data_name_text(const struct data_name *name, char text[DATA_TEXT_MAX])
 	return text;
 }
 
-const char *data_kind_name(enum data_kind kind)
-{
-	static const char * const names[] = {
-		[DATA_NULL]		= "null",
-		[DATA_ERROR]		= "error",
-		[DATA_ERROR_POINTER]	= "error_pointer",
-		[DATA_POISON]		= "poison",
-		[DATA_USER]		= "user",
-		[DATA_CODE]		= "code",
-		[DATA_VARIABLE]		= "variable",
-		[DATA_PER_CPU]		= "per_cpu",
-		[DATA_SLAB]		= "slab",
-		[DATA_TASK]		= "task",
-		[DATA_TASK_STACK]	= "task_stack",
-		[DATA_IRQ_STACK]	= "irq_stack",
-	};
-
-	return name_of(names, ARRAY_SIZE(names), kind);
-}
-
 const struct type *data_name_type(struct input *in, const struct data_name *name)
 {
 	if (name->kind == DATA_TASK)

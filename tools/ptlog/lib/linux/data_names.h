@@ -59,13 +59,8 @@ enum data_use {
 bool data_name_of(struct input *in, u64 value, enum data_use use, u64 tsc, struct data_name *name);
 /* Such as "request+0x8 [ptlog_demo]" or "kmalloc-64 object+0x10"; "" for no name. Returns @text. */
 char *data_name_text(const struct data_name *name, char text[DATA_TEXT_MAX]);
-/* A word for JSON, such as "per_cpu". */
-const char *data_kind_name(enum data_kind kind);
 /* The type of what is at @name->base, if that is a variable or a task; else NULL. */
 const struct type *data_name_type(struct input *in, const struct data_name *name);
-
-/* The slab object that holds @addr. This is quick enough to ask of every store. */
-bool slab_object_at(struct input *in, u64 addr, u64 *base, u64 *size);
 
 /*
  * The variable that @what names: "NAME" or "MODULE:NAME". A static variable of a function needs

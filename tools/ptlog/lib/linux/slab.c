@@ -162,14 +162,6 @@ static const struct slab *find_object(struct input *in, u64 addr, u64 *base)
 	return index < slab->objects ? slab : NULL;
 }
 
-bool slab_object_at(struct input *in, u64 addr, u64 *base, u64 *size)
-{
-	const struct slab *slab = find_object(in, addr, base);
-
-	*size = slab ? slab->object_size : 0;
-	return slab && addr - *base < *size;
-}
-
 bool name_slab(struct input *in, u64 value, struct data_name *name)
 {
 	char text[sizeof(name->name)];
