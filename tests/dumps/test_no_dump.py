@@ -73,6 +73,8 @@ def test_previous_boot_shows_an_early_exception_once_reset_is_pressed(tmp_path):
     assert report["signature"].endswith(":ptlog_test_exception") and report["fault"]["in_trace"]
     stack = [line["function"] for line in report["path"] if line["on_stack"]]
     assert stack[stack.index("ptlog_test_setup") + 1] == "ptlog_test_exception"
+    step = tool.lines("why", tmp_path / "ram", "--previous-boot", "-e", tmp_path / "vmlinux")[0]
+    assert (step["function"], step["certainty"]) == ("ptlog_test_exception", "proven")
 
 
 @pytest.mark.full

@@ -56,6 +56,9 @@ def test_the_report_reaches_the_fault_through_the_buffer_of_perf_record(tmp_path
     assert [stream["buffer"] for stream in streams] == ["recorder"] * bool(append) + ["perf_pt"]
     expect_the_way_to_the_fault(image, cpu, "perf_pt")
     assert "ptlog_crash_oops" in tool.run("report", image).stdout
+    load = tool.lines("why", image)[1]
+    assert (load["kind"], load["value"], load["memory"]["name"]) == (
+        "load", "0x0", "nowhere [ptlog_crash]")
 
 
 @pytest.fixture(scope="module")
