@@ -194,8 +194,9 @@ static void lift_compare_exchange(struct lifting *l)
 	struct ref *rax = &l->cpu->regs[X86_RAX], old = get(l, 0), new = get(l, 1), equal;
 	unsigned int size = size_of(l);
 
-	set_flags(l, FLAGS_SUB, *rax, old, old);
 	equal = graph_compare(l->graph, NODE_EQUAL, size, *rax, old, false);
+	/* So the branch that follows tells what was stored, even if the old value is unknown. */
+	set_flags(l, FLAGS_EXCHANGE, *rax, old, equal);
 	put(l, 0, choose(l, size, equal, new, old));
 	/* On success, the upper half is kept. */
 	*rax = size == 4 ? choose(l, 8, equal, *rax, old) : merged(l, *rax, old, size, false);

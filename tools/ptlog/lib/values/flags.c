@@ -75,6 +75,10 @@ struct ref flags_test(struct graph *graph, const struct flags *flags, unsigned i
 	switch (flags->kind) {
 	case FLAGS_UNKNOWN:
 		return unknown_bit(graph);
+	case FLAGS_EXCHANGE:
+		if (condition == CC_EQUAL)
+			return graph_compare(graph, NODE_EQUAL, 1, flags->result, small(1), negate);
+		return test_difference(graph, flags, condition, negate);
 	case FLAGS_SUB:
 	case FLAGS_DEC:
 		return test_difference(graph, flags, condition, negate);

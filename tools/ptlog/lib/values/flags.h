@@ -10,6 +10,7 @@ enum flags_kind {
 	FLAGS_UNKNOWN,
 	FLAGS_SUB,	/* of a - b */
 	FLAGS_DEC,	/* likewise, but for the carry */
+	FLAGS_EXCHANGE,	/* of a - b, where result is the zero flag */
 	FLAGS_ADD,	/* of result = a + b */
 	FLAGS_LOGIC,	/* of result, with no carry and no overflow */
 	FLAGS_RESULT,	/* only the zero and sign flags, of result */
