@@ -89,6 +89,26 @@ def test_an_unknown_address_that_is_computed_twice_leads_to_the_same_word(machin
     assert made.values("L_a")[1] == expected
 
 
+@pytest.mark.parametrize("fails, expected", [(False, {"rcx": "~0x11"}), (True, {})])
+def test_the_branch_after_a_compare_and_exchange_tells_what_it_stored(machine, fails, expected):
+    made = crashed(machine, "L_a: mov rdx, rcx; lock cmpxchg [rbx], rcx; jnz 1f; nop\n"
+                            "1: xor eax, eax; xor ecx, ecx; xor edx, edx",
+                   lambda cpu: cpu.taken(fails), data=(0x11,))
+    assert made.values("L_a")[0] == expected
+
+
+@pytest.mark.parametrize("store, is_listed", [
+    ("movups [rbx], xmm0", True), ("vmovups [rbx], zmm0", True), ("stmxcsr [rbx]", True),
+    ("xsaveopt64 [rbx]", False), ("xsaves64 [rbx]", False), ("fxsave64 [rbx]", False),
+    ("vmovups [rbx]{k1}, zmm0", False), ("vmovss [rbx]{k1}, xmm0", False),
+    ("vmaskmovps [rbx], xmm1, xmm0", False)])
+def test_a_store_that_may_skip_bytes_is_not_listed_but_still_hides_the_dump(machine, store,
+                                                                            is_listed):
+    made = crashed(machine, f"L_a: mov ecx, [rbx]; xor ecx, ecx; {store}", data=(0x11,))
+    assert made.values("L_a")[1] == {}
+    assert [access["address"] for access in made.insns()[2]["accesses"]] == [WORD] * is_listed
+
+
 def test_a_load_is_put_together_from_several_stores_and_through_a_copy(machine):
     made = crashed(machine, "mov dword ptr [rbx], 0x04030201; mov byte ptr [rbx + 1], 0xff\n"
                             "mov rsi, rbx; lea rdi, [rbx + 77]; mov ecx, 4; rep movsb\n"

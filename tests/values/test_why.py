@@ -75,7 +75,7 @@ def test_a_store_that_the_clock_cannot_order_is_marked(machine):
 
 
 @pytest.mark.parametrize("before, end", [
-    ("nop", "older_than_trace"),
+    ("nop", "older_than_trace"), ("xsave64 [rbx - 4096]", "older_than_trace"),
     ("mov qword ptr [rbx], 1; mov qword ptr [rdx], 0; xor edx, edx", "unseen_store"),
     ("cmp qword ptr [rbx], 1; jne 1f; nop; 1:", "unseen_store")])
 def test_no_bystander_is_named_where_the_store_is_not_found(machine, before, end):

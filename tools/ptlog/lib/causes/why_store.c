@@ -11,7 +11,14 @@ bool is_tied(const struct why_search *search, const struct step *step)
 	       max(then, place->tsc) - min(then, place->tsc) < search->window->memory.tie;
 }
 
-/* Whether the access @node has any byte of the place, which begins @offset bytes into it. */
+static bool is_sparse(const struct window *window, const struct node *node)
+{
+	const struct step *step = step_of_node(window, node - window->graph.nodes);
+
+	return step->kind == STEP_INSN && form_is_sparse(&step_insn(window, step)->form);
+}
+
+/* Whether the access @node is sure to have any byte of the place, which begins @offset into it. */
 static bool overlaps(const struct why_search *search, const struct node *node, u64 *offset)
 {
 	const struct place *place = &search->place;
@@ -23,7 +30,8 @@ static bool overlaps(const struct why_search *search, const struct node *node, u
 	if (node->op == NODE_FILL || node->op == NODE_COPY)
 		length = bits_of(search->window->graph.nodes, node->b).value;
 	*offset = place->address - address;
-	return length && (*offset < length || -*offset < place->size);
+	return length && (*offset < length || -*offset < place->size) &&
+	       !is_sparse(search->window, node);
 }
 
 /* What the load or store @index says of the bytes of the place. */

@@ -203,7 +203,8 @@ static inline void pack_operands(struct packer *packer, const struct step *step)
 	pack_accesses(packer, step, false);
 	for_each_register(reg, form->writes)
 		pack_register(packer, *ref++, reg, form->written_part[reg], true);
-	pack_accesses(packer, step, true);
+	if (likely(!form_is_sparse(form)))
+		pack_accesses(packer, step, true);
 }
 
 /* An argument of four bytes may have anything above them. */

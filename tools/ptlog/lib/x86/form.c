@@ -104,6 +104,24 @@ static bool only_names_memory(const ZydisDecodedInstruction *insn)
 	       insn->mnemonic == ZYDIS_MNEMONIC_CLFLUSH || insn->mnemonic == ZYDIS_MNEMONIC_INVLPG;
 }
 
+/* A store under a mask, or one of a structure, which has reserved or unchanged parts. */
+static bool writes_sparsely(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *op)
+{
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_MASKMOVQ:
+	case ZYDIS_MNEMONIC_MASKMOVDQU:
+	case ZYDIS_MNEMONIC_VMASKMOVDQU:
+	case ZYDIS_MNEMONIC_VMASKMOVPS:
+	case ZYDIS_MNEMONIC_VMASKMOVPD:
+	case ZYDIS_MNEMONIC_VPMASKMOVD:
+	case ZYDIS_MNEMONIC_VPMASKMOVQ:
+		return true;
+	default:
+		return op->element_type == ZYDIS_ELEMENT_TYPE_STRUCT ||
+		       !(op->actions & ZYDIS_OPERAND_ACTION_WRITE);
+	}
+}
+
 static void take_address(struct form *form, const ZydisDecodedInstruction *insn,
 			 const ZydisDecodedOperand *op)
 {
@@ -127,8 +145,10 @@ static void take_address(struct form *form, const ZydisDecodedInstruction *insn,
 	if (only_names_memory(insn))
 		return;
 	address->is_read = op->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
-	if (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-		address->written = is_xsave ? XSAVE_MAX : op->size / 8;
+	if (!(op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		return;
+	address->written = is_xsave ? XSAVE_MAX : op->size / 8;
+	address->is_sparse = writes_sparsely(insn, op);
 }
 
 static void take_operand(struct form *form, const ZydisDecodedInstruction *insn,

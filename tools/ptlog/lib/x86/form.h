@@ -111,6 +111,7 @@ enum segment { SEGMENT_FLAT, SEGMENT_GS, SEGMENT_UNKNOWN };
  * @segment: an &enum segment
  * @narrow: the sum is cut to 32 bits
  * @is_read: for FORM_OTHER: the instruction reads that memory
+ * @is_sparse: for FORM_OTHER: it may leave any of the @written bytes alone, as XSAVEOPT does
  * @written: for FORM_OTHER: how many bytes it may write there
  */
 struct form_address {
@@ -121,6 +122,7 @@ struct form_address {
 	u8 segment;
 	bool narrow;
 	bool is_read;
+	bool is_sparse;
 	u16 written;
 };
 
@@ -169,6 +171,12 @@ static inline bool form_has_twins(const struct form *form)
 
 	return a->type == OPERAND_REGISTER && b->type == OPERAND_REGISTER && a->reg == b->reg &&
 	       a->high == b->high;
+}
+
+/* Whether it is unknown which bytes the instruction stores to. */
+static inline bool form_is_sparse(const struct form *form)
+{
+	return form->op == FORM_OTHER && form->address.is_sparse;
 }
 
 #define for_each_register(reg, mask) \
