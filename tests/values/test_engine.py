@@ -80,15 +80,6 @@ def test_a_store_and_a_load_are_linked_though_their_address_is_unknown(machine):
     assert made.values("L_a") == ({}, {"rax": "~0x6"})
 
 
-@pytest.mark.parametrize("second_mask, expected", [(0x70, {"rax": "~0x6"}), (0x30, {})])
-def test_an_unknown_address_that_is_computed_twice_leads_to_the_same_word(machine, second_mask,
-                                                                          expected):
-    made = crashed(machine, "mov rdx, rcx; and rdx, 0x70; mov dword ptr [rsi + rdx], 6\n"
-                            f"and rcx, {second_mask}; L_a: mov eax, [rsi + rcx]\n"
-                            "xor eax, eax; xor ecx, ecx; xor edx, edx; xor esi, esi")
-    assert made.values("L_a")[1] == expected
-
-
 @pytest.mark.parametrize("fails, expected", [(False, {"rcx": "~0x11"}), (True, {})])
 def test_the_branch_after_a_compare_and_exchange_tells_what_it_stored(machine, fails, expected):
     made = crashed(machine, "L_a: mov rdx, rcx; lock cmpxchg [rbx], rcx; jnz 1f; nop\n"

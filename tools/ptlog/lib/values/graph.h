@@ -109,7 +109,7 @@ enum trust {
  * @a: the first operand
  * @b: the second. For a load, the oldest value that its links say it is a copy of.
  * @c: a third, which has no offset
- * @links: for a load, a hash of the accesses that it is linked to; else its leader; 0 for none
+ * @links: for a load, a hash of the accesses that it is linked to; 0 for none
  * @doubt: the weakest assumption behind @bits: its &enum trust above the number of its node
  * @site: the &insn.number of the instruction that it is part of
  * @lane: the stream that ran it
@@ -233,9 +233,7 @@ static inline struct ref root_of(const struct node *nodes, struct ref ref)
 {
 	const struct node *node = &nodes[ref.node];
 
-	if (node->op != NODE_LOAD)
-		return (struct ref){ node->links ?: ref.node, ref.offset };
-	if (!node->b.node)
+	if (node->op != NODE_LOAD || !node->b.node)
 		return ref;
 	return (struct ref){ node->b.node, (u32)node->b.offset + ref.offset };
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/values/numbering.h"
 #include "lib/values/solve.h"
 #include "lib/values/transfer.h"
 
@@ -65,22 +64,16 @@ static inline void apply_operation(struct solver *solver, u32 index, const struc
 
 static void sweep_forwards(struct solver *solver)
 {
-	bool numbers = solver->is_thorough && solver->assumes;
-	struct numbering numbering = { };
-
 	memory_begin_sweep(solver->memory);
 	for (u32 i = 1; i < solver->nr; i++) {
 		const struct node *node = &solver->nodes[i];
 
-		if (node->op < NODE_LOAD) {
+		if (node->op < NODE_LOAD)
 			apply_operation(solver, i, node);
-			if (numbers)
-				number_node(&numbering, solver->nodes, i);
-		} else if (solver->assumes) {
+		else if (solver->assumes)
 			memory_forwards(solver->memory, i);
-		} else if (node->op == NODE_LOAD) {
+		else if (node->op == NODE_LOAD)
 			later_use_constant(solver->memory, i);
-		}
 	}
 	memory_end_sweep(solver->memory);
 	later_use_final(solver->memory);
