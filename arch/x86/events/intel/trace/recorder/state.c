@@ -58,13 +58,15 @@ static void save_task_stack(struct ptlog_cpu_state *state, struct stack_info *in
 static void save_kernel_mode(struct ptlog_cpu_state *state, struct pt_regs *regs)
 {
 	struct stack_info info;
+	unsigned long begin;
 
 	ptlog_arch_describe_regs(&state->regs, regs);
 	state->cr2 = native_read_cr2();
 	state->cr3 = __native_read_cr3();
 	if (!find_stack(regs->sp, &info))
 		return;
-	state->stack_skip = max(regs->sp, (unsigned long)info.begin) - regs->sp;
+	begin = (unsigned long)info.begin;
+	state->stack_skip = max(regs->sp, begin) - regs->sp;
 	state->stack_size = add_stack(state, regs->sp + state->stack_skip, info.end);
 	save_task_stack(state, &info);
 }
