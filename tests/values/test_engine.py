@@ -196,6 +196,23 @@ def test_the_newest_window_reads_what_an_older_one_has_stored(machine, between, 
     assert {name: marked(value) for name, value in line["writes"].items()} == expected
 
 
+def test_save_keeps_a_page_that_only_an_older_window_leads_the_newest_to(machine, tmp_path):
+    far = DATA + 0x10000
+    made = machine(f=f"movabs rdx, {far}; mov [rbx], rdx; xor edx, edx\n1:" + "nop\n" * 99 +
+                     "rdrand rcx; jc 1b; mov rax, [rbx]; mov rax, [rax]; xor eax, eax\n"
+                     "L_end: mov al, [r15]")
+    made.data(42, at=far)
+    cpu = made.cpu("f")
+    for _ in range(7):
+        cpu.taken(*[True] * 1000)
+    made.fault(cpu.taken(False), "L_end", rbx=DATA)
+    tool.run("save", made.dump(), "--values", "-o", tmp_path / "saved")
+    for source in made.dump(), tmp_path / "saved":
+        load = next(line for line in tool.lines("insns", source, "--values", "--last", "2")
+                    if line["type"] == "insn")
+        assert marked(load["writes"]["rax"]) == "~0x2a"
+
+
 def test_the_time_of_the_trace_gives_the_upper_half_of_rdtsc(machine):
     made = machine(f="jz 1f; nop; 1: L_a: rdtsc; xor eax, eax; xor edx, edx; L_end: mov al, [r15]")
     cpu = made.cpu("f").at(1 << 20).taken(True)

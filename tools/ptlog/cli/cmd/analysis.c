@@ -21,7 +21,7 @@
 #include "lib/linux/data_names.h"
 #include "lib/session/saved.h"
 #include "lib/session/session.h"
-#include "lib/values/values.h"
+#include "lib/values/log.h"
 
 /* How many instructions of each failure are analysed, without --values and with it. */
 #define PLAIN_INSNS	(4U << 20)
@@ -86,6 +86,13 @@ static void read_values(struct attempt *attempt)
 		progress("recovering values", values_insns(values), VALUES_INSNS);
 	progress_end();
 	values_free(values);
+	/* A listing solves the newest window twice, and may reach further pages in doing so. */
+	if (!attempt->effort->window) {
+		struct value_log *log = value_log_new(attempt->in, LOG_CALLS, 1);
+
+		value_log_begin(log);
+		value_log_free(log);
+	}
 }
 
 /* The types of all modules, and the slab of each page that has been read. */

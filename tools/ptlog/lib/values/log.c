@@ -332,8 +332,8 @@ static void solve_newest_again(struct value_log *log, const struct lines *earlie
 	values_free(again);
 }
 
-/* The first windows. Thus the newest gives the same values, however much is listed. */
-static void begin(struct value_log *log)
+/* Thus the newest window gives the same values, however much is listed. */
+void value_log_begin(struct value_log *log)
 {
 	struct window *window = log->values->window;
 	struct lines earlier;
@@ -369,7 +369,7 @@ static bool find_page(struct value_log *log, size_t stream, u64 age)
 	struct page *page;
 
 	if (!log->values->is_solved)
-		begin(log);
+		value_log_begin(log);
 	while (lane->taken <= age && add_window(log))
 		progress("recovering values", min(lane->taken, age), age);
 	progress_end();

@@ -42,6 +42,9 @@ struct log_item {
 struct value_log *value_log_new(struct input *in, enum log_mode mode, u64 limit);
 void value_log_free(struct value_log *log);
 
+/* Solves the first windows, and then the newest again. value_log_get() does this if need be. */
+void value_log_begin(struct value_log *log);
+
 /* Fills in @items, with what is read first. Returns how many there are. */
 size_t value_log_get(struct value_log *log, size_t stream, u64 age,
 		     struct log_item items[MAX_ITEMS]);
