@@ -54,7 +54,7 @@ def judge(directory, insns, skew=0):
     ("58", 0), ("480f44c3", 1), ("f3a4", 3), ("48f7f3", 3), ("f0480fb10b", 3), ("d3e0", 2)])
 def test_each_register_that_an_instruction_reads_counts_once(tmp_path, code, reads):
     accesses = ((RBX, RAX, 8, True),) if code == STORE else ()
-    verdict = judge(tmp_path, [Insn(code, accesses=accesses)])
+    verdict = judge(tmp_path, [Insn("90"), Insn(code, accesses=accesses)])
     assert values.share([verdict], "reads") == Share(0, reads)
 
 
@@ -91,6 +91,11 @@ def test_the_entry_has_its_interrupts_but_no_other_task(tmp_path):
     oops = [Insn(COPY, vector=PAGE_FAULT), Insn(COPY, vector=PAGE_FAULT), Insn(IRET), Insn(COPY)]
     verdict = judge(tmp_path, [*earlier, *begins, *other_task, Insn(COPY), *oops])
     assert verdict.counts["faulted"] and verdict.counts["entry"] == len(begins) + 1
+
+
+def test_a_rep_in_which_the_truth_begins_is_not_judged(tmp_path):
+    rep = Insn("f3a4", {"reads": {"rcx": claim(5)}})
+    assert values.claims([judge(tmp_path, [rep, Insn(COPY), rep])], "proven") == Share(0, 1)
 
 
 def test_a_listing_of_other_instructions_is_refused(tmp_path):

@@ -168,7 +168,7 @@ static void check_truth(const struct site *site, const struct state *state)
 /* Where an instruction stands. */
 struct place {
 	size_t back;	/* 1 for the last */
-	bool in_entry, is_recent;
+	bool in_entry, is_recent, is_first;
 };
 
 static void count_reads(struct site *site, const uint64_t *known, struct place place)
@@ -197,6 +197,9 @@ static void judge_insn(struct site *site, const struct state *state, const struc
 	bool store_known = false;
 
 	site_decode(site, state->record);
+	/* Another CPU starts the recording, so this one may have been in the middle of a REP. */
+	if (place.is_first && site->is_string)
+		return;
 	counts.instructions++;
 	counts.entry_instructions += place.in_entry;
 	counts.undecoded += !site->decoded;
@@ -224,7 +227,8 @@ static void judge(const struct truth *truth, const struct listing *listing, size
 
 	for (size_t i = 0; i < truth->count; i++) {
 		struct place place = { truth->count - i, in_entry[i],
-				       fault != NOWHERE && i < fault && fault - i <= ENTRY_LIMIT };
+				       fault != NOWHERE && i < fault && fault - i <= ENTRY_LIMIT,
+				       .is_first = !i };
 		const struct value_record *record = truth->insns[i].record;
 		const struct listed *insn;
 
