@@ -181,6 +181,8 @@ static void step_back(struct values *values)
 		lane->is_active = false;
 	}
 	memory_undo(&values->window->memory, graph->nr);
+	/* The CPU that took the ticks may not be among those that are analysed. */
+	forget_clocks(&values->window->later, values->in);
 	values->window->is_older = true;
 }
 
