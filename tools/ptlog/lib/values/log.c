@@ -332,6 +332,16 @@ static void solve_newest_again(struct value_log *log, const struct lines *earlie
 	values_free(again);
 }
 
+/* It is the CPU that has failed whose past matters, but the others may only double the work. */
+static bool has_looked_back(const struct values *values)
+{
+	u64 all = values_insns(values);
+
+	if (values->failed_lane < 0)
+		return all >= LOOK_BACK;
+	return values->lanes[values->failed_lane].taken >= LOOK_BACK || all >= 2 * LOOK_BACK;
+}
+
 /* Thus the newest window gives the same values, however much is listed. */
 void value_log_begin(struct value_log *log)
 {
@@ -342,7 +352,7 @@ void value_log_begin(struct value_log *log)
 		return;
 	earlier_init(&earlier, window);
 	window->memory.watched = &earlier;
-	while (values_insns(log->values) < LOOK_BACK && add_window(log))
+	while (!has_looked_back(log->values) && add_window(log))
 		earlier_take(&earlier, window);
 	window->memory.watched = NULL;
 	if (window->is_older)

@@ -25,6 +25,15 @@ static u64 tie_ticks(const struct input *in)
 	return ticks;
 }
 
+/* The lane of the CPU that has failed, or -1. */
+static int failed_lane(const struct input *in)
+{
+	for (size_t i = 0; in->cause && i < in->nr_streams; i++)
+		if ((u32)in->streams[i].pt.cpu == in->cause->cpu)
+			return i;
+	return -1;
+}
+
 /* The CPU that the kernel has died on does little more than print. The others run on. */
 static int still_lane(const struct input *in)
 {
@@ -53,6 +62,7 @@ struct values *values_new(struct input *in, u64 memory)
 
 	values->in = in;
 	values->window = window;
+	values->failed_lane = failed_lane(in);
 	values->largest_window = memory ? memory / BYTES_PER_INSN + SMALLEST_WINDOW : SIZE_MAX;
 	values->functions = functions_new(in);
 	values->switcher = symbols_named(&in->program.symbols, function_name(FN_SWITCH), NULL);
@@ -120,14 +130,15 @@ static int newest_lane(struct values *values, u64 *until)
 
 /*
  * A system call is best analysed whole, so a window of @wanted instructions goes on to where
- * one begins, if that is within @most. Returns about how many its runs are worth.
+ * one begins, if that is within @most. In the first, only those of the CPU that has failed
+ * count towards @wanted. Returns about how many its runs are worth.
  */
 static size_t gather_runs(struct values *values, size_t wanted, size_t most)
 {
-	size_t weight = 0;
+	int lane, leader = values->is_solved ? -1 : values->failed_lane;
+	size_t weight = 0, counted = 0;
 	struct run *run;
 	u64 until;
-	int lane;
 
 	values->nr_runs = 0;
 	while (weight < most && (lane = newest_lane(values, &until)) >= 0) {
@@ -141,7 +152,10 @@ static size_t gather_runs(struct values *values, size_t wanted, size_t most)
 			run->lane = lane;
 			values->runs[values->nr_runs++] = *run;
 			weight += run->insns ?: EVENT_WEIGHT;
-			if (weight >= wanted && run->kind == FLOW_ENABLE)
+			if (leader >= 0 && lane != leader)
+				continue;
+			counted += run->insns ?: EVENT_WEIGHT;
+			if (counted >= wanted && run->kind == FLOW_ENABLE)
 				return weight;
 		}
 	}

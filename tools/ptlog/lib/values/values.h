@@ -20,6 +20,7 @@
  * @switcher: FN_SWITCH, or NULL
  * @window: the latest, which is the oldest so far
  * @lanes: one for each of @in's streams
+ * @failed_lane: that of the CPU on which the failure was, or -1
  * @limit: if not 0, each lane ends after about so many instructions
  * @largest_window: in instructions
  * @earlier: if set, what the first window begins with; see earlier.h
@@ -36,6 +37,7 @@ struct values {
 	const struct symbol *switcher;
 	struct window *window;
 	struct lane *lanes;
+	int failed_lane;
 	u64 limit;
 	size_t largest_window;
 	const struct lines *earlier;
