@@ -34,14 +34,14 @@ def crash_row(name: str, cpus: list[Verdict]) -> None:
           f"{claims(cpus, 'proven').wrong:7} {assumed.wrong / (assumed.all or 1):8.3%}", flush=True)
 
 
-def judge_all(recordings: dict[str, Path], ptlog: Path) -> Verdicts:
+def judge_all(recordings: dict[str, Path], ptlog: Path, together: bool) -> Verdicts:
     print(f"{'':22} {'entry:':>7} {'reads recovered in':^23} {'stores of':^15} {'wrong':^16}\n"
           f"{'crash':22} {'insns':>7} {'entry':>7} {'100,000':>7} {'million':>7} {'CPU 0':>7} "
           f"{'CPU 1':>7} {'proven':>7} {'assumed':>8}")
     verdicts = {}
     with ThreadPoolExecutor(2) as pool:
-        for name, cpus in zip(recordings, pool.map(lambda path: values.judge(path, ptlog),
-                                                   recordings.values())):
+        judged = pool.map(lambda path: values.judge(path, ptlog, together), recordings.values())
+        for name, cpus in zip(recordings, judged):
             crash_row(name, cpus)
             verdicts[name] = cpus
     return verdicts
@@ -86,6 +86,16 @@ def list_misses(title: str, misses: list[tuple[str, Miss]], most: int) -> None:
         print(f"{count:9} {function}")
         for site, count in sites[function].most_common(4):
             print(f"{count:13} {site:52} {examples[function, site]}")
+
+
+def measure_accuracy(recordings: dict[str, Path], ptlog: Path, together: bool, misses: int) -> None:
+    print("\nBoth CPUs analysed together" if together else "Each CPU analysed by itself")
+    verdicts = judge_all(recordings, ptlog, together)
+    summarize(verdicts)
+    for kind, title in MISSES.items() if misses else ():
+        list_misses(title, [(f"{name}, CPU {number}", miss) for name, cpus in verdicts.items()
+                            for number, cpu in enumerate(cpus) for miss in cpu.misses
+                            if miss.kind == kind], misses)
 
 
 def measure_cost(ptlog: Path, dump: Path, demo: Path) -> None:
@@ -138,12 +148,8 @@ def main() -> None:
             recordings = {name: path for name, path in zip(names, pool.map(find, names)) if path}
         if not recordings:
             raise SystemExit("none of these crashes has been recorded")
-        verdicts = judge_all(recordings, options.ptlog)
-        summarize(verdicts)
-        for kind, title in MISSES.items() if options.misses else ():
-            list_misses(title, [(f"{name}, CPU {number}", miss) for name, cpus in verdicts.items()
-                                for number, cpu in enumerate(cpus) for miss in cpu.misses
-                                if miss.kind == kind], options.misses)
+        for together in False, True:
+            measure_accuracy(recordings, options.ptlog, together, options.misses)
     if not options.accuracy:
         long, demo = find(corpus.LONG), find(corpus.DEMO)
         if not long or not demo:

@@ -18,7 +18,7 @@ BUGS = vm.CHECKOUT / "tests/values/bugs"
 DRIVE = vm.CHECKOUT / "tests/values/drive.c"
 APPEND = "early_pt oops=panic"
 # The two CPUs share the clock, at 8 ns an instruction. Each gets over a million in the kernel.
-BUSY_MS = 28
+BUSY_MS = 32
 # Dumps to be timed, which have no truth: ten million instructions a CPU, and that of make demo.
 LONG, DEMO = "long", "idle-demo"
 # These are dumped by kdump and makedumpfile -d 31. That takes four times as long, so the

@@ -102,16 +102,20 @@ def truth_file(recording: Path, cpu: int) -> Path:
     return recording / f"truth/values.{cpu}.zst"
 
 
-def judge_cpu(recording: Path, cpu: int, ptlog: Path = tool.PTLOG) -> Verdict:
+def judge_cpu(recording: Path, cpu: int, ptlog: Path, together: bool) -> Verdict:
+    selection = [] if together else [f"--cpu={cpu}"]
     with subprocess.Popen([ptlog, "insns", recording / "vmcore", "--values", "--json",
-                           f"--cpu={cpu}", f"--last={LAST}"], stdout=subprocess.PIPE,
-                          env=tool.environment()) as listing:
-        verdict = judge_listing(truth_file(recording, cpu), stdin=listing.stdout)
+                           f"--last={LAST}", *selection], stdout=subprocess.PIPE,
+                          env=tool.environment()) as listing, \
+         subprocess.Popen(["grep", "-F", f'"cpu":{cpu},'], stdin=listing.stdout,
+                          stdout=subprocess.PIPE) as own:
+        verdict = judge_listing(truth_file(recording, cpu), stdin=own.stdout)
     assert listing.returncode == 0, f"{listing.args} ended with {listing.returncode}"
     return verdict
 
 
-def judge(recording: Path, ptlog: Path = tool.PTLOG) -> list[Verdict]:
-    verdicts = [judge_cpu(recording, cpu, ptlog) for cpu in range(2)]
+def judge(recording: Path, ptlog: Path = tool.PTLOG, together: bool = False) -> list[Verdict]:
+    """Each CPU is analysed by itself, unless they are to be analysed `together`."""
+    verdicts = [judge_cpu(recording, cpu, ptlog, together) for cpu in range(2)]
     assert sum(verdict.counts["faulted"] for verdict in verdicts) == 1, recording
     return verdicts

@@ -59,6 +59,17 @@ def test_the_corpus_meets_the_targets():
     assert_targets([cpu for name in corpus.CRASHES for cpu in verdicts(name)])
 
 
+@pytest.mark.parametrize("name", EVERY)
+def test_no_proven_value_is_wrong_when_the_cpus_are_analysed_together(name):
+    assert misses(values.judge(recording(name), together=True), "wrong_proven") == []
+
+
+@pytest.mark.full
+def test_a_long_entry_is_analysed_whole_beside_a_busy_cpu():
+    cpus = values.judge(recording("read_null_string"), together=True)
+    assert share(cpus, "entry_reads").ratio >= values.READS
+
+
 @pytest.mark.parametrize("name, guilty", [
     (QUICK, "mailbox_detach"),
     pytest.param("other_cpu_global", "mailbox_stop_counting", marks=pytest.mark.full)])
