@@ -145,6 +145,14 @@ def test_status_tells_the_two_kinds_apart(plain, whole):
     assert "values" not in tool.document("status", plain)
 
 
+def agree(ours, theirs):
+    is_withheld = ours.get("withheld") or theirs.get("withheld")
+    hidden = {"memory", *(("value", "name", "withheld") if is_withheld else ())}
+    if is_withheld and "kind" not in ours:
+        hidden.add("address")
+    return all(ours.get(key) == theirs.get(key) for key in (ours.keys() | theirs.keys()) - hidden)
+
+
 def test_saving_again_keeps_the_values_only_on_request(plain, whole, tmp_path):
     again = tmp_path / "again"
     tool.run("save", whole, "-o", again, "--values")
@@ -152,8 +160,12 @@ def test_saving_again_keeps_the_values_only_on_request(plain, whole, tmp_path):
     tool.run("save", whole, "-o", again)
     assert not found_in(contents(again)) and not tool.run("status", again).stderr
     assert not {kind for kind, _ in saved.records(again)} & {24, 25, 26}
+    # Its history was found in a larger window, which may see more reasons to withhold a word.
     for failure in CHAINS:
-        assert tool.lines("why", again, failure)[:-1] == tool.lines("why", plain, failure)[:-1]
+        for ours, theirs in zip(*(tool.lines("why", source, failure)[:-1]
+                                  for source in (again, plain)), strict=True):
+            assert agree(ours, theirs) and agree(ours.get("memory") or {},
+                                                 theirs.get("memory") or {}), (ours, theirs)
     assert tool.error("save", plain, "-o", again, "--values")["code"] == "no_values"
 
 
