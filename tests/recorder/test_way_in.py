@@ -25,8 +25,9 @@ QUICK = {
             taskset 1 sh -c '{trigger("late_spin_irqs_off")}'
         done; ptlog save -o late_spin_irqs_off.ptlog""",
     "busy": f"arm; taskset 1 {BUSY} count=20000 2> /dev/null; snap busy",
+    # If another task preempted it on its way in, the excerpt would hold that task's trace.
     "hung": f"""arm; taskset 1 {BUSY} & busy=$!
-        taskset 1 sh -c '{trigger("hung")}' &
+        taskset 1 /usr/bin/chrt -f 1 sh -c '{trigger("hung")}' &
         echo 1 > /proc/sys/kernel/hung_task_timeout_secs
         until dmesg | grep 'blocked for more' > /dev/null; do sleep 0.5; done
         kill $busy; echo 0 > /proc/sys/kernel/hung_task_timeout_secs
