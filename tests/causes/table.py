@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The bugs of the drivers in bugs/. They are model-labelled, from the source alone."""
 
-from harness.bugs import Bug
+from harness.bugs import Bug, commands
 
 GPF = "general protection fault"
 
@@ -11,14 +11,9 @@ def reuse(size: int) -> str:
     return f"open=/dev/vlog repeat=100 write={'m' * (size - 8)} use=1"
 
 
-def controls(count: int) -> list[str]:
-    """The steps for a driver's ioctls, whose numbers begin at 100. Each wants a value after it."""
-    return [f"control={100 + number}," for number in range(count)]
-
-
 def vsound() -> dict[str, Bug]:
     (bits, channels, clock, voice, next_voice, prepare, hw_free, suspend, resume, delay,
-     mute) = controls(11)
+     mute) = commands(11)
     play = "write=0123456789abcdefghijklmnopqrstuv"
     # Two streams, of which the second is used properly throughout.
     start = (f"open=/dev/vsound {prepare}0 {channels}2 {clock}44100 {play} {hw_free}0 {prepare}0 "
@@ -50,7 +45,7 @@ def vsound() -> dict[str, Bug]:
 
 def vblock() -> dict[str, Bug]:
     (submit, dispatch, complete, timeout, abort, reset, requeue, drain, park,
-     promote, count) = controls(11)
+     promote, count) = commands(11)
     # Tags 0 to 3 end up active, and 4 to 7 pending.
     start = (f"open=/dev/vblock repeat=3 {submit}8 {dispatch}0 {requeue}1 {complete}0 {drain}0 "
              f"{complete}2 repeat=4 {submit}64 {dispatch}0 repeat=4 {submit}128")
@@ -86,7 +81,7 @@ def vblock() -> dict[str, Bug]:
 
 def vtunnel() -> dict[str, Bug]:
     (add, delete, bind, accept, unbind, rekey, ping, age, set_route, del_route, flush,
-     mtu) = controls(12)
+     mtu) = commands(12)
     peers = (f"open=/dev/vtunnel {add}1 {add}2 {add}3 {ping}1 {ping}2 {bind}2 {rekey}0x2002 "
              f"{unbind}0 {delete}3")
     routes = f"open=/dev/vtunnel {set_route}0 send=one {set_route}0 {set_route}1 send=two"
@@ -121,7 +116,7 @@ def vtunnel() -> dict[str, Bug]:
 
 def vserial() -> dict[str, Bug]:
     (create, probe, status, remove, hangup, unplug, dial, flush, set_line, clear,
-     send_break) = controls(11)
+     send_break) = commands(11)
     start = (f"open=/dev/vserial {create}0 {create}1 {create}2 {probe}96003 {dial}5003 "
              f"{flush}5003 {status}0 {remove}3 {dial}100 {flush}100")
     return {
@@ -198,7 +193,7 @@ def vradio() -> dict[str, Bug]:
 
 
 def vsensor() -> dict[str, Bug]:
-    read, sample, mean, limit, follow, restart = controls(6)
+    read, sample, mean, limit, follow, restart = commands(6)
     start = f"open=/dev/vsensor {follow}1 {sample}4 +1M {mean}0 {restart}0 {read}1 {limit}240001"
     speed = "put=/sys/module/vfan/parameters/speed,900"
     period = "put=/sys/module/vbattery/parameters/period,"
@@ -227,7 +222,7 @@ def vsensor() -> dict[str, Bug]:
 
 
 def vdma() -> dict[str, Bug]:
-    request, prepare, issue, terminate, pause, residue, wait, sync = controls(8)
+    request, prepare, issue, terminate, pause, residue, wait, sync = commands(8)
     start = (f"open=/dev/vdma {request}0 {request}1 repeat=3 {prepare}40 repeat=3 {prepare}81 "
              f"{issue}0 {residue}0 {wait}0 {issue}1 {wait}1")
     return {
@@ -251,7 +246,7 @@ def vdma() -> dict[str, Bug]:
 
 def vcamera() -> dict[str, Bug]:
     (create, import_, clone, snapshot, query, capture, destroy, set_format, standby, expose,
-     retire) = controls(11)
+     retire) = commands(11)
     start = (f"open=/dev/vcamera {set_format}1 {create}1 {create}2 {capture}1 {query}2 "
              f"{snapshot}4 {destroy}2 {create}3 {expose}100")
     other = f"{capture}1 {query}3 {snapshot}2"
@@ -289,7 +284,7 @@ def vcamera() -> dict[str, Bug]:
 
 def vmodem() -> dict[str, Bug]:
     (ask, reply, log, mute, dial, power_off, queue, send, carrier, ring, stop_counting, count,
-     mode, fail, run) = controls(15)
+     mode, fail, run) = commands(15)
     start = f"open=/dev/vmodem {log}1 {dial}2 {queue}0 {send}0 {carrier}1 {count}0 {mode}1 {run}0"
     other = f"{ring}0 {carrier}1"
     trap = "Oops: "
@@ -330,7 +325,7 @@ def vmodem() -> dict[str, Bug]:
 
 def vhub() -> dict[str, Bug]:
     (enumerate_, autosuspend, set_power, get_power, ack, events, watch, transfer, describe,
-     blink) = controls(10)
+     blink) = commands(10)
     start = (f"open=/dev/vhub {enumerate_}0 {enumerate_}1 {set_power}2001 {get_power}1 "
              f"{autosuspend}1 {transfer}0 {watch}10 +2M {events}0 {ack}0 write=4i..3e.3e. "
              f"{describe}0 {blink}0")

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs whose guilty functions are known. Each is recorded once, and kept in the cache.
 
-A set of bugs is a folder with a table.py, which defines BUGS, a dictionary of Bug by name.
+A set of bugs is one or more table.py. Each defines BUGS, a dictionary of Bug by name.
 A recording has vmcore, vmlinux, console.log, the .ko files and damage.json.
 """
 
@@ -20,7 +20,8 @@ from ptbuild.kernel import Kernel
 from . import drive, nm, record, vm
 
 CAUSES = vm.CHECKOUT / "tests/causes"
-SETS = {"seen": CAUSES, **{name: CAUSES / name for name in ("studied", "real", "unseen")}}
+SETS = {"seen": "table.py", "studied": "studied/*/table.py", "real": "real/table.py",
+        "unseen": "unseen/*/table.py"}
 HANGS = ("deadlock", "lock_held", "no_wakeup", "endless_loop")
 KINDS = ("bad_pointer", "bad_value", "use_after_free", "double_free", "broken_list", "broken_timer",
          "broken_refcount", "overrun", "unloaded_code", "race", *HANGS)
@@ -33,6 +34,9 @@ AFTER = "+1G"
 COUNT = re.compile(r"\+([\d.]+)([kMG])")
 UNITS = {"k": 1e3, "M": 1e6, "G": 1e9}
 MARK = b"time of damage".ljust(16, b"\0")
+HUNG_TASKS = "hung_task_panic=1 sysctl.kernel.hung_task_timeout_secs=1"
+SOFT_LOCKUPS = "softlockup_panic=1 watchdog_thresh=1"
+BAD_ACCESS = "(general protection fault|BUG: unable to handle|BUG: kernel NULL pointer)"
 
 
 @dataclass(frozen=True)
@@ -89,12 +93,22 @@ class Damage:
         return self.distance <= self.ring
 
 
+def commands(count: int) -> list[str]:
+    """The steps for a driver's ioctls, whose numbers begin at 100. Each may have a value added."""
+    return [f"control={100 + number}," for number in range(count)]
+
+
+def fault(where: str, what: str = BAD_ACCESS) -> str:
+    """The symptom of a failure with one of these functions in its backtrace."""
+    return rf"(?s){what}.*\b(?:{where})[.+]"
+
+
 @functools.cache
 def table(name: str) -> dict[str, Bug]:
     """The bugs of a set."""
-    path = SETS[name] / "table.py"
-    found = runpy.run_path(str(path))["BUGS"] if path.exists() else {}
-    return {key: replace(bug, folder=SETS[name] / bug.folder) for key, bug in found.items()}
+    return {key: replace(bug, folder=path.parent / bug.folder)
+            for path in sorted(CAUSES.glob(SETS[name]))
+            for key, bug in runpy.run_path(str(path))["BUGS"].items()}
 
 
 def _script(bug: Bug) -> str:

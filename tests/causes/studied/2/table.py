@@ -1,20 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Held-out bugs, written apart from the analysis. They are model-labelled, from the source."""
+"""More bugs to develop the analysis with. They are model-labelled, from the source."""
 
-from harness.bugs import Bug
-
-HUNG_TASKS = "hung_task_panic=1 sysctl.kernel.hung_task_timeout_secs=1"
-SOFT_LOCKUPS = "softlockup_panic=1 watchdog_thresh=1"
-BAD_ACCESS = "(general protection fault|BUG: unable to handle|BUG: kernel NULL pointer)"
-
-
-def commands(count: int) -> list[str]:
-    """The steps for a driver's ioctls, whose numbers begin at 100. Each may have a value added."""
-    return [f"control={100 + number}," for number in range(count)]
-
-
-def fault(where: str, what: str = BAD_ACCESS) -> str:
-    return rf"(?s){what}.*\b(?:{where})[.+]"
+from harness.bugs import HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault
 
 
 def gnssrx() -> dict[str, Bug]:
