@@ -35,6 +35,7 @@ COUNT = re.compile(r"\+([\d.]+)([kMG])")
 UNITS = {"k": 1e3, "M": 1e6, "G": 1e9}
 MARK = b"time of damage".ljust(16, b"\0")
 HUNG_TASKS = "hung_task_panic=1 sysctl.kernel.hung_task_timeout_secs=1"
+BLOCKED = "blocked for more than"
 SOFT_LOCKUPS = "softlockup_panic=1 watchdog_thresh=1"
 BAD_ACCESS = "(general protection fault|BUG: unable to handle|BUG: kernel NULL pointer)"
 

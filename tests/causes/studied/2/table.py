@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """More bugs to develop the analysis with. They are model-labelled, from the source."""
 
-from harness.bugs import HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault
+from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault
 
 
 def gnssrx() -> dict[str, Bug]:
@@ -21,7 +21,7 @@ def gnssrx() -> dict[str, Bug]:
         # An error path keeps the mutex.
         "gnssrx_3": Bug("lock_held", "gnssrx_set_talker", "gnssrx",
                         f"{start} elsewhere {fixes} elsewhere damage failing {talker}5 +1M {age}",
-                        fault("gnssrx_age", "blocked for more than"), "files calls", HUNG_TASKS),
+                        fault("gnssrx_age", BLOCKED), "files calls", HUNG_TASKS),
     }
 
 
@@ -118,7 +118,7 @@ def ecpoll() -> dict[str, Bug]:
         # A work item is cancelled under the mutex that it waits for.
         "ecpoll_2": Bug("deadlock", "ecpoll_suspend ecpoll_sample", "ecpoll",
                         f"{start} elsewhere {begin}12 +2M {query}1 damage {suspend}",
-                        fault("ecpoll_suspend|ecpoll_sample", "blocked for more than"),
+                        fault("ecpoll_suspend|ecpoll_sample", BLOCKED),
                         "calls proc", HUNG_TASKS),
         # A union gets a number, and its tag still says that it holds text.
         "ecpoll_3": Bug("bad_pointer", "ecpoll_set_limit", "ecpoll",

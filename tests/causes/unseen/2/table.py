@@ -1,0 +1,304 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
+
+from harness.bugs import Bug
+
+HUNG_TASKS = "hung_task_panic=1 sysctl.kernel.hung_task_timeout_secs=1"
+SOFT_LOCKUPS = "softlockup_panic=1 watchdog_thresh=1"
+BAD_ACCESS = "(general protection fault|BUG: unable to handle|BUG: kernel NULL pointer)"
+ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
+TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
+
+
+def commands(count: int) -> list[str]:
+    """The steps for a driver's ioctls, whose numbers begin at 100. Each wants a value after it."""
+    return [f"control={100 + number}," for number in range(count)]
+
+
+def fault_in(function: str, what: str = BAD_ACCESS) -> str:
+    return rf"(?s){what}.*RIP: 0010:{function}[.+]"
+
+
+def fault_under(function: str, what: str = BAD_ACCESS) -> str:
+    return rf"(?s){what}.*\b{function}[.+]"
+
+
+def writes(count: int, size: int) -> str:
+    return f"repeat={count} write={('Rain_before_seven,' * 80)[:size]}"
+
+
+def seqport() -> dict[str, Bug]:
+    subscribe, unsubscribe, deliver, tempo, run, enqueue, again, dispatch, count = commands(9)
+    start = (f"open=/dev/seqport {subscribe}0x01 {subscribe}0x21 {subscribe}0x34 {deliver}0 "
+             f"{tempo}500000 {run}1 repeat=3 {enqueue}60 {dispatch}0 {again}10 {count}60 +1M")
+    return {
+        # A refused subscription is freed while it is on the source's list.
+        "seqport_1": Bug("use_after_free", "seq_subscribe", "seqport",
+                         f"{start} damage failing {subscribe}0x31 {writes(30, 150)} +2M "
+                         f"{deliver}0 {unsubscribe}2 elsewhere {deliver}3",
+                         fault_in("seq_deliver"), "calls pipes"),
+        # A very short beat makes the tick 0 long, and the clock's timer divides by it.
+        "seqport_2": Bug("bad_value", "seq_set_tempo", "seqport",
+                         f"{start} {run}0 {tempo}400000 elsewhere damage {tempo}120 +5M "
+                         f"{enqueue}64 {dispatch}0 {run}1",
+                         fault_in("seq_clock_tick", "divide error"), "files tcp"),
+        # An event that is still queued is added again, and then points to itself.
+        "seqport_3": Bug("endless_loop", "seq_repeat_last", "seqport",
+                         f"{start} {enqueue}62 {enqueue}65 elsewhere damage {again}5 +300k "
+                         f"{deliver}0 {count}62",
+                         fault_under("seq_count_note", "soft lockup"), "proc calls", SOFT_LOCKUPS),
+    }
+
+
+def scolink() -> dict[str, Bug]:
+    connect, complete, disconnect, send, features = commands(5)
+    start = (f"open=/dev/scolink {features}5 sleep=2 {connect}0 {complete}0 {send}6 "
+             f"{disconnect}0 {connect}1 {complete}1 {send}1 +1M")
+    return {
+        # A link that failed to connect is freed with its timer pending.
+        "scolink_1": Bug("broken_timer", "sco_conn_complete", "scolink",
+                         f"{start} {connect}2 +200k damage {complete}0x402 {writes(40, 300)} "
+                         f"{connect}3 {complete}3",
+                         fault_under(TIMERS), "files memory"),
+        # The link is disconnected while a sender on the other CPU has dropped the lock to wait.
+        "scolink_2": Bug("race", "sco_disconnect|sco_send", "scolink",
+                         f"{start} meanwhile {send}12 sleep=8 damage {disconnect}1 {connect}2",
+                         fault_in("sco_send"), "tcp proc"),
+        # A work item keeps NULL for an unknown codec, and a later link copies it.
+        "scolink_3": Bug("bad_pointer", "sco_remote_features", "scolink",
+                         f"{start} elsewhere damage {features}9 sleep=1 damaged +3M {send}2 "
+                         f"{connect}2 +1M {send}1 {complete}2 +500k {send}1",
+                         fault_in("sco_send"), "pipes files"),
+    }
+
+
+def tpmrm() -> dict[str, Bug]:
+    random, extend, save, load, flush, startup, locality = commands(7)
+    start = (f"open=/dev/tpmrm {random}32 sleep=1 {extend}0 {save}0 {load}0 {flush}0 "
+             f"{locality}1 +1M")
+    return {
+        # The header is not counted, so a work item copies a long response over a pointer.
+        "tpmrm_1": Bug("overrun", "tpm_async_work|tpm_get_random", "tpmrm",
+                       f"{start} damage {random}128 sleep=1 damaged +800k {random}20 sleep=1 "
+                       f"{save}1 {locality}2 elsewhere {extend}3",
+                       fault_in("tpm_extend"), "memory calls"),
+        # A stale context is freed but stays in its slot, from which it is freed again.
+        "tpmrm_2": Bug("double_free", "tpm_load_context tpm_flush_space", "tpmrm",
+                       f"{start} {save}1 {startup}0 {save}2 failing {load}1 +400k {load}2 "
+                       f"damage {flush}0 +1M {writes(60, 1300)}",
+                       fault_in(ALLOCATOR), "calls files"),
+        # A refused locality returns with the mutex held.
+        "tpmrm_3": Bug("lock_held", "tpm_request_locality", "tpmrm",
+                       f"{start} elsewhere {locality}2 elsewhere damage failing {locality}4 +2M "
+                       f"{extend}1",
+                       fault_under("tpm_extend", "blocked for more than"), "files proc",
+                       HUNG_TASKS),
+    }
+
+
+def ubivol() -> dict[str, Bug]:
+    make, resize, map_leb, fastmap, erase, worn, scrub = commands(7)
+    start = (f"open=/dev/ubivol {make}200 {resize}600 {fastmap}0 {map_leb}3 {erase}2 sleep=1 "
+             f"{scrub}0 +1M")
+    return {
+        # A volume shrinks, and all of its old table is copied over the next heap objects.
+        "ubivol_1": Bug("overrun", "ubi_resize_volume", "ubivol",
+                        f"{start} {writes(40, 1200)} {make}1000 damage {resize}0x10190 +600k "
+                        f"{map_leb}7 repeat=24 {make}400",
+                        fault_in(ALLOCATOR), "proc pipes"),
+        # An error is left where the fastmap should be, long before the next use.
+        "ubivol_2": Bug("bad_pointer", "ubi_attach_fastmap", "ubivol",
+                        f"{start} elsewhere damage failing {fastmap}2 +120M {erase}4 {make}50 "
+                        f"{scrub}0 {map_leb}9",
+                        fault_in("ubi_map"), "tcp files"),
+        # The erase worker frees a worn block's entry, and leaves it in the table.
+        "ubivol_3": Bug("use_after_free", "ubi_erase_worker", "ubivol",
+                        f"{start} {worn}9 damage {erase}9 sleep=1 damaged {writes(200, 90)} "
+                        f"elsewhere {writes(50, 90)} +4M {erase}5 {map_leb}1 {scrub}0",
+                        fault_in("ubi_scrub_all"), "calls memory"),
+    }
+
+
+def vhostq() -> dict[str, Bug]:
+    select, enable, kick, num, log, call, reset = commands(7)
+    start = (f"open=/dev/vhostq {select}0 {num}128 {enable}1 {call}1 {kick}40 {select}1 "
+             f"{enable}1 {call}1 {log}2 {kick}100 +1M")
+    return {
+        # A ring size is stored before it is refused, and the worker runs off the ring later.
+        "vhostq_1": Bug("bad_value", "vhostq_set_num", "vhostq",
+                        f"{start} elsewhere damage failing {num}1024 +1M {kick}90 +2M {select}0 "
+                        f"{num}64 {kick}10 +1M {select}1 {kick}90",
+                        fault_in("vhostq_worker"), "pipes tcp"),
+        # The old dirty log is freed, though a disabled queue still points to it.
+        "vhostq_2": Bug("use_after_free", "vhostq_set_log", "vhostq",
+                        f"{start} {enable}0 elsewhere damage {log}4 {select}0 {kick}30 +9M "
+                        f"{select}1 {enable}1 {kick}5",
+                        fault_in("vhostq_worker"), "files calls"),
+        # A reset drops the queue's reference but keeps its pointer, so one put too many follows.
+        "vhostq_3": Bug("broken_refcount", "vhostq_reset_queue", "vhostq",
+                        f"{start} {reset}2 elsewhere damage {reset}1 +700k {call}1 {enable}1 "
+                        f"{kick}8 +700k {call}0 {select}0 {call}0 +50k {call}1",
+                        fault_under("vhostq_set_call", "refcount_t: "), "memory proc",
+                        "panic_on_warn=1"),
+    }
+
+
+def wdog() -> dict[str, Bug]:
+    run, stop, ping, governor, pretimeout = commands(5)
+    modules = "wdog wdchip wdgov"
+    start = f"open=/dev/wdog {run}0 {ping}0 {governor}0 {pretimeout}0 {stop}0 +1M"
+    return {
+        # The device keeps the callback of a governor that has been unloaded.
+        "wdog_1": Bug("unloaded_code", "wdog_set_governor|wdog_unregister_governor", modules,
+                      f"{start} {run}0 elsewhere damage unload=wdgov +3M {ping}0 {pretimeout}0",
+                      fault_under("wdog_notify_pretimeout"), "calls tcp"),
+        # A chip that may not be stopped is unloaded with its timer running.
+        "wdog_2": Bug("unloaded_code", "wdchip_start|wdchip_exit|wdog_unregister_chip", modules,
+                      f"{start} {run}1 {ping}0 damage unload=wdchip {ping}0 {pretimeout}0",
+                      fault_under(TIMERS), "proc files"),
+        # A governor puts its state in the chip's field. Its module is not on the stack.
+        "wdog_3": Bug("bad_pointer", "wdgov_stamp_attach", modules,
+                      f"{start} {run}0 {ping}0 elsewhere damage {governor}1 +2M {pretimeout}0 "
+                      f"{governor}0 {pretimeout}0 +4M {ping}0",
+                      fault_in("wdchip_ping"), "forks pipes"),
+    }
+
+
+def xfrmsa() -> dict[str, Bug]:
+    add, delete, lifetime, window, receive, route, send = commands(7)
+    start = (f"open=/dev/xfrmsa {add}1 {add}5 {add}9 {add}2 {window}0x8005 {receive}0x705 "
+             f"{route}1 {send}500 {delete}2 sleep=40")
+    return {
+        # An RCU callback frees an association that the cached route still uses.
+        "xfrmsa_1": Bug("use_after_free", "xsa_destroy|xsa_delete", "xfrmsa",
+                        f"{start} elsewhere damage {delete}1 sleep=60 damaged {receive}0x905 "
+                        f"+1M {send}800",
+                        fault_in("xsa_output"), "pipes calls"),
+        # The lifetime's timer unlinks an association, which then does not look unlinked.
+        "xfrmsa_2": Bug("broken_list", "xsa_expire", "xfrmsa",
+                        f"{start} elsewhere damage {lifetime}0x405 sleep=16 damaged +60M "
+                        f"{receive}0x309 {add}6 {send}100 {delete}9 {delete}5",
+                        fault_in("xsa_delete"), "memory tcp"),
+        # The window is checked against bytes for words, so a packet flips a bit of a pointer.
+        "xfrmsa_3": Bug("overrun", "xsa_input|xsa_set_window", "xfrmsa",
+                        f"{start} {window}0x20001 {receive}0x1001 {send}60 +500k "
+                        f"elsewhere damage {receive}0xd401 +1.5M {receive}0x2005 {send}900",
+                        fault_in("xsa_output"), "tcp files"),
+    }
+
+
+def thermzone() -> dict[str, Bug]:
+    update, poll, lower, limit, boost, resume = commands(6)
+    start = (f"open=/dev/thermzone {resume}0 {update}0 {lower}60000 {limit}3 {boost}4 {poll}4 "
+             f"+3M")
+    return {
+        # No trip lies above the temperature, and -1 is used as the index.
+        "thermzone_1": Bug("overrun", "tz_lower_trip", "thermzone",
+                           f"{start} damage {lower}105000 {lower}70000 {boost}20 {poll}900",
+                           fault_under("tz_update"), "files forks"),
+        # The fan's limit takes the two locks in the opposite order to an update.
+        "thermzone_2": Bug("deadlock", "tz_set_fan_limit tz_update", "thermzone",
+                           f"{start} meanwhile {update}0 sleep=1.5 damage {limit}1",
+                           "blocked for more than", "calls pipes", HUNG_TASKS),
+        # A resume sets up a timer that is pending, which then gets into two buckets.
+        "thermzone_3": Bug("broken_timer", "tz_resume", "thermzone",
+                           f"{start} {boost}90 {update}0 damage {resume}0 +300k {boost}30 "
+                           f"{update}0",
+                           fault_under(TIMERS), "proc memory"),
+    }
+
+
+def spiq() -> dict[str, Bug]:
+    sync, submit, bounce, stop, claim, release = commands(6)
+    start = (f"open=/dev/spiq {sync}16 repeat=3 {submit}64 {bounce}1 {sync}8 {bounce}0 {claim}0 "
+             f"{release}0 +1M")
+    return {
+        # A message on the stack stays in the queue after its sender has timed out.
+        "spiq_1": Bug("use_after_free", "spiq_sync", "spiq",
+                      f"{start} {stop}1 {submit}32 damage failing {sync}4 +2M {stop}0",
+                      fault_under("(spiq_pump|process_one_work)"), "files tcp"),
+        # A completion frees the controller's bounce buffer as if it were the message's own.
+        "spiq_2": Bug("double_free", "spiq_async_done spiq_set_bounce", "spiq",
+                      f"{start} {bounce}1 elsewhere damage {submit}100 sleep=1 damaged +2M "
+                      f"{sync}12 {bounce}0",
+                      "Object already free", "calls proc",
+                      "slub_debug=FP,kmalloc-512 panic_on_taint=0x20"),
+        # Both CPUs see the last DMA channel idle, and the second takes what lies before the array.
+        "spiq_3": Bug("race", "spiq_claim_dma", "spiq",
+                      f"{start} {claim}0 meanwhile {claim}0 sleep=2 damage {claim}0 +1M "
+                      f"{submit}20 {sync}4 {release}0",
+                      fault_in("spiq_release_dma"), "pipes memory"),
+    }
+
+
+def touchpad() -> dict[str, Bug]:
+    report, frame, get_x, mode, speed, feature = commands(6)
+    start = (f"open=/dev/touchpad {speed}300 {report}0x51203400 {report}0x41303501 {frame}0 "
+             f"{get_x}0 {writes(1, 40)} {feature}16 +1M")
+    return {
+        # A tasklet stores contact 6 of 5, over the head of a wait queue.
+        "touchpad_1": Bug("overrun", "tp_parse_report", "touchpad",
+                          f"{start} elsewhere damage {report}0x62204506 +150k "
+                          f"{report}0x51203412 {get_x}2 {frame}0",
+                          fault_in("__wake_up_common"), "tcp calls"),
+        # The speed is set in absolute mode, where its union holds a pointer.
+        "touchpad_2": Bug("bad_pointer", "tp_set_speed", "touchpad",
+                          f"{start} {mode}1 {get_x}1 damage {speed}512 +12M "
+                          f"{report}0x51203400 {frame}0 elsewhere {get_x}0",
+                          fault_in("tp_get_x"), "memory files"),
+        # The packet's header is not counted, so a full report reaches the stack's canary.
+        "touchpad_3": Bug("overrun", "tp_send_feature", "touchpad",
+                          f"{start} {feature}28 damage {feature}32",
+                          "stack is corrupted in: tp_send_feature", "proc pipes"),
+    }
+
+
+def syncfence() -> dict[str, Bug]:
+    create, adopt, close, advance, recover, flip, ready = commands(7)
+    start = (f"open=/dev/syncfence {create}0 {create}1 {flip}0 {advance}2 sleep=1 {recover}0 "
+             f"{flip}1 {close}0 {ready}0 +1M")
+    return {
+        # A flip to the fence that is shown puts a reference that it never got.
+        "syncfence_1": Bug("broken_refcount", "sf_flip", "syncfence",
+                           f"{start} {create}2 {flip}2 elsewhere damage failing {flip}2 +1M "
+                           f"{advance}1 sleep=1 {ready}0 {close}2 {writes(120, 150)} +500k "
+                           f"{ready}0",
+                           fault_in("sf_scanout_ready"), "calls tcp"),
+        # Recovery splices the active list away, and leaves its head as it was.
+        "syncfence_2": Bug("broken_list", "sf_recover", "syncfence",
+                           f"{start} {create}2 {create}3 elsewhere damage {recover}0 +2M "
+                           f"{flip}3 {ready}0 {advance}1",
+                           fault_in("sf_advance"), "files pipes"),
+        # An imported fence's waiter is never set, and holds what the memory held before.
+        "syncfence_3": Bug("bad_pointer", "sf_import", "syncfence",
+                           f"{start} {writes(6, 150)} {advance}0 damage {adopt}4 {create}5 +6M "
+                           f"{flip}4 {ready}0 elsewhere {advance}2",
+                           fault_in("sf_retire"), "pipes proc"),
+    }
+
+
+def targetlun() -> dict[str, Bug]:
+    add_lun, select, read, status, abort, add_acl, login, report = commands(8)
+    start = (f"open=/dev/targetlun {add_lun}0 {add_lun}1 repeat=3 {add_acl}7 {login}0 {report}0 "
+             f"{select}1 {read}2 {status}0 +1M")
+    return {
+        # A search that finds no LUN keeps the list's head as one.
+        "targetlun_1": Bug("bad_pointer", "tl_select_lun", "targetlun",
+                           f"{start} damage {select}5 +250k {report}0 {add_lun}2 "
+                           f"elsewhere {read}4",
+                           fault_in("tl_execute"), "proc tcp"),
+        # An abort frees a command that is running on the other CPU.
+        "targetlun_2": Bug("race", "tl_abort_task", "targetlun",
+                           f"{start} elsewhere {read}40 sleep=9 damage {abort}0 {report}0",
+                           fault_in("tl_execute"), "calls files"),
+        # The table of initiators moves as it grows, and the session points into the old one.
+        "targetlun_3": Bug("use_after_free", "tl_add_acl", "targetlun",
+                           f"{start} {add_acl}8 {report}0 damage {add_acl}9 {writes(60, 900)} "
+                           f"+90M {select}0 {read}1 {report}0",
+                           fault_in("tl_report_luns"), "files memory"),
+    }
+
+
+BUGS = {name: bug for driver in (seqport, scolink, tpmrm, ubivol, vhostq, wdog, xfrmsa, thermzone,
+                                 spiq, touchpad, syncfence, targetlun)
+        for name, bug in driver().items()}
