@@ -142,6 +142,82 @@ def test_the_head_of_an_empty_list_is_no_entry(machine):
     assert verdict(made.dump()) == ("broken_list", [("f", "possible", "load")])
 
 
+def test_who_wrote_what_a_branch_has_tested_is_a_suspect(machine):
+    made = machine(f="call idle; L_1: call choose; L_2: call idle; L_3: xor ecx, ecx; "
+                     "cmp dword ptr [rbx + 8], 0; jz 1f; L_end: div rcx; 1:",
+                   choose=f"{AT_DATA}; mov dword ptr [rbx + 8], 2; ret",
+                   idle=f"{AT_DATA}; mov dword ptr [rbx + 16], 2; ret")
+    made.fault(made.cpu("f").to("L_1", "L_2", "L_3").taken(False), "L_end", DIVIDE, rbx=DATA)
+    named = verdict(made.dump())[1]
+    assert ("choose", "possible", "input") in named and "idle" not in str(named)
+
+
+def test_who_wrote_the_pointer_to_a_word_that_nobody_wrote_is_before_who_used_it(machine):
+    made = machine(f="call choose; L_1: mov rdx, [rbx]; mov rcx, [rdx + 24]; add rcx, rcx; "
+                     "L_end: div rcx",
+                   choose=f"{AT_DATA}; lea rax, [rbx + 64]; mov [rbx], rax; ret")
+    made.data(DATA + 64, *[0] * 15)
+    made.fault(made.cpu("f").to("L_1"), "L_end", DIVIDE, rbx=DATA, rdx=DATA + 64)
+    assert verdict(made.dump())[1][0][0] == "choose"
+
+
+@pytest.mark.parametrize("failing", ["one", "other"])
+def test_of_two_stores_that_fit_it_is_the_one_before_an_error(machine, failing):
+    made = machine(**{name: f"mov qword ptr [{pointer} + 24], 0; "
+                            f"mov eax, {-22 if name == failing else 0}; ret"
+                      for name, pointer in (("one", "rsi"), ("other", "rdi"))},
+                   g="call one; L_1: call other; L_2: sysretq", f=WAIT + USE)
+    made.cpu("g").to("L_1", "L_2").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA)
+    first = tool.document("report", made.dump())["candidates"][0]
+    assert (first["function"], first["evidence"][-1]["kind"]) == (failing, "error")
+
+
+def test_a_store_to_an_array_is_no_suspect_if_its_value_is_another(machine):
+    made = machine(clear=f"{AT_DATA}; mov [rbx + rsi * 8], rdi; jmp fill",
+                   fill="mov qword ptr [rbx + rdx * 8], 7; sysretq", f=WAIT + USE)
+    made.cpu("clear").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA)
+    assert [each[0] for each in verdict(made.dump())[1] if each[2] == "field_store"] == ["clear"]
+
+
+def test_a_store_to_an_array_is_no_suspect_if_its_stride_passes_over_the_word(machine):
+    store = "mov [rbx + rax * 8], rdi"
+    made = machine(clear=f"{AT_DATA}; lea rax, [rsi + rsi * 2]; {store}; jmp other",
+                   other=f"lea rax, [rdx + rdx * 4]; {store}; sysretq", f=WAIT + USE)
+    made.cpu("clear").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA)
+    assert [each[0] for each in verdict(made.dump())[1] if each[2] == "field_store"] == ["clear"]
+
+
+def test_of_a_sum_with_a_number_it_is_the_other_term(machine):
+    made = machine(f="call clear; L_back: mov ecx, 0x80000000; add rcx, [rbx + 24]; "
+                     "L_end: mov eax, [rcx]", clear=f"{CLEAR}; ret")
+    made.fault(made.cpu("f").to("L_back"), "L_end", rbx=DATA, rcx=0x80000000)
+    assert verdict(made.dump())[1][0][0] == "clear"
+
+
+def test_a_store_before_the_last_good_use_leaves_no_doubt(machine):
+    made = machine(early="mov qword ptr [rsi + 24], 0; jmp good",
+                   good=f"{AT_DATA}; mov rcx, [rbx + 24]; mov eax, [rcx]; jmp late",
+                   late="mov qword ptr [rdi + 24], 0; sysretq", f=WAIT + USE)
+    made.cpu("early").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA)
+    assert verdict(made.dump())[1][0] == ("late", "likely", "field_store")
+
+
+def test_a_pointer_is_not_taken_from_the_dump_if_it_has_changed_since(machine):
+    made = machine(aim=f"{AT_DATA}; mov [rbx + 8], rbx; sysretq",
+                   clear=f"{AT_DATA}; mov rax, [rbx + 8]; mov qword ptr [rax + 24], 0; sysretq",
+                   move=f"{AT_DATA}; lea rax, [rbx + 64]; mov [rbx + 8], rax; sysretq",
+                   f=WAIT + USE)
+    made.data(0, DATA + 64, *[0] * 14)
+    for time, name in enumerate(("aim", "clear", "move"), 1):
+        made.cpu(name).at(20_000 * time).leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA)
+    assert verdict(made.dump())[1][0] == ("clear", "likely", "store")
+
+
 def test_a_saved_cause_is_untrusted(cleared, tmp_path):
     path, address = tmp_path / "saved", cleared.labels["clear"]
     tool.run("save", cleared.dump(), "-o", path)

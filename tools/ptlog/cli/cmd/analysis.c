@@ -129,10 +129,14 @@ static void write_values(struct attempt *attempt)
 static void write_cause(struct attempt *attempt)
 {
 	const struct input_spec all = { };
-	struct report *report = report_new(attempt->in, &all, 0);
-	const struct cause *cause = &report->cause;
+	const struct cause *cause;
+	struct report *report;
 
-	if (report->focus && attempt->effort->has_types)
+	if (!attempt->effort->has_types)
+		return;
+	report = report_new(attempt->in, &all, 0);
+	cause = &report->cause;
+	if (report->focus)
 		diagnose(report, attempt->effort->thrift);
 	/* Doubts that come of too little memory are not kept, since the trace may settle them. */
 	if (attempt->effort->thrift.trace ? cause->nr_suspects && cause->suspects->confidence :

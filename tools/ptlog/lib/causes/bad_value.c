@@ -52,6 +52,12 @@ bool is_list_poison(struct inquiry *inquiry, const struct read *read)
 	       name.kind == DATA_POISON && strstr(name.name, "LIST_");
 }
 
+bool can_be_pointer(const struct input *in, u64 value)
+{
+	return is_kernel_pointer(value) &&
+	       is_canonical(value, in->kernel.paging_levels == 5 ? 5 : 4);
+}
+
 bool is_garbage(struct inquiry *inquiry, const struct read *read)
 {
 	struct data_name name;
@@ -60,7 +66,7 @@ bool is_garbage(struct inquiry *inquiry, const struct read *read)
 	    read->value.value == inquiry->stray)
 		return true;
 	return inquiry->is_pointer && read->size == sizeof(u64) && read->value.known == ALL_BITS &&
-	       read->value.value && !is_kernel_pointer(read->value.value) &&
+	       read->value.value && !can_be_pointer(inquiry->in, read->value.value) &&
 	       (!data_name_of(inquiry->in, read->value.value, USED_AS_POINTER, 0, &name) ||
 		name.kind == DATA_USER || name.kind == DATA_NULL);
 }
@@ -154,7 +160,8 @@ static enum confidence confidence_in(struct inquiry *inquiry, const struct link 
 {
 	const struct writers *writers = &link->writers;
 
-	if (!chooser_affinity(inquiry, callers) || (writers->last.is_update && has_store(link)))
+	if (!chooser_affinity(inquiry, callers) || (writers->last.is_update && has_store(link)) ||
+	    same_function(chooser_of(callers), chooser_of(&inquiry->failure)))
 		return CONFIDENCE_POSSIBLE;
 	if (has_store(link) && !writers->last.has_value && is_garbage(inquiry, &link->read))
 		return CONFIDENCE_POSSIBLE;
@@ -278,6 +285,15 @@ static void suspect_maker(struct inquiry *inquiry)
 		      cause_tell(inquiry->cause, EVIDENCE_VALUE, &act, "made it and returned it"));
 }
 
+/* Whether the maker of the value is code whose result every caller has to check. */
+static bool may_fail(const struct inquiry *inquiry)
+{
+	const struct why_step *first = &inquiry->why.steps[inquiry->why.nr_steps - 1];
+
+	return inquiry->why.end != WHY_END_CONSTANT ||
+	       !function_is(code_at(inquiry, first->ip, first->tsc), FN_ITERATOR);
+}
+
 bool explain_own_value(struct inquiry *inquiry)
 {
 	const struct why *why = &inquiry->why;
@@ -306,7 +322,8 @@ bool explain_own_value(struct inquiry *inquiry)
 		"is where it failed" : "passed the value on unchecked");
 	/* A number that a function returns may be its answer to damage that it has met. */
 	if (inquiry->cause->nr_suspects && is_trap && why->nr_steps && is_known &&
-	    (inquiry->is_pointer || why->end == WHY_END_USER))
+	    (inquiry->is_pointer || why->end == WHY_END_USER) && !is_generic(inquiry) &&
+	    may_fail(inquiry))
 		inquiry->cause->suspects->confidence = CONFIDENCE_LIKELY;
 	if (why->nr_steps && is_trap)
 		suspect_maker(inquiry);

@@ -104,6 +104,7 @@ void callers_of_failure(const struct inquiry *inquiry, struct callers *callers)
 void callers_of_act(const struct inquiry *inquiry, const struct act *act, struct callers *callers)
 {
 	callers->act = *act;
+	callers->has_position = false;
 	callers->nr = 0;
 	add_caller(inquiry, callers, act->address);
 	callers_choose(callers, 0);
@@ -163,6 +164,8 @@ void callers_at(struct inquiry *inquiry, const struct position *at, u64 ip,
 
 	act.address = ip;
 	callers_of_act(inquiry, &act, callers);
+	callers->at = *at;
+	callers->has_position = true;
 	if (start.taken <= at->age)
 		return;
 	inquiry->timeline = inquiry->timeline ?: timeline_new_beside(inquiry->report->timeline);
@@ -173,6 +176,34 @@ void callers_at(struct inquiry *inquiry, const struct position *at, u64 ip,
 	});
 	while (!replay.is_over && timeline_advance(inquiry->timeline))
 		;
+}
+
+void callers_choose_giver(struct inquiry *inquiry, struct callers *callers)
+{
+	const struct window *window = inquiry->values->window;
+	const struct step *step = survey_step(&inquiry->survey, &callers->at);
+	u32 store = step ? step_node(window, step, NODE_STORE) : 0;
+	int level = -1;
+	struct source source = store ? source_of_store(window, step, store) :
+				       (struct source){ .kind = SOURCE_MACHINE };
+
+	while (source.kind == SOURCE_REGISTER && source.reg != X86_RSP &&
+	       (step = writer_before(window, step, step->lane, source.reg)) &&
+	       step->kind == STEP_INSN) {
+		level = callers_find(callers, code_at(inquiry, step_insn(window, step)->form.ip,
+						      callers->at.tsc));
+		source = source_of_register(window, step, source.reg);
+		/* A register that a callee has saved has only passed by. */
+		store = source.kind == SOURCE_LOAD && step_insn(window, step)->form.op == FORM_POP ?
+			linked_store(window, source.node) : 0;
+		if (store) {
+			step = step_of_node(window, store);
+			source = source_of_store(window, step, store);
+		}
+	}
+	if (step && step->kind == STEP_INSN && level > (int)callers->chooser &&
+	    module_of(callers->all[level].fn))
+		callers_choose(callers, level);
 }
 
 int callers_find(const struct callers *callers, const struct function *fn)
@@ -193,8 +224,7 @@ bool callers_have(const struct callers *callers, enum function_class class)
 	return false;
 }
 
-/* The driver's outermost function. */
-static struct caller entry_of(const struct callers *callers)
+struct caller driver_entry(const struct callers *callers)
 {
 	size_t entry = callers->chooser;
 
@@ -207,6 +237,6 @@ static struct caller entry_of(const struct callers *callers)
 
 bool is_one_call(const struct callers *a, const struct callers *b)
 {
-	return a->act.cpu == b->act.cpu && entry_of(a).fn == entry_of(b).fn &&
-	       entry_of(a).call == entry_of(b).call;
+	return a->act.cpu == b->act.cpu && driver_entry(a).fn == driver_entry(b).fn &&
+	       driver_entry(a).call == driver_entry(b).call;
 }

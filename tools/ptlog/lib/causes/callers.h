@@ -31,12 +31,16 @@ struct caller {
 /**
  * struct callers - the stack at one instruction, as far as it is of one context
  * @act: where and when; its address is that in the @chooser
+ * @at: the position of the instruction, if @has_position
+ * @has_position: it is in the trace
  * @all: innermost first
  * @nr: the number of elements in @all; at least one
  * @chooser: the index of the function that had the choice. Those within it are its helpers.
  */
 struct callers {
 	struct act act;
+	struct position at;
+	bool has_position;
 	struct caller all[MAX_CALLERS];
 	size_t nr;
 	size_t chooser;
@@ -55,8 +59,12 @@ void callers_at(struct inquiry *inquiry, const struct position *at, u64 ip,
 /* A stack of only the function that has @act. */
 void callers_of_act(const struct inquiry *inquiry, const struct act *act, struct callers *callers);
 void callers_choose(struct callers *callers, size_t chooser);
+/* If the store of @callers was of an argument, the choice was that of the module that gave it. */
+void callers_choose_giver(struct inquiry *inquiry, struct callers *callers);
 /* The index of @fn in @callers, or -1. */
 int callers_find(const struct callers *callers, const struct function *fn);
+/* The driver's outermost function. */
+struct caller driver_entry(const struct callers *callers);
 /* Whether both ran within one call of a driver. */
 bool is_one_call(const struct callers *a, const struct callers *b);
 bool callers_have(const struct callers *callers, enum function_class class);
@@ -66,6 +74,8 @@ enum affinity { AFFINITY_NONE, AFFINITY_MODULE = 2, AFFINITY_NEAR, AFFINITY_RELA
 
 /* The first words of the slab object or the variable that has @address. Returns how many. */
 size_t read_object(struct inquiry *inquiry, u64 address, u64 words[MAX_WORDS]);
+/* Whether the place of the failure says nothing of whose data it was. */
+bool is_generic(const struct inquiry *inquiry);
 void relate_failure(struct inquiry *inquiry);
 void relate_module(struct inquiry *inquiry, const struct module *module);
 /* The module that has the word at @address, and those that its object points into. */

@@ -87,6 +87,16 @@ static bool is_copy(const struct inquiry *inquiry)
 	return i == why->nr_steps;
 }
 
+/* A window that a leap has led to may not know the value that the newer one had. */
+static struct bits value_so_far(const struct why *why)
+{
+	for (size_t i = why->nr_steps; i-- && why->steps[i].kind != WHY_COMPUTE;) {
+		if (why->steps[i].value.certainty)
+			return (struct bits){ why->steps[i].value.value, ALL_BITS };
+	}
+	return (struct bits){ };
+}
+
 static struct link link_of(struct inquiry *inquiry, const struct why_search *search,
 			   const struct step *step)
 {
@@ -98,12 +108,17 @@ static struct link link_of(struct inquiry *inquiry, const struct why_search *sea
 		.is_copy = inquiry->nr_links && is_copy(inquiry),
 	};
 
+	/* The word is one that a check has named. */
+	if (!link.read.size)
+		link.read.ip = inquiry->failure.all->site;
 	if (place->kind == PLACE_MEMORY) {
 		link.read.has_base &= !link.read.address || link.read.address == place->address;
 		link.read.address = place->address;
 		link.read.size = place->size;
 		link.read.value = place->expected;
 	}
+	if (!link.read.value.known && link.read.size == sizeof(u64) && search->is_pointer)
+		link.read.value = value_so_far(why);
 	return link;
 }
 
@@ -180,6 +195,7 @@ static u32 leap(struct inquiry *inquiry, struct why_search *search, struct link 
 	relate_neighbour(inquiry, &link->read);
 	find_newer_writers(inquiry, &link->read, &link->writers);
 	store = last->kind == SEEN_STORE ? find_again(inquiry, last) : 0;
+	search->newest = NULL;
 	if (!store)
 		return 0;
 	zfree(search->taints);
@@ -346,6 +362,28 @@ static void follow_table(struct inquiry *inquiry, struct why_search *search)
 	search_source(search, element.step, from_register(element.index));
 }
 
+/* Code that serves all lacks no check. If it has made a bad constant, it was given bad data. */
+static void follow_decision(struct inquiry *inquiry, struct why_search *search)
+{
+	const struct why_step *last = &inquiry->why.steps[inquiry->why.nr_steps - 1];
+	const struct step *test =
+		search_last_test(search, search->newest, code_at(inquiry, last->ip, last->tsc));
+
+	if (!test)
+		return search_end(search, WHY_END_CONSTANT);
+	search_source(search, test, source_of_operand(search->window, test, 0));
+}
+
+static void follow_constant(struct inquiry *inquiry, struct why_search *search, bool *has_decided)
+{
+	if (search->last_load && search->last_load->kind == STEP_INSN)
+		follow_table(inquiry, search);
+	if (search->place.kind || *has_decided || !search->newest || !is_generic(inquiry))
+		return;
+	*has_decided = true;
+	follow_decision(inquiry, search);
+}
+
 static void follow_unknown_address(struct inquiry *inquiry, struct why_search *search)
 {
 	struct link link = link_of(inquiry, search, search->last_load);
@@ -382,6 +420,7 @@ void chain_follow(struct inquiry *inquiry)
 		.certainty = VALUE_PROVEN,
 	};
 	const struct track *track = inquiry->report->focus->track;
+	bool has_decided = false;
 
 	if (!track || !reaches_fault(inquiry->report))
 		return;
@@ -389,6 +428,9 @@ void chain_follow(struct inquiry *inquiry)
 	inquiry->values->wanted = FIRST_WINDOW;
 	if (chain_start(inquiry, &search))
 		search_end(&search, WHY_END_UNSEEN);
+	inquiry->failure.has_position = search.newest;
+	if (search.newest)
+		inquiry->failure.at = position_of(inquiry, search.newest);
 	inquiry->is_pointer = search.is_pointer;
 	inquiry->tested = search.use && !search.is_pointer ? bits_of_form(search.use) : ALL_BITS;
 	while (search.place.kind != PLACE_NONE && inquiry->why.nr_steps < WHY_STEPS) {
@@ -397,8 +439,8 @@ void chain_follow(struct inquiry *inquiry)
 		else
 			follow_memory(inquiry, &search);
 		if (!search.place.kind && inquiry->why.end == WHY_END_CONSTANT &&
-		    search.last_load && !inquiry->nr_links && search.last_load->kind == STEP_INSN)
-			follow_table(inquiry, &search);
+		    !inquiry->nr_links)
+			follow_constant(inquiry, &search, &has_decided);
 	}
 	progress_end();
 	if (search.place.kind == PLACE_NONE && inquiry->why.end == WHY_END_NO_ADDRESS &&

@@ -84,7 +84,8 @@ static bool blame_callbacks(struct inquiry *inquiry, const struct freeing *freei
 	return true;
 }
 
-static bool blame_rcu_caller(struct inquiry *inquiry, const struct freeing *freeing)
+static bool blame_rcu_caller(struct inquiry *inquiry, const struct freeing *freeing,
+			     const struct read *holder)
 {
 	const struct function *callback = rcu_callback(&freeing->by);
 	u64 head = callback ? argument_of(inquiry, freeing, callback) : 0;
@@ -108,6 +109,7 @@ static bool blame_rcu_caller(struct inquiry *inquiry, const struct freeing *free
 	if (store->kind != SEEN_STORE && !store->has_value)
 		return false;
 	callers_at(inquiry, &store->at, store->ip, &callers);
+	blame_last_put(inquiry, &store->at, name.base, holder);
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_free(inquiry, freeing, "it"));
 	blame(inquiry, CONFIDENCE_POSSIBLE,
 	      tell(inquiry, evidence_of(store), &callers, "gave %s to RCU to be freed",
@@ -115,8 +117,9 @@ static bool blame_rcu_caller(struct inquiry *inquiry, const struct freeing *free
 	return true;
 }
 
-bool blame_deferrer(struct inquiry *inquiry, const struct freeing *freeing)
+bool blame_deferrer(struct inquiry *inquiry, const struct freeing *freeing,
+		    const struct read *holder)
 {
-	return freeing->event ? blame_rcu_caller(inquiry, freeing) :
+	return freeing->event ? blame_rcu_caller(inquiry, freeing, holder) :
 				blame_callbacks(inquiry, freeing);
 }

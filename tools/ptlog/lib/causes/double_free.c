@@ -16,11 +16,11 @@ static bool is_second_free(struct inquiry *inquiry, const struct slab_event *eve
 static void blame_both(struct inquiry *inquiry, u64 object, const struct freeing *first,
 		       const struct freeing *second, enum confidence confidence)
 {
-	char text[DATA_TEXT_MAX];
+	struct data_name name;
 
 	inquiry->cause->kind = CAUSE_DOUBLE_FREE;
-	cause_say(inquiry->cause, "The %s at 0x%" PRIx64 " was freed twice.",
-		  address_text(inquiry, object, text), object);
+	cause_say(inquiry->cause, "The %s object at 0x%" PRIx64 " was freed twice.",
+		  slab_object(inquiry->in, object, &name) ? name.name : "slab", object);
 	relate_module(inquiry, module_of(chooser_of(&first->by)));
 	blame(inquiry, confidence, tell_free(inquiry, first, "it"));
 	blame(inquiry, confidence, tell_free(inquiry, second, "it again"));
@@ -138,6 +138,56 @@ bool explain_double_free(struct inquiry *inquiry)
 			return true;
 	}
 	return false;
+}
+
+/* The load of the pointer that the driver has given to @freeing; false if it is unknown. */
+static bool find_freed_pointer(struct inquiry *inquiry, const struct freeing *freeing,
+			       struct read *pointer)
+{
+	const struct window *window = inquiry->values->window;
+	const struct step *step = survey_step(&inquiry->survey, &freeing->event->at);
+
+	while (step && (step->kind != STEP_INSN ||
+			step_insn(window, step)->form.ip != freeing->by.act.address))
+		step = step_before(window, step, step->lane);
+	step = step ? register_load(window, step, X86_RDI) : NULL;
+	if (step)
+		*pointer = read_of(inquiry, step);
+	return step && pointer->address;
+}
+
+/* Whether the pointer of @second has been where it was since before @first. */
+static bool is_kept(struct inquiry *inquiry, const struct freeing *first,
+		    const struct freeing *second)
+{
+	struct writers stored;
+	struct read pointer;
+
+	if (!first->event || !find_freed_pointer(inquiry, second, &pointer))
+		return false;
+	find_writers(inquiry, &pointer, &stored);
+	return stored.last.kind == SEEN_STORE && is_before(&stored.last.at, &first->event->at) &&
+	       !(pointer.has_base && stored.nr_rivals && stored.rivals->score >= GOOD_SCORE);
+}
+
+/* The object may have had other owners between the two frees. */
+bool blame_stale_free(struct inquiry *inquiry, const struct life *life,
+		      const struct freeing *second, const struct freeing *first)
+{
+	const struct slab_event *event = second->event;
+	enum confidence confidence;
+
+	if (!event || !first || event + 1 == life->events + life->nr_events ||
+	    !chooser_affinity(inquiry, &second->by))
+		return false;
+	confidence = is_kept(inquiry, first, second) ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE;
+	if (!confidence && !is_second_free(inquiry, event))
+		return false;
+	inquiry->cause->kind = CAUSE_DOUBLE_FREE;
+	cause_say(inquiry->cause, " It was freed by a pointer that had been freed before.");
+	blame(inquiry, confidence, tell_free(inquiry, first, "it, and kept the pointer"));
+	blame(inquiry, confidence, tell_free(inquiry, second, "it again"));
+	return true;
 }
 
 static bool has_close_store(const struct inquiry *inquiry)

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Weighs the kinds of evidence in turn, the most telling first. */
+/* Asks for each kind of evidence in turn, the most telling first. */
 #include "lib/causes/inquiry.h"
 
 /* How much trace is searched at first, and then if that leaves doubt, in bytes. */
 #define FIRST_BYTES	(32 << 20)
 #define MOST_BYTES	(512 << 20)
 /* For how many instructions values are recovered. */
-#define VALUES_BUDGET	(4 << 20)
+#define VALUES_BUDGET	(5 << 20)
 
 static bool (*const questions[])(struct inquiry *inquiry) = {
+	explain_caught_overrun,
 	explain_unloaded,
 	explain_unmapped,
 	explain_dead_frame,
@@ -42,18 +43,31 @@ static void sort_story(struct cause *cause)
 	}
 }
 
+static bool is_settled(const struct ranking *ranking)
+{
+	return ranking->nr && ranking->all->confidence;
+}
+
+/* An answer that leaves doubt is weighed against those of the other questions, and the leads. */
 static void ask_questions(struct inquiry *inquiry)
 {
+	const struct ranking *ranking = &inquiry->ranking;
 	char text[DATA_TEXT_MAX];
 
 	chain_follow(inquiry);
-	if (inquiry->overread.address)
-		cause_say(inquiry->cause, "An index has led outside the array at %s. ",
-			  address_text(inquiry, inquiry->overread.array, text));
-	for (size_t i = 0; i < ARRAY_SIZE(questions) && !is_cancelled(); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(questions) && !is_settled(ranking) && !is_cancelled();
+	     i++) {
+		if (inquiry->overread.address)
+			cause_say(inquiry->cause, "An index has led outside the array at %s. ",
+				  address_text(inquiry, inquiry->overread.array, text));
 		if (questions[i](inquiry))
-			break;
+			rank_answer(inquiry);
+		else
+			cause_release(inquiry->cause);
 	}
+	if (!is_settled(ranking) || inquiry->deeds.nr)
+		follow_leads(inquiry);
+	rank_suspects(inquiry);
 }
 
 /* Returns whether it has left trace unread that it had a use for. */
@@ -81,6 +95,7 @@ static bool inquire_within(struct cause *cause, const struct report *report, u64
 
 	if (inquiry->timeline)
 		timeline_free(inquiry->timeline);
+	deeds_release(&inquiry->deeds);
 	survey_release(&inquiry->survey);
 	values_free(inquiry->values);
 	free(inquiry->links);

@@ -6,12 +6,15 @@
 #ifndef PTLOG_CAUSES_INQUIRY_H
 #define PTLOG_CAUSES_INQUIRY_H
 
+#include "lib/causes/deeds.h"
 #include "lib/causes/lifetime.h"
+#include "lib/causes/ranking.h"
 #include "lib/causes/report.h"
 #include "lib/causes/why_search.h"
 
 #define MAX_RELATED	8
 #define MAX_HOLDERS	3
+#define MAX_TOLD	2
 
 /**
  * struct link - a word of memory that the bad value has passed through
@@ -37,9 +40,10 @@ struct link {
  * struct inquiry - a cause in the making
  * @report: the findings so far
  * @in: its input
- * @cause: the result
+ * @cause: the answer to the latest question, and in the end the result
  * @values: the analysis of values, a lane at a time
  * @survey: the index of the trace
+ * @deeds: what the related code has done, once that has been needed
  * @timeline: for stacks; NULL until one is needed
  * @failure: the stack of the failure
  * @related: the modules that have to do with it
@@ -55,6 +59,9 @@ struct link {
  * @nr_links: the number of elements in @links
  * @old_free: a free that may be the cause, or may have been of an earlier object; if @has_old_free
  * @has_old_free: there is one
+ * @ranking: the answers and the suspects so far
+ * @told: the first stores and frees that have been told
+ * @nr_told: the number of elements in @told
  * @budget: how many more instructions may have their values recovered
  */
 struct inquiry {
@@ -63,6 +70,7 @@ struct inquiry {
 	struct cause *cause;
 	struct values *values;
 	struct survey survey;
+	struct deeds deeds;
 	struct timeline *timeline;
 	struct callers failure;
 	const struct module *related[MAX_RELATED];
@@ -78,6 +86,9 @@ struct inquiry {
 	size_t nr_links;
 	struct callers old_free;
 	bool has_old_free;
+	struct ranking ranking;
+	struct callers told[MAX_TOLD];
+	size_t nr_told;
 	s64 budget;
 };
 
@@ -114,10 +125,40 @@ struct read read_of(struct inquiry *inquiry, const struct step *step);
 /* chain_start.c: as search_start(), but it also knows what the kernel's own checks look at. */
 int chain_start(struct inquiry *inquiry, struct why_search *search);
 
+/**
+ * struct dependency - a word that an instruction depends on
+ * @read: its load
+ * @distance: 0 if it gave the instruction its data; more for each pointer and branch between
+ */
+struct dependency {
+	struct read read;
+	unsigned int distance;
+};
+
+/**
+ * struct dependencies - the closest of them
+ * @all: each word once
+ * @nr: the number of elements in @all
+ */
+struct dependencies {
+	struct dependency all[24];
+	size_t nr;
+};
+
+/* depends.c */
+void add_dependency(struct inquiry *inquiry, const struct read *read, unsigned int distance,
+		    struct dependencies *found);
+/* Adds those of the instruction of @callers, which is at @distance itself. */
+void find_dependencies(struct inquiry *inquiry, const struct callers *callers,
+		       unsigned int distance, struct dependencies *found);
+/* leads.c */
+void follow_leads(struct inquiry *inquiry);
+
 /* Each of these fills in the cause and returns true, if it is of its kind. */
 bool explain_unloaded(struct inquiry *inquiry);		/* unloaded.c */
 bool explain_overrun(struct inquiry *inquiry);		/* overrun.c */
 bool explain_overrun_from_outside(struct inquiry *inquiry);
+bool explain_caught_overrun(struct inquiry *inquiry);
 bool explain_double_free(struct inquiry *inquiry);	/* double_free.c */
 bool explain_any_double_free(struct inquiry *inquiry);
 bool explain_use_after_free(struct inquiry *inquiry);	/* use_after_free.c */
@@ -148,15 +189,20 @@ size_t blame_relinkers(struct inquiry *inquiry, const struct read *node);
 /* The same by the code alone. */
 void suspect_linkers(struct inquiry *inquiry, const struct read *node);
 /* deferred.c: blames who asked RCU for @freeing, and returns true; if there was such a one. */
-bool blame_deferrer(struct inquiry *inquiry, const struct freeing *freeing);
+bool blame_deferrer(struct inquiry *inquiry, const struct freeing *freeing,
+		    const struct read *holder);
+/* double_free.c: if @second had the pointer of @first, blames both and returns true. */
+bool blame_stale_free(struct inquiry *inquiry, const struct life *life,
+		      const struct freeing *second, const struct freeing *first);
 
-/* refcount.c. These blame who upset a count: the one that led to @freeing, or that was checked. */
-bool blame_count_of_free(struct inquiry *inquiry, const struct freeing *freeing,
-			 const struct read *holder);
+/* refcount.c. These blame who upset a count: that of @object before @at, or the checked one. */
+bool blame_last_put(struct inquiry *inquiry, const struct position *at, u64 object,
+		    const struct read *holder);
 bool explain_refcount(struct inquiry *inquiry);
 
 /* bad_value.c. The link that the value comes from, as far as it was only copied; or NULL. */
 const struct link *origin_link(const struct inquiry *inquiry);
+bool can_be_pointer(const struct input *in, u64 value);
 /* Whether it has read a pointer that no code would store on purpose. */
 bool is_garbage(struct inquiry *inquiry, const struct read *read);
 bool is_list_poison(struct inquiry *inquiry, const struct read *read);

@@ -4,10 +4,11 @@
 
 #include "lib/causes/inquiry.h"
 #include "lib/linux/frees.h"
+#include "lib/linux/reported.h"
 
 /* How many frees get a stack: of the newest, of those by modules, and of the recorded ones. */
 #define NEWEST_FREES	2
-#define MODULE_FREES	6
+#define MODULE_FREES	8
 #define RECORDED_FREES	12
 
 static u64 tie_of(const struct inquiry *inquiry)
@@ -15,25 +16,27 @@ static u64 tie_of(const struct inquiry *inquiry)
 	return inquiry->values->window->memory.tie;
 }
 
-/* If the dump does not tell the slabs, the load's own pointer may be one that was noted. */
+/* If the dump does not tell the slabs, a sanitizer may; or the load's own pointer was noted. */
 static bool find_object(struct inquiry *inquiry, const struct read *use, struct data_name *name)
 {
-	u64 base = use->address - use->displacement;
+	u64 reported =
+		use->address == reported_address(inquiry->in) ? reported_object(inquiry->in) : 0;
+	u64 base = reported ?: use->address - use->displacement, offset = use->address - base;
 	const struct slab_event *events;
 	struct last_free *records = NULL;
 	bool is_known;
 
 	if (slab_object(inquiry->in, use->address, name))
 		return true;
-	if (!use->has_base || !is_kernel_pointer(base) || base >= KERNEL_MAP ||
-	    (u64)use->displacement >= PAGE_BYTES)
+	if ((!use->has_base && !reported) || !is_kernel_pointer(base) || base >= KERNEL_MAP ||
+	    offset >= PAGE_BYTES)
 		return false;
 	is_known = survey_events(&inquiry->survey, base, &events) ||
 		   last_frees(inquiry->in, base, base, &records);
 	free(records);
 	*name = (struct data_name){
-		.kind = DATA_SLAB, .name = "slab", .base = base, .offset = use->displacement,
-		.size = use->displacement + use->size,
+		.kind = DATA_SLAB, .name = "slab", .base = base, .offset = offset,
+		.size = offset + use->size,
 	};
 	return is_known;
 }
@@ -177,7 +180,7 @@ size_t life_frees(struct inquiry *inquiry, const struct life *life, const struct
 
 		if (event->is_free &&
 		    (nr_seen++ < NEWEST_FREES || is_oldest ||
-		     (event->follows_module && nr_by_modules++ < MODULE_FREES)))
+		     (event->is_near_module && nr_by_modules++ < MODULE_FREES)))
 			add_event(inquiry, event, frees, &nr);
 	}
 	add_recorded(inquiry, life, use, frees, &nr);

@@ -39,6 +39,7 @@ bool explain_dead_frame(struct inquiry *inquiry)
 	if (!pointer->kind || is_meant(inquiry, word, pointer))
 		return false;
 	callers_at(inquiry, &pointer->at, pointer->ip, &keeper);
+	callers_choose_giver(inquiry, &keeper);
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	cause_say(inquiry->cause, "An object on the %s was used, and its frame seems to be gone.",
 		  word_text(inquiry, &link->read, text));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A copy or a loop that has gone on past the end of what it was meant for. */
 #include "lib/causes/inquiry.h"
+#include "lib/linux/reported.h"
 
 static bool leaves_object(struct inquiry *inquiry, const struct link *link,
 			  const struct sighting *spill)
@@ -9,19 +10,6 @@ static bool leaves_object(struct inquiry *inquiry, const struct link *link,
 
 	return spill->start && slab_object(inquiry->in, link->read.address, &name) &&
 	       (spill->start < name.base || (u64)name.offset >= name.size);
-}
-
-/* Whether some code also stores the word by itself, as it would a member of an element. */
-static bool is_member(struct inquiry *inquiry, const struct read *read)
-{
-	struct sighting *all;
-	size_t nr = find_all_writers(inquiry, read, &all), i = 0;
-
-	while (i < nr && (all[i].kind != SEEN_OTHER || all[i].is_fill ||
-			  function_is(code_at(inquiry, all[i].ip, all[i].at.tsc), FN_COPY)))
-		i++;
-	free(all);
-	return i < nr;
 }
 
 /* The array that was read begins before the write, so it is the read that went too far. */
@@ -59,7 +47,7 @@ static bool blame_spill(struct inquiry *inquiry, const struct link *link,
 	     is_before(&spill->at, &life.allocation->at)))
 		return false;
 	if (link->read.array && spill->start > link->read.array &&
-	    !is_member(inquiry, &link->read))
+	    !is_member(inquiry, &link->read, NULL))
 		return blame_overread(inquiry, link, &callers);
 	inquiry->cause->kind = CAUSE_OVERRUN;
 	cause_say(inquiry->cause, "A write that began elsewhere %s over %s.",
@@ -109,6 +97,18 @@ bool explain_overrun_from_outside(struct inquiry *inquiry)
 	return spill && leaves_object(inquiry, link, spill) &&
 	       (spill->kind == SEEN_STORE || callers_have(&inquiry->failure, FN_ALLOCATOR)) &&
 	       blame_spill(inquiry, link, spill);
+}
+
+bool explain_caught_overrun(struct inquiry *inquiry)
+{
+	if (!reports_overrun(inquiry->in))
+		return false;
+	inquiry->cause->kind = CAUSE_OVERRUN;
+	cause_say(inquiry->cause, "A sanitizer has caught an access outside its object.");
+	blame(inquiry, CONFIDENCE_POSSIBLE,
+	      tell(inquiry, EVIDENCE_USE, &inquiry->failure, "made that access"));
+	suspect_neighbours(inquiry, &inquiry->failure);
+	return true;
 }
 
 bool explain_overrun(struct inquiry *inquiry)

@@ -5,25 +5,31 @@
  */
 #include "lib/causes/inquiry.h"
 
-#define MAX_CHANGES	24
-#define MAX_ERRNO	4095
+#define MAX_CHANGES	48
+#define MAX_GETS	4
 
 /**
  * struct account - the changes that one call of a driver has made to the count
  * @by: the stack of its last put, or else of a get
  * @put: that put
+ * @other_put: one before it that is not just another round of a loop, if there is one
  * @gets: how many references it took
  * @puts: how many it dropped
  * @holder: the load of the pointer that the put has used; its size is 0 if that is unknown
+ * @is_twice: it has dropped two by one pointer, for all that is known
+ * @is_usual: that put has run too often to be one too many
  * @lets_go: it also gives up a pointer, a file, or an object that RCU hands back
  * @has_failed: the function of that put has returned an error
  */
 struct account {
 	struct callers by;
 	struct sighting put;
+	struct sighting other_put;
 	unsigned int gets;
 	unsigned int puts;
 	struct read holder;
+	bool is_twice;
+	bool is_usual;
 	bool lets_go;
 	bool has_failed;
 };
@@ -47,38 +53,31 @@ static struct account *find_account(struct ledger *ledger, const struct callers 
 	return NULL;
 }
 
+static void find_plain_store(const struct function *fn, const struct form *form, void *ctx)
+{
+	*(bool *)ctx |= form->address.written && !form->is_locked && form->address.base != X86_RSP;
+}
+
+/* It is named so; or it only counts, and has been called from several places. */
+static bool is_wrapper(struct inquiry *inquiry, const struct function *fn)
+{
+	bool stores = false;
+
+	if (function_is(fn, FN_COUNT_WRAPPER))
+		return true;
+	visit_function(inquiry, fn, find_plain_store, &stores);
+	return !stores && survey_sites(&inquiry->survey, fn->addr) > 1;
+}
+
 /* A driver's own "put" has no more choice than the kernel's. */
-static void leave_wrapper(struct callers *callers)
+static void leave_wrapper(struct inquiry *inquiry, struct callers *callers)
 {
 	const struct function *fn = chooser_of(callers);
 	size_t outer = callers->chooser + 1;
 
 	if (fn && outer < callers->nr && callers->all[outer].fn &&
-	    callers->all[outer].fn->module == fn->module && function_is(fn, FN_COUNT_WRAPPER))
+	    callers->all[outer].fn->module == fn->module && is_wrapper(inquiry, fn))
 		callers_choose(callers, outer);
-}
-
-/* Whether the function that had the choice at @seen goes on to return an error. */
-static bool returns_error(struct inquiry *inquiry, const struct sighting *seen,
-			  const struct function *chooser)
-{
-	const struct window *window = inquiry->values->window;
-	const struct step *step;
-	u64 value;
-
-	for (step = step_of_node(window, seen->node); step < window->steps + window->nr_steps;
-	     step++) {
-		const struct form *form = &step_insn(window, step)->form;
-
-		if (step->kind == STEP_INSN && (form->op == FORM_RET || form->op == FORM_JMP) &&
-		    same_function(code_at(inquiry, form->ip, seen->at.tsc), chooser) &&
-		    (form->op == FORM_RET ||
-		     role_of(branch_target(inquiry, form, seen->at.tsc)) == FN_THUNK))
-			break;
-	}
-	return step < window->steps + window->nr_steps &&
-	       register_before(window, step, X86_RAX, &value) && -(u32)value - 2 < MAX_ERRNO &&
-	       (!(value >> 32) || value >> 32 == UINT32_MAX);
 }
 
 static bool is_drivers(const struct account *account, const struct function *fn)
@@ -109,18 +108,29 @@ static bool clears_pointer(struct inquiry *inquiry, const struct account *accoun
 	return false;
 }
 
-/* The window is that of the put. */
-static void look_around(struct inquiry *inquiry, struct account *account)
+/* The load of the pointer that @put has used, or one of size 0. It leaves the window of @put. */
+static struct read holder_of(struct inquiry *inquiry, const struct sighting *put)
 {
 	const struct window *window = inquiry->values->window;
-	const struct step *load = pointer_load(window, step_of_node(window, account->put.node));
+	const struct step *load = survey_probe(&inquiry->survey, &put->probe) ?
+				  pointer_load(window, step_of_node(window, put->node)) : NULL;
 
-	account->has_failed = returns_error(inquiry, &account->put, chooser_of(&account->by));
+	return load ? read_of(inquiry, load) : (struct read){ };
+}
+
+static void look_around(struct inquiry *inquiry, struct account *account)
+{
+	struct read other = account->other_put.kind ? holder_of(inquiry, &account->other_put) :
+						      (struct read){ };
+
+	account->holder = holder_of(inquiry, &account->put);
+	account->is_twice = account->other_put.kind &&
+			    (account->gets || !other.size || !account->holder.size ||
+			     other.displacement == account->holder.displacement);
+	account->has_failed = has_failed(inquiry, &account->by.act);
 	account->lets_go = callers_have(&account->by, FN_CLOSE) ||
 			   callers_have(&account->by, FN_RUN_RCU_CALLBACKS) ||
 			   clears_pointer(inquiry, account);
-	if (load)
-		account->holder = read_of(inquiry, load);
 }
 
 static void book(struct inquiry *inquiry, struct ledger *ledger, const struct sighting *seen)
@@ -129,17 +139,32 @@ static void book(struct inquiry *inquiry, struct ledger *ledger, const struct si
 	struct account *account;
 
 	callers_at(inquiry, &seen->at, seen->ip, &callers);
-	leave_wrapper(&callers);
+	leave_wrapper(inquiry, &callers);
 	account = find_account(ledger, &callers);
 	if (!account) {
 		account = &ledger->accounts[ledger->nr++];
 		*account = (struct account){ .by = callers };
 	}
-	account->gets += seen->added > 0;
+	account->gets += max(seen->added, 0);
 	if (seen->added < 0 && !account->puts++) {
 		account->by = callers;
 		account->put = *seen;
+	} else if (seen->added < 0 && callers.act.address != account->by.act.address) {
+		account->other_put = *seen;
 	}
+}
+
+/* Whether the change number @index is by code that seldom ran, or is next to such a one. */
+static bool is_near_rare(struct inquiry *inquiry, const struct sighting *all, size_t nr,
+			 size_t index)
+{
+	for (size_t i = index - min_t(size_t, index, 2); i < min(index + 3, nr); i++) {
+		if (all[i].at.lane == all[index].at.lane &&
+		    max(all[i].at.age, all[index].at.age) - min(all[i].at.age, all[index].at.age) <
+		    HELPER_INSNS && survey_count(&inquiry->survey, all[i].ip) <= RARE_RUNS)
+			return true;
+	}
+	return false;
 }
 
 static void keep_books(struct inquiry *inquiry, const struct read *count, struct ledger *ledger)
@@ -153,13 +178,15 @@ static void keep_books(struct inquiry *inquiry, const struct read *count, struct
 	for (size_t i = 0; i < nr && booked < MAX_CHANGES; i++) {
 		if (is_slab && life.allocation && is_before(&all[i].at, &life.allocation->at))
 			break;
-		if (abs(all[i].added) == 1 && ++booked)
+		if (all[i].added >= -1 && all[i].added <= MAX_GETS && all[i].added &&
+		    (booked < MAX_CHANGES / 2 || is_near_rare(inquiry, all, nr, i)) && ++booked)
 			book(inquiry, ledger, &all[i]);
 	}
 	free(all);
 	for (struct account *each = ledger->accounts; each < ledger->accounts + ledger->nr;
 	     each++) {
-		if (each->puts > each->gets && survey_probe(&inquiry->survey, &each->put.probe))
+		each->is_usual = survey_count(&inquiry->survey, each->by.act.address) > RARE_RUNS;
+		if (each->puts > each->gets && !each->is_usual)
 			look_around(inquiry, each);
 	}
 }
@@ -169,7 +196,9 @@ static unsigned int suspicion(const struct account *account)
 {
 	if (account->puts <= account->gets)
 		return 0;
-	return 1 + !account->lets_go + 2 * (account->puts > 1) + 2 * account->has_failed;
+	if (account->is_usual)
+		return 1;
+	return 1 + !account->lets_go + 2 * account->is_twice + 2 * account->has_failed;
 }
 
 static const struct account *most_suspect(const struct ledger *ledger)
@@ -183,11 +212,13 @@ static const struct account *most_suspect(const struct ledger *ledger)
 	return worst;
 }
 
-/* No other call has dropped more references than it took. */
-static bool is_alone(const struct ledger *ledger, const struct account *account)
+/* No other function has dropped more references than it took, or none is nearly as suspect. */
+static bool stands_out(const struct ledger *ledger, const struct account *account)
 {
-	for (size_t i = 0; i < ledger->nr; i++) {
-		if (&ledger->accounts[i] != account && suspicion(&ledger->accounts[i]))
+	for (const struct account *other = ledger->accounts; other < ledger->accounts + ledger->nr;
+	     other++) {
+		if (chooser_of(&other->by) != chooser_of(&account->by) && suspicion(other) &&
+		    suspicion(other) + 1 >= suspicion(account))
 			return false;
 	}
 	return true;
@@ -250,9 +281,8 @@ static bool blame_count(struct inquiry *inquiry, const struct read *count,
 	if (worst && suspicion(worst) <= 2)
 		blame_keepers(inquiry, ledger, holder, count);
 	if (worst)
-		blame(inquiry,
-		      suspicion(worst) > 2 || is_alone(ledger, worst) ? CONFIDENCE_LIKELY :
-									CONFIDENCE_POSSIBLE,
+		blame(inquiry, stands_out(ledger, worst) && chooser_affinity(inquiry, &worst->by) ?
+			       CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 		      tell_account(inquiry, worst));
 	for (size_t i = 0, told = 0; i < ledger->nr && told < MAX_RIVALS; i++) {
 		const struct account *account = &ledger->accounts[i];
@@ -281,22 +311,17 @@ static bool is_put(struct inquiry *inquiry, const struct step *step, u64 object,
 	return sighting_of(inquiry, step, store, count).added == -1;
 }
 
-bool blame_count_of_free(struct inquiry *inquiry, const struct freeing *freeing,
-			 const struct read *holder)
+bool blame_last_put(struct inquiry *inquiry, const struct position *at, u64 object,
+		    const struct read *holder)
 {
-	const struct step *step =
-		freeing->event ? survey_step(&inquiry->survey, &freeing->event->at) : NULL;
-	struct read count = { .has_base = true };
+	const struct step *step = survey_step(&inquiry->survey, at);
+	struct read count = { .at = *at, .has_base = true };
 
-	while (step && !is_put(inquiry, step, freeing->event->object, &count))
+	while (step && !is_put(inquiry, step, object, &count))
 		step = step_before(inquiry->values->window, step, step->lane);
-	if (!step)
-		return false;
-	count.at = freeing->event->at;
-	if (!blame_count(inquiry, &count, holder))
+	if (!step || !blame_count(inquiry, &count, holder))
 		return false;
 	cause_say(inquiry->cause, " Its count of references had reached zero.");
-	blame(inquiry, CONFIDENCE_POSSIBLE, tell_free(inquiry, freeing, "it"));
 	return true;
 }
 
@@ -310,7 +335,7 @@ bool explain_refcount(struct inquiry *inquiry)
 		return false;
 	count = link->read;
 	count.value = (struct bits){ };
-	leave_wrapper(&inquiry->failure);
+	leave_wrapper(inquiry, &inquiry->failure);
 	if (!blame_count(inquiry, &count, link->nr_holders ? link->holders : NULL))
 		return false;
 	inquiry->cause->kind = CAUSE_BROKEN_REFCOUNT;

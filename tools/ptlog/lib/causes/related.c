@@ -46,8 +46,7 @@ static bool serves_all(const struct function *fn)
 	       function_is(fn, FN_LIBRARY);
 }
 
-/* Whether the place of the failure says nothing of whose data it was. */
-static bool is_generic(const struct inquiry *inquiry)
+bool is_generic(const struct inquiry *inquiry)
 {
 	const struct function *failed = chooser_of(&inquiry->failure);
 

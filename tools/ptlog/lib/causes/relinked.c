@@ -25,6 +25,18 @@ static bool is_met_again(struct inquiry *inquiry, const struct link *link)
 	       is_before(&deleted->at, &link->holders->at);
 }
 
+/* Whether the last store to the link before @seen has poisoned it. The stores end at @end. */
+static bool was_deleted(struct inquiry *inquiry, const struct sighting *seen,
+			const struct sighting *end)
+{
+	const struct sighting *before = seen + 1;
+
+	while (before < end && before->kind == SEEN_MAYBE)
+		before++;
+	return seen->kind == SEEN_STORE && before < end && before->has_value &&
+	       is_list_poison(inquiry, &(struct read){ .value = { before->value, ALL_BITS } });
+}
+
 size_t blame_relinkers(struct inquiry *inquiry, const struct read *node)
 {
 	struct sighting *all;
@@ -39,7 +51,8 @@ size_t blame_relinkers(struct inquiry *inquiry, const struct read *node)
 			if (is_slab && life.allocation &&
 			    is_before(&seen->at, &life.allocation->at))
 				break;
-			if (seen->kind != kind || !seen->sets_up)
+			if (seen->kind != kind || !seen->sets_up ||
+			    was_deleted(inquiry, seen, all + nr))
 				continue;
 			callers_at(inquiry, &seen->at, seen->ip, &callers);
 			if (chooser_affinity(inquiry, &callers) &&
@@ -160,7 +173,8 @@ bool explain_wrong_list(struct inquiry *inquiry)
 	struct data_name entry;
 	struct read next;
 
-	if (!link || !link->is_checked || !link->nr_holders || !inquiry->is_pointer ||
+	if (!link || !link->is_checked || !link->nr_holders || !link->holders->has_base ||
+	    !link->holders->address || !inquiry->is_pointer ||
 	    (link->writers.last.kind == SEEN_STORE && link->writers.last.has_value &&
 	     !link->writers.last.is_fill && !is_garbage(inquiry, &link->read)))
 		return false;

@@ -2,25 +2,42 @@
 /* How well a store fits a word, when the values around it do not give its address. */
 #include "lib/causes/inquiry.h"
 #include "lib/linux/data.h"
+#include "lib/linux/kernel_text.h"
+#include "lib/values/stride.h"
 
 /* How many nodes on either side of a store are asked what they know of its object. */
 #define NEIGHBOURS	256
+#define UNDERRUN_REACH	256
+
+/* Whether the slab object at @object was given out after @tsc, and so was free until then. */
+static bool is_younger(struct inquiry *inquiry, u64 object, u64 tsc)
+{
+	const struct slab_event *events;
+	size_t nr = survey_events(&inquiry->survey, object, &events);
+
+	while (nr && events[nr - 1].at.tsc <= tsc)
+		nr--;
+	return nr && !events[nr - 1].is_free;
+}
 
 /* An address that rests on the dump can be stale. One of an object like the word's is believed. */
-static bool is_believed(struct inquiry *inquiry, const struct wanted *wanted, struct ref ref)
+static bool is_believed(struct inquiry *inquiry, const struct wanted *wanted, struct ref ref,
+			u64 tsc)
 {
 	const struct window *window = inquiry->values->window;
-	enum trust trust = window->graph.nodes[ref.node].doubt >> TRUST_SHIFT;
+	enum trust trust = trust_in(window->graph.nodes, ref);
 	struct data_name name;
 	u64 address;
 
 	if (trust < TRUST_POINTER)
 		return true;
-	return trust < TRUST_FINAL && window_value(window, ref, sizeof(address), &address) &&
-	       data_name_of(inquiry->in, address, USED_AS_POINTER, 0, &name) &&
-	       (name.kind == DATA_SLAB ?
-			name.offset == wanted->offset && name.size == wanted->size :
-			trust == TRUST_POINTER);
+	if (trust >= TRUST_FINAL || !window_value(window, ref, sizeof(address), &address) ||
+	    !data_name_of(inquiry->in, address, USED_AS_POINTER, 0, &name))
+		return false;
+	if (name.kind != DATA_SLAB)
+		return trust == TRUST_POINTER;
+	return name.offset == wanted->offset && name.size == wanted->size &&
+	       !is_younger(inquiry, name.base, tsc);
 }
 
 /*
@@ -44,7 +61,7 @@ static bool is_refuted(struct inquiry *inquiry, const struct wanted *wanted, u32
 		if ((u64)(wanted->offset + distance) >= wanted->size)
 			return true;
 		if (node->op == NODE_LOAD && node->proven == 0xff && distance &&
-		    node->bits.value >= KERNEL_MAP &&
+		    input_is_text(inquiry->in, node->bits.value) &&
 		    data_read(inquiry->in, wanted->read->address + distance, &word, sizeof(word)) &&
 		    word != node->bits.value)
 			return true;
@@ -52,14 +69,39 @@ static bool is_refuted(struct inquiry *inquiry, const struct wanted *wanted, u32
 	return false;
 }
 
-/* A byte whose value is known has left that in the word, if it went there. */
-static bool is_other_byte(const struct window *window, u32 store, const struct read *read)
+/* Whether the bytes of @data agree with the word, if they begin @at bytes into it. */
+static bool agrees(struct bits data, int at, const struct read *read)
 {
-	const struct node *nodes = window->graph.nodes;
+	struct bits there = at < 0 ? (struct bits){ data.value >> -8 * at, data.known >> -8 * at } :
+				     (struct bits){ data.value << 8 * at, data.known << 8 * at };
 
-	return nodes[store].op == NODE_STORE && nodes[store].size == 1 &&
-	       has_own_value(window, store) &&
-	       !memchr(&read->value.value, (u8)bits_of(nodes, nodes[store].b).value, read->size);
+	return !((there.value ^ read->value.value) & there.known & read->value.known &
+		 size_mask(read->size));
+}
+
+/* Whether @store can have been to some part of the word, by its value and its stride. */
+static bool can_fit(const struct node *nodes, u32 store, const struct read *read)
+{
+	const struct node *node = &nodes[store];
+	struct stride stride = stride_of(nodes, node->a);
+	bool has_stride = read->address && stride.step && stride.step != 1;
+	int room = read->size - node->size;
+	struct bits data = { };
+
+	if (node->op != NODE_STORE)
+		return true;
+	/* The dump is of a later time. */
+	if (trust_in(nodes, node->b) < TRUST_POINTER)
+		data = bits_of(nodes, node->b);
+	data.known &= size_mask(node->size);
+	/* Only its stride can say that it has straddled the word. */
+	for (int at = has_stride ? 1 - node->size : min(room, 0);
+	     at <= (has_stride ? (int)read->size - 1 : max(room, 0)); at++) {
+		if ((!has_stride || stride_meets(&stride, read->address + at)) &&
+		    agrees(data, at, read))
+			return true;
+	}
+	return false;
 }
 
 /* Code stores pointers that are good. Garbage comes of a copy, or of a loop over an array. */
@@ -73,6 +115,23 @@ static bool may_spill(struct inquiry *inquiry, const struct form *form, const st
 	       (node->op != NODE_STORE || function_is(code_at(inquiry, form->ip, 0), FN_COPY));
 }
 
+/* Whether an index can lead from @array to the word. Less often, it is negative. */
+static bool is_in_reach(struct inquiry *inquiry, const struct wanted *wanted, u64 array)
+{
+	u64 address = wanted->read->address;
+
+	return address - array < SPILL_REACH ||
+	       (wanted->is_garbage && array - address < UNDERRUN_REACH &&
+		is_one_object(inquiry, array, address));
+}
+
+/* For a store to an array that may reach to the word, and whose value does not differ. */
+static enum match element_match(const struct window *window, u32 store, const struct read *read)
+{
+	return window->graph.nodes[store].size == read->size && has_own_value(window, store) ?
+	       MATCH_FIELD_VALUE : MATCH_FIELD;
+}
+
 /* One bit may spoil a pointer. To put it out of alignment, it has to be set. */
 static int bit_score(const struct inquiry *inquiry, const struct form *form,
 		     const struct whose *whose)
@@ -82,20 +141,49 @@ static int bit_score(const struct inquiry *inquiry, const struct form *form,
 	return whose->own + (inquiry->stray ? MATCH_VALUE : MATCH_FIELD);
 }
 
-int spill_score(struct inquiry *inquiry, const struct read *read, const struct sighting *seen,
+/* Whether @start lies in an object of the same size as that of the word, and before its offset. */
+static bool is_in_twin(struct inquiry *inquiry, const struct wanted *wanted, u64 start)
+{
+	struct data_name name;
+
+	return slab_object(inquiry->in, start, &name) && name.size == wanted->size &&
+	       name.offset <= wanted->offset;
+}
+
+int spill_score(struct inquiry *inquiry, const struct wanted *wanted, const struct sighting *seen,
 		const struct whose *whose)
 {
+	const struct read *read = wanted->read;
 	u64 distance = read->address - seen->start;
 	int score = (whose->own ?: whose->caller) + MATCH_FIELD_VALUE;
 
 	if (!seen->start || !read->address)
 		return seen->score;
+	if (seen->is_shaky && wanted->is_garbage &&
+	    !is_one_object(inquiry, seen->start, read->address) &&
+	    is_in_twin(inquiry, wanted, seen->start))
+		return score - 2;
 	if (distance >= SPILL_REACH)
-		return 0;
+		return seen->is_spill && is_in_reach(inquiry, wanted, seen->start) ? seen->score :
+										     0;
 	if (!seen->is_spill)
 		return seen->score;
+	/* It takes chance for a copy to leave just NULL, or just a good pointer. */
+	score -= 2 * (inquiry->is_pointer && !wanted->is_garbage && !seen->has_value);
 	return score - seen->is_guess - !is_one_object(inquiry, seen->start, read->address) -
 	       distance / (SPILL_REACH / 4);
+}
+
+/* For a fill or a copy that begins at @address, and is not known to have the word. */
+static bool may_reach(struct inquiry *inquiry, const struct wanted *wanted,
+		      const struct node *range, u64 address)
+{
+	const struct node *nodes = inquiry->values->window->graph.nodes;
+
+	return !has_bits(bits_of(nodes, range->b), UINT32_MAX) &&
+	       (wanted->read->address - address < SPILL_REACH ||
+		(wanted->is_garbage && trust_in(nodes, range->a) > TRUST_POINTER &&
+		 is_in_twin(inquiry, wanted, address)));
 }
 
 int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const struct step *step,
@@ -111,19 +199,20 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 	struct element element;
 	enum match match;
 
-	if (node->flags & NODE_F_PRIVATE ||
+	if (node->flags & NODE_F_PRIVATE || (!certainty && !can_fit(nodes, store, read)) ||
 	    (!certainty && whose->stack == root_of(nodes, node->a).node))
 		return 0;
 	if (certainty && read->address && node->op != NODE_STORE)
-		return affinity && read->address - address < SPILL_REACH &&
-		       !has_bits(bits_of(nodes, node->b), UINT32_MAX) ? affinity + MATCH_FIELD : 0;
+		return affinity && may_reach(inquiry, wanted, node, address) ?
+			       affinity + MATCH_FIELD :
+			       0;
 	if (wanted->is_garbage && !certainty && changes_bitmap(form))
 		return bit_score(inquiry, form, whose);
 	if (whose->own && certainty != VALUE_PROVEN && node->size <= read->size &&
-	    find_element(window, step, &element) && read->address - element.array < SPILL_REACH)
-		return affinity + MATCH_FIELD;
-	if (wanted->is_garbage && !certainty && may_spill(inquiry, form, node, whose) &&
-	    !is_other_byte(window, store, read))
+	    find_element(window, step, &element) && is_in_reach(inquiry, wanted, element.array))
+		return can_fit(nodes, store, read) ? affinity + element_match(window, store, read) :
+						     0;
+	if (wanted->is_garbage && !certainty && may_spill(inquiry, form, node, whose))
 		return affinity + MATCH_FIELD;
 
 	match = match_store(wanted, form, node->op == NODE_STORE && has_own_value(window, store) ?
@@ -135,7 +224,12 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 		return 0;
 	/* The function that has failed knows of its own stores. */
 	affinity -= same_function(code_at(inquiry, form->ip, 0), chooser_of(&inquiry->failure));
+	/* A variable that is read by its name is written so too. */
+	affinity -= match < MATCH_ADDRESS && read->displacement == (s64)read->address;
+	/* Code stores pointers that are good, unless the word is a number too. */
+	affinity -= wanted->is_garbage && match == MATCH_FIELD;
 	if (certainty && read->address)
-		return is_believed(inquiry, wanted, node->a) ? 0 : match + affinity - 1;
+		return is_believed(inquiry, wanted, node->a, step_time(window, step)) ?
+		       0 : match + affinity - 1;
 	return node->op == NODE_STORE && is_refuted(inquiry, wanted, store) ? 0 : match + affinity;
 }

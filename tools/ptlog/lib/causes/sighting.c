@@ -75,7 +75,7 @@ bool has_own_value(const struct window *window, u32 store)
 	const struct node *data = &nodes[access_data(nodes, store).node];
 
 	return has_bits(data->bits, size_mask(nodes[store].size)) &&
-	       data->doubt >> TRUST_SHIFT < TRUST_POINTER;
+	       trust_in(nodes, access_data(nodes, store)) < TRUST_POINTER;
 }
 
 static int amount_added(const struct window *window, const struct step *step)
@@ -116,7 +116,7 @@ u64 bits_of_form(const struct form *form)
 
 	if (form->operands[1].type != OPERAND_IMMEDIATE)
 		return ALL_BITS;
-	if (form->op >= FORM_BT && form->op <= FORM_BTC)
+	if (form_tests_bit(form))
 		return 1ULL << (form->immediate & 63);
 	if (form->op == FORM_AND && form->address.written)
 		return ~form->immediate & mask;
@@ -149,6 +149,7 @@ struct sighting sighting_of(struct inquiry *inquiry, const struct step *step, u3
 		return seen;
 	seen.is_update = form->address.is_read && form->op >= FORM_ADD && form->op < FORM_JCC;
 	seen.has_value = has_own_value(window, index);
+	seen.value = bits_of(window->graph.nodes, access_data(window->graph.nodes, index)).value;
 	seen.sets_up = !seen.is_update && !seen.is_stack && !read->value.known &&
 		       node->size == sizeof(u64) && sets_up(inquiry, step, index);
 	seen.is_link = node->op == NODE_STORE && is_link(window, index);

@@ -11,6 +11,8 @@
 /* How many stores, and how many instructions, one round of a loop has at most. */
 #define LOOP_STORES	8
 #define LOOP_INSNS	128
+/* How many nodes after its load a pointer is used, at most. */
+#define USE_NODES	32
 
 /* The least scores of the rounds. */
 static const int rounds[] = {
@@ -30,29 +32,18 @@ struct target {
 };
 
 /**
- * struct stretch - instructions whose values have been looked at
- * @lane: their lane
- * @newest: the age of the last
- * @oldest: that of the first
- */
-struct stretch {
-	unsigned int lane;
-	u64 newest;
-	u64 oldest;
-};
-
-/**
  * struct hunt - one search
  * @inquiry: that it is part of
  * @wanted: the word
  * @place: the same, for access_fits()
  * @targets: by round, and then newest first
  * @nr_targets: the number of elements in @targets
- * @done: what has been probed
- * @nr_done: the number of elements in @done
+ * @probe: the target that is being looked at
  * @sightings: in no order
  * @nr_sightings: the number of elements in @sightings
  * @last: the newest of them that is sure to be of the word
+ * @good: the newest load of the word that had another value, if @has_good
+ * @has_good: there is one
  */
 struct hunt {
 	struct inquiry *inquiry;
@@ -60,11 +51,12 @@ struct hunt {
 	struct place place;
 	struct target *targets;
 	size_t nr_targets;
-	struct stretch *done;
-	size_t nr_done;
+	struct position probe;
 	struct sighting *sightings;
 	size_t nr_sightings;
 	struct sighting last;
+	struct position good;
+	bool has_good;
 };
 
 static bool precedes_read(const struct hunt *hunt, const struct position *at)
@@ -104,8 +96,7 @@ static int compare_targets(const void *left, const void *right)
 {
 	const struct target *a = left, *b = right;
 
-	return compare_u64(a->round, b->round) ?: compare_u64(b->at.tsc, a->at.tsc) ?:
-	       compare_u64(a->at.lane, b->at.lane) ?: compare_u64(a->at.age, b->at.age);
+	return compare_u64(a->round, b->round) ?: compare_positions(&a->at, &b->at);
 }
 
 static void choose_targets(struct hunt *hunt)
@@ -157,6 +148,7 @@ static bool count_run(struct hunt *hunt, u64 ip, const struct position *at)
 		if (known->ip == ip && known->kind == SEEN_MAYBE && known->is_spill &&
 		    known->at.lane == at->lane && known->at.age - at->age < LOOP_INSNS) {
 			known->at = *at;
+			known->score += known->runs == 1 && hunt->wanted.is_garbage;
 			return ++known->runs;
 		}
 	}
@@ -164,7 +156,7 @@ static bool count_run(struct hunt *hunt, u64 ip, const struct position *at)
 }
 
 static void look_at_store(struct hunt *hunt, const struct step *step, u32 index,
-			  const struct sighting *where, const struct whose *whose)
+			  const struct position *at, const struct whose *whose)
 {
 	const struct window *window = hunt->inquiry->values->window;
 	enum fit fit = hunt->place.address ? access_fits(window, &hunt->place, index) : FIT_MISSES;
@@ -172,72 +164,59 @@ static void look_at_store(struct hunt *hunt, const struct step *step, u32 index,
 	struct sighting seen;
 
 	if (!fit &&
-	    (score < RIVAL_SCORE || count_run(hunt, step_insn(window, step)->form.ip, &where->at)))
+	    (score < RIVAL_SCORE || count_run(hunt, step_insn(window, step)->form.ip, at)))
 		return;
 	seen = sighting_of(hunt->inquiry, step, index, hunt->wanted.read);
 	seen.kind = fit == FIT_DIFFERS ? SEEN_OTHER : fit ? SEEN_STORE : SEEN_MAYBE;
 	seen.score = score;
-	seen.at = where->at;
-	seen.probe = where->probe;
+	seen.at = *at;
+	seen.probe = hunt->probe;
 	if (!fit)
-		seen.score = spill_score(hunt->inquiry, hunt->wanted.read, &seen, whose);
+		seen.score = spill_score(hunt->inquiry, &hunt->wanted, &seen, whose);
 	add_sighting(hunt, &seen);
 }
 
-/* Goes on to the instruction at @ip, which ran at @at. */
-static void follow_whose(struct inquiry *inquiry, struct whose *whose, u64 ip,
-			 const struct position *at)
+/* A pointer that has been used without a fault was not the bad one. */
+static bool is_used(const struct graph *graph, u32 load)
 {
-	const struct module *module = ip < inquiry->in->kernel.end ? NULL :
-				      module_of(code_at(inquiry, ip, at->tsc));
-
-	whose->own = affinity_of(inquiry, module, ip);
-	if (whose->own) {
-		*whose = (struct whose){ whose->own, whose->own, NULL, at->age, whose->stack };
-	} else if (whose->caller && (!whose->helper || role_of(whose->helper))) {
-		whose->helper = code_at(inquiry, ip, at->tsc);
-	} else if (whose->caller && whose->called_at - at->age > HELPER_INSNS) {
-		whose->called_at = at->age;
-		if (!function_is(code_at(inquiry, ip, at->tsc), FN_COPY))
-			whose->caller = AFFINITY_NONE;
-	}
-}
-
-static void look_at_window(struct hunt *hunt, const struct position *probe)
-{
-	const struct window *window = hunt->inquiry->values->window;
-	const struct node *nodes = window->graph.nodes;
-	u64 oldest = values_insns(hunt->inquiry->values);
-	struct sighting where = { .at = { oldest, 0, probe->lane }, .probe = *probe };
-	struct whose whose = { .called_at = oldest };
-
-	for (const struct step *step = window->steps; step < window->steps + window->nr_steps;
-	     step++) {
-		where.at.age -= step_is_listed(step);
-		if (step->kind != STEP_INSN)
-			continue;
-		where.at.tsc = step_time(window, step);
-		follow_whose(hunt->inquiry, &whose, step_insn(window, step)->form.ip, &where.at);
-		for (u32 i = step->node; i < step[1].node; i++) {
-			if (nodes[i].flags & NODE_F_STACK)
-				whose.stack = root_of(nodes, nodes[i].a).node;
-			if (node_writes(&nodes[i]) && precedes_read(hunt, &where.at))
-				look_at_store(hunt, step, i, &where, &whose);
-		}
-	}
-	*array_add(hunt->done, hunt->nr_done) =
-		(struct stretch){ probe->lane, where.at.age, oldest };
-}
-
-/* Values are poor at the edges of a window. */
-static bool is_done(const struct hunt *hunt, const struct position *at)
-{
-	for (const struct stretch *done = hunt->done; done < hunt->done + hunt->nr_done; done++) {
-		if (done->lane == at->lane && at->age + HELPER_INSNS < done->oldest &&
-		    (at->age >= done->newest + HELPER_INSNS || !done->newest))
+	for (u32 i = load + 1; i < min(load + USE_NODES, graph->nr); i++) {
+		if (graph->nodes[i].op >= NODE_LOAD && graph->nodes[i].a.node == load)
 			return true;
 	}
 	return false;
+}
+
+static void look_at_load(struct hunt *hunt, u32 load, const struct position *at)
+{
+	const struct window *window = hunt->inquiry->values->window;
+	const struct node *nodes = window->graph.nodes;
+	const struct read *read = hunt->wanted.read;
+	u64 address;
+
+	if (!hunt->inquiry->is_pointer || read->value.known != ALL_BITS ||
+	    can_be_pointer(hunt->inquiry->in, read->value.value) ||
+	    nodes[load].size != read->size ||
+	    !window_value(window, nodes[load].a, sizeof(address), &address) ||
+	    address != read->address || trust_in(nodes, nodes[load].a) > TRUST_POINTER ||
+	    !is_before(at, &read->at) || (hunt->has_good && is_before(at, &hunt->good)) ||
+	    !is_used(&window->graph, load))
+		return;
+	hunt->good = *at;
+	hunt->has_good = true;
+}
+
+static void look_at_step(void *ctx, const struct step *step, const struct position *at,
+			 const struct whose *whose)
+{
+	struct hunt *hunt = ctx;
+	const struct node *nodes = hunt->inquiry->values->window->graph.nodes;
+
+	for (u32 i = step->node; i < step[1].node; i++) {
+		if (node_writes(&nodes[i]) && precedes_read(hunt, at))
+			look_at_store(hunt, step, i, at, whose);
+		else if (nodes[i].op == NODE_LOAD && whose->own)
+			look_at_load(hunt, i, at);
+	}
 }
 
 static bool has_good_rival(const struct hunt *hunt)
@@ -254,6 +233,7 @@ static void hunt_stores(struct hunt *hunt, struct inquiry *inquiry, const struct
 			const struct sighting *known)
 {
 	s64 budgets[ARRAY_SIZE(rounds)];
+	struct probes probes = { };
 
 	*hunt = (struct hunt){
 		.inquiry = inquiry,
@@ -264,39 +244,41 @@ static void hunt_stores(struct hunt *hunt, struct inquiry *inquiry, const struct
 		hunt->last = *known;
 	for (size_t i = 0; i < ARRAY_SIZE(budgets); i++)
 		budgets[i] = i < FIRST_FAR_ROUND ? ROUND_BUDGET : ROUND_BUDGET / 2;
+	gather_deeds(inquiry);
 	choose_targets(hunt);
 	for (size_t i = 0; i < hunt->nr_targets && inquiry->budget > 0; i++) {
 		const struct target *target = &hunt->targets[i];
+		size_t cost;
 
 		if (target->round >= FIRST_FAR_ROUND &&
 		    ((hunt->last.kind == SEEN_STORE && !hunt->last.is_fill) ||
 		     has_good_rival(hunt)))
 			break;
 		if ((known && hunt->last.kind && is_before(&target->at, &hunt->last.at)) ||
-		    budgets[target->round] <= 0 || is_done(hunt, &target->at) ||
-		    !survey_probe(&inquiry->survey, &target->at))
+		    budgets[target->round] <= 0)
 			continue;
-		look_at_window(hunt, &target->at);
-		budgets[target->round] -= inquiry->values->window->nr_steps;
-		inquiry->budget -= inquiry->values->window->nr_steps;
+		hunt->probe = target->at;
+		cost = probe(inquiry, &probes, &target->at, look_at_step, hunt);
+		budgets[target->round] -= cost;
+		inquiry->budget -= cost;
 	}
 	free(hunt->targets);
-	free(hunt->done);
+	free(probes.done);
 }
 
 static int newest_first(const void *left, const void *right)
 {
 	const struct sighting *a = left, *b = right;
 
-	return compare_u64(b->at.tsc, a->at.tsc) ?: compare_u64(a->at.lane, b->at.lane) ?:
-	       compare_u64(a->at.age, b->at.age);
+	return compare_positions(&a->at, &b->at);
 }
 
 static int best_first(const void *left, const void *right)
 {
 	const struct sighting *a = left, *b = right;
 
-	return b->score - a->score ?: compare_u64(b->runs, a->runs) ?: newest_first(a, b);
+	return b->score - a->score ?: b->has_failed - a->has_failed ?:
+	       compare_u64(b->runs, a->runs) ?: newest_first(a, b);
 }
 
 static void add_rival(const struct inquiry *inquiry, struct writers *writers,
@@ -331,12 +313,31 @@ static bool is_outdone(struct inquiry *inquiry, const struct read *read,
 		       rival->has_value && rival->score >= GOOD_SCORE;
 }
 
+/* A store fits less if the word was good after it, and better if its function then failed. */
+static void weigh_rivals(struct hunt *hunt)
+{
+	for (struct sighting *seen = hunt->sightings; seen < hunt->sightings + hunt->nr_sightings;
+	     seen++) {
+		struct act act = { seen->ip, hunt->inquiry->in->streams[seen->at.lane].pt.cpu,
+				   .tsc = seen->at.tsc };
+
+		if (seen->kind != SEEN_MAYBE || !seen->score)
+			continue;
+		seen->score -= hunt->has_good && is_before(&seen->at, &hunt->good);
+		/* One constant is more likely a flag than the start of a spill. */
+		seen->score -= 2 * (seen->is_spill && !seen->start && !seen->runs &&
+				    !seen->is_fill && seen->has_value);
+		seen->has_failed = has_failed(hunt->inquiry, &act);
+	}
+}
+
 void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct writers *writers)
 {
 	struct hunt hunt;
 
 	hunt_stores(&hunt, inquiry, read, &writers->last);
 	*writers = (struct writers){ .last = hunt.last };
+	weigh_rivals(&hunt);
 	array_sort(hunt.sightings, hunt.nr_sightings, sizeof(*hunt.sightings), best_first);
 	for (size_t i = 0; i < hunt.nr_sightings && writers->nr_rivals < MAX_RIVALS; i++) {
 		const struct sighting *seen = &hunt.sightings[i];
@@ -345,7 +346,8 @@ void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct
 		    (!hunt.last.kind || is_before(&hunt.last.at, &seen->at)))
 			add_rival(inquiry, writers, seen);
 	}
-	if (is_outdone(inquiry, read, writers))
+	if (is_outdone(inquiry, read, writers) ||
+	    (hunt.last.kind && hunt.has_good && is_before(&hunt.last.at, &hunt.good)))
 		writers->last.kind = SEEN_OTHER;
 	free(hunt.sightings);
 }
@@ -365,4 +367,17 @@ size_t find_all_writers(struct inquiry *inquiry, const struct read *read,
 	array_sort(hunt.sightings, hunt.nr_sightings, sizeof(*hunt.sightings), newest_first);
 	*sightings = hunt.sightings;
 	return hunt.nr_sightings;
+}
+
+bool is_member(struct inquiry *inquiry, const struct read *read, const struct position *since)
+{
+	struct sighting *all;
+	size_t nr = find_all_writers(inquiry, read, &all);
+	bool found = false;
+
+	for (size_t i = 0; i < nr && !found && !(since && is_before(&all[i].at, since)); i++)
+		found = all[i].kind > SEEN_MAYBE && !all[i].is_fill && !all[i].is_spill &&
+			!function_is(code_at(inquiry, all[i].ip, all[i].at.tsc), FN_COPY);
+	free(all);
+	return found;
 }

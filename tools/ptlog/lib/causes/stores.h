@@ -3,7 +3,7 @@
 #ifndef PTLOG_CAUSES_STORES_H
 #define PTLOG_CAUSES_STORES_H
 
-#include "lib/causes/callers.h"
+#include "lib/causes/probes.h"
 
 /**
  * struct read - a load of a word whose past is of interest
@@ -46,14 +46,17 @@ enum sighting_kind {
  * @at: when
  * @ip: the instruction
  * @score: how well it fits
+ * @has_failed: for a rival: its function went on to return an error
  * @is_spill: it is part of a copy or a loop that began elsewhere
  * @start: where; 0 if that is unknown
  * @is_guess: @start is only the closest of the pointers that it may have had
+ * @is_shaky: @start rests on the dump, and may be in another object of the same kind
  * @runs: for SEEN_MAYBE, how often a loop has made it
  * @is_update: it has changed what was there, as an increment does
  * @is_stack: it went through the stack pointer
  * @is_fill: it is part of one that gives many words one value, as to a new object
  * @has_value: from has_own_value()
+ * @value: that value
  * @sets_up: it gives an entry of a list, which is not new, its links without reading the old ones
  * @is_link: it looks like a step in adding an entry to a list
  * @added: what it has added to the word; 0 if that is unknown
@@ -66,14 +69,17 @@ struct sighting {
 	struct position at;
 	u64 ip;
 	int score;
+	bool has_failed;
 	bool is_spill;
 	u64 start;
 	bool is_guess;
+	bool is_shaky;
 	unsigned int runs;
 	bool is_update;
 	bool is_stack;
 	bool is_fill;
 	bool has_value;
+	u64 value;
 	bool sets_up;
 	bool is_link;
 	int added;
@@ -160,7 +166,7 @@ u64 bits_of_form(const struct form *form);
 /* Whether @form changes a bit of a bitmap, whose number is in a register. */
 static inline bool changes_bitmap(const struct form *form)
 {
-	return form->op > FORM_BT && form->op <= FORM_BTC && form->address.written &&
+	return form_tests_bit(form) && form->address.written &&
 	       form->operands[1].type == OPERAND_REGISTER;
 }
 
@@ -178,27 +184,11 @@ bool is_one_object(struct inquiry *inquiry, u64 a, u64 b);
 #define RIVAL_SCORE	(AFFINITY_MODULE + MATCH_FIELD)
 #define GOOD_SCORE	(AFFINITY_MODULE + MATCH_FIELD_VALUE)
 
-/**
- * struct whose - whose code an instruction is
- * @own: the &enum affinity of its function
- * @caller: that of the code which ran shortly before, and may have called that
- * @helper: the function of vmlinux that it has gone to, or NULL
- * @called_at: the age at which that was
- * @stack: the node that the stack pointer is an offset from
- */
-struct whose {
-	u8 own;
-	u8 caller;
-	const struct function *helper;
-	u64 called_at;
-	u32 stack;
-};
-
 /* For the node @store of the latest window. 0 if it cannot be to the word. */
 int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const struct step *step,
 		u32 store, const struct whose *whose);
 /* The score of @seen, which has one from that, now that it is known where it began. */
-int spill_score(struct inquiry *inquiry, const struct read *read, const struct sighting *seen,
+int spill_score(struct inquiry *inquiry, const struct wanted *wanted, const struct sighting *seen,
 		const struct whose *whose);
 
 /* store_search.c */
@@ -208,6 +198,8 @@ void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct
 /* All that may have written the word, newest first, to be freed. Returns how many there are. */
 size_t find_all_writers(struct inquiry *inquiry, const struct read *read,
 			struct sighting **sightings);
+/* Whether some code stores the word by itself, as it would a member; unless NULL, after @since. */
+bool is_member(struct inquiry *inquiry, const struct read *read, const struct position *since);
 
 /* code_search.c */
 /**

@@ -16,6 +16,14 @@ static void put_deed(char text[CAUSE_TEXT_MAX], const struct callers *callers, c
 		snprintf(text + len, CAUSE_TEXT_MAX - len, ", in %s", chooser[-1].fn->name);
 }
 
+static void remember(struct inquiry *inquiry, enum evidence_kind kind,
+		     const struct callers *callers)
+{
+	if (callers->has_position && inquiry->nr_told < MAX_TOLD && !inquiry->ranking.nr_answers &&
+	    (kind == EVIDENCE_STORE || kind == EVIDENCE_FIELD_STORE || kind == EVIDENCE_FREE))
+		inquiry->told[inquiry->nr_told++] = *callers;
+}
+
 const struct evidence *tell(struct inquiry *inquiry, enum evidence_kind kind,
 			    const struct callers *callers, const char *format, ...)
 {
@@ -25,6 +33,7 @@ const struct evidence *tell(struct inquiry *inquiry, enum evidence_kind kind,
 	va_start(args, format);
 	put_deed(text, callers, format, args);
 	va_end(args);
+	remember(inquiry, kind, callers);
 	return cause_tell(inquiry->cause, kind, &callers->act, "%s", text);
 }
 

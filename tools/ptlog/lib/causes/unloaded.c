@@ -133,6 +133,18 @@ static void blame_registrars(struct inquiry *inquiry, const struct module *modul
 	}
 }
 
+/* Then @module is only the owner of init code. */
+static bool is_still_loaded(const struct inquiry *inquiry, const struct module *module)
+{
+	const struct symbols *symbols = &inquiry->in->program.symbols;
+
+	for (const struct symbol *each = symbols->all; each < symbols->all + symbols->nr; each++) {
+		if (is_of(each, module) && !has_gone(inquiry, each->module))
+			return true;
+	}
+	return false;
+}
+
 /* The function that the kernel calls last has a second name. */
 static void blame_exit(struct inquiry *inquiry, const struct module *module)
 {
@@ -149,26 +161,37 @@ static void blame_exit(struct inquiry *inquiry, const struct module *module)
 	}
 }
 
+/* An index may lead from a module's data to where its init code had been. */
+static bool is_pointed_to(const struct inquiry *inquiry, const struct link *link)
+{
+	if (!link || link->read.value.known != ALL_BITS)
+		return inquiry->is_pointer;
+	return max(bad_address(inquiry), link->read.value.value) -
+	       min(bad_address(inquiry), link->read.value.value) < DATA_REACH;
+}
+
 bool explain_unloaded(struct inquiry *inquiry)
 {
 	const struct symbol *symbol = closest_gone(inquiry, bad_address(inquiry));
 	const struct link *link = origin_link(inquiry);
 	bool is_code = symbol && !distance(symbol, bad_address(inquiry));
 
-	if (!symbol)
+	if (!symbol || (!is_code && !is_pointed_to(inquiry, link)))
 		return false;
 	inquiry->cause->kind = CAUSE_UNLOADED_CODE;
 	if (is_code)
 		cause_say(inquiry->cause, "The pointer is to %s [%s], whose code had been freed.",
 			  symbol->name, symbol->module->name);
 	else
-		cause_say(inquiry->cause, "The pointer is close to where the module %s had been.",
+		cause_say(inquiry->cause, "The pointer is close to where the %smodule %s had been.",
+			  is_still_loaded(inquiry, symbol->module) ? "init code of the " : "",
 			  symbol->module->name);
 	if (link)
 		blame_store(inquiry, link, symbol->module);
 	if (!inquiry->cause->nr_suspects)
 		blame_registrars(inquiry, symbol->module, is_code ? 0 : 256);
-	blame_exit(inquiry, symbol->module);
+	if (!is_still_loaded(inquiry, symbol->module))
+		blame_exit(inquiry, symbol->module);
 	if (is_code)
 		cause_suspect(inquiry->cause, inquiry->in, EVIDENCE_UNLOAD,
 			      &(struct act){ .address = symbol->addr, .cpu = -1,

@@ -29,7 +29,7 @@ static int newest_first(const void *left, const void *right)
 {
 	const struct release *a = left, *b = right;
 
-	return compare_u64(b->at.tsc, a->at.tsc) ?: compare_u64(a->at.age, b->at.age);
+	return compare_positions(&a->at, &b->at);
 }
 
 static size_t find_releases(struct inquiry *inquiry, struct release **all)
@@ -127,46 +127,55 @@ static void blame_keeper(struct inquiry *inquiry, const struct link *link)
 	const struct sighting *store = &link->writers.last;
 	char place[2 * DATA_TEXT_MAX];
 	struct callers callers;
-	size_t outer;
 
 	if (store->kind != SEEN_STORE && (store->kind != SEEN_OTHER || store->has_value))
 		return;
 	callers_at(inquiry, &store->at, store->ip, &callers);
-	outer = callers.chooser + 1;
-	/* What one module keeps for another is the other's choice. */
-	if (outer < callers.nr && module_of(callers.all[outer].fn) &&
-	    module_of(callers.all[outer].fn) != module_of(chooser_of(&callers)))
-		callers_choose(&callers, outer);
+	callers_choose_giver(inquiry, &callers);
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	blame(inquiry, CONFIDENCE_POSSIBLE,
 	      tell(inquiry, EVIDENCE_STORE, &callers, "left the pointer in %s",
 		   place_text(inquiry, link, place)));
 }
 
+/* As it was loaded; or as it was kept in a register, where a sleep has ended the chain. Or 0. */
+static u64 oldest_pointer(const struct inquiry *inquiry)
+{
+	const struct why *why = &inquiry->why;
+
+	if (inquiry->nr_links)
+		return inquiry->links->read.value.known == ALL_BITS ?
+		       inquiry->links->read.value.value : 0;
+	return why->nr_steps && why->end != WHY_END_CONSTANT && why->end != WHY_END_USER ?
+	       why->steps[why->nr_steps - 1].value.value : 0;
+}
+
 bool explain_unmapped(struct inquiry *inquiry)
 {
 	u64 address = unmapped_address(inquiry);
 	const struct link *link = inquiry->links;
+	u64 pointer = oldest_pointer(inquiry);
 
 	if (address && address % PAGE_BYTES < STRIDE &&
 	    !data_is_unmapped(inquiry->in, address - STRIDE))
 		return blame_runner(inquiry);
 	/* Only the pointer as it was stored can be stale. Else it was made wrong on the way. */
-	if (!address || !link || link->read.value.known != ALL_BITS ||
-	    address - link->read.value.value >= MAPPING_REACH ||
-	    !data_is_unmapped(inquiry->in, link->read.value.value))
+	if (!address || address - pointer >= MAPPING_REACH ||
+	    callers_have(&inquiry->failure, FN_SLAB_ALLOC) ||
+	    !data_is_unmapped(inquiry->in, pointer))
 		return false;
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	if (!blame_releases(inquiry, address, MAPPING_REACH, false)) {
 		inquiry->cause->kind = CAUSE_NOT_FOUND;
 		visit_close_code(inquiry, suspect_releaser, inquiry);
-		if (!inquiry->cause->nr_suspects)
+		if (!inquiry->cause->nr_suspects && link)
 			blame_keeper(inquiry, link);
 		if (inquiry->cause->kind == CAUSE_NOT_FOUND)
 			advise_module(inquiry, NULL);
 	}
 	cause_say(inquiry->cause, "The memory at 0x%" PRIx64 " is no longer mapped.", address);
-	tell_load(inquiry, link);
+	if (link)
+		tell_load(inquiry, link);
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
 	return true;
 }

@@ -89,23 +89,34 @@ static bool is_poisoned(struct inquiry *inquiry, const struct stale *stale)
 	       is_freed_poison(use->value.value & size_mask(use->size));
 }
 
-/* With nothing known of the pointer: the word is as the maker of another kind of object left it. */
-static bool is_new_owners(struct inquiry *inquiry, const struct stale *stale,
-			  const struct freeing *freeing)
+static bool is_written_by(struct inquiry *inquiry, const struct link *link,
+			  const struct callers *call)
 {
-	const struct writers *writers = &stale->link->writers;
+	const struct writers *writers = &link->writers;
 	const struct sighting *store = writers->last.kind == SEEN_STORE ? &writers->last :
 									  writers->rivals;
 	struct callers writer;
 
-	if (stale->use != &stale->link->read || !store->kind ||
-	    (!store->is_fill && !store->is_spill) ||
-	    birthplace(inquiry, &stale->life, freeing->event) == stale->owner.act.address ||
-	    callers_find(&inquiry->failure, chooser_of(&stale->owner)) >= 0)
+	if (!store->kind)
 		return false;
 	callers_at(inquiry, &store->at, store->ip, &writer);
-	return is_one_call(&writer, &stale->owner) &&
-	       (store->is_spill || !chooser_affinity(inquiry, &inquiry->failure));
+	return is_one_call(&writer, call);
+}
+
+/* Whether the memory now holds another kind of object, whose maker has no use for the word. */
+static bool is_new_owners(struct inquiry *inquiry, const struct stale *stale,
+			  const struct freeing *freeing)
+{
+	const struct read *use = stale->use;
+
+	if (use != &stale->link->read ||
+	    birthplace(inquiry, &stale->life, freeing->event) == stale->owner.act.address)
+		return false;
+	return (callers_have(&stale->owner, FN_DUPLICATE) ||
+		!chooser_affinity(inquiry, &inquiry->failure) ||
+		(callers_find(&inquiry->failure, chooser_of(&stale->owner)) < 0 &&
+		 is_garbage(inquiry, use) && is_written_by(inquiry, stale->link, &stale->owner))) &&
+	       !is_member(inquiry, use, &stale->life.allocation->at);
 }
 
 /* The object has a new owner, or may have one. */
@@ -120,17 +131,18 @@ static bool is_stale(struct inquiry *inquiry, const struct stale *stale,
 	if (!chooser_affinity(inquiry, &inquiry->failure) && is_list_poison(inquiry, stale->use) &&
 	    callers_have(&inquiry->failure, FN_TIMER))
 		return true;
+	/* A pointer that is newer than the owner may yet be a copy of an older one. */
 	if (stale->stored.last.kind == SEEN_STORE &&
 	    !is_before(&stale->stored.last.at, &allocation->at))
-		return false;
+		return is_garbage(inquiry, stale->use) && is_new_owners(inquiry, stale, freeing);
 	if (chooser_affinity(inquiry, &stale->owner) < chooser_affinity(inquiry, &freeing->by))
 		return true;
 	/* The owner is another driver, and not the one that has failed. */
 	if (!is_one_driver(&stale->owner, &freeing->by) &&
 	    !is_one_driver(&stale->owner, &inquiry->failure))
 		return true;
-	return stale->holder && stale->holder->address ? is_pointer_older(stale, allocation) :
-							 is_new_owners(inquiry, stale, freeing);
+	return (stale->holder && stale->holder->address && is_pointer_older(stale, allocation)) ||
+	       is_new_owners(inquiry, stale, freeing);
 }
 
 static void tell_story(struct inquiry *inquiry, const struct stale *stale)
@@ -155,9 +167,12 @@ static void tell_story(struct inquiry *inquiry, const struct stale *stale)
 	}
 }
 
-/* A write to a free object spoils the allocator's own list, or the next owner's data. */
+/*
+ * A write to a free object spoils the allocator's own list, or the next owner's data. With
+ * @is_caller, it is by the function that has had the object freed, and should have known.
+ */
 static void suspect_late_writer(struct inquiry *inquiry, const struct stale *stale,
-				const struct freeing *freeing)
+				const struct freeing *freeing, bool is_caller)
 {
 	const struct writers *writers = &stale->link->writers;
 	const struct sighting *store = writers->nr_rivals ? writers->rivals : &writers->last;
@@ -167,6 +182,10 @@ static void suspect_late_writer(struct inquiry *inquiry, const struct stale *sta
 	    (freeing->event && is_before(&store->at, &freeing->event->at)))
 		return;
 	callers_at(inquiry, &store->at, store->ip, &callers);
+	if (is_caller !=
+	    (is_one_call(&callers, &freeing->by) &&
+	     callers_find(&freeing->by, chooser_of(&callers)) > (int)freeing->by.chooser))
+		return;
 	if (chooser_affinity(inquiry, &callers) && !callers_have(&callers, FN_ALLOCATOR) &&
 	    (stale->life.is_free || !stale->life.allocation ||
 	     !is_one_driver(&callers, &stale->owner)))
@@ -176,6 +195,18 @@ static void suspect_late_writer(struct inquiry *inquiry, const struct stale *sta
 			   &callers,
 			   store->kind == SEEN_STORE ? "wrote to it after that" :
 						       "may have written to it after that"));
+}
+
+/* The one before @freeing that is by code as close, or NULL. */
+static const struct freeing *older_free(struct inquiry *inquiry, const struct stale *stale,
+					const struct freeing *freeing)
+{
+	for (const struct freeing *each = freeing + 1; each < stale->frees + stale->nr_frees;
+	     each++) {
+		if (chooser_affinity(inquiry, &each->by) >= chooser_affinity(inquiry, &freeing->by))
+			return each;
+	}
+	return NULL;
 }
 
 static void blame_free(struct inquiry *inquiry, const struct stale *stale,
@@ -190,11 +221,16 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 		  stale->life.name.name, stale->life.name.base,
 		  stale->life.is_free || !stale->life.allocation ? "" : " and given out again");
 	relate_module(inquiry, module_of(chooser_of(&freeing->by)));
-	if (!blame_count_of_free(inquiry, freeing, stale->holder) &&
-	    !blame_deferrer(inquiry, freeing))
+	suspect_late_writer(inquiry, stale, freeing, true);
+	if (freeing->event &&
+	    blame_last_put(inquiry, &freeing->event->at, freeing->event->object, stale->holder))
+		blame(inquiry, CONFIDENCE_POSSIBLE, tell_free(inquiry, freeing, "it"));
+	else if (!blame_deferrer(inquiry, freeing, stale->holder) &&
+		 !blame_stale_free(inquiry, &stale->life, freeing,
+				   older_free(inquiry, stale, freeing)))
 		blame(inquiry, is_sure ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 		      tell_free(inquiry, freeing, "it"));
-	suspect_late_writer(inquiry, stale, freeing);
+	suspect_late_writer(inquiry, stale, freeing, false);
 	suspect_neighbours(inquiry, &freeing->by);
 	tell_story(inquiry, stale);
 	for (const struct freeing *each = stale->frees; each < stale->frees + stale->nr_frees;

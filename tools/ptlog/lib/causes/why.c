@@ -35,6 +35,7 @@ bool search_older(struct why_search *search)
 		return false;
 	}
 	zfree(search->taints);
+	search->newest = NULL;
 	search->place.step = search->window->steps + search->window->nr_steps;
 	why->insns = values_insns(search->values);
 	why->oldest_tsc = step_time(search->window, search->window->steps);
@@ -202,11 +203,9 @@ void search_register(struct why_search *search)
 {
 	struct place *place = &search->place;
 	const struct lane *lane = &search->values->lanes[place->lane];
-	const struct step *step = place->step;
+	const struct step *step =
+		writer_before(search->window, place->step, place->lane, place->reg);
 
-	while ((step = step_before(search->window, step, place->lane)) &&
-	       !(step_writes(search->window, step) >> place->reg & 1))
-		;
 	if (step && step->kind != STEP_UNKNOWN)
 		follow_writer(search, step);
 	else if (step && step->origin != ORIGIN_OLDER)

@@ -50,6 +50,7 @@ struct place {
  * @certainty: that of the way there
  * @is_pointer: the value was used as an address
  * @use: the instruction of the first step, or NULL
+ * @newest: the step that was added last, for as long as the window stays; or NULL
  * @checker: if set, the function whose test has failed, should the freeze be in a helper of it
  * @last_load: the step of the load that has ended the history, if it was of a constant or
  *	from an unknown address
@@ -65,6 +66,7 @@ struct why_search {
 	enum certainty certainty;
 	bool is_pointer;
 	const struct form *use;
+	const struct step *newest;
 	const struct function *checker;
 	const struct step *last_load;
 };

@@ -230,9 +230,8 @@ static bool has_wild_bit(const struct why_search *search, const struct step *sna
 	const struct form *form = &step_insn(search->window, snapshot)->form;
 	u64 bitmap = operand_address(search, snapshot);
 
-	return form->op >= FORM_BT && form->op <= FORM_BTC &&
-	       form->operands[1].type == OPERAND_REGISTER && is_kernel_pointer(bitmap) &&
-	       !data_is_unmapped(search->in, bitmap) &&
+	return form_tests_bit(form) && form->operands[1].type == OPERAND_REGISTER &&
+	       is_kernel_pointer(bitmap) && !data_is_unmapped(search->in, bitmap) &&
 	       value_at_fault(search, snapshot, form->operands[1].reg) >= 8 * PAGE_BYTES;
 }
 

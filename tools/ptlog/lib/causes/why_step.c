@@ -84,6 +84,7 @@ struct why_step *why_add_step(struct why_search *search, enum why_kind kind,
 	struct why_step *to = array_add(search->why->steps, search->why->nr_steps);
 	const struct ptlog_task *who;
 
+	search->newest = step;
 	to->kind = kind;
 	to->cpu = stream->pt.cpu;
 	to->tsc = step_time(search->window, step);

@@ -194,6 +194,7 @@ const char *evidence_kind_name(enum evidence_kind kind)
 		[EVIDENCE_FREE] = "free", [EVIDENCE_LAST_FREE] = "last_free",
 		[EVIDENCE_UNLOAD] = "unload", [EVIDENCE_CALLER] = "caller", [EVIDENCE_RAN] = "ran",
 		[EVIDENCE_WAIT] = "wait", [EVIDENCE_HOLD] = "hold", [EVIDENCE_LOOP] = "loop",
+		[EVIDENCE_INPUT] = "input", [EVIDENCE_ERROR] = "error",
 	};
 
 	return names[kind];

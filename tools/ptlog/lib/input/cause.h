@@ -52,6 +52,8 @@ enum evidence_kind {
 	EVIDENCE_WAIT,
 	EVIDENCE_HOLD,		/* it took the lock */
 	EVIDENCE_LOOP,
+	EVIDENCE_INPUT,		/* it wrote another word that the failure depends on */
+	EVIDENCE_ERROR,		/* it has returned an error */
 	NR_EVIDENCE_KINDS
 };
 

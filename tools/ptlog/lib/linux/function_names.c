@@ -131,11 +131,13 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 		"xa_*", "xas_*", "__xa_*", "idr_*", "*radix_tree_*", "rb_*", "mas_*", "mt_*",
 		"mtree_*", "*find*", "*lookup*", "*dequeue*", "*_get_by_*", NULL
 	},
+	[FN_ITERATOR] = NAMES("*_next", "*_prev", "*_first", "*_last"),
 	[FN_SET_UP] = NAMES("init_timer*", "*hrtimer_init*", "__init_*_head", "*memset*"),
 	[FN_COPY] = (const char *const []){
 		"*memcpy*", "*memmove*", "*strcpy*", "strncpy*", "*strscpy*", "strlcat", "strcat",
 		"strncat", "vsnprintf", "string*", "number", "rep_movs_alternative", NULL
 	},
+	[FN_DUPLICATE] = NAMES("*memdup*", "*strdup*", "*strndup*", "k*asprintf*"),
 	[FN_TEXT_WRITER] = NAMES("*sprintf", "*snprintf", "*scnprintf", "str*cpy", "*strscpy*",
 				 "str*cat"),
 	[FN_FILL] = NAMES("*memset*", "rep_stos_alternative", "clear_page*"),

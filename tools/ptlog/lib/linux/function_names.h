@@ -73,8 +73,10 @@ enum function_class {
 	FN_LIBRARY,		/* like FN_HELPER, but a failure within it has its own signature */
 	FN_WRITER,		/* one that writes where its caller tells it to */
 	FN_LOOKUP,		/* returns NULL for what is not there */
+	FN_ITERATOR,		/* gives NULL at an end, which its caller may know to be far */
 	FN_SET_UP,		/* makes a timer or a queue empty, whatever it held */
 	FN_COPY,
+	FN_DUPLICATE,		/* makes an object that only holds a copy of some bytes */
 	FN_TEXT_WRITER,		/* writes a string */
 	FN_FILL,
 	FN_TIMER,		/* keeps timers or work items */

@@ -1,30 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/linux/reported.h"
 
-static const struct {
+/* What a line of the log has, if the reason for the freeze is @reason. */
+struct phrase {
 	u32 reason;
-	const char *before;
-} reports[] = {
+	const char *text;
+};
+
+static const struct phrase addresses[] = {
 	{ PTLOG_FREEZE_SLAB, " overwritten] 0x" },
 	{ PTLOG_FREEZE_KASAN, " at addr " },
 	{ PTLOG_FREEZE_KASAN, "Free of addr " },
 	{ PTLOG_FREEZE_KFENCE, " at 0x" },
 	{ PTLOG_FREEZE_KFENCE, "Invalid free of 0x" },
+	{ }
 };
+
+static const struct phrase objects[] = {
+	{ PTLOG_FREEZE_KASAN, "belongs to the object at " },
+	{ PTLOG_FREEZE_KFENCE, ": 0x" },
+	{ }
+};
+
+static const struct phrase overruns[] = {
+	{ PTLOG_FREEZE_KASAN, "-out-of-bounds in " },
+	{ PTLOG_FREEZE_KFENCE, "KFENCE: out-of-bounds " },
+	{ }
+};
+
+/* What follows one of @phrases in the line number @line, or NULL. */
+static const char *after_phrase(const struct input *in, size_t line, const struct phrase *phrases)
+{
+	for (; in->cause && phrases->text; phrases++) {
+		const char *found = phrases->reason == in->cause->reason ?
+				    strstr(in->log[line].text, phrases->text) : NULL;
+
+		if (found)
+			return found + strlen(phrases->text);
+	}
+	return NULL;
+}
+
+static u64 address_after(const struct input *in, const struct phrase *phrases)
+{
+	for (size_t line = 0; line < in->nr_log; line++) {
+		u64 address = strtoull(after_phrase(in, line, phrases) ?: "", NULL, 16);
+
+		/* One that is printed as a hash is not. */
+		if (is_kernel_address(address))
+			return address;
+	}
+	return 0;
+}
 
 u64 reported_address(const struct input *in)
 {
-	for (size_t line = 0; in->cause && line < in->nr_log; line++) {
-		for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
-			const char *found = reports[i].reason == in->cause->reason ?
-					    strstr(in->log[line].text, reports[i].before) : NULL;
-			u64 address =
-				found ? strtoull(found + strlen(reports[i].before), NULL, 16) : 0;
+	return address_after(in, addresses);
+}
 
-			/* One that is printed as a hash is not. */
-			if (is_kernel_address(address))
-				return address;
-		}
+u64 reported_object(const struct input *in)
+{
+	return address_after(in, objects);
+}
+
+bool reports_overrun(const struct input *in)
+{
+	for (size_t line = 0; line < in->nr_log; line++) {
+		if (after_phrase(in, line, overruns))
+			return true;
 	}
-	return 0;
+	return false;
 }

@@ -7,5 +7,9 @@
 
 /* The byte that SLUB, KASAN or KFENCE has found to be misused, or 0. */
 u64 reported_address(const struct input *in);
+/* Likewise, the start of the object that has that byte. */
+u64 reported_object(const struct input *in);
+/* Whether a sanitizer has caught an access outside its object. */
+bool reports_overrun(const struct input *in);
 
 #endif

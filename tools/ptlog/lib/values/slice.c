@@ -102,6 +102,35 @@ enum x86_register address_register(const struct window *window, const struct ste
 	return address->base;
 }
 
+/* Whether it is from a variable that changes only during the boot, such as the base of a map. */
+static bool is_settled(const struct window *window, const struct step *step, struct source source)
+{
+	u32 load = source.kind == SOURCE_LOAD ? source.node : 0;
+	u64 address;
+
+	if (source.kind == SOURCE_REGISTER) {
+		step = writer_before(window, step, step->lane, source.reg);
+		if (step && step->kind == STEP_INSN && step_insn(window, step)->form.op == FORM_MOV)
+			load = step_node(window, step, NODE_LOAD);
+	}
+	return load &&
+	       window_value(window, window->graph.nodes[load].a, sizeof(address), &address) &&
+	       later_is_settled(&window->later, address) &&
+	       !later_is_read_only(&window->later, address);
+}
+
+/* Whether it is a number that the code has put in a register. */
+static bool is_number(const struct window *window, const struct step *step, struct source source)
+{
+	const struct step *writer = source.kind == SOURCE_REGISTER ?
+				    writer_before(window, step, step->lane, source.reg) : NULL;
+	const struct form *form = writer && writer->kind == STEP_INSN ?
+				  &step_insn(window, writer)->form : NULL;
+
+	return form && form->op == FORM_MOV && form->operands[1].type == OPERAND_IMMEDIATE &&
+	       (form->operands->size < sizeof(u64) || !is_kernel_pointer(form->immediate));
+}
+
 /* A sum that is a pointer comes from the pointer in it. If it is none, the other part is why. */
 static struct source of_sum(const struct window *window, const struct step *step, struct source a,
 			    struct source b, struct ref sum)
@@ -109,6 +138,10 @@ static struct source of_sum(const struct window *window, const struct step *step
 	bool a_points = is_pointer(window, step, a), b_points = is_pointer(window, step, b);
 	u64 value;
 
+	if (b.kind != SOURCE_CONSTANT && is_settled(window, step, a) != is_settled(window, step, b))
+		return is_settled(window, step, a) ? b : a;
+	if (b.kind != SOURCE_CONSTANT && is_number(window, step, a))
+		return b;
 	if (!a_points && !b_points && step_insn(window, step)->form.operands->size == sizeof(u64) &&
 	    !step_insn(window, step)->form.address.scale && is_meant(window, step, a, b))
 		return b;
@@ -268,11 +301,9 @@ struct source source_of_store(const struct window *window, const struct step *st
 	}
 }
 
-static const struct step *writer_before(const struct window *window, const struct step *step,
-					unsigned int reg)
+const struct step *writer_before(const struct window *window, const struct step *step,
+				 unsigned int lane, unsigned int reg)
 {
-	unsigned int lane = step->lane;
-
 	while ((step = step_before(window, step, lane)) && !(step_writes(window, step) >> reg & 1))
 		;
 	return step;
@@ -281,14 +312,14 @@ static const struct step *writer_before(const struct window *window, const struc
 bool register_before(const struct window *window, const struct step *step, unsigned int reg,
 		     u64 *value)
 {
-	step = writer_before(window, step, reg);
+	step = writer_before(window, step, step->lane, reg);
 	return step && window_value(window, step_written(window, step, reg), sizeof(*value), value);
 }
 
 const struct step *register_load(const struct window *window, const struct step *step,
 				 unsigned int reg)
 {
-	while ((step = writer_before(window, step, reg)) && step->kind == STEP_INSN) {
+	while ((step = writer_before(window, step, step->lane, reg)) && step->kind == STEP_INSN) {
 		struct source source = source_of_register(window, step, reg);
 
 		if (source.kind == SOURCE_LOAD) {
@@ -354,7 +385,8 @@ bool find_element(const struct window *window, const struct step *step, struct e
 
 	if (split_address(window, step, 0, element))
 		return true;
-	sum = address->base == X86_NO_REGISTER ? NULL : writer_before(window, step, address->base);
+	sum = address->base == X86_NO_REGISTER ? NULL :
+	      writer_before(window, step, step->lane, address->base);
 	if (!sum || sum->kind != STEP_INSN)
 		return false;
 	form = &step_insn(window, sum)->form;

@@ -54,6 +54,9 @@ static inline const struct step *step_before(const struct window *window, const 
 	return NULL;
 }
 
+/* The same, among those that write @reg. */
+const struct step *writer_before(const struct window *window, const struct step *step,
+				 unsigned int lane, unsigned int reg);
 /* The value of @reg just before @step. False if it is unknown. */
 bool register_before(const struct window *window, const struct step *step, unsigned int reg,
 		     u64 *value);

@@ -6,10 +6,6 @@
 #define MODULE_RUNS	24
 #define MAX_EVENTS	(1U << 20)
 
-/* In instructions: how far a probe goes on after its target, and how far before at least. */
-#define PROBE_AFTER	1024
-#define PROBE_BEFORE	6144
-
 void survey_init(struct survey *survey, struct values *values, u64 bytes)
 {
 	size_t nr = values->in->nr_streams;
@@ -28,6 +24,7 @@ void survey_release(struct survey *survey)
 	free(survey->lanes);
 	free(survey->blocks);
 	free(survey->events);
+	past_release(&survey->past);
 	arena_free(&survey->arena);
 }
 
@@ -105,7 +102,7 @@ static void add_event(struct survey *survey, const struct lane *lane, enum note_
 			       lane->snapshot.nr_notes;
 	if (object && survey->nr_events < MAX_EVENTS)
 		*array_add(survey->events, survey->nr_events) =
-			(struct slab_event){ object, *at, kind == NOTE_FREE, false };
+			(struct slab_event){ object, *at, kind == NOTE_FREE, false, false };
 }
 
 /* The lane's latest events are those that came next after @at. */
@@ -114,10 +111,11 @@ static void mark_events(struct survey *survey, const struct position *at)
 	for (size_t i = survey->nr_events; i--;) {
 		struct slab_event *event = &survey->events[i];
 
-		if (event->follows_module || event->at.lane != at->lane ||
-		    at->age - event->at.age >= HELPER_INSNS)
+		if (event->is_near_module || event->at.lane != at->lane ||
+		    at->age - event->at.age >= 4 * HELPER_INSNS)
 			break;
-		event->follows_module = true;
+		event->follows_module = at->age - event->at.age < HELPER_INSNS;
+		event->is_near_module = true;
 	}
 }
 
@@ -179,8 +177,7 @@ static int compare_events(const void *left, const void *right)
 {
 	const struct slab_event *a = left, *b = right;
 
-	return compare_u64(a->object, b->object) ?: compare_u64(b->at.tsc, a->at.tsc) ?:
-	       compare_u64(a->at.lane, b->at.lane) ?: compare_u64(a->at.age, b->at.age);
+	return compare_u64(a->object, b->object) ?: compare_positions(&a->at, &b->at);
 }
 
 void survey_all(struct survey *survey)
@@ -210,11 +207,13 @@ struct lane_mark survey_mark(struct survey *survey, const struct position *at, s
 
 bool survey_probe(struct survey *survey, const struct position *at)
 {
-	struct position end = { at->age - min_t(u64, at->age, PROBE_AFTER), .lane = at->lane };
+	struct position end = { at->age - min_t(u64, at->age, PROBE_AFTER), at->tsc, at->lane };
 	struct lane_mark mark = survey_mark(survey, &end, 0);
 
 	values_seek(survey->values, at->lane, end.age ? &mark : NULL);
 	values_skip(survey->values, end.age);
+	end.age = values_insns(survey->values);
+	past_restore(&survey->past, &end, &survey->values->window->later);
 	survey->values->wanted = PROBE_AFTER + PROBE_BEFORE;
 	return values_older(survey->values);
 }
@@ -257,6 +256,20 @@ u64 survey_count(struct survey *survey, u64 ip)
 			count += block->count;
 	}
 	return count;
+}
+
+size_t survey_sites(struct survey *survey, u64 target)
+{
+	size_t nr = 0;
+
+	survey_all(survey);
+	for (size_t i = 0; i < survey->nr_blocks; i++) {
+		const struct form *form = survey->blocks[i] ? &survey->blocks[i]->last->form : NULL;
+
+		nr += form && form->operands->type == OPERAND_RELATIVE &&
+		      form->ip + form->length + form->immediate == target;
+	}
+	return nr;
 }
 
 u64 survey_since(struct survey *survey)

@@ -6,22 +6,14 @@
 #ifndef PTLOG_VALUES_SURVEY_H
 #define PTLOG_VALUES_SURVEY_H
 
+#include "lib/values/past.h"
 #include "lib/values/values.h"
 
 /* About the most instructions that lie between the call of a helper and what it is called for. */
 #define HELPER_INSNS	512
-
-/**
- * struct position - one run of an instruction
- * @age: how many more instructions its lane has run after it
- * @tsc: when it ran; 0 if that is unknown
- * @lane: the index of its stream
- */
-struct position {
-	u64 age;
-	u64 tsc;
-	unsigned int lane;
-};
+/* In instructions: how far a probe goes on after its target, and how far before at least. */
+#define PROBE_AFTER	1024
+#define PROBE_BEFORE	6144
 
 /**
  * struct surveyed_block - instructions that ran in a row
@@ -55,12 +47,14 @@ enum note_kind { NOTE_OTHER, NOTE_ALLOCATION, NOTE_FREE };
  * @at: the last instruction of its block
  * @is_free: else it is an allocation
  * @follows_module: code of a module ran just before it
+ * @is_near_module: or early enough for a long helper, such as that which frees an sk_buff
  */
 struct slab_event {
 	u64 object;
 	struct position at;
 	bool is_free;
 	bool follows_module;
+	bool is_near_module;
 };
 
 /**
@@ -90,6 +84,7 @@ struct surveyed_lane {
  * @nr_events: the number of elements in @events
  * @is_whole: survey_all() has been called
  * @is_cut: @limit has kept it from reading some
+ * @past: for the probes; its user fills it
  * @arena: the blocks
  */
 struct survey {
@@ -102,6 +97,7 @@ struct survey {
 	size_t nr_events;
 	bool is_whole;
 	bool is_cut;
+	struct past past;
 	struct arena arena;
 };
 
@@ -125,14 +121,10 @@ const struct step *survey_step(struct survey *survey, const struct position *at)
 size_t survey_events(struct survey *survey, u64 object, const struct slab_event **events);
 /* How often the instruction at @ip has run, about. */
 u64 survey_count(struct survey *survey, u64 ip);
+/* How many direct calls and jumps that have run lead to @target. */
+size_t survey_sites(struct survey *survey, u64 target);
 /* From which time on it has the instructions, or the notes, of every stream. */
 u64 survey_since(struct survey *survey);
 u64 survey_notes_since(struct survey *survey);
-
-/* Whether @a came before @b; those of two lanes are told by the clock. */
-static inline bool is_before(const struct position *a, const struct position *b)
-{
-	return a->lane == b->lane ? a->age > b->age : a->tsc < b->tsc;
-}
 
 #endif

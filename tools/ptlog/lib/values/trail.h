@@ -108,4 +108,10 @@ void trail_clear_marks(struct trail *trail, u8 marks);
 void trail_forget_conflicts(struct trail *trail);
 void trail_free(struct trail *trail);
 
+/* The weakest assumption behind the bits of @ref. */
+static inline enum trust trust_in(const struct node *nodes, struct ref ref)
+{
+	return nodes[ref.node].doubt >> TRUST_SHIFT;
+}
+
 #endif

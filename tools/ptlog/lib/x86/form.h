@@ -175,6 +175,12 @@ static inline bool form_has_twins(const struct form *form)
 	       a->high == b->high;
 }
 
+/* Whether it is BT, or one of its kin that also change the bit. */
+static inline bool form_tests_bit(const struct form *form)
+{
+	return form->op >= FORM_BT && form->op <= FORM_BTC;
+}
+
 /* Whether it is unknown which bytes the instruction stores to. */
 static inline bool form_is_sparse(const struct form *form)
 {

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Evidence that needs no theory of the bug: who wrote the words that the failure and the steps of
+ * its story depend on.
+ */
+#include <stdio.h>
+
+#include "lib/causes/inquiry.h"
+
+/* How many functions are named for one word. */
+#define WRITERS		2
+#define MAX_ERRORS	4
+#define ARRAY_REACH	1024
+
+/* For the ranking: a store to the very word, one that only fits, and any by a call that failed. */
+#define WORD_WEIGHT	18
+#define MEMBER_WEIGHT	10
+#define ANY_WEIGHT	2
+
+static bool is_to_word(const struct deed *deed, const struct read *read)
+{
+	return deed->address && read->address &&
+	       (read->address - deed->address < deed->size ||
+		deed->address - read->address < read->size);
+}
+
+/* For a deed or a word whose address is unknown. */
+static bool is_to_member(const struct deed *deed, const struct wanted *wanted)
+{
+	const struct read *read = wanted->read;
+	u64 place = read->address ?: read->array;
+
+	if ((deed->address && read->address) || deed->size != read->size || deed->ip != deed->site)
+		return false;
+	if (!deed->address && is_kernel_pointer(deed->stride.start))
+		return place - deed->stride.start < ARRAY_REACH &&
+		       stride_meets(&deed->stride, place);
+	if (read->array && !read->address && deed->address)
+		return deed->address - read->array < ARRAY_REACH;
+	/* Every list is written at the offset 0, and a variable by its name. */
+	return deed->displacement && read->displacement != (s64)read->address &&
+	       (deed->displacement == wanted->offset || deed->displacement == read->displacement);
+}
+
+/* @newer stores to the very word have been named. Who made its object had to write it. */
+static void follow_lead(struct inquiry *inquiry, const struct dependency *word,
+			const struct deed *deed, unsigned int newer)
+{
+	bool is_sure = is_to_word(deed, &word->read);
+	int weight = (is_sure ? WORD_WEIGHT : MEMBER_WEIGHT) * 4 / (4 + word->distance) >> newer;
+	char text[DATA_TEXT_MAX], fact[CAUSE_TEXT_MAX];
+	struct callers callers;
+
+	callers_at(inquiry, &deed->at, deed->ip, &callers);
+	if (same_function(chooser_of(&callers), chooser_of(&inquiry->failure)))
+		return;
+	if (((deed->ip == deed->site || callers_have(&callers, FN_ALLOCATOR)) &&
+	     is_by_maker(inquiry, &word->read, &callers)) ||
+	    (module_of(chooser_of(&callers)) && chooser_of(&callers)->module->until))
+		weight /= 4;
+	snprintf(fact, sizeof(fact), "%s %s, which played a part",
+		 is_sure ? "wrote" : "may have written",
+		 word->read.address ? word_text(inquiry, &word->read, text) : "a word");
+	rank_evidence(inquiry, GROUND_LEAD, weight,
+		      &(struct evidence){ EVIDENCE_INPUT, callers.act, fact });
+}
+
+static void follow_word(struct inquiry *inquiry, const struct dependency *word)
+{
+	struct wanted wanted = wanted_for(inquiry, &word->read);
+	const struct function *named[WRITERS + 1] = { code_at(inquiry, word->read.ip, 0) };
+	const struct deeds *deeds = &inquiry->deeds;
+	unsigned int nr = 1, nr_sure = 0;
+	struct life life;
+	bool is_new = life_of(inquiry, &word->read, &life) && life.allocation;
+
+	for (const struct deed *deed = deeds->all; deed < deeds->all + deeds->nr && nr <= WRITERS;
+	     deed++) {
+		const struct function *fn;
+		size_t known = 0;
+
+		if (is_new && is_before(&deed->at, &life.allocation->at))
+			break;
+		if (!is_before(&deed->at, &word->read.at) ||
+		    (!is_to_word(deed, &word->read) && !is_to_member(deed, &wanted)))
+			continue;
+		fn = code_at(inquiry, deed->site, deed->at.tsc);
+		while (known < nr && !same_function(named[known], fn))
+			known++;
+		if (known < nr)
+			continue;
+		named[nr++] = fn;
+		follow_lead(inquiry, word, deed, nr_sure);
+		nr_sure += is_to_word(deed, &word->read);
+	}
+}
+
+/* A call that fails should leave everything as it was. */
+static void follow_errors(struct inquiry *inquiry)
+{
+	const struct deeds *deeds = &inquiry->deeds;
+	size_t found = 0;
+
+	for (size_t i = 0; i < deeds->nr_endings && found < MAX_ERRORS; i++) {
+		const struct deed *deed = deeds->endings[i].is_error ?
+					  last_deed(inquiry, &deeds->endings[i]) : NULL;
+		struct callers callers;
+
+		if (!deed)
+			continue;
+		callers_at(inquiry, &deed->at, deed->ip, &callers);
+		rank_evidence(inquiry, GROUND_LEAD, ANY_WEIGHT, &(struct evidence){
+			EVIDENCE_INPUT, callers.act, (char *)"changed the driver's data"
+		});
+		found++;
+	}
+}
+
+/* The stores to those words have had a closer look. */
+static bool is_in_chain(const struct inquiry *inquiry, const struct read *read)
+{
+	for (size_t i = 0; i < inquiry->nr_links; i++) {
+		if (read->address && read->address == inquiry->links[i].read.address)
+			return true;
+	}
+	return false;
+}
+
+void follow_leads(struct inquiry *inquiry)
+{
+	struct dependencies *words = xcalloc(1, sizeof(*words));
+
+	gather_deeds(inquiry);
+	for (size_t i = 0; i < inquiry->nr_links; i++) {
+		const struct link *link = &inquiry->links[i];
+
+		for (size_t depth = 0; depth < link->nr_holders; depth++)
+			add_dependency(inquiry, &link->holders[depth], depth, words);
+	}
+	if (inquiry->failure.has_position)
+		find_dependencies(inquiry, &inquiry->failure, 0, words);
+	for (size_t i = 0; i < inquiry->nr_told; i++)
+		find_dependencies(inquiry, &inquiry->told[i], 1 + i, words);
+	for (size_t i = 0; i < words->nr; i++) {
+		if (!is_in_chain(inquiry, &words->all[i].read))
+			follow_word(inquiry, &words->all[i]);
+	}
+	follow_errors(inquiry);
+	free(words);
+}
