@@ -61,14 +61,14 @@ static int start_list(struct why_search *search, const struct function *checker)
 	return start_at_argument(search, checker, sizeof(u64));
 }
 
-/* The slab allocator and the sanitizers name the byte that is wrong. */
+/* The slab allocator and KASAN name the byte that is wrong. KFENCE prints only its hash. */
 static int start_at_address(struct why_search *search, u64 address)
 {
 	const struct step *snapshot = search_snapshot(search);
 
 	if (!snapshot)
 		return -1;
-	search_memory(search, snapshot, address, 1);
+	search_memory(search, snapshot, address ?: operand_address(search, snapshot), 1);
 	return 0;
 }
 
@@ -106,7 +106,7 @@ int chain_start(struct inquiry *inquiry, struct why_search *search)
 	checker = on_stack(inquiry, FN_LIST_CHECK);
 	if (checker && inquiry->in->cause->reason != PTLOG_FREEZE_OOPS)
 		return start_list(search, checker);
-	if (address)
+	if (address || is_guarded_access(inquiry->in->cause))
 		return start_at_address(search, address);
 	if (inquiry->in->cause->reason == PTLOG_FREEZE_SLAB)
 		return -1;

@@ -30,7 +30,7 @@ static bool is_to_member(const struct deed *deed, const struct wanted *wanted)
 	const struct read *read = wanted->read;
 	u64 place = read->address ?: read->array;
 
-	if ((deed->address && read->address) || deed->size != read->size || deed->ip != deed->site)
+	if ((deed->address && read->address) || deed->size < read->size || deed->ip != deed->site)
 		return false;
 	if (!deed->address && is_kernel_pointer(deed->stride.start))
 		return place - deed->stride.start < ARRAY_REACH &&
@@ -38,7 +38,8 @@ static bool is_to_member(const struct deed *deed, const struct wanted *wanted)
 	if (read->array && !read->address && deed->address)
 		return deed->address - read->array < ARRAY_REACH;
 	/* Every list is written at the offset 0, and a variable by its name. */
-	return deed->displacement && read->displacement != (s64)read->address &&
+	return deed->size == read->size && deed->displacement &&
+	       read->displacement != (s64)read->address &&
 	       (deed->displacement == wanted->offset || deed->displacement == read->displacement);
 }
 

@@ -16,17 +16,38 @@ static u64 tie_of(const struct inquiry *inquiry)
 	return inquiry->values->window->memory.tie;
 }
 
+/* KFENCE gives each object a page of its own. */
+static u64 guarded_object(struct inquiry *inquiry, u64 address)
+{
+	u64 page = address & -(u64)PAGE_BYTES, object = survey_object_before(&inquiry->survey, address);
+	struct last_free *records;
+
+	if (object >= page)
+		return object;
+	object = last_frees(inquiry->in, page, address, &records) ? records->object : 0;
+	free(records);
+	return object;
+}
+
+/* The object of @use, if a sanitizer has objected to that; else 0. */
+static u64 misused_object(struct inquiry *inquiry, const struct read *use)
+{
+	if (!inquiry->nr_links || use->address != inquiry->links->read.address)
+		return 0;
+	return is_guarded_access(inquiry->in->cause) ? guarded_object(inquiry, use->address) :
+						       reported_object(inquiry->in);
+}
+
 /* If the dump does not tell the slabs, a sanitizer may; or the load's own pointer was noted. */
 static bool find_object(struct inquiry *inquiry, const struct read *use, struct data_name *name)
 {
-	u64 reported =
-		use->address == reported_address(inquiry->in) ? reported_object(inquiry->in) : 0;
+	u64 reported = misused_object(inquiry, use);
 	u64 base = reported ?: use->address - use->displacement, offset = use->address - base;
 	const struct slab_event *events;
 	struct last_free *records = NULL;
 	bool is_known;
 
-	if (slab_object(inquiry->in, use->address, name))
+	if (slab_object(inquiry->in, use->address, name) && (!reported || name->base == reported))
 		return true;
 	if ((!use->has_base && !reported) || !is_kernel_pointer(base) || base >= KERNEL_MAP ||
 	    offset >= PAGE_BYTES)

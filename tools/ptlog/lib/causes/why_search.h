@@ -87,6 +87,15 @@ void search_store(struct why_search *search, u32 store, u64 offset);
 int search_start(struct why_search *search);
 /* The step at which the registers of the CPU that has failed were saved, or NULL. */
 const struct step *search_snapshot(struct why_search *search);
+/* The address that the instruction of @snapshot was to access. */
+u64 operand_address(const struct why_search *search, const struct step *snapshot);
+
+/* Whether KFENCE has caught an access, by a page fault whose registers the freeze has. */
+static inline bool is_guarded_access(const struct ptlog_freeze *cause)
+{
+	return cause->reason == PTLOG_FREEZE_KFENCE && cause->flags & PTLOG_FREEZE_F_REGS;
+}
+
 /* The last test before @step on which @fn has branched, or NULL. */
 const struct step *search_last_test(struct why_search *search, const struct step *step,
 				    const struct function *fn);

@@ -145,7 +145,7 @@ static u64 value_at_fault(const struct why_search *search, const struct step *sn
 	return reg == X86_NO_REGISTER ? 0 : register_value(&lane->snapshot.regs, reg);
 }
 
-static u64 operand_address(const struct why_search *search, const struct step *snapshot)
+u64 operand_address(const struct why_search *search, const struct step *snapshot)
 {
 	const struct form_address *address = &step_insn(search->window, snapshot)->form.address;
 
@@ -369,6 +369,8 @@ static int start_fault(struct why_search *search)
 	if (!snapshot)
 		return fail_no_registers();
 	form = &step_insn(search->window, snapshot)->form;
+	if (is_guarded_access(cause))
+		return start_access(search, snapshot);
 	if (cause->reason != PTLOG_FREEZE_OOPS || !(cause->flags & PTLOG_FREEZE_F_TRAP))
 		return start_check(search, snapshot);
 	if (cause->trap == TRAP_CP || (cause->trap == TRAP_PF && cause->error_code & PF_FETCH) ||

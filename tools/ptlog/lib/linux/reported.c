@@ -18,7 +18,6 @@ static const struct phrase addresses[] = {
 
 static const struct phrase objects[] = {
 	{ PTLOG_FREEZE_KASAN, "belongs to the object at " },
-	{ PTLOG_FREEZE_KFENCE, ": 0x" },
 	{ }
 };
 

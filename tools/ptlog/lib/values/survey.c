@@ -244,6 +244,15 @@ size_t survey_events(struct survey *survey, u64 object, const struct slab_event 
 	return partition_point(i, survey->nr_events, survey->events[i].object <= object) - first;
 }
 
+u64 survey_object_before(struct survey *survey, u64 address)
+{
+	size_t after;
+
+	survey_all(survey);
+	after = partition_point(i, survey->nr_events, survey->events[i].object <= address);
+	return after ? survey->events[after - 1].object : 0;
+}
+
 u64 survey_count(struct survey *survey, u64 ip)
 {
 	u64 count = 0;

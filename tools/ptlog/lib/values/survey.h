@@ -119,6 +119,8 @@ const struct step *survey_step(struct survey *survey, const struct position *at)
 
 /* The events of the slab object at @object, newest first. Returns how many there are. */
 size_t survey_events(struct survey *survey, u64 object, const struct slab_event **events);
+/* The last object at or before @address that has any, or 0. */
+u64 survey_object_before(struct survey *survey, u64 address);
 /* How often the instruction at @ip has run, about. */
 u64 survey_count(struct survey *survey, u64 ip);
 /* How many direct calls and jumps that have run lead to @target. */
