@@ -144,10 +144,11 @@ static const struct link *guilty_link(struct inquiry *inquiry, struct callers *g
 			       store->score < GOOD_SCORE))
 			break;
 		callers_at(inquiry, &store->at, store->ip, &callers);
-		/* That an object was made with zeros does not say why they were passed on. */
+		/* Zeros in a new object, or a count, are no reason to pass them on. */
 		if (best &&
 		    ((!chooser_affinity(inquiry, &callers) && chooser_affinity(inquiry, guilty)) ||
-		     callers_have(&callers, FN_SLAB_ALLOC)))
+		     callers_have(&callers, FN_SLAB_ALLOC) ||
+		     same_function(chooser_of(&callers), chooser_of(&inquiry->failure))))
 			continue;
 		best = link;
 		*guilty = callers;
@@ -162,6 +163,9 @@ static enum confidence confidence_in(struct inquiry *inquiry, const struct link 
 
 	if (!chooser_affinity(inquiry, callers) || (writers->last.is_update && has_store(link)) ||
 	    same_function(chooser_of(callers), chooser_of(&inquiry->failure)))
+		return CONFIDENCE_POSSIBLE;
+	/* Of two values that a check has compared, it may be the other that is wrong. */
+	if (inquiry->has_other_operand)
 		return CONFIDENCE_POSSIBLE;
 	if (has_store(link) && !writers->last.has_value && is_garbage(inquiry, &link->read))
 		return CONFIDENCE_POSSIBLE;
@@ -213,6 +217,15 @@ static bool is_own_count(struct inquiry *inquiry, const struct link *link,
 		 link[1].read.address == link->read.address));
 }
 
+/* Whether a member that is counted up was taken for a pointer, and so its object for another. */
+static bool is_count_for_pointer(struct inquiry *inquiry, const struct link *link)
+{
+	const struct sighting *store = &link->writers.last;
+
+	return has_store(link) && store->is_update && !store->is_indexed && !inquiry->stray &&
+	       is_garbage(inquiry, &link->read);
+}
+
 /* Then it is one of the others that has miscounted. A count that ran out was taken from. */
 static void blame_counters(struct inquiry *inquiry, const struct link *link)
 {
@@ -256,6 +269,8 @@ bool explain_store(struct inquiry *inquiry)
 		cause_say(inquiry->cause, " Another CPU stored that while it was in use.");
 	if (is_own_count(inquiry, link, &callers))
 		blame_counters(inquiry, link);
+	else if (is_count_for_pointer(inquiry, link))
+		suspect_holder(inquiry, link);
 	blame(inquiry, inquiry->cause->nr_suspects ? CONFIDENCE_POSSIBLE :
 						     confidence_in(inquiry, link, &callers),
 	      tell_store(inquiry, link, &callers));

@@ -293,7 +293,10 @@ static bool follow_free_list(struct inquiry *inquiry, const struct link *head)
 	return true;
 }
 
-/* Of a word of flags, it is the last change of those that were tested which matters. */
+/*
+ * Of a word of flags, it is the last change of those that were tested which matters. Of a count,
+ * it is above all one that was not undone before an error.
+ */
 static void choose_update(struct inquiry *inquiry, struct link *link)
 {
 	struct writers *writers = &link->writers;
@@ -304,6 +307,13 @@ static void choose_update(struct inquiry *inquiry, struct link *link)
 	any.value = (struct bits){ };
 	nr = find_all_writers(inquiry, &any, &all);
 	writers->nr_rivals = 0;
+	for (size_t i = 0; i < nr && !chosen && !inquiry->is_pointer; i++) {
+		if (all[i].kind == SEEN_STORE && all[i].added &&
+		    store_has_failed(inquiry, &all[i])) {
+			writers->last = all[i];
+			chosen++;
+		}
+	}
 	for (size_t i = 0; i < nr && writers->nr_rivals < MAX_RIVALS; i++) {
 		if (!(all[i].bits & inquiry->tested) || all[i].kind != SEEN_STORE)
 			continue;
@@ -432,6 +442,9 @@ void chain_follow(struct inquiry *inquiry)
 	if (search.newest)
 		inquiry->failure.at = position_of(inquiry, search.newest);
 	inquiry->is_pointer = search.is_pointer;
+	inquiry->has_other_operand = search.use && search.use->op == FORM_CMP &&
+				     !search.is_pointer &&
+				     search.use->operands[1].type != OPERAND_IMMEDIATE;
 	inquiry->tested = search.use && !search.is_pointer ? bits_of_form(search.use) : ALL_BITS;
 	while (search.place.kind != PLACE_NONE && inquiry->why.nr_steps < WHY_STEPS) {
 		if (search.place.kind == PLACE_REGISTER)

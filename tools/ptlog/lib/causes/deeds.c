@@ -186,6 +186,13 @@ bool has_failed(struct inquiry *inquiry, const struct act *act)
 	return false;
 }
 
+bool store_has_failed(struct inquiry *inquiry, const struct sighting *store)
+{
+	return has_failed(inquiry, &(struct act){
+		store->ip, inquiry->in->streams[store->at.lane].pt.cpu, .tsc = store->at.tsc
+	});
+}
+
 const struct deed *last_deed(struct inquiry *inquiry, const struct ending *ending)
 {
 	const struct deeds *deeds = &inquiry->deeds;

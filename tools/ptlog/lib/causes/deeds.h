@@ -61,6 +61,7 @@ void gather_deeds(struct inquiry *inquiry);
 void deeds_release(struct deeds *deeds);
 /* Whether the function of @act went on to return an error, as far as the deeds tell. */
 bool has_failed(struct inquiry *inquiry, const struct act *act);
+bool store_has_failed(struct inquiry *inquiry, const struct sighting *store);
 /* The last store that the call which has @ending made itself, or NULL. */
 const struct deed *last_deed(struct inquiry *inquiry, const struct ending *ending);
 

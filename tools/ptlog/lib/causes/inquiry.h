@@ -53,6 +53,7 @@ struct link {
  * @why: the history of the bad value; it has no steps if there is none
  * @is_pointer: that value was used as an address
  * @tested: the bits of that value which have mattered
+ * @has_other_operand: it was compared with something other than a constant
  * @overread: if its address is not 0, a load that has left its array, whose index is the bad value
  * @stray: if not 0, the bad value, which is a pointer that is no longer aligned
  * @links: the words that it has passed through, other than saved registers; newest first
@@ -80,6 +81,7 @@ struct inquiry {
 	struct why why;
 	bool is_pointer;
 	u64 tested;
+	bool has_other_operand;
 	struct read overread;
 	u64 stray;
 	struct link *links;
@@ -182,6 +184,8 @@ const struct module *gone_module(const struct inquiry *inquiry);
 bool is_on_stack(struct inquiry *inquiry, u64 address);
 /* old_damage.c: unless there is advice, it is to trace @module, or with NULL the closest one. */
 void advise_module(struct inquiry *inquiry, const struct module *module);
+/* Who stored the pointer that led to @link. */
+void suspect_holder(struct inquiry *inquiry, const struct link *link);
 /* Beside a doubtful store, the best that could have done it before the trace began. */
 void suspect_old_damage(struct inquiry *inquiry, const struct link *link);
 /* relinked.c: blames who wrote the link @node of an old entry unread. Returns how many did. */

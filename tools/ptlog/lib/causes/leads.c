@@ -43,7 +43,21 @@ static bool is_to_member(const struct deed *deed, const struct wanted *wanted)
 	       (deed->displacement == wanted->offset || deed->displacement == read->displacement);
 }
 
-/* @newer stores to the very word have been named. Who made its object had to write it. */
+/* Who makes an object, or loads a module, has to write its words and a pointer to it. */
+static bool sets_up(struct inquiry *inquiry, const struct read *word, const struct deed *deed,
+		    const struct callers *callers)
+{
+	const struct module *module = module_of(chooser_of(callers));
+	struct read target = { .at = word->at, .address = word->value.value, .size = 1 };
+
+	if (module && module->until)
+		return true;
+	return (deed->ip == deed->site || callers_have(callers, FN_ALLOCATOR)) &&
+	       (is_by_maker(inquiry, word, callers) ||
+		(word->value.known == ALL_BITS && is_by_maker(inquiry, &target, callers)));
+}
+
+/* @newer stores to the very word have been named. */
 static void follow_lead(struct inquiry *inquiry, const struct dependency *word,
 			const struct deed *deed, unsigned int newer)
 {
@@ -55,9 +69,7 @@ static void follow_lead(struct inquiry *inquiry, const struct dependency *word,
 	callers_at(inquiry, &deed->at, deed->ip, &callers);
 	if (same_function(chooser_of(&callers), chooser_of(&inquiry->failure)))
 		return;
-	if (((deed->ip == deed->site || callers_have(&callers, FN_ALLOCATOR)) &&
-	     is_by_maker(inquiry, &word->read, &callers)) ||
-	    (module_of(chooser_of(&callers)) && chooser_of(&callers)->module->until))
+	if (sets_up(inquiry, &word->read, deed, &callers))
 		weight /= 4;
 	snprintf(fact, sizeof(fact), "%s %s, which played a part",
 		 is_sure ? "wrote" : "may have written",

@@ -31,8 +31,7 @@ static void suspect_writer(struct inquiry *inquiry, const struct code_match *mat
 		advise_module(inquiry, module);
 }
 
-/* A word that nothing writes is as it should be, so the pointer that led to it may not be. */
-static void suspect_holder(struct inquiry *inquiry, const struct link *link)
+void suspect_holder(struct inquiry *inquiry, const struct link *link)
 {
 	char text[DATA_TEXT_MAX];
 	struct writers writers;
@@ -107,6 +106,7 @@ bool explain_old_damage(struct inquiry *inquiry)
 	suspect_old_free(inquiry);
 	if (is_garbage(inquiry, &link->read))
 		suspect_rivals(inquiry, link);
+	/* A word that nothing writes is as it should be, so the pointer to it may not be. */
 	if (!told && (!nr || matches->match < MATCH_FIELD))
 		suspect_holder(inquiry, link);
 	while (told < nr && inquiry->cause->nr_suspects < MAX_WRITERS - 1 &&

@@ -47,7 +47,7 @@ static bool blame_spill(struct inquiry *inquiry, const struct link *link,
 	     is_before(&spill->at, &life.allocation->at)))
 		return false;
 	if (link->read.array && spill->start > link->read.array &&
-	    !is_member(inquiry, &link->read, NULL))
+	    !last_as_member(inquiry, &link->read, &(struct position){ }))
 		return blame_overread(inquiry, link, &callers);
 	inquiry->cause->kind = CAUSE_OVERRUN;
 	cause_say(inquiry->cause, "A write that began elsewhere %s over %s.",

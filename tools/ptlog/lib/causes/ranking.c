@@ -231,6 +231,9 @@ void rank_suspects(struct inquiry *inquiry)
 	for (size_t i = 0; i < ranking->nr; i++)
 		rank_error(inquiry, &ranking->all[i]);
 	array_sort(ranking->all, ranking->nr, sizeof(*ranking->all), weightiest_first);
+	if (ranking->nr && ranking->all->weights[GROUND_ERROR] &&
+	    ranking->all->weights[GROUND_ANSWER] >= worths[EVIDENCE_FIELD_STORE].first)
+		ranking->all->confidence = CONFIDENCE_LIKELY;
 	if (ranking->nr_answers)
 		take_story(inquiry, choose_answer(inquiry));
 	for (struct standing *each = ranking->all; each < ranking->all + ranking->nr; each++) {

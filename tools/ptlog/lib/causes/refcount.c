@@ -17,6 +17,7 @@
  * @puts: how many it dropped
  * @holder: the load of the pointer that the put has used; its size is 0 if that is unknown
  * @is_twice: it has dropped two by one pointer, for all that is known
+ * @is_elsewhere: it may have been of another object
  * @is_usual: that put has run too often to be one too many
  * @lets_go: it also gives up a pointer, a file, or an object that RCU hands back
  * @has_failed: the function of that put has returned an error
@@ -29,6 +30,7 @@ struct account {
 	unsigned int puts;
 	struct read holder;
 	bool is_twice;
+	bool is_elsewhere;
 	bool is_usual;
 	bool lets_go;
 	bool has_failed;
@@ -76,7 +78,7 @@ static void leave_wrapper(struct inquiry *inquiry, struct callers *callers)
 	size_t outer = callers->chooser + 1;
 
 	if (fn && outer < callers->nr && callers->all[outer].fn &&
-	    callers->all[outer].fn->module == fn->module && is_wrapper(inquiry, fn))
+	    (callers->all[outer].fn->module || !fn->module) && is_wrapper(inquiry, fn))
 		callers_choose(callers, outer);
 }
 
@@ -221,7 +223,7 @@ static bool stands_out(const struct ledger *ledger, const struct account *accoun
 		    suspicion(other) + 1 >= suspicion(account))
 			return false;
 	}
-	return true;
+	return suspicion(account) > 1 && !account->is_elsewhere;
 }
 
 /* Whoever keeps a pointer owes a get, unless the object is new. */
@@ -262,10 +264,31 @@ static void blame_keepers(struct inquiry *inquiry, struct ledger *ledger, const 
 	blame_keeper(inquiry, ledger, holder, count);
 }
 
+/* The address of a change can be wrong. So ask what calls that failed did to any such count. */
+static void add_failed_calls(struct inquiry *inquiry, const struct read *count,
+			     struct ledger *ledger)
+{
+	struct ledger *others = xmalloc(sizeof(*others));
+	struct read any = { .at = count->at, .size = count->size, .has_base = true,
+			    .displacement = count->displacement };
+
+	keep_books(inquiry, &any, others);
+	for (size_t i = 0; i < others->nr && ledger->nr < MAX_CHANGES; i++) {
+		struct account *account = &others->accounts[i];
+
+		account->is_elsewhere = true;
+		if (account->has_failed && !find_account(ledger, &account->by))
+			ledger->accounts[ledger->nr++] = *account;
+	}
+	free(others);
+}
+
 static const struct evidence *tell_account(struct inquiry *inquiry, const struct account *account)
 {
-	return tell(inquiry, EVIDENCE_STORE, &account->by, "dropped %u reference%s and took %u%s",
-		    account->puts, account->puts > 1 ? "s" : "", account->gets,
+	return tell(inquiry, account->is_elsewhere ? EVIDENCE_FIELD_STORE : EVIDENCE_STORE,
+		    &account->by, "dropped %u reference%s%s and took %u%s", account->puts,
+		    account->puts > 1 ? "s" : "", account->is_elsewhere ? " to such an object" : "",
+		    account->gets,
 		    account->has_failed ? ", on its way to an error" : "");
 }
 
@@ -278,6 +301,10 @@ static bool blame_count(struct inquiry *inquiry, const struct read *count,
 
 	keep_books(inquiry, count, ledger);
 	worst = most_suspect(ledger);
+	if (worst && suspicion(worst) <= 2) {
+		add_failed_calls(inquiry, count, ledger);
+		worst = most_suspect(ledger);
+	}
 	if (worst && suspicion(worst) <= 2)
 		blame_keepers(inquiry, ledger, holder, count);
 	if (worst)

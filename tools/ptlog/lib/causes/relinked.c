@@ -19,6 +19,10 @@ static bool is_met_again(struct inquiry *inquiry, const struct link *link)
 	callers_at(inquiry, &deleted->at, deleted->ip, &deleter);
 	if (!chooser_affinity(inquiry, &deleter))
 		return true;
+	/* A walk has come to it afterwards, by way of the entry before. */
+	if (link->nr_holders && link->holders->ip == link->read.ip &&
+	    is_before(&deleted->at, &link->holders->at))
+		return true;
 	level = callers_find(&deleter, failed->fn);
 	return level >= 0 && deleter.all[level].entered == failed->entered &&
 	       deleted->at.lane == link->read.at.lane && link->nr_holders &&

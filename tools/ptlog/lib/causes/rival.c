@@ -186,6 +186,25 @@ static bool may_reach(struct inquiry *inquiry, const struct wanted *wanted,
 		 is_in_twin(inquiry, wanted, address)));
 }
 
+/* The instructions before it may have added the offset of the member to the pointer. */
+static enum match match_run(const struct window *window, const struct wanted *wanted,
+			    const struct form *form, u32 store)
+{
+	const struct node *nodes = window->graph.nodes, *node = &nodes[store];
+	struct bits stored = node->op == NODE_STORE && has_own_value(window, store) ?
+			     bits_of(nodes, node->b) : (struct bits){ };
+	enum match match = match_store(wanted, form, stored), other;
+	struct ref pointer = root_of(nodes, node->a);
+	struct form whole = *form;
+
+	if (form->address.base == X86_NO_REGISTER ||
+	    is_kernel_pointer(form->address.displacement) || nodes[pointer.node].op != NODE_LOAD)
+		return match;
+	whole.address.displacement = pointer.offset;
+	other = match_store(wanted, &whole, stored);
+	return max(match, other);
+}
+
 int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const struct step *step,
 		u32 store, const struct whose *whose)
 {
@@ -193,7 +212,7 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 	const struct form *form = &step_insn(window, step)->form;
 	const struct node *nodes = window->graph.nodes, *node = &nodes[store];
 	const struct read *read = wanted->read;
-	enum affinity affinity = whose->own ?: whose->caller;
+	int affinity = whose->own ?: whose->caller;
 	u64 address;
 	enum certainty certainty = window_value(window, node->a, sizeof(address), &address);
 	struct element element;
@@ -215,8 +234,7 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 	if (wanted->is_garbage && !certainty && may_spill(inquiry, form, node, whose))
 		return affinity + MATCH_FIELD;
 
-	match = match_store(wanted, form, node->op == NODE_STORE && has_own_value(window, store) ?
-					  bits_of(nodes, node->b) : (struct bits){ });
+	match = match_run(window, wanted, form, store);
 	if (!match || match + affinity < RIVAL_SCORE ||
 	    (!whose->own && match != MATCH_VALUE && match < MATCH_ADDRESS &&
 	     (!affinity || !function_is(whose->helper, FN_WRITER) ||
@@ -225,7 +243,7 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 	/* The function that has failed knows of its own stores. */
 	affinity -= same_function(code_at(inquiry, form->ip, 0), chooser_of(&inquiry->failure));
 	/* A variable that is read by its name is written so too. */
-	affinity -= match < MATCH_ADDRESS && read->displacement == (s64)read->address;
+	affinity -= 2 * (match < MATCH_ADDRESS && read->displacement == (s64)read->address);
 	/* Code stores pointers that are good, unless the word is a number too. */
 	affinity -= wanted->is_garbage && match == MATCH_FIELD;
 	if (certainty && read->address)

@@ -148,6 +148,8 @@ struct sighting sighting_of(struct inquiry *inquiry, const struct step *step, u3
 	if (step->kind != STEP_INSN)
 		return seen;
 	seen.is_update = form->address.is_read && form->op >= FORM_ADD && form->op < FORM_JCC;
+	seen.is_indexed = form->address.index != X86_NO_REGISTER || changes_bitmap(form) ||
+			  find_element(window, step, &(struct element){ });
 	seen.has_value = has_own_value(window, index);
 	seen.value = bits_of(window->graph.nodes, access_data(window->graph.nodes, index)).value;
 	seen.sets_up = !seen.is_update && !seen.is_stack && !read->value.known &&

@@ -146,7 +146,7 @@ static bool count_run(struct hunt *hunt, u64 ip, const struct position *at)
 		struct sighting *known = &hunt->sightings[i];
 
 		if (known->ip == ip && known->kind == SEEN_MAYBE && known->is_spill &&
-		    known->at.lane == at->lane && known->at.age - at->age < LOOP_INSNS) {
+		    known->at.lane == at->lane && known->at.age - at->age - 1 < LOOP_INSNS) {
 			known->at = *at;
 			known->score += known->runs == 1 && hunt->wanted.is_garbage;
 			return ++known->runs;
@@ -318,16 +318,13 @@ static void weigh_rivals(struct hunt *hunt)
 {
 	for (struct sighting *seen = hunt->sightings; seen < hunt->sightings + hunt->nr_sightings;
 	     seen++) {
-		struct act act = { seen->ip, hunt->inquiry->in->streams[seen->at.lane].pt.cpu,
-				   .tsc = seen->at.tsc };
-
 		if (seen->kind != SEEN_MAYBE || !seen->score)
 			continue;
 		seen->score -= hunt->has_good && is_before(&seen->at, &hunt->good);
 		/* One constant is more likely a flag than the start of a spill. */
 		seen->score -= 2 * (seen->is_spill && !seen->start && !seen->runs &&
 				    !seen->is_fill && seen->has_value);
-		seen->has_failed = has_failed(hunt->inquiry, &act);
+		seen->has_failed = store_has_failed(hunt->inquiry, seen);
 	}
 }
 
@@ -369,15 +366,16 @@ size_t find_all_writers(struct inquiry *inquiry, const struct read *read,
 	return hunt.nr_sightings;
 }
 
-bool is_member(struct inquiry *inquiry, const struct read *read, const struct position *since)
+bool last_as_member(struct inquiry *inquiry, const struct read *read, struct position *at)
 {
 	struct sighting *all;
-	size_t nr = find_all_writers(inquiry, read, &all);
-	bool found = false;
+	size_t nr = find_all_writers(inquiry, read, &all), i = 0;
 
-	for (size_t i = 0; i < nr && !found && !(since && is_before(&all[i].at, since)); i++)
-		found = all[i].kind > SEEN_MAYBE && !all[i].is_fill && !all[i].is_spill &&
-			!function_is(code_at(inquiry, all[i].ip, all[i].at.tsc), FN_COPY);
+	while (i < nr && (all[i].kind <= SEEN_MAYBE || all[i].is_fill || all[i].is_spill ||
+			  function_is(code_at(inquiry, all[i].ip, all[i].at.tsc), FN_COPY)))
+		i++;
+	if (i < nr)
+		*at = all[i].at;
 	free(all);
-	return found;
+	return i < nr;
 }

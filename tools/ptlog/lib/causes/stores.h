@@ -53,6 +53,7 @@ enum sighting_kind {
  * @is_shaky: @start rests on the dump, and may be in another object of the same kind
  * @runs: for SEEN_MAYBE, how often a loop has made it
  * @is_update: it has changed what was there, as an increment does
+ * @is_indexed: it is to an element of an array
  * @is_stack: it went through the stack pointer
  * @is_fill: it is part of one that gives many words one value, as to a new object
  * @has_value: from has_own_value()
@@ -76,6 +77,7 @@ struct sighting {
 	bool is_shaky;
 	unsigned int runs;
 	bool is_update;
+	bool is_indexed;
 	bool is_stack;
 	bool is_fill;
 	bool has_value;
@@ -198,8 +200,8 @@ void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct
 /* All that may have written the word, newest first, to be freed. Returns how many there are. */
 size_t find_all_writers(struct inquiry *inquiry, const struct read *read,
 			struct sighting **sightings);
-/* Whether some code stores the word by itself, as it would a member; unless NULL, after @since. */
-bool is_member(struct inquiry *inquiry, const struct read *read, const struct position *since);
+/* When code last stored the word by itself, as it would a member. False if none was seen to. */
+bool last_as_member(struct inquiry *inquiry, const struct read *read, struct position *at);
 
 /* code_search.c */
 /**

@@ -146,14 +146,18 @@ static bool is_still_loaded(const struct inquiry *inquiry, const struct module *
 }
 
 /* The function that the kernel calls last has a second name. */
-static void blame_exit(struct inquiry *inquiry, const struct module *module)
+static void blame_exit(struct inquiry *inquiry, const struct module *module, bool is_code)
 {
 	const struct symbols *symbols = &inquiry->in->program.symbols;
 	const struct symbol *exit = NULL;
 
+	if (is_still_loaded(inquiry, module))
+		return;
 	while ((exit = symbols_named(symbols, function_name(FN_MODULE_EXIT), exit))) {
 		if (is_of(exit, module))
-			blame(inquiry, CONFIDENCE_POSSIBLE,
+			blame(inquiry,
+			      is_code && !inquiry->cause->nr_suspects ? CONFIDENCE_LIKELY :
+									CONFIDENCE_POSSIBLE,
 			      cause_tell(inquiry->cause, EVIDENCE_UNLOAD,
 					 &(struct act){ .address = exit->addr, .cpu = -1,
 							.tsc = module->until - 1 },
@@ -175,6 +179,7 @@ bool explain_unloaded(struct inquiry *inquiry)
 	const struct symbol *symbol = closest_gone(inquiry, bad_address(inquiry));
 	const struct link *link = origin_link(inquiry);
 	bool is_code = symbol && !distance(symbol, bad_address(inquiry));
+	size_t known;
 
 	if (!symbol || (!is_code && !is_pointed_to(inquiry, link)))
 		return false;
@@ -186,12 +191,16 @@ bool explain_unloaded(struct inquiry *inquiry)
 		cause_say(inquiry->cause, "The pointer is close to where the %smodule %s had been.",
 			  is_still_loaded(inquiry, symbol->module) ? "init code of the " : "",
 			  symbol->module->name);
+	/* To set a timer up does no harm. It has to be stopped. */
+	if (callers_have(&inquiry->failure, FN_RUN_TIMERS))
+		blame_exit(inquiry, symbol->module, is_code);
+	known = inquiry->cause->nr_suspects;
 	if (link)
 		blame_store(inquiry, link, symbol->module);
-	if (!inquiry->cause->nr_suspects)
+	if (inquiry->cause->nr_suspects == known)
 		blame_registrars(inquiry, symbol->module, is_code ? 0 : 256);
-	if (!is_still_loaded(inquiry, symbol->module))
-		blame_exit(inquiry, symbol->module);
+	if (!known)
+		blame_exit(inquiry, symbol->module, is_code);
 	if (is_code)
 		cause_suspect(inquiry->cause, inquiry->in, EVIDENCE_UNLOAD,
 			      &(struct act){ .address = symbol->addr, .cpu = -1,

@@ -62,20 +62,35 @@ static u64 birthplace(struct inquiry *inquiry, const struct life *life,
 	return maker.act.address;
 }
 
+/* When the word was last stored as a member of its object. False if that is unknown. */
+static bool find_last_member(struct inquiry *inquiry, const struct stale *stale,
+			     struct position *at)
+{
+	return stale->use == &stale->link->read && is_garbage(inquiry, stale->use) &&
+	       last_as_member(inquiry, stale->use, at);
+}
+
 /*
- * The first free after the pointer was stored, if that is by code as close as any. But
- * where an object of the same kind has taken the place of the first, the pointer may be to either.
+ * The first free after the pointer was stored, if that is by code as close as any. But where an
+ * object of the same kind has taken the place of the first, a pointer whose store was not seen may
+ * be to either. Without a pointer, it is the end of the last object that had the word as a member.
  */
 static const struct freeing *guilty_free(struct inquiry *inquiry, const struct stale *stale)
 {
 	const struct freeing *best = closest_free(inquiry, stale);
 	enum affinity affinity = chooser_affinity(inquiry, &best->by);
+	struct position member;
+	bool has_member = !stale->holder && stale->nr_frees > 1 &&
+			  find_last_member(inquiry, stale, &member);
 
-	for (const struct freeing *each = best; each < stale->frees + stale->nr_frees; each++) {
-		if (each != best && chooser_affinity(inquiry, &each->by) == affinity &&
-		    each->event && is_pointer_older(stale, each->event) &&
-		    birthplace(inquiry, &stale->life, each->event) !=
-			    birthplace(inquiry, &stale->life, best->event))
+	for (const struct freeing *each = best + 1; each < stale->frees + stale->nr_frees; each++) {
+		if (chooser_affinity(inquiry, &each->by) != affinity || !each->event)
+			continue;
+		if (has_member ? is_before(&member, &each->event->at) :
+				 is_pointer_older(stale, each->event) &&
+				 (stale->stored.last.kind == SEEN_STORE ||
+				  birthplace(inquiry, &stale->life, each->event) !=
+					birthplace(inquiry, &stale->life, best->event)))
 			best = each;
 	}
 	return best;
@@ -108,6 +123,7 @@ static bool is_new_owners(struct inquiry *inquiry, const struct stale *stale,
 			  const struct freeing *freeing)
 {
 	const struct read *use = stale->use;
+	struct position member;
 
 	if (use != &stale->link->read ||
 	    birthplace(inquiry, &stale->life, freeing->event) == stale->owner.act.address)
@@ -116,7 +132,8 @@ static bool is_new_owners(struct inquiry *inquiry, const struct stale *stale,
 		!chooser_affinity(inquiry, &inquiry->failure) ||
 		(callers_find(&inquiry->failure, chooser_of(&stale->owner)) < 0 &&
 		 is_garbage(inquiry, use) && is_written_by(inquiry, stale->link, &stale->owner))) &&
-	       !is_member(inquiry, use, &stale->life.allocation->at);
+	       !(last_as_member(inquiry, use, &member) &&
+		 is_before(&stale->life.allocation->at, &member));
 }
 
 /* The object has a new owner, or may have one. */
@@ -209,11 +226,28 @@ static const struct freeing *older_free(struct inquiry *inquiry, const struct st
 	return NULL;
 }
 
+/* No other function that is as close has freed an object in that place. */
+static bool is_only(struct inquiry *inquiry, const struct stale *stale,
+		    const struct freeing *freeing)
+{
+	for (const struct freeing *each = stale->frees; each < stale->frees + stale->nr_frees;
+	     each++) {
+		if (chooser_of(&each->by) != chooser_of(&freeing->by) &&
+		    chooser_affinity(inquiry, &each->by) >=
+			    chooser_affinity(inquiry, &freeing->by) &&
+		    (stale->stored.last.kind != SEEN_STORE || !each->event ||
+		     !is_before(&each->event->at, &stale->stored.last.at)))
+			return false;
+	}
+	return true;
+}
+
 static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 		       const struct freeing *freeing)
 {
-	bool is_sure = chooser_affinity(inquiry, &freeing->by) ||
-		       (stale->nr_frees == 1 && freeing->event);
+	bool is_sure =
+		(chooser_affinity(inquiry, &freeing->by) && is_only(inquiry, stale, freeing)) ||
+		(stale->nr_frees == 1 && freeing->event);
 	char what[DATA_TEXT_MAX];
 
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;

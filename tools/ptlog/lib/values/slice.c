@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lib/linux/data.h"
 #include "lib/values/slice.h"
 
 u32 step_node(const struct window *window, const struct step *step, enum node_op op)
@@ -131,6 +132,17 @@ static bool is_number(const struct window *window, const struct step *step, stru
 	       (form->operands->size < sizeof(u64) || !is_kernel_pointer(form->immediate));
 }
 
+/* Whether @sum is where nothing is mapped, although @pointer is not. */
+static bool leaves_map(const struct window *window, const struct step *step, struct source pointer,
+		       u64 sum)
+{
+	struct input *in = window->later.in;
+	u64 base;
+
+	return in && source_value(window, step, pointer, &base) && data_is_unmapped(in, sum) &&
+	       !data_is_unmapped(in, base);
+}
+
 /* A sum that is a pointer comes from the pointer in it. If it is none, the other part is why. */
 static struct source of_sum(const struct window *window, const struct step *step, struct source a,
 			    struct source b, struct ref sum)
@@ -152,7 +164,8 @@ static struct source of_sum(const struct window *window, const struct step *step
 	if (b.kind == SOURCE_CONSTANT || a_points == b_points ||
 	    !window_value(window, sum, sizeof(value), &value))
 		return a;
-	return is_kernel_pointer(value) == a_points ? a : b;
+	return (is_kernel_pointer(value) && !leaves_map(window, step, a_points ? a : b, value)) ==
+	       a_points ? a : b;
 }
 
 static struct source of_address(const struct window *window, const struct step *step,
