@@ -16,8 +16,8 @@
 #define SMALLEST_WINDOW	4096
 #define BYTES_PER_INSN	160
 
-/* With more streams than this, an analysis that seeks keeps only one of them in memory. */
-#define OPEN_LANES	8
+/* An analysis that seeks lets go of its streams when they come to more than this. */
+#define OPEN_BYTES	(16 << 20)
 
 /* An instruction can be older than the time of its run, as well as newer. */
 static u64 tie_ticks(const struct input *in)
@@ -139,6 +139,15 @@ void values_hint(struct values *values, u64 address, u64 value)
 			(struct ptlog_word){ .address = address, .value = value };
 }
 
+static u64 open_bytes(const struct values *values)
+{
+	u64 bytes = 0;
+
+	for (size_t i = 0; i < values->in->nr_streams; i++)
+		bytes += values->lanes[i].size;
+	return bytes;
+}
+
 struct lane *values_seek(struct values *values, unsigned int index, const struct lane_mark *mark)
 {
 	struct lane *lane = &values->lanes[index];
@@ -146,7 +155,7 @@ struct lane *values_seek(struct values *values, unsigned int index, const struct
 	if (values->only)
 		values->only->is_active = false;
 	if (!lane->stream) {
-		if (values->memory || values->in->nr_streams > OPEN_LANES)
+		if (values->memory || open_bytes(values) >= OPEN_BYTES)
 			close_lanes(values);
 		open_lane(values, index);
 		lane_hold(lane, values->in);
