@@ -104,6 +104,11 @@ def fault(where: str, what: str = BAD_ACCESS) -> str:
     return rf"(?s){what}.*\b(?:{where})[.+]"
 
 
+def fault_in(where: str, what: str = BAD_ACCESS) -> str:
+    """The same for a failure in one of these functions itself."""
+    return rf"(?s){what}.*RIP: 0010:(?:{where})[.+]"
+
+
 @functools.cache
 def table(name: str) -> dict[str, Bug]:
     """The bugs of a set."""

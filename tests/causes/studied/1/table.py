@@ -1,16 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """More bugs to develop the analysis with. They are model-labelled, from the source."""
 
-from harness.bugs import BAD_ACCESS, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault
+from harness.bugs import BAD_ACCESS, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
 
 def ioctls(count: int) -> list[str]:
     """The steps for a driver's ioctls, whose numbers begin at 100. Each may have a number added."""
     return [f"ioctl={100 + number}," for number in range(count)]
-
-
-def fault_in(function: str, what: str = BAD_ACCESS) -> str:
-    return rf"(?s){what}.*RIP: 0010:{function}[.+]"
 
 
 def print_jobs(size: int, back: int = 1) -> str:

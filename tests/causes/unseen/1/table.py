@@ -1,21 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs that were written apart from the analysis. They are model-labelled, from the source."""
 
-from harness.bugs import Bug
-
-HUNG_TASKS = "hung_task_panic=1 sysctl.kernel.hung_task_timeout_secs=1"
-SOFT_LOCKUPS = "softlockup_panic=1 watchdog_thresh=1"
-BAD_ACCESS = "(general protection fault|BUG: unable to handle|BUG: kernel NULL pointer)"
-BLOCKED = "blocked for more than"
-
-
-def commands(count: int) -> list[str]:
-    """The steps for a driver's ioctls, whose numbers begin at 100. Each wants a value after it."""
-    return [f"control={100 + number}," for number in range(count)]
-
-
-def fault(where: str, what: str = BAD_ACCESS) -> str:
-    return rf"(?s){what}.*RIP: 0010:(?:{where})[.+]"
+from harness.bugs import BAD_ACCESS, BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault_in
 
 
 def text(size: int) -> str:
@@ -32,16 +18,16 @@ def nvqueue() -> dict[str, Bug]:
         "nvqueue_1": Bug("use_after_free", "nvq_resize", "nvqueue",
                          f"{used} {resize}64 damage failing {resize}4096 {freeze}0 "
                          f"failing repeat=12 {data} +700k elsewhere {poll}0",
-                         fault("nvq_reap"), "calls pipes"),
+                         fault_in("nvq_reap"), "calls pipes"),
         # A flush that times out leaves its request pointing at a completion on the stack.
         "nvqueue_2": Bug("use_after_free", "nvq_flush", "nvqueue",
                          f"{used} {freeze}1 damage failing {flush}4 +3M {freeze}0 {log}0",
-                         fault("swake_up_locked|complete"), "files tcp"),
+                         fault_in("swake_up_locked|complete"), "files tcp"),
         # The timeout frees a payload, and so does the completion that comes after all.
         "nvqueue_3": Bug("double_free", "nvq_timeout_work nvq_end_write", "nvqueue",
                          f"{used} {freeze}1 {data} sleep=20 {freeze}0 damage {poll}0 +200k "
                          f"repeat=40 {data}",
-                         fault(r"\w*kmalloc\w*"), "calls memory"),
+                         fault_in(r"\w*kmalloc\w*"), "calls memory"),
     }
 
 
@@ -55,18 +41,18 @@ def nbrtab() -> dict[str, Bug]:
         "nbrtab_1": Bug("broken_timer", "nbr_flush|nbr_free_rcu", "nbrtab",
                         f"{used} {select}0x201 {solicit}120 damage {flush}2 sleep=60 "
                         f"{select}0x101 repeat=24 {packet} {select}0x103 repeat=24 {packet}",
-                        fault(r"\w*run_timer\w*|expire_timers"), "calls proc"),
+                        fault_in(r"\w*run_timer\w*|expire_timers"), "calls proc"),
         # With a full queue, an inlined helper drops its caller's reference.
         "nbrtab_2": Bug("broken_refcount", "nbr_write", "nbrtab",
                         f"{used} {select}0x201 repeat=24 {text(40)} damage failing {text(40)} "
                         f"sleep=60 {select}0x101 repeat=24 {packet} {select}0x103 "
                         f"repeat=24 {packet} +1M {select}0x201 elsewhere {solicit}4",
-                        fault(r"nbr_\w+"), "calls files"),
+                        fault_in(r"nbr_\w+"), "calls files"),
         # The table of link types has a hole, which a later probe on the other CPU falls into.
         "nbrtab_3": Bug("bad_pointer", "nbr_set_link", "nbrtab",
                         f"{used} {select}0x103 {link}1 damage {link}2 {text(60)} {select}0x101 "
                         f"{link}3 {solicit}4 +6M {select}0x103 elsewhere {solicit}8",
-                        fault("nbr_probe"), "tcp forks"),
+                        fault_in("nbr_probe"), "tcp forks"),
     }
 
 
@@ -78,17 +64,17 @@ def ovlplane() -> dict[str, Bug]:
         # The buffer is taken away before the other CPU's vblank timer is stopped.
         "ovlplane_1": Bug("race", "ovl_disable", "ovlplane",
                           f"{used} {flip}600 {width}1280 damage {disable}1",
-                          fault("ovl_vblank"), "memory calls"),
+                          fault_in("ovl_vblank"), "memory calls"),
         # Scaling up makes the step 0, which matters once the plane is on again.
         "ovlplane_2": Bug("bad_value", "ovl_set_width", "ovlplane",
                           f"{used} {disable}0 damage {width}1920 {layout}1 +9M {text(32)} "
                           f"{enable}1080",
-                          fault("ovl_vblank", "divide error"), "proc pipes"),
+                          fault_in("ovl_vblank", "divide error"), "proc pipes"),
         # The palette's length is checked in bytes, and filled in colours.
         "ovlplane_3": Bug("overrun", "ovl_write", "ovlplane",
                           f"{used} elsewhere damage {text(72)} {width}320 +150M {text(64)} "
                           f"{flip}720",
-                          fault(r"ovl_flip|ovl_fb_create"), "files calls"),
+                          fault_in(r"ovl_flip|ovl_fb_create"), "files calls"),
     }
 
 
@@ -108,12 +94,12 @@ def opptab() -> dict[str, Bug]:
         "opptab_2": Bug("bad_pointer", "cool_set_cap", both,
                         f"{used} elsewhere damage {knob}cap,100000 +2M read {floor}400000 "
                         f"{add}1000000 {request}400000",
-                        fault("opp_update_work"), "forks tcp"),
+                        fault_in("opp_update_work"), "forks tcp"),
         # A search that finds nothing ends on the head of the list, which is kept as a point.
         "opptab_3": Bug("bad_pointer", "opp_set_min", both,
                         f"{used} damage {floor}900000 {request}400000 +60M {request}800000 read "
                         f"elsewhere {request}100000",
-                        fault("opp_update_work"), "calls files"),
+                        fault_in("opp_update_work"), "calls files"),
     }
 
 
@@ -135,7 +121,7 @@ def pdport() -> dict[str, Bug]:
         "pdport_3": Bug("broken_timer", "pd_attach", "pdport",
                         f"{used} {keepalive}80 +500k elsewhere damage {attach}0 "
                         f"write=2{offer * 2} {keepalive}8 {mode}0xff01",
-                        fault(r"\w*run_timer\w*|expire_timers"), "files proc"),
+                        fault_in(r"\w*run_timer\w*|expire_timers"), "files proc"),
     }
 
 
@@ -152,11 +138,11 @@ def ptpstamp() -> dict[str, Bug]:
         "ptpstamp_2": Bug("overrun", "pts_set_period", "ptpstamp",
                           f"{used} elsewhere damage {period}0x3b9aca00ff {period}0xf424000 +12M "
                           f"read use=1 {fetch}0",
-                          fault("pts_fetch"), "pipes forks"),
+                          fault_in("pts_fetch"), "pipes forks"),
         # A reader leaves the list under the wrong lock, while the other CPU stands on it.
         "ptpstamp_3": Bug("race", "pts_unsubscribe", "ptpstamp",
                           f"{used} meanwhile {fetch}1 sleep=4 damage {unsubscribe}0 use=1 read",
-                          fault("pts_fetch"), "memory files"),
+                          fault_in("pts_fetch"), "memory files"),
     }
 
 
@@ -170,12 +156,12 @@ def qdclass() -> dict[str, Bug]:
         "qdclass_1": Bug("broken_list", "qd_pause", "qdclass",
                          f"{used} {pause}3 {send} elsewhere damage {pause}2 {bind}1 {send} "
                          f"{run}0 +5M {send} {delete}3 {delete}2",
-                         fault("qd_delete_class"), "tcp files"),
+                         fault_in("qd_delete_class"), "tcp files"),
         # A filter that was moved is not counted by its class, which can then be deleted.
         "qdclass_2": Bug("use_after_free", "qd_rebind|qd_delete_class", "qdclass",
                          f"{used} {rebind}3 {send} {run}0 +300k {delete}2 damage {delete}3 +80k "
                          f"elsewhere {send}",
-                         fault("qd_write"), "calls pipes"),
+                         fault_in("qd_write"), "calls pipes"),
         # An overhead beyond the headroom is accepted, and the tasklet pushes it.
         "qdclass_3": Bug("bad_value", "qd_set_overhead", "qdclass",
                          f"{used} damage {overhead}48 {bind}1 {overhead}18 {send} {run}0 +7M "
@@ -193,7 +179,7 @@ def quotadb() -> dict[str, Bug]:
         "quotadb_1": Bug("use_after_free", "qdb_prune|qdb_sync_work", "quotadb",
                          f"{used} {select}12 {sync}12 {select}11 damage {prune}0 +5M {claim}50 "
                          f"{select}13 {reserve}8 +400k {select}14",
-                         fault(r"kmem_cache_alloc\w*"), "files memory"),
+                         fault_in(r"kmem_cache_alloc\w*"), "files memory"),
         # A limit below what is in use is refused with the semaphore still held.
         "quotadb_2": Bug("lock_held", "qdb_set_limit", "quotadb",
                          f"{used} elsewhere damage failing {limit}50 {limit}800 +2M {reserve}10",
@@ -202,7 +188,7 @@ def quotadb() -> dict[str, Bug]:
         "quotadb_3": Bug("bad_value", "qdb_reserve", "quotadb",
                          f"{used} elsewhere damage failing {reserve}200 +3M {claim}60 {sync}0 "
                          f"{limit}900 +1M {claim}240",
-                         fault("qdb_claim", "kernel BUG at"), "forks proc"),
+                         fault_in("qdb_claim", "kernel BUG at"), "forks proc"),
     }
 
 
@@ -222,12 +208,12 @@ def rcinput() -> dict[str, Bug]:
         "rcinput_2": Bug("overrun", "width_decode", both,
                          f"{start} {power} {decode}1 {power}{'01' * 20} {mute} {power} "
                          f"elsewhere damage {decode}1 +900k {mute} {keyup}12 {decode}8",
-                         fault("rc_decode"), "calls tcp"),
+                         fault_in("rc_decode"), "calls tcp"),
         # A scancode that is not in the keymap is taken to be there.
         "rcinput_3": Bug("bad_pointer", "rc_report", both,
                          f"{used} repeat=20 {power} write=11110000 {decode}30 +100k "
                          f"damage {report}0",
-                         fault("rc_report"), "files forks"),
+                         fault_in("rc_report"), "files forks"),
     }
 
 
@@ -241,17 +227,17 @@ def rfchan() -> dict[str, Bug]:
         "rfchan_1": Bug("race", "rfc_disconnect", "rfchan",
                         f"{used} meanwhile {disconnect}20 sleep=6 damage {disconnect}0 use=1 "
                         f"{text(30)}",
-                        fault("rfc_disconnect"), "pipes files"),
+                        fault_in("rfc_disconnect"), "pipes files"),
         # A channel that is still connecting does not keep the idle work from freeing its link.
         "rfchan_2": Bug("use_after_free", "rfc_idle_work|rfc_connect", "rfchan",
                         f"{used} {disconnect}0 {connect}0 use=1 {text(20)} {disconnect}0 "
                         f"elsewhere damage {idle}0 sleep=2 damaged +2M use=2 {mode}0 {confirm}0",
-                        fault("rfc_confirm"), "calls memory"),
+                        fault_in("rfc_confirm"), "calls memory"),
         # An option of the basic mode overwrites the other half of a union.
         "rfchan_3": Bug("bad_pointer", "rfc_set_flush", "rfchan",
                         f"{used} damage {flush}250 use=1 {flush}50 +400M {text(40)} use=2 "
                         f"elsewhere {text(40)}",
-                        fault("rfc_write"), "tcp proc"),
+                        fault_in("rfc_write"), "tcp proc"),
     }
 
 
@@ -264,16 +250,16 @@ def rawmidq() -> dict[str, Bug]:
         # The buffer is replaced while a writer on the other CPU has dropped the lock.
         "rawmidq_1": Bug("race", "rmq_resize|rmq_write", "rawmidq",
                          f"{used} meanwhile {text(200)} sleep=5 damage {resize}2048",
-                         fault("rmq_write"), "proc calls"),
+                         fault_in("rmq_write"), "proc calls"),
         # An inlined parser in a work item does not bound a system exclusive message.
         "rawmidq_2": Bug("overrun", "rmq_output_work", "rawmidq",
                          f"{used} elsewhere damage write=[{'43' * 38}] {drain}0 damaged +4M "
                          f"write=[7e7f] {drain}0 {reset}0 {notes}",
-                         fault("rmq_output_work"), "memory tcp"),
+                         fault_in("rmq_output_work"), "memory tcp"),
         # A hard reset clears the wait queue along with the counters.
         "rawmidq_3": Bug("broken_list", "rmq_reset", "rawmidq",
                          f"{used} damage {reset}1 {thru}0 {drain}0 +30k {notes}",
-                         fault("__wake_up_common"), "forks pipes"),
+                         fault_in("__wake_up_common"), "forks pipes"),
     }
 
 
@@ -287,17 +273,17 @@ def raidmap() -> dict[str, Bug]:
         "raidmap_1": Bug("use_after_free", "rm_remove_disk", "raidmap",
                          f"{used} {writes} damage {remove}0 repeat=30 {text(300)} {rename}1 +10M "
                          f"{writes} elsewhere {complete}0",
-                         fault("rm_complete"), "calls files"),
+                         fault_in("rm_complete"), "calls files"),
         # Without a disk, a request is freed by an inlined helper and again by its caller.
         "raidmap_2": Bug("double_free", "rm_submit", "raidmap",
                          f"{used} {remove}0 {remove}1 damage failing {submit}2048 +2M {add}0 "
                          f"{add}1 {rename}0 {writes}",
-                         fault(r"kmem_cache_alloc\w*"), "pipes proc"),
+                         fault_in(r"kmem_cache_alloc\w*"), "pipes proc"),
         # The pending list is spliced away, but its head is not emptied.
         "raidmap_3": Bug("broken_list", "rm_cancel", "raidmap",
                          f"{used} {writes} elsewhere damage {cancel}0 {rename}0 +600k {text(60)} "
                          f"{complete}0",
-                         fault("rm_complete"), "tcp memory"),
+                         fault_in("rm_complete"), "tcp memory"),
     }
 
 

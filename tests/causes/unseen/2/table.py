@@ -1,26 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
 
-from harness.bugs import Bug
+from harness.bugs import HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
-HUNG_TASKS = "hung_task_panic=1 sysctl.kernel.hung_task_timeout_secs=1"
-SOFT_LOCKUPS = "softlockup_panic=1 watchdog_thresh=1"
-BAD_ACCESS = "(general protection fault|BUG: unable to handle|BUG: kernel NULL pointer)"
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
-
-
-def commands(count: int) -> list[str]:
-    """The steps for a driver's ioctls, whose numbers begin at 100. Each wants a value after it."""
-    return [f"control={100 + number}," for number in range(count)]
-
-
-def fault_in(function: str, what: str = BAD_ACCESS) -> str:
-    return rf"(?s){what}.*RIP: 0010:{function}[.+]"
-
-
-def fault_under(function: str, what: str = BAD_ACCESS) -> str:
-    return rf"(?s){what}.*\b{function}[.+]"
 
 
 def writes(count: int, size: int) -> str:
@@ -46,7 +30,7 @@ def seqport() -> dict[str, Bug]:
         "seqport_3": Bug("endless_loop", "seq_repeat_last", "seqport",
                          f"{start} {enqueue}62 {enqueue}65 elsewhere damage {again}5 +300k "
                          f"{deliver}0 {count}62",
-                         fault_under("seq_count_note", "soft lockup"), "proc calls", SOFT_LOCKUPS),
+                         fault("seq_count_note", "soft lockup"), "proc calls", SOFT_LOCKUPS),
     }
 
 
@@ -59,7 +43,7 @@ def scolink() -> dict[str, Bug]:
         "scolink_1": Bug("broken_timer", "sco_conn_complete", "scolink",
                          f"{start} {connect}2 +200k damage {complete}0x402 {writes(40, 300)} "
                          f"{connect}3 {complete}3",
-                         fault_under(TIMERS), "files memory"),
+                         fault(TIMERS), "files memory"),
         # The link is disconnected while a sender on the other CPU has dropped the lock to wait.
         "scolink_2": Bug("race", "sco_disconnect|sco_send", "scolink",
                          f"{start} meanwhile {send}12 sleep=8 damage {disconnect}1 {connect}2",
@@ -91,7 +75,7 @@ def tpmrm() -> dict[str, Bug]:
         "tpmrm_3": Bug("lock_held", "tpm_request_locality", "tpmrm",
                        f"{start} elsewhere {locality}2 elsewhere damage failing {locality}4 +2M "
                        f"{extend}1",
-                       fault_under("tpm_extend", "blocked for more than"), "files proc",
+                       fault("tpm_extend", "blocked for more than"), "files proc",
                        HUNG_TASKS),
     }
 
@@ -138,7 +122,7 @@ def vhostq() -> dict[str, Bug]:
         "vhostq_3": Bug("broken_refcount", "vhostq_reset_queue", "vhostq",
                         f"{start} {reset}2 elsewhere damage {reset}1 +700k {call}1 {enable}1 "
                         f"{kick}8 +700k {call}0 {select}0 {call}0 +50k {call}1",
-                        fault_under("vhostq_set_call", "refcount_t: "), "memory proc",
+                        fault("vhostq_set_call", "refcount_t: "), "memory proc",
                         "panic_on_warn=1"),
     }
 
@@ -151,11 +135,11 @@ def wdog() -> dict[str, Bug]:
         # The device keeps the callback of a governor that has been unloaded.
         "wdog_1": Bug("unloaded_code", "wdog_set_governor|wdog_unregister_governor", modules,
                       f"{start} {run}0 elsewhere damage unload=wdgov +3M {ping}0 {pretimeout}0",
-                      fault_under("wdog_notify_pretimeout"), "calls tcp"),
+                      fault("wdog_notify_pretimeout"), "calls tcp"),
         # A chip that may not be stopped is unloaded with its timer running.
         "wdog_2": Bug("unloaded_code", "wdchip_start|wdchip_exit|wdog_unregister_chip", modules,
                       f"{start} {run}1 {ping}0 damage unload=wdchip {ping}0 {pretimeout}0",
-                      fault_under(TIMERS), "proc files"),
+                      fault(TIMERS), "proc files"),
         # A governor puts its state in the chip's field. Its module is not on the stack.
         "wdog_3": Bug("bad_pointer", "wdgov_stamp_attach", modules,
                       f"{start} {run}0 {ping}0 elsewhere damage {governor}1 +2M {pretimeout}0 "
@@ -195,7 +179,7 @@ def thermzone() -> dict[str, Bug]:
         # No trip lies above the temperature, and -1 is used as the index.
         "thermzone_1": Bug("overrun", "tz_lower_trip", "thermzone",
                            f"{start} damage {lower}105000 {lower}70000 {boost}20 {poll}900",
-                           fault_under("tz_update"), "files forks"),
+                           fault("tz_update"), "files forks"),
         # The fan's limit takes the two locks in the opposite order to an update.
         "thermzone_2": Bug("deadlock", "tz_set_fan_limit tz_update", "thermzone",
                            f"{start} meanwhile {update}0 sleep=1.5 damage {limit}1",
@@ -204,7 +188,7 @@ def thermzone() -> dict[str, Bug]:
         "thermzone_3": Bug("broken_timer", "tz_resume", "thermzone",
                            f"{start} {boost}90 {update}0 damage {resume}0 +300k {boost}30 "
                            f"{update}0",
-                           fault_under(TIMERS), "proc memory"),
+                           fault(TIMERS), "proc memory"),
     }
 
 
@@ -216,7 +200,7 @@ def spiq() -> dict[str, Bug]:
         # A message on the stack stays in the queue after its sender has timed out.
         "spiq_1": Bug("use_after_free", "spiq_sync", "spiq",
                       f"{start} {stop}1 {submit}32 damage failing {sync}4 +2M {stop}0",
-                      fault_under("(spiq_pump|process_one_work)"), "files tcp"),
+                      fault("(spiq_pump|process_one_work)"), "files tcp"),
         # A completion frees the controller's bounce buffer as if it were the message's own.
         "spiq_2": Bug("double_free", "spiq_async_done spiq_set_bounce", "spiq",
                       f"{start} {bounce}1 elsewhere damage {submit}100 sleep=1 damaged +2M "
