@@ -361,7 +361,7 @@ def hidpad() -> dict[str, Bug]:
                         f"{play}0 +2M {gain}60 {play}1", fault("hidpad_rumble"), "calls memory"),
         # A rejected layout is freed, and then freed by a reset. Two owners get its memory.
         "hidpad_2": Bug("double_free", "hidpad_load_layout hidpad_reset", "hidpad",
-                        f"{start} failing ioctl=102,wheel +300k {play}0 damage {reset} "
+                        f"{start} {reset} failing ioctl=102,wheel +300k {play}0 damage {reset} "
                         f"{upload}0x3002 write=leds:off,on,off +800k {gain}50 {play}2",
                         fault("hidpad_rumble"), "pipes proc"),
         # An effect is erased while it is still marked as playing.
