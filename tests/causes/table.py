@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The bugs of the drivers in bugs/. They are model-labelled, from the source alone."""
 
-from harness.bugs import Bug, commands
+from harness.bugs import Bug, commands, fault
 
 GPF = "general protection fault"
 
@@ -297,11 +297,11 @@ def vmodem() -> dict[str, Bug]:
         "log_unmapped": Bug(
             "use_after_free", "vmod_mute", "vmodem",
             f"{start} elsewhere damage {mute}0 +5M {other} {log}2", r"RIP: 0010:vmod_log"),
-        # The page of the line is freed, and a hardened kernel clears it.
+        # The page of the line is freed, and a hardened kernel clears it. A load may then take it.
         "page_freed": Bug(
             "use_after_free", "vmod_power_off", "vmodem",
-            f"{start} damage {power_off}0 +3M {other} {dial}4", "RIP: 0010:0x0", "memory pipes",
-            "init_on_free=1"),
+            f"{start} damage {power_off}0 +3M {other} {dial}4", fault("vmod_ioctl|vmod_dial"),
+            "memory pipes", "init_on_free=1"),
         # The first entry of an empty list is its head.
         "empty_list": Bug(
             "broken_list", "vmod_send", "vmodem", f"{start} {other} damage {send}0",

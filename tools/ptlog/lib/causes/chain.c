@@ -145,6 +145,10 @@ static bool is_local(struct inquiry *inquiry, const struct link *link)
 {
 	if (link->writers.last.is_spill || (link->nr_holders && !inquiry->nr_links))
 		return false;
+	/* A timer is shared, wherever it lies. */
+	if (!link->read.is_stack && !inquiry->nr_links &&
+	    function_is(code_at(inquiry, link->read.ip, link->read.at.tsc), FN_TIMER))
+		return false;
 	return link->read.is_stack || link->writers.last.is_stack ||
 	       is_on_stack(inquiry, link->read.address);
 }

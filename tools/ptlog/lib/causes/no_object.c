@@ -31,18 +31,22 @@ bool explain_dead_frame(struct inquiry *inquiry)
 	struct writers writers;
 	struct callers keeper;
 
-	if (!link || !link->nr_holders || !is_on_stack(inquiry, link->read.address))
+	/* The dump has no name for the stack of a task that has ended. */
+	if (!link || !link->nr_holders ||
+	    (!is_on_stack(inquiry, link->read.address) &&
+	     (link->writers.last.kind != SEEN_STORE || !link->writers.last.is_stack)))
 		return false;
 	find_writers(inquiry, link->holders, &writers);
 	word = &link->writers.last;
-	pointer = writers.last.kind == SEEN_STORE ? &writers.last : writers.rivals;
+	pointer = may_have_stored(&writers.last) ? &writers.last : writers.rivals;
 	if (!pointer->kind || is_meant(inquiry, word, pointer))
 		return false;
 	callers_at(inquiry, &pointer->at, pointer->ip, &keeper);
 	callers_choose_giver(inquiry, &keeper);
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	cause_say(inquiry->cause, "An object on the %s was used, and its frame seems to be gone.",
-		  word_text(inquiry, &link->read, text));
+		  is_on_stack(inquiry, link->read.address) ? word_text(inquiry, &link->read, text) :
+							     "stack of a task");
 	blame(inquiry,
 	      word->kind == SEEN_STORE && pointer->kind == SEEN_STORE ? CONFIDENCE_LIKELY :
 									CONFIDENCE_POSSIBLE,

@@ -95,6 +95,12 @@ static inline enum evidence_kind evidence_of(const struct sighting *seen)
 	return seen->kind == SEEN_STORE ? EVIDENCE_STORE : EVIDENCE_FIELD_STORE;
 }
 
+/* It was to the word, and at most an assumption says that it had another value. */
+static inline bool may_have_stored(const struct sighting *seen)
+{
+	return seen->kind == SEEN_STORE || (seen->kind == SEEN_OTHER && !seen->has_value);
+}
+
 #define MAX_RIVALS	3
 
 /**

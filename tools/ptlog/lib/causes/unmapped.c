@@ -128,7 +128,7 @@ static void blame_keeper(struct inquiry *inquiry, const struct link *link)
 	char place[2 * DATA_TEXT_MAX];
 	struct callers callers;
 
-	if (store->kind != SEEN_STORE && (store->kind != SEEN_OTHER || store->has_value))
+	if (!may_have_stored(store))
 		return;
 	callers_at(inquiry, &store->at, store->ip, &callers);
 	callers_choose_giver(inquiry, &callers);
