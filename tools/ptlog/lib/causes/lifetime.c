@@ -19,7 +19,8 @@ static u64 tie_of(const struct inquiry *inquiry)
 /* KFENCE gives each object a page of its own. */
 static u64 guarded_object(struct inquiry *inquiry, u64 address)
 {
-	u64 page = address & -(u64)PAGE_BYTES, object = survey_object_before(&inquiry->survey, address);
+	u64 page = address & -(u64)PAGE_BYTES,
+	    object = survey_object_before(&inquiry->survey, address);
 	struct last_free *records;
 
 	if (object >= page)
