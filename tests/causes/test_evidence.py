@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The cause that a report names, on made-up kernels: each kind of evidence, and its absence."""
 
+from itertools import permutations
+
 import pytest
 from harness import memory, saved, scripted, tool
+from harness.record import Reason
 from harness.scripted import DATA, DIVIDE, INVALID
 
 AT_DATA = f"movabs rbx, {DATA}"
@@ -229,3 +232,13 @@ def test_a_saved_cause_is_untrusted(cleared, tmp_path):
                  saved.record(EVIDENCE, 2, *act, b"\x1b[31mred"))
     assert "\x1b" not in tool.run("report", path).stdout
     assert verdict(path) == ("bad_pointer", [("clear", "possible", "store")])
+
+
+@pytest.mark.parametrize("first, second", permutations(["slab-use-after-free",
+                                                        "slab-out-of-bounds"]))
+def test_only_the_first_report_of_a_sanitizer_tells_what_was_caught(machine, first, second):
+    made = machine(f="L_end: mov eax, [rbx]")
+    made.fault(made.cpu("f"), "L_end", reason=Reason.KASAN, rbx=DATA)
+    made.kernel.log = [(10**9 + 1, line.encode()) for what in (first, second)
+                       for line in ("=" * 66, f"BUG: KASAN: {what} in f+0x0/0x100", "=" * 66)]
+    assert (verdict(made.dump())[0] == "overrun") == first.endswith("bounds")

@@ -40,9 +40,25 @@ static const char *after_phrase(const struct input *in, size_t line, const struc
 	return NULL;
 }
 
+/* How many lines the first report has. Those of later ones follow it in the log. */
+static size_t report_lines(const struct input *in)
+{
+	bool has_begun = false;
+	size_t line;
+
+	for (line = 0; line < in->nr_log; line++) {
+		const char *text = in->log[line].text;
+
+		if (has_begun && (after_prefix(text, "====") || after_prefix(text, "FIX ")))
+			break;
+		has_begun |= !!after_prefix(text, "BUG");
+	}
+	return line;
+}
+
 static u64 address_after(const struct input *in, const struct phrase *phrases)
 {
-	for (size_t line = 0; line < in->nr_log; line++) {
+	for (size_t line = 0, end = report_lines(in); line < end; line++) {
 		u64 address = strtoull(after_phrase(in, line, phrases) ?: "", NULL, 16);
 
 		/* One that is printed as a hash is not. */
@@ -64,7 +80,7 @@ u64 reported_object(const struct input *in)
 
 bool reports_overrun(const struct input *in)
 {
-	for (size_t line = 0; line < in->nr_log; line++) {
+	for (size_t line = 0, end = report_lines(in); line < end; line++) {
 		if (after_phrase(in, line, overruns))
 			return true;
 	}
