@@ -54,8 +54,7 @@ bool is_list_poison(struct inquiry *inquiry, const struct read *read)
 
 bool can_be_pointer(const struct input *in, u64 value)
 {
-	return is_kernel_pointer(value) &&
-	       is_canonical(value, in->kernel.paging_levels == 5 ? 5 : 4);
+	return is_kernel_pointer(value) && data_is_canonical(in, value);
 }
 
 bool is_garbage(struct inquiry *inquiry, const struct read *read)

@@ -199,10 +199,9 @@ static u32 leap(struct inquiry *inquiry, struct why_search *search, struct link 
 	relate_neighbour(inquiry, &link->read);
 	find_newer_writers(inquiry, &link->read, &link->writers);
 	store = last->kind == SEEN_STORE ? find_again(inquiry, last) : 0;
-	search->newest = NULL;
+	search_leave_window(search);
 	if (!store)
 		return 0;
-	zfree(search->taints);
 	search->options->insns = values_insns(inquiry->values) + REACH;
 	inquiry->why.insns = 0;
 	search->place.kind = PLACE_MEMORY;

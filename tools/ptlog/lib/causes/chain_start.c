@@ -37,7 +37,7 @@ static void start_again(struct why_search *search)
 {
 	values_seek(search->values, search->values->only - search->values->lanes, NULL);
 	search->why->insns = 0;
-	search->newest = NULL;
+	search_leave_window(search);
 }
 
 /* The check of a list compares a link with a pointer; or two pointers, if an entry is on it. */

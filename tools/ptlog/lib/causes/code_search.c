@@ -32,9 +32,7 @@ void visit_function(const struct inquiry *inquiry, const struct function *fn, fo
 const struct function *branch_target(const struct inquiry *inquiry, const struct form *form,
 				     u64 tsc)
 {
-	if (form->operands->type != OPERAND_RELATIVE)
-		return NULL;
-	return code_at(inquiry, form->ip + form->length + form->immediate, tsc);
+	return form_target(form) ? code_at(inquiry, form_target(form), tsc) : NULL;
 }
 
 static bool is_code(const struct input *in, const struct symbol *symbol)

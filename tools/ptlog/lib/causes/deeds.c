@@ -23,6 +23,9 @@ static int rarest_first(const void *left, const void *right)
 	return compare_u64(a->count, b->count) ?: compare_positions(&a->at, &b->at);
 }
 
+/* These begin with a position, so that one function sorts them all. */
+static_assert(!offsetof(struct deed, at) && !offsetof(struct ending, at));
+
 static int newest_first(const void *left, const void *right)
 {
 	return compare_positions(left, right);
@@ -105,10 +108,8 @@ static bool returns_error(const struct window *window, const struct step *step)
 {
 	u64 value;
 
-	step = writer_before(window, step, step->lane, X86_RAX);
-	return step &&
-	       window_value(window, step_written(window, step, X86_RAX), sizeof(value), &value) &&
-	       trust_in(window->graph.nodes, step_written(window, step, X86_RAX)) < TRUST_LINK &&
+	return register_before(window, step, X86_RAX, &value) &&
+	       trust_before(window, step, X86_RAX) < TRUST_LINK &&
 	       -(u32)value - 2 < MAX_ERRNO && (!(value >> 32) || value >> 32 == UINT32_MAX);
 }
 

@@ -9,12 +9,10 @@ static u64 argument_of(struct inquiry *inquiry, const struct freeing *freeing,
 		       const struct function *callback)
 {
 	const struct window *window = inquiry->values->window;
-	const struct step *step = survey_step(&inquiry->survey, &freeing->event->at);
+	const struct step *step =
+		survey_step_of(&inquiry->survey, &freeing->event->at, callback->addr);
 	u64 argument;
 
-	while (step &&
-	       (step->kind != STEP_INSN || step_insn(window, step)->form.ip != callback->addr))
-		step = step_before(window, step, step->lane);
 	return step && register_before(window, step, X86_RDI, &argument) ? argument : 0;
 }
 
@@ -105,7 +103,7 @@ static bool blame_rcu_caller(struct inquiry *inquiry, const struct freeing *free
 	/* RCU clears the word just before the call. */
 	function.at.age += HELPER_INSNS;
 	find_writers(inquiry, &function, &writers);
-	store = writers.last.kind == SEEN_STORE ? &writers.last : writers.rivals;
+	store = likeliest_store(&writers);
 	if (store->kind != SEEN_STORE && !store->has_value)
 		return false;
 	callers_at(inquiry, &store->at, store->ip, &callers);

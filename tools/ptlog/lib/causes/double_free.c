@@ -145,11 +145,9 @@ static bool find_freed_pointer(struct inquiry *inquiry, const struct freeing *fr
 			       struct read *pointer)
 {
 	const struct window *window = inquiry->values->window;
-	const struct step *step = survey_step(&inquiry->survey, &freeing->event->at);
+	const struct step *step =
+		survey_step_of(&inquiry->survey, &freeing->event->at, freeing->by.act.address);
 
-	while (step && (step->kind != STEP_INSN ||
-			step_insn(window, step)->form.ip != freeing->by.act.address))
-		step = step_before(window, step, step->lane);
 	step = step ? register_load(window, step, X86_RDI) : NULL;
 	if (step)
 		*pointer = read_of(inquiry, step);

@@ -168,7 +168,7 @@ u64 frame_any_value(struct hang *hang, struct party *party, size_t index, struct
 /* The register through which a call goes, be it by a retpoline or by a thunk that has no name. */
 static enum x86_register call_register(struct hang *hang, const struct form *call)
 {
-	u64 target = call->ip + call->length + call->immediate;
+	u64 target = form_target(call);
 	const struct function *thunk;
 	u8 code[INSN_MAX];
 	struct form jump;

@@ -60,19 +60,6 @@ static void suspect_old_free(struct inquiry *inquiry)
 		suspect(inquiry, EVIDENCE_LAST_FREE, &inquiry->old_free, "once freed that memory");
 }
 
-/* Then there is better evidence against it. */
-static bool is_rival(const struct inquiry *inquiry, const struct link *link,
-		     const struct function *fn)
-{
-	for (size_t i = 0; i < link->writers.nr_rivals; i++) {
-		const struct sighting *rival = &link->writers.rivals[i];
-
-		if (same_function(code_at(inquiry, rival->ip, rival->at.tsc), fn))
-			return true;
-	}
-	return false;
-}
-
 void suspect_old_damage(struct inquiry *inquiry, const struct link *link)
 {
 	struct code_match *matches;
@@ -83,7 +70,8 @@ void suspect_old_damage(struct inquiry *inquiry, const struct link *link)
 	suspect_old_free(inquiry);
 	for (size_t i = 0;
 	     i < nr && matches[i].match >= least && inquiry->cause->nr_suspects == known; i++) {
-		if (!is_rival(inquiry, link, matches[i].fn))
+		/* There is better evidence against a rival. */
+		if (!is_rival(inquiry, &link->writers, matches[i].fn))
 			suspect_writer(inquiry, &matches[i]);
 	}
 	free(matches);

@@ -17,7 +17,8 @@ bool probes_have(const struct probes *probes, const struct position *at)
 	return false;
 }
 
-bool is_return(const struct inquiry *inquiry, const struct form *form, u64 tsc)
+/* A jump to the thunk that makes one counts too. */
+static bool is_return(const struct inquiry *inquiry, const struct form *form, u64 tsc)
 {
 	const struct function *target =
 		form->op == FORM_JMP ? branch_target(inquiry, form, tsc) : NULL;

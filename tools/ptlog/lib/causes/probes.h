@@ -53,7 +53,5 @@ bool probes_have(const struct probes *probes, const struct position *at);
 /* Unless @probes have it, visits the instructions around @at. Returns how many there were. */
 size_t probe(struct inquiry *inquiry, struct probes *probes, const struct position *at,
 	     step_visitor *visit, void *ctx);
-/* Whether @form is a return, or a jump to the thunk that makes one. */
-bool is_return(const struct inquiry *inquiry, const struct form *form, u64 tsc);
 
 #endif

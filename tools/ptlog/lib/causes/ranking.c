@@ -25,7 +25,6 @@ static const struct worth {
 	[EVIDENCE_FIELD_STORE]	= { 36, 19 },
 	[EVIDENCE_WRITER]	= { 32, 12 },
 	[EVIDENCE_USE]		= { 15, 14 },
-	[EVIDENCE_LOOP]		= { 15, 14 },
 	[EVIDENCE_VALUE]	= { 15, 14 },
 	[EVIDENCE_CALLER]	= { 15, 5 },
 };

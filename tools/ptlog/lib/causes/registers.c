@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "lib/causes/registers.h"
+#include "lib/linux/data.h"
 #include "lib/linux/oops_log.h"
 #include "lib/memory/paging.h"
 #include "lib/x86/form.h"
@@ -124,7 +125,6 @@ const char *refused_access(const struct report *report, u64 *address)
 {
 	const struct ptlog_regs *regs = fault_registers(report);
 	const struct input *in = report->in;
-	unsigned int levels = in->kernel.paging_levels == 5 ? 5 : 4;
 	struct oops_text oops;
 	struct form form;
 
@@ -133,10 +133,10 @@ const char *refused_access(const struct report *report, u64 *address)
 		return NULL;
 	decode_at(report, in->cause->ip, &form);
 	if (form.op == FORM_MOVS || form.op == FORM_STOS) {
-		bool is_source = form.op == FORM_MOVS && !is_canonical(regs->si, levels);
+		bool is_source = form.op == FORM_MOVS && !data_is_canonical(in, regs->si);
 
 		*address = is_source ? regs->si : regs->di;
-		return is_canonical(*address, levels) ? NULL : is_source ? "reading" : "writing";
+		return data_is_canonical(in, *address) ? NULL : is_source ? "reading" : "writing";
 	}
 	/* Only the kernel knew the base of GS, and the code may not be in the input. */
 	oops_text_read(&oops, in);
@@ -145,5 +145,7 @@ const char *refused_access(const struct report *report, u64 *address)
 		return oops.address ? "accessing" : NULL;
 	if (form.address.segment == SEGMENT_FLAT)
 		*address = operand_address(regs, &form.address);
-	return is_canonical(*address, levels) ? NULL : form.address.written ? "writing" : "reading";
+	if (data_is_canonical(in, *address))
+		return NULL;
+	return form.address.written ? "writing" : "reading";
 }

@@ -26,13 +26,6 @@ struct draft {
 	size_t nr_hot;
 };
 
-/* Where @insn jumps to or calls; 0 if it does neither, or does so indirectly. */
-static u64 target_of(const struct form *insn)
-{
-	return insn->operands->type == OPERAND_RELATIVE ?
-	       insn->ip + insn->length + insn->immediate : 0;
-}
-
 static bool is_jump(const struct form *insn)
 {
 	return insn->op == FORM_JMP || insn->op == FORM_JCC;
@@ -70,7 +63,7 @@ static void add_part(struct draft *draft, const struct function *part)
 static void add_cold_part(struct draft *draft)
 {
 	for (size_t i = 0; i < draft->nr_hot; i++) {
-		u64 target = is_jump(&draft->insns[i]) ? target_of(&draft->insns[i]) : 0;
+		u64 target = is_jump(&draft->insns[i]) ? form_target(&draft->insns[i]) : 0;
 		const struct function *part = function_there(draft, target);
 
 		if (part && part != draft->fn && part->whole == draft->fn)
@@ -88,7 +81,7 @@ static size_t find_in(const struct form *insns, size_t from, size_t to, u64 addr
 /* The instruction of the same routine that @insn jumps to. */
 static size_t jump_index(const struct draft *draft, const struct form *insn)
 {
-	u64 target = is_jump(insn) ? target_of(insn) : 0;
+	u64 target = is_jump(insn) ? form_target(insn) : 0;
 
 	return min(find_in(draft->insns, 0, draft->nr_hot, target),
 		   find_in(draft->insns, draft->nr_hot, draft->nr, target));
@@ -103,7 +96,7 @@ static bool ends_block(const struct draft *draft, size_t index)
 /* A jump out of the routine is a return, or a call after which it returns. */
 static void link_exit(const struct draft *draft, struct code_block *block, const struct form *last)
 {
-	const struct function *callee = function_there(draft, target_of(last));
+	const struct function *callee = function_there(draft, form_target(last));
 
 	block->returns = last->op != FORM_CALL;
 	block->calls = role_of(callee) != FN_THUNK || last->op == FORM_CALL;

@@ -59,13 +59,6 @@ static u64 guess_pointer(struct inquiry *inquiry, const struct step *step, unsig
 	return best;
 }
 
-static bool rests_on_dump(const struct window *window, const struct step *step, unsigned int reg)
-{
-	step = reg == X86_NO_REGISTER ? NULL : writer_before(window, step, step->lane, reg);
-	return step &&
-	       trust_in(window->graph.nodes, step_written(window, step, reg)) > TRUST_POINTER;
-}
-
 static void find_start(struct inquiry *inquiry, const struct step *step, const struct read *read,
 		       struct sighting *seen)
 {
@@ -74,7 +67,7 @@ static void find_start(struct inquiry *inquiry, const struct step *step, const s
 	const struct step *entry = node->op == NODE_STORE ? entry_of_copy(inquiry, step) : step;
 
 	if (entry && register_before(window, entry, X86_RDI, &seen->start)) {
-		seen->is_shaky = rests_on_dump(window, entry, X86_RDI);
+		seen->is_shaky = trust_before(window, entry, X86_RDI) > TRUST_POINTER;
 		return;
 	}
 	seen->start = entry ? guess_pointer(inquiry, entry, X86_RDI, read->address) : 0;
@@ -119,7 +112,7 @@ void describe_spill(struct inquiry *inquiry, const struct step *step, const stru
 		bool is_meant = seen->has_value && !is_garbage(inquiry, read);
 
 		seen->start = element.array;
-		seen->is_shaky = rests_on_dump(window, step, address->base);
+		seen->is_shaky = trust_before(window, step, address->base) > TRUST_POINTER;
 		seen->is_spill = element.array != read->address &&
 				 (is_narrow || (read->has_base && !read->array && !is_meant) ||
 				  !is_one_object(inquiry, element.array, read->address));

@@ -281,18 +281,16 @@ static int best_first(const void *left, const void *right)
 	       compare_u64(b->runs, a->runs) ?: newest_first(a, b);
 }
 
-static void add_rival(const struct inquiry *inquiry, struct writers *writers,
-		      const struct sighting *seen)
+bool is_rival(const struct inquiry *inquiry, const struct writers *writers,
+	      const struct function *fn)
 {
-	const struct function *fn = code_at(inquiry, seen->ip, seen->at.tsc);
-
 	for (size_t i = 0; i < writers->nr_rivals; i++) {
 		const struct sighting *rival = &writers->rivals[i];
 
 		if (same_function(fn, code_at(inquiry, rival->ip, rival->at.tsc)))
-			return;
+			return true;
 	}
-	writers->rivals[writers->nr_rivals++] = *seen;
+	return false;
 }
 
 /*
@@ -340,8 +338,9 @@ void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct
 		const struct sighting *seen = &hunt.sightings[i];
 
 		if (seen->kind == SEEN_MAYBE && seen->score >= RIVAL_SCORE &&
-		    (!hunt.last.kind || is_before(&hunt.last.at, &seen->at)))
-			add_rival(inquiry, writers, seen);
+		    (!hunt.last.kind || is_before(&hunt.last.at, &seen->at)) &&
+		    !is_rival(inquiry, writers, code_at(inquiry, seen->ip, seen->at.tsc)))
+			writers->rivals[writers->nr_rivals++] = *seen;
 	}
 	if (is_outdone(inquiry, read, writers) ||
 	    (hunt.last.kind && hunt.has_good && is_before(&hunt.last.at, &hunt.good)))

@@ -115,6 +115,12 @@ struct writers {
 	size_t nr_rivals;
 };
 
+/* Its kind is SEEN_NOTHING if there is none. */
+static inline const struct sighting *likeliest_store(const struct writers *writers)
+{
+	return writers->last.kind == SEEN_STORE ? &writers->last : writers->rivals;
+}
+
 /* store_match.c */
 /**
  * struct wanted - what is looked for in code
@@ -203,6 +209,8 @@ int spill_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 void find_writers(struct inquiry *inquiry, const struct read *read, struct writers *writers);
 /* The same, where &writers.last is a store that is known already. */
 void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct writers *writers);
+bool is_rival(const struct inquiry *inquiry, const struct writers *writers,
+	      const struct function *fn);
 /* All that may have written the word, newest first, to be freed. Returns how many there are. */
 size_t find_all_writers(struct inquiry *inquiry, const struct read *read,
 			struct sighting **sightings);

@@ -75,9 +75,7 @@ static void choose_within(struct callers *callers, const struct module *module)
 static void blame_store(struct inquiry *inquiry, const struct link *link,
 			const struct module *module)
 {
-	const struct writers *writers = &link->writers;
-	const struct sighting *store = writers->last.kind == SEEN_STORE ? &writers->last :
-									   writers->rivals;
+	const struct sighting *store = likeliest_store(&link->writers);
 	char place[2 * DATA_TEXT_MAX];
 	struct callers callers;
 
@@ -87,9 +85,8 @@ static void blame_store(struct inquiry *inquiry, const struct link *link,
 	choose_within(&callers, module);
 	if (chooser_affinity(inquiry, &callers))
 		blame(inquiry, store->kind == SEEN_STORE ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
-		      tell(inquiry,
-			   store->kind == SEEN_STORE ? EVIDENCE_STORE : EVIDENCE_FIELD_STORE,
-			   &callers, "left the pointer in %s", place_text(inquiry, link, place)));
+		      tell(inquiry, evidence_of(store), &callers, "left the pointer in %s",
+			   place_text(inquiry, link, place)));
 }
 
 /**

@@ -107,9 +107,7 @@ static bool is_poisoned(struct inquiry *inquiry, const struct stale *stale)
 static bool is_written_by(struct inquiry *inquiry, const struct link *link,
 			  const struct callers *call)
 {
-	const struct writers *writers = &link->writers;
-	const struct sighting *store = writers->last.kind == SEEN_STORE ? &writers->last :
-									  writers->rivals;
+	const struct sighting *store = likeliest_store(&link->writers);
 	struct callers writer;
 
 	if (!store->kind)
@@ -185,33 +183,38 @@ static void tell_story(struct inquiry *inquiry, const struct stale *stale)
 }
 
 /*
- * A write to a free object spoils the allocator's own list, or the next owner's data. With
- * @is_caller, it is by the function that has had the object freed, and should have known.
+ * A write to a free object spoils the allocator's own list, or the next owner's data. Returns such
+ * a store, and fills in @writer; or NULL.
  */
-static void suspect_late_writer(struct inquiry *inquiry, const struct stale *stale,
-				const struct freeing *freeing, bool is_caller)
+static const struct sighting *late_store(struct inquiry *inquiry, const struct stale *stale,
+					 const struct freeing *freeing, struct callers *writer)
 {
 	const struct writers *writers = &stale->link->writers;
 	const struct sighting *store = writers->nr_rivals ? writers->rivals : &writers->last;
-	struct callers callers;
 
 	if (!store->kind || stale->use != &stale->link->read ||
 	    (freeing->event && is_before(&store->at, &freeing->event->at)))
-		return;
-	callers_at(inquiry, &store->at, store->ip, &callers);
-	if (is_caller !=
-	    (is_one_call(&callers, &freeing->by) &&
-	     callers_find(&freeing->by, chooser_of(&callers)) > (int)freeing->by.chooser))
-		return;
-	if (chooser_affinity(inquiry, &callers) && !callers_have(&callers, FN_ALLOCATOR) &&
-	    (stale->life.is_free || !stale->life.allocation ||
-	     !is_one_driver(&callers, &stale->owner)))
-		blame(inquiry, CONFIDENCE_POSSIBLE,
-		      tell(inquiry,
-			   store->kind == SEEN_STORE ? EVIDENCE_STORE : EVIDENCE_FIELD_STORE,
-			   &callers,
-			   store->kind == SEEN_STORE ? "wrote to it after that" :
-						       "may have written to it after that"));
+		return NULL;
+	callers_at(inquiry, &store->at, store->ip, writer);
+	if (!chooser_affinity(inquiry, writer) || callers_have(writer, FN_ALLOCATOR))
+		return NULL;
+	return stale->life.is_free || !stale->life.allocation ||
+	       !is_one_driver(writer, &stale->owner) ? store : NULL;
+}
+
+static void blame_late_store(struct inquiry *inquiry, const struct sighting *store,
+			     const struct callers *writer)
+{
+	blame(inquiry, CONFIDENCE_POSSIBLE,
+	      tell(inquiry, evidence_of(store), writer, "%s to it after that",
+		   store->kind == SEEN_STORE ? "wrote" : "may have written"));
+}
+
+/* Then it should have known. */
+static bool has_had_it_freed(const struct callers *writer, const struct freeing *freeing)
+{
+	return is_one_call(writer, &freeing->by) &&
+	       callers_find(&freeing->by, chooser_of(writer)) > (int)freeing->by.chooser;
 }
 
 /* The one before @freeing that is by code as close, or NULL. */
@@ -248,14 +251,18 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 	bool is_sure =
 		(chooser_affinity(inquiry, &freeing->by) && is_only(inquiry, stale, freeing)) ||
 		(stale->nr_frees == 1 && freeing->event);
+	const struct sighting *late;
 	char what[DATA_TEXT_MAX];
+	struct callers writer;
 
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	cause_say(inquiry->cause, "The %s object at 0x%" PRIx64 " was used after it was freed%s.",
 		  stale->life.name.name, stale->life.name.base,
 		  stale->life.is_free || !stale->life.allocation ? "" : " and given out again");
 	relate_module(inquiry, module_of(chooser_of(&freeing->by)));
-	suspect_late_writer(inquiry, stale, freeing, true);
+	late = late_store(inquiry, stale, freeing, &writer);
+	if (late && has_had_it_freed(&writer, freeing))
+		blame_late_store(inquiry, late, &writer);
 	if (freeing->event &&
 	    blame_last_put(inquiry, &freeing->event->at, freeing->event->object, stale->holder))
 		blame(inquiry, CONFIDENCE_POSSIBLE, tell_free(inquiry, freeing, "it"));
@@ -264,7 +271,8 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 				   older_free(inquiry, stale, freeing)))
 		blame(inquiry, is_sure ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 		      tell_free(inquiry, freeing, "it"));
-	suspect_late_writer(inquiry, stale, freeing, false);
+	if (late && !has_had_it_freed(&writer, freeing))
+		blame_late_store(inquiry, late, &writer);
 	suspect_neighbours(inquiry, &freeing->by);
 	tell_story(inquiry, stale);
 	for (const struct freeing *each = stale->frees; each < stale->frees + stale->nr_frees;

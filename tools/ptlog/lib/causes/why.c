@@ -21,6 +21,12 @@ static void tell_progress(const struct why_search *search)
 	progress("recovering values", done, total);
 }
 
+void search_leave_window(struct why_search *search)
+{
+	zfree(search->taints);
+	search->newest = NULL;
+}
+
 bool search_older(struct why_search *search)
 {
 	const struct why_options *options = search->options;
@@ -34,8 +40,7 @@ bool search_older(struct why_search *search)
 		search_end(search, WHY_END_OLDER);
 		return false;
 	}
-	zfree(search->taints);
-	search->newest = NULL;
+	search_leave_window(search);
 	search->place.step = search->window->steps + search->window->nr_steps;
 	why->insns = values_insns(search->values);
 	why->oldest_tsc = step_time(search->window, search->window->steps);

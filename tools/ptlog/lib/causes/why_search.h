@@ -73,6 +73,8 @@ struct why_search {
 
 /* why.c. Go on to the end of the window before; if there is none, the history ends. */
 bool search_older(struct why_search *search);
+/* Forgets what rests on the window at hand, which has been replaced. */
+void search_leave_window(struct why_search *search);
 void search_end(struct why_search *search, enum why_end end);
 /* Go on with what @step has taken from @source. */
 void search_source(struct why_search *search, const struct step *step, struct source source);

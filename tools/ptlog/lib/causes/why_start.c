@@ -155,11 +155,6 @@ u64 operand_address(const struct why_search *search, const struct step *snapshot
 		search->values->lanes[snapshot->lane].snapshot.gs_base : 0);
 }
 
-static bool is_refused(const struct input *in, u64 address)
-{
-	return !is_canonical(address, in->kernel.paging_levels == 5 ? 5 : 4);
-}
-
 /* The instruction did not run, so its first step has no value: only memory has that. */
 static void start_in_memory(struct why_search *search, const struct step *snapshot, u64 address,
 			    unsigned int size)
@@ -191,7 +186,7 @@ static enum x86_register bad_pointer(const struct why_search *search, const stru
 
 	if (form->op == FORM_MOVS &&
 	    (cause->trap == TRAP_PF ? !(cause->error_code & PF_WRITE) :
-				      is_refused(search->in, source)))
+				      !data_is_canonical(search->in, source)))
 		return X86_RSI;
 	if (form->op == FORM_MOVS || form->op == FORM_STOS)
 		return X86_RDI;
@@ -211,7 +206,7 @@ static bool start_refused_branch(struct why_search *search, const struct step *s
 
 	if (search->in->cause->trap != TRAP_GP || form->op < FORM_JMP || form->op > FORM_RET ||
 	    (form->operands->type == OPERAND_MEMORY &&
-	     is_refused(search->in, operand_address(search, snapshot))))
+	     !data_is_canonical(search->in, operand_address(search, snapshot))))
 		return false;
 	if (start_retpoline(search, snapshot))
 		return true;

@@ -4,12 +4,19 @@
 #define PTLOG_LINUX_DATA_H
 
 #include "lib/input/input.h"
+#include "lib/memory/paging.h"
 
 /*
  * Kernel memory as the dump has it. False if any of it is missing. A running kernel's memory has
  * moved on since the trace, so only what is read-only there can be read.
  */
 bool data_read(struct input *in, u64 addr, void *buf, size_t size);
+
+/* Whether the CPU takes @addr for an address at all. */
+static inline bool data_is_canonical(const struct input *in, u64 addr)
+{
+	return is_canonical(addr, in->kernel.paging_levels == 5 ? 5 : 4);
+}
 
 /* Whether a dump's page tables show that @addr has no memory. */
 bool data_is_unmapped(struct input *in, u64 addr);

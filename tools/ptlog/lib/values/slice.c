@@ -148,10 +148,11 @@ static struct source of_sum(const struct window *window, const struct step *step
 			    struct source b, struct ref sum)
 {
 	bool a_points = is_pointer(window, step, a), b_points = is_pointer(window, step, b);
+	bool a_is_settled = is_settled(window, step, a);
 	u64 value;
 
-	if (b.kind != SOURCE_CONSTANT && is_settled(window, step, a) != is_settled(window, step, b))
-		return is_settled(window, step, a) ? b : a;
+	if (b.kind != SOURCE_CONSTANT && a_is_settled != is_settled(window, step, b))
+		return a_is_settled ? b : a;
 	if (b.kind != SOURCE_CONSTANT && is_number(window, step, a))
 		return b;
 	if (!a_points && !b_points && step_insn(window, step)->form.operands->size == sizeof(u64) &&
@@ -327,6 +328,12 @@ bool register_before(const struct window *window, const struct step *step, unsig
 {
 	step = writer_before(window, step, step->lane, reg);
 	return step && window_value(window, step_written(window, step, reg), sizeof(*value), value);
+}
+
+enum trust trust_before(const struct window *window, const struct step *step, unsigned int reg)
+{
+	step = reg == X86_NO_REGISTER ? NULL : writer_before(window, step, step->lane, reg);
+	return step ? trust_in(window->graph.nodes, step_written(window, step, reg)) : TRUST_CODE;
 }
 
 const struct step *register_load(const struct window *window, const struct step *step,

@@ -60,6 +60,8 @@ const struct step *writer_before(const struct window *window, const struct step 
 /* The value of @reg just before @step. False if it is unknown. */
 bool register_before(const struct window *window, const struct step *step, unsigned int reg,
 		     u64 *value);
+/* What that value rests on. */
+enum trust trust_before(const struct window *window, const struct step *step, unsigned int reg);
 /*
  * The step that loaded what @reg has before @step, but for an offset, from memory other than a
  * stack; or NULL. pointer_load() asks that of the base of @step's own address.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lib/values/slice.h"
 #include "lib/values/survey.h"
 
 /* How many runs of a block are kept. Modules have little code, and most of the bugs. */
@@ -105,7 +106,10 @@ static void add_event(struct survey *survey, const struct lane *lane, enum note_
 			(struct slab_event){ object, *at, kind == NOTE_FREE, false, false };
 }
 
-/* The lane's latest events are those that came next after @at. */
+/*
+ * The lane's latest events are those that came next after @at. The trace is read backwards, so an
+ * event that is marked has had the closest block of a module, and so have all before it.
+ */
 static void mark_events(struct survey *survey, const struct position *at)
 {
 	for (size_t i = survey->nr_events; i--;) {
@@ -234,6 +238,16 @@ const struct step *survey_step(struct survey *survey, const struct position *at)
 	return NULL;
 }
 
+const struct step *survey_step_of(struct survey *survey, const struct position *at, u64 ip)
+{
+	const struct window *window = survey->values->window;
+	const struct step *step = survey_step(survey, at);
+
+	while (step && (step->kind != STEP_INSN || step_insn(window, step)->form.ip != ip))
+		step = step_before(window, step, step->lane);
+	return step;
+}
+
 size_t survey_events(struct survey *survey, u64 object, const struct slab_event **events)
 {
 	size_t first;
@@ -272,12 +286,8 @@ size_t survey_sites(struct survey *survey, u64 target)
 	size_t nr = 0;
 
 	survey_all(survey);
-	for (size_t i = 0; i < survey->nr_blocks; i++) {
-		const struct form *form = survey->blocks[i] ? &survey->blocks[i]->last->form : NULL;
-
-		nr += form && form->operands->type == OPERAND_RELATIVE &&
-		      form->ip + form->length + form->immediate == target;
-	}
+	for (size_t i = 0; i < survey->nr_blocks; i++)
+		nr += survey->blocks[i] && form_target(&survey->blocks[i]->last->form) == target;
 	return nr;
 }
 

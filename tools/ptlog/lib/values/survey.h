@@ -116,6 +116,8 @@ struct lane_mark survey_mark(struct survey *survey, const struct position *at, s
 bool survey_probe(struct survey *survey, const struct position *at);
 /* The same, which returns the step of that instruction; or NULL. */
 const struct step *survey_step(struct survey *survey, const struct position *at);
+/* The last run of the instruction at @ip in that window, up to @at; or NULL. */
+const struct step *survey_step_of(struct survey *survey, const struct position *at, u64 ip);
 
 /* The events of the slab object at @object, newest first. Returns how many there are. */
 size_t survey_events(struct survey *survey, u64 object, const struct slab_event **events);

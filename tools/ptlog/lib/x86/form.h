@@ -175,6 +175,13 @@ static inline bool form_has_twins(const struct form *form)
 	       a->high == b->high;
 }
 
+/* Where it jumps to or calls; 0 if it does neither, or does so indirectly. */
+static inline u64 form_target(const struct form *form)
+{
+	return form->operands->type == OPERAND_RELATIVE ?
+	       form->ip + form->length + form->immediate : 0;
+}
+
 /* Whether it is BT, or one of its kin that also change the bit. */
 static inline bool form_tests_bit(const struct form *form)
 {
