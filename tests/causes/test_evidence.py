@@ -221,6 +221,73 @@ def test_a_pointer_is_not_taken_from_the_dump_if_it_has_changed_since(machine):
     assert verdict(made.dump())[1][0] == ("clear", "likely", "store")
 
 
+def test_a_pointer_that_is_out_of_its_bounds_has_been_moved_too_far(machine):
+    made = machine(f="call room; L_1: call place; L_2: mov rax, [rbx]; mov ecx, [rbx + 16]; "
+                     "sub rax, rcx; cmp rax, [rbx + 8]; jb L_end; nop; L_end: ud2",
+                   room=f"{AT_DATA}; mov dword ptr [rbx + 16], 48; ret",
+                   place="lea rax, [rbx + 96]; mov [rbx], rax; sub rax, 32; mov [rbx + 8], rax; "
+                         "ret")
+    made.fault(made.cpu("f").to("L_1", "L_2").taken(True), "L_end", INVALID, rbx=DATA,
+               rax=DATA + 48, rcx=48)
+    assert verdict(made.dump())[1][0][0] == "room"
+
+
+def test_who_kept_the_end_of_a_list_for_an_entry_is_to_blame(machine):
+    made = machine(f="call search; L_1: mov rdx, [rbx + 32]; mov rcx, [rdx + 24]; "
+                     "L_end: mov eax, [rcx]",
+                   search=f"{AT_DATA}; mov rax, rbx; 1: mov rax, [rax]; cmp rax, rbx; jne 1b; "
+                          "mov [rbx + 32], rax; ret")
+    made.data(DATA + 64, DATA + 64, 0, 7, DATA, 0, 0, 0, DATA, DATA)
+    made.fault(made.cpu("f").taken(True, False).to("L_1"), "L_end", rbx=DATA, rdx=DATA, rcx=7)
+    kind, (first, *_) = verdict(made.dump())
+    assert (kind, first) == ("broken_list", ("search", "likely", "store"))
+
+
+@pytest.mark.parametrize("head, guilty", [("", "splice"), ("mov [rbx + 8], rbx;", "delete")])
+def test_who_moved_a_list_and_left_its_head_is_before_who_deleted_the_entry(machine, head, guilty):
+    made = machine(f="call splice; L_1: call delete; L_2: mov rdx, [rbx]; cmp rdx, rbx; je f; "
+                     "mov rcx, [rdx]; L_end: mov eax, [rcx]",
+                   splice=f"{AT_DATA}; mov rax, [rbx]; mov rcx, [rbx + 8]; lea rdx, [rbx + 16]; "
+                          f"mov [rax + 8], rdx; mov [rcx], rdx; {head} ret",
+                   delete="mov qword ptr [rbx + 64], 0; ret")
+    made.data(DATA + 64, DATA + 64, *[0] * 14)
+    made.fault(made.cpu("f").to("L_1", "L_2").taken(False), "L_end", rbx=DATA, rdx=DATA + 64)
+    assert verdict(made.dump())[1][0] == (guilty, "likely", "store")
+
+
+@pytest.mark.parametrize("marked, guilty", [(32, "one"), (40, "other")])
+def test_of_two_stores_that_fit_it_is_the_one_whose_neighbour_the_dump_has(machine, marked, guilty):
+    made = machine(one="mov qword ptr [rsi + 24], 0; mov byte ptr [rsi + 32], 1; jmp other",
+                   other="mov qword ptr [rdi + 24], 0; mov byte ptr [rdi + 40], 1; sysretq",
+                   f=WAIT + USE)
+    made.data(*[offset == marked for offset in range(0, 48, 8)])
+    made.cpu("one").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA)
+    assert verdict(made.dump())[1][0][0] == guilty
+
+
+def test_a_number_in_a_pointer_is_before_a_store_that_may_have_spilt(machine):
+    made = machine(narrow=f"{AT_DATA}; mov eax, esi; mov [rbx + 24], rax; jmp element",
+                   element="mov [rbx + rdx * 2], di; sysretq", f=WAIT + USE)
+    made.cpu("narrow").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA, rcx=0x200)
+    assert verdict(made.dump())[1][0][::2] == ("narrow", "store")
+
+
+def test_no_spill_has_left_an_error_pointer(machine):
+    made = machine(element=f"{AT_DATA}; mov [rbx + rdx * 2], di; sysretq",
+                   attach="mov qword ptr [rdi + 24], -74; ret", f=WAIT + USE)
+    made.cpu("element").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA, rcx=2**64 - 74)
+    assert verdict(made.dump())[1][0][::2] == ("attach", "writer")
+
+
+def test_who_counts_in_a_word_is_after_who_took_it_for_a_pointer(machine):
+    made = machine(f=f"call count; L_1: {USE}", count=f"{AT_DATA}; inc qword ptr [rbx + 24]; ret")
+    made.fault(made.cpu("f").to("L_1"), "L_end", rbx=DATA, rcx=8)
+    assert [each[0] for each in verdict(made.dump())[1]] == ["f", "count"]
+
+
 def test_a_saved_cause_is_untrusted(cleared, tmp_path):
     path, address = tmp_path / "saved", cleared.labels["clear"]
     tool.run("save", cleared.dump(), "-o", path)

@@ -43,6 +43,18 @@ void suspect_rivals(struct inquiry *inquiry, const struct link *link)
 	}
 }
 
+void suspect_outdone(struct inquiry *inquiry, const struct link *link)
+{
+	const struct sighting *store = &link->writers.last;
+	struct callers callers;
+
+	if (!link->writers.is_outdone || store->is_fill)
+		return;
+	callers_at(inquiry, &store->at, store->ip, &callers);
+	if (chooser_affinity(inquiry, &callers) && !is_by_maker(inquiry, &link->read, &callers))
+		suspect(inquiry, EVIDENCE_STORE, &callers, "is the last that is known to have set it");
+}
+
 bool is_list_poison(struct inquiry *inquiry, const struct read *read)
 {
 	struct data_name name;
@@ -170,6 +182,9 @@ static enum confidence confidence_in(struct inquiry *inquiry, const struct link 
 		return CONFIDENCE_POSSIBLE;
 	if (has_store(link))
 		return CONFIDENCE_LIKELY;
+	/* Many delete entries, and rightly so if a list still leads to the entry. */
+	if (is_list_poison(inquiry, &link->read) && link->is_checked)
+		return CONFIDENCE_POSSIBLE;
 	/* Without memory, nothing could have refuted it. */
 	return inquiry->in->name && data_is_available(inquiry->in) && !callers->chooser &&
 	       writers->rivals->score > GOOD_SCORE &&
@@ -216,15 +231,6 @@ static bool is_own_count(struct inquiry *inquiry, const struct link *link,
 		 link[1].read.address == link->read.address));
 }
 
-/* Whether a member that is counted up was taken for a pointer, and so its object for another. */
-static bool is_count_for_pointer(struct inquiry *inquiry, const struct link *link)
-{
-	const struct sighting *store = &link->writers.last;
-
-	return has_store(link) && store->is_update && !store->is_indexed && !inquiry->stray &&
-	       is_garbage(inquiry, &link->read);
-}
-
 /* Then it is one of the others that has miscounted. A count that ran out was taken from. */
 static void blame_counters(struct inquiry *inquiry, const struct link *link)
 {
@@ -268,8 +274,8 @@ bool explain_store(struct inquiry *inquiry)
 		cause_say(inquiry->cause, " Another CPU stored that while it was in use.");
 	if (is_own_count(inquiry, link, &callers))
 		blame_counters(inquiry, link);
-	else if (is_count_for_pointer(inquiry, link))
-		suspect_holder(inquiry, link);
+	else
+		suspect_wrong_object(inquiry, link);
 	blame(inquiry, inquiry->cause->nr_suspects ? CONFIDENCE_POSSIBLE :
 						     confidence_in(inquiry, link, &callers),
 	      tell_store(inquiry, link, &callers));
@@ -278,6 +284,7 @@ bool explain_store(struct inquiry *inquiry)
 		suspect_old_damage(inquiry, link);
 	tell_load(inquiry, inquiry->links);
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
+	suspect_outdone(inquiry, link);
 	if (!has_store(link) || link->writers.last.is_update)
 		suspect_rivals(inquiry, link);
 	suspect_neighbours(inquiry, &callers);

@@ -178,7 +178,7 @@ void callers_at(struct inquiry *inquiry, const struct position *at, u64 ip,
 		;
 }
 
-void callers_choose_giver(struct inquiry *inquiry, struct callers *callers)
+bool callers_choose_giver(struct inquiry *inquiry, struct callers *callers)
 {
 	const struct window *window = inquiry->values->window;
 	const struct step *step = survey_step(&inquiry->survey, &callers->at);
@@ -204,6 +204,8 @@ void callers_choose_giver(struct inquiry *inquiry, struct callers *callers)
 	if (step && step->kind == STEP_INSN && level > (int)callers->chooser &&
 	    module_of(callers->all[level].fn))
 		callers_choose(callers, level);
+	return source.kind == SOURCE_REGISTER && source.reg == X86_RSP &&
+	       level == (int)callers->chooser;
 }
 
 int callers_find(const struct callers *callers, const struct function *fn)

@@ -59,8 +59,11 @@ void callers_at(struct inquiry *inquiry, const struct position *at, u64 ip,
 /* A stack of only the function that has @act. */
 void callers_of_act(const struct inquiry *inquiry, const struct act *act, struct callers *callers);
 void callers_choose(struct callers *callers, size_t chooser);
-/* If the store of @callers was of an argument, the choice was that of the module that gave it. */
-void callers_choose_giver(struct inquiry *inquiry, struct callers *callers);
+/*
+ * If the store of @callers was of an argument, the choice was that of the module that gave it.
+ * Returns whether the value is known to point into the frame of that chooser.
+ */
+bool callers_choose_giver(struct inquiry *inquiry, struct callers *callers);
 /* The index of @fn in @callers, or -1. */
 int callers_find(const struct callers *callers, const struct function *fn);
 /* The driver's outermost function. */

@@ -9,7 +9,7 @@
 #define NEAR_REACH	(1U << 17)
 #define MAX_LINKS	4
 
-static struct position position_of(const struct inquiry *inquiry, const struct step *step)
+struct position position_of(const struct inquiry *inquiry, const struct step *step)
 {
 	return (struct position){ step_age(inquiry->values, step),
 				  step_time(inquiry->values->window, step), step->lane };
@@ -40,7 +40,13 @@ struct read read_of(struct inquiry *inquiry, const struct step *step)
 	return read;
 }
 
-/* Whether what @load has loaded is compared with anything but a constant before @use. */
+bool compares_pointer(const struct node *node, u32 pointer)
+{
+	return node->op == NODE_EQUAL && node->size == sizeof(u64) &&
+	       (node->a.node == pointer ? node->b.node || node->b.offset : node->b.node == pointer);
+}
+
+/* Whether what @load has loaded is compared with another pointer before @use. */
 static bool is_compared(const struct window *window, const struct step *load,
 			const struct step *use)
 {
@@ -48,9 +54,7 @@ static bool is_compared(const struct window *window, const struct step *load,
 	u32 pointer = load ? step_node(window, load, NODE_LOAD) : 0;
 
 	for (u32 i = pointer; pointer && i < use->node; i++) {
-		if (nodes[i].op == NODE_EQUAL && nodes[i].size == sizeof(u64) &&
-		    (nodes[i].a.node == pointer ? nodes[i].b.node || nodes[i].b.offset :
-						  nodes[i].b.node == pointer))
+		if (compares_pointer(&nodes[i], pointer))
 			return true;
 	}
 	return false;

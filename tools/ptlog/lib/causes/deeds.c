@@ -81,6 +81,7 @@ static void add_deed(struct inquiry *inquiry, const struct step *step, u32 store
 	struct deed deed = {
 		.at = *at, .ip = form->ip, .site = whose->site, .size = node->size,
 		.displacement = form->address.displacement, .stride = stride_of(nodes, node->a),
+		.offset = node->a.offset,
 	};
 	u64 length = 0;
 
@@ -90,6 +91,11 @@ static void add_deed(struct inquiry *inquiry, const struct step *step, u32 store
 		if (!whose->own || root_of(nodes, node->a).node == whose->stack)
 			return;
 	}
+	if (nodes[node->a.node].op != NODE_LOAD ||
+	    !window_value(window, nodes[node->a.node].a, sizeof(deed.holder), &deed.holder))
+		deed.holder = 0;
+	if (node->op != NODE_STORE || !window_value(window, node->b, node->size, &deed.value))
+		deed.value = 0;
 	if (node->op != NODE_STORE)
 		deed.size = window_value(window, node->b, sizeof(length), &length) ?
 			    min_t(u64, length, PAGE_BYTES) : 0;
@@ -172,7 +178,7 @@ void deeds_release(struct deeds *deeds)
 	free(deeds->probes.done);
 }
 
-bool has_failed(struct inquiry *inquiry, const struct act *act)
+const struct ending *ending_of(struct inquiry *inquiry, const struct act *act)
 {
 	const struct function *fn = code_at(inquiry, act->address, act->tsc);
 	const struct deeds *deeds = &inquiry->deeds;
@@ -182,9 +188,16 @@ bool has_failed(struct inquiry *inquiry, const struct act *act)
 
 		if (ending->at.tsc >= act->tsc && same_function(ending->fn, fn) &&
 		    inquiry->in->streams[ending->at.lane].pt.cpu == act->cpu)
-			return ending->is_error;
+			return ending;
 	}
-	return false;
+	return NULL;
+}
+
+bool has_failed(struct inquiry *inquiry, const struct act *act)
+{
+	const struct ending *ending = ending_of(inquiry, act);
+
+	return ending && ending->is_error;
 }
 
 bool store_has_failed(struct inquiry *inquiry, const struct sighting *store)

@@ -14,6 +14,9 @@
  * @address: 0 if that is unknown
  * @size: in bytes; 0 if that is unknown
  * @displacement: from its base register
+ * @value: what it has stored; 0 if that is unknown
+ * @holder: the address of the word from which its pointer was loaded; 0 if that is unknown
+ * @offset: from that pointer
  * @stride: the places that it can have had
  */
 struct deed {
@@ -23,6 +26,9 @@ struct deed {
 	u64 address;
 	u32 size;
 	s64 displacement;
+	u64 value;
+	u64 holder;
+	s32 offset;
 	struct stride stride;
 };
 
@@ -59,6 +65,8 @@ struct deeds {
 /* Brings &inquiry.deeds up to date, and tells the survey of them. It leaves no window. */
 void gather_deeds(struct inquiry *inquiry);
 void deeds_release(struct deeds *deeds);
+/* The return that came next for the function of @act; NULL if the deeds do not have it. */
+const struct ending *ending_of(struct inquiry *inquiry, const struct act *act);
 /* Whether the function of @act went on to return an error, as far as the deeds tell. */
 bool has_failed(struct inquiry *inquiry, const struct act *act);
 bool store_has_failed(struct inquiry *inquiry, const struct sighting *store);

@@ -4,16 +4,19 @@
 #include "lib/causes/inquiry.h"
 #include "lib/linux/kernel_text.h"
 
-/* The argument with which the outermost function of @freeing was entered, or 0. */
+/* The argument with which @callback was entered before @freeing, or 0; and when that was. */
 static u64 argument_of(struct inquiry *inquiry, const struct freeing *freeing,
-		       const struct function *callback)
+		       const struct function *callback, struct position *at)
 {
 	const struct window *window = inquiry->values->window;
 	const struct step *step =
 		survey_step_of(&inquiry->survey, &freeing->event->at, callback->addr);
 	u64 argument;
 
-	return step && register_before(window, step, X86_RDI, &argument) ? argument : 0;
+	if (!step || !register_before(window, step, X86_RDI, &argument))
+		return 0;
+	*at = position_of(inquiry, step);
+	return argument;
 }
 
 static const struct function *rcu_callback(const struct callers *callers)
@@ -86,32 +89,34 @@ static bool blame_rcu_caller(struct inquiry *inquiry, const struct freeing *free
 			     const struct read *holder)
 {
 	const struct function *callback = rcu_callback(&freeing->by);
-	u64 head = callback ? argument_of(inquiry, freeing, callback) : 0;
 	struct read function = { .size = sizeof(u64),
 				 .displacement = sizeof(u64),
 				 .has_base = true };
+	u64 head = callback ? argument_of(inquiry, freeing, callback, &function.at) : 0;
 	const struct sighting *store;
 	struct writers writers;
 	struct callers callers;
 	struct data_name name;
+	bool is_seen;
 
 	if (!slab_object(inquiry->in, head, &name) || name.base != freeing->event->object)
 		return false;
-	function.at = freeing->event->at;
 	function.address = head + sizeof(u64);
 	function.value = (struct bits){ callback->addr, ALL_BITS };
 	/* RCU clears the word just before the call. */
 	function.at.age += HELPER_INSNS;
 	find_writers(inquiry, &function, &writers);
 	store = likeliest_store(&writers);
-	if (store->kind != SEEN_STORE && !store->has_value)
-		return false;
-	callers_at(inquiry, &store->at, store->ip, &callers);
-	blame_last_put(inquiry, &store->at, name.base, holder);
+	is_seen = store->kind == SEEN_STORE || store->has_value;
+	if (is_seen) {
+		callers_at(inquiry, &store->at, store->ip, &callers);
+		blame_last_put(inquiry, &store->at, name.base, holder);
+	}
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_free(inquiry, freeing, "it"));
-	blame(inquiry, CONFIDENCE_POSSIBLE,
-	      tell(inquiry, evidence_of(store), &callers, "gave %s to RCU to be freed",
-		   store->kind == SEEN_STORE ? "it" : "such an object"));
+	if (is_seen)
+		blame(inquiry, CONFIDENCE_POSSIBLE,
+		      tell(inquiry, evidence_of(store), &callers, "gave %s to RCU to be freed",
+			   store->kind == SEEN_STORE ? "it" : "such an object"));
 	return true;
 }
 

@@ -122,7 +122,10 @@ void say_searched(struct inquiry *inquiry);
 
 /* chain.c: fills in @why and @links, as far as the trace tells. */
 void chain_follow(struct inquiry *inquiry);
-/* What the load of @step in the latest window is. */
+/* Whether @node compares the result of the node @pointer with anything but NULL. */
+bool compares_pointer(const struct node *node, u32 pointer);
+/* When @step in the latest window ran, and what its load is. */
+struct position position_of(const struct inquiry *inquiry, const struct step *step);
 struct read read_of(struct inquiry *inquiry, const struct step *step);
 /* chain_start.c: as search_start(), but it also knows what the kernel's own checks look at. */
 int chain_start(struct inquiry *inquiry, struct why_search *search);
@@ -169,9 +172,11 @@ bool explain_relinked(struct inquiry *inquiry);		/* relinked.c */
 bool explain_wrong_list(struct inquiry *inquiry);
 bool explain_unmapped(struct inquiry *inquiry);		/* unmapped.c */
 bool explain_freed_pages(struct inquiry *inquiry);
-bool explain_dead_frame(struct inquiry *inquiry);	/* no_object.c */
+bool explain_dead_frame(struct inquiry *inquiry);	/* dead_frame.c */
 bool explain_timer_on_stack(struct inquiry *inquiry);
-bool explain_empty_list(struct inquiry *inquiry);
+bool explain_stale_head(struct inquiry *inquiry);	/* stale_head.c */
+bool explain_empty_list(struct inquiry *inquiry);	/* wrong_object.c */
+bool explain_list_end(struct inquiry *inquiry);
 bool explain_unset(struct inquiry *inquiry);		/* unset.c */
 bool explain_store(struct inquiry *inquiry);		/* bad_value.c */
 bool explain_own_value(struct inquiry *inquiry);
@@ -180,14 +185,16 @@ bool explain_old_damage(struct inquiry *inquiry);	/* old_damage.c */
 /* unloaded.c: the module that has gone from where the failure's address is, or NULL. */
 const struct module *gone_module(const struct inquiry *inquiry);
 
-/* no_object.c */
+/* dead_frame.c */
 bool is_on_stack(struct inquiry *inquiry, u64 address);
 /* old_damage.c: unless there is advice, it is to trace @module, or with NULL the closest one. */
 void advise_module(struct inquiry *inquiry, const struct module *module);
-/* Who stored the pointer that led to @link. */
-void suspect_holder(struct inquiry *inquiry, const struct link *link);
+/* Who stored the pointer that led to @link. False if that is unknown. */
+bool suspect_holder(struct inquiry *inquiry, const struct link *link);
 /* Beside a doubtful store, the best that could have done it before the trace began. */
 void suspect_old_damage(struct inquiry *inquiry, const struct link *link);
+/* wrong_object.c: if the word is no pointer by the way it is written, who took it for one. */
+void suspect_wrong_object(struct inquiry *inquiry, const struct link *link);
 /* relinked.c: blames who wrote the link @node of an old entry unread. Returns how many did. */
 size_t blame_relinkers(struct inquiry *inquiry, const struct read *node);
 /* The same by the code alone. */
@@ -212,5 +219,6 @@ bool is_garbage(struct inquiry *inquiry, const struct read *read);
 bool is_list_poison(struct inquiry *inquiry, const struct read *read);
 void tell_load(struct inquiry *inquiry, const struct link *link);
 void suspect_rivals(struct inquiry *inquiry, const struct link *link);
+void suspect_outdone(struct inquiry *inquiry, const struct link *link);
 
 #endif

@@ -31,22 +31,23 @@ static void suspect_writer(struct inquiry *inquiry, const struct code_match *mat
 		advise_module(inquiry, module);
 }
 
-void suspect_holder(struct inquiry *inquiry, const struct link *link)
+bool suspect_holder(struct inquiry *inquiry, const struct link *link)
 {
 	char text[DATA_TEXT_MAX];
 	struct writers writers;
 	struct callers callers;
 
 	if (!link->nr_holders)
-		return;
+		return false;
 	find_writers(inquiry, link->holders, &writers);
 	if (writers.last.kind != SEEN_STORE)
-		return;
+		return false;
 	callers_at(inquiry, &writers.last.at, writers.last.ip, &callers);
-	if (chooser_affinity(inquiry, &callers))
-		suspect(inquiry, EVIDENCE_STORE, &callers,
-			"stored the pointer that led there, in %s",
-			word_text(inquiry, link->holders, text));
+	if (!chooser_affinity(inquiry, &callers))
+		return false;
+	suspect(inquiry, EVIDENCE_STORE, &callers, "stored the pointer that led there, in %s",
+		word_text(inquiry, link->holders, text));
+	return true;
 }
 
 static bool has_value(const struct code_match *match)

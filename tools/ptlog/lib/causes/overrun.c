@@ -59,6 +59,8 @@ static bool blame_spill(struct inquiry *inquiry, const struct link *link,
 	suspect_neighbours(inquiry, &callers);
 	tell_load(inquiry, link);
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
+	if (!is_sure)
+		suspect_outdone(inquiry, link);
 	suspect_rivals(inquiry, link);
 	return true;
 }
@@ -101,6 +103,10 @@ bool explain_overrun_from_outside(struct inquiry *inquiry)
 
 bool explain_caught_overrun(struct inquiry *inquiry)
 {
+	/* Where the bytes on the canary have come from is of no account. */
+	if (callers_have(&inquiry->failure, FN_STACK_CHECK) && inquiry->nr_links &&
+	    !inquiry->links->read.is_stack)
+		return blame_frame(inquiry);
 	if (!reports_overrun(inquiry->in))
 		return false;
 	inquiry->cause->kind = CAUSE_OVERRUN;

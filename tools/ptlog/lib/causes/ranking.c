@@ -206,6 +206,21 @@ static struct cause *choose_answer(struct inquiry *inquiry)
 	return ranking->answers;
 }
 
+/* What an answer has only supposed is no longer told, if a lead has won over it. */
+static void drop_theory(struct inquiry *inquiry, const struct cause *answer)
+{
+	struct cause *cause = inquiry->cause;
+
+	if (cause->kind == CAUSE_OWN_CHECK)
+		cause->kind = CAUSE_BAD_VALUE;
+	if (cause->kind != CAUSE_OVERRUN || !inquiry->nr_links || !answer->nr_suspects ||
+	    answer->suspects->evidence->kind != EVIDENCE_FIELD_STORE)
+		return;
+	cause->kind = inquiry->is_pointer ? CAUSE_BAD_POINTER : CAUSE_BAD_VALUE;
+	zfree(cause->summary);
+	say_held(inquiry, origin_link(inquiry));
+}
+
 static void take_story(struct inquiry *inquiry, struct cause *answer)
 {
 	const struct ranking *ranking = &inquiry->ranking;
@@ -218,8 +233,7 @@ static void take_story(struct inquiry *inquiry, struct cause *answer)
 	cause->nr_suspects = 0;
 	if (best && best->kind == EVIDENCE_INPUT && cause->kind != CAUSE_NOT_FOUND) {
 		cause_tell(cause, best->kind, &best->act, "%s", best->text);
-		if (cause->kind == CAUSE_OWN_CHECK)
-			cause->kind = CAUSE_BAD_VALUE;
+		drop_theory(inquiry, answer);
 	}
 }
 

@@ -2,11 +2,8 @@
 /* How well a store fits a word, when the values around it do not give its address. */
 #include "lib/causes/inquiry.h"
 #include "lib/linux/data.h"
-#include "lib/linux/kernel_text.h"
 #include "lib/values/stride.h"
 
-/* How many nodes on either side of a store are asked what they know of its object. */
-#define NEIGHBOURS	256
 #define UNDERRUN_REACH	256
 
 /* Whether the slab object at @object was given out after @tsc, and so was free until then. */
@@ -38,35 +35,6 @@ static bool is_believed(struct inquiry *inquiry, const struct wanted *wanted, st
 		return trust == TRUST_POINTER;
 	return name.offset == wanted->offset && name.size == wanted->size &&
 	       !is_younger(inquiry, name.base, tsc);
-}
-
-/*
- * Suppose that the store is to the word. Then all accesses through the same pointer lie in the
- * word's object, and a function that the trace shows to have been called from there is there.
- */
-static bool is_refuted(struct inquiry *inquiry, const struct wanted *wanted, u32 store)
-{
-	const struct graph *graph = &inquiry->values->window->graph;
-	struct ref own = root_of(graph->nodes, graph->nodes[store].a);
-	u64 word;
-
-	for (u32 i = store - min_t(u32, store, NEIGHBOURS);
-	     wanted->size && own.node && i < min_t(u32, store + NEIGHBOURS, graph->nr); i++) {
-		const struct node *node = &graph->nodes[i];
-		struct ref other = root_of(graph->nodes, node->a);
-		s64 distance = (s64)other.offset - own.offset;
-
-		if ((node->op != NODE_LOAD && node->op != NODE_STORE) || other.node != own.node)
-			continue;
-		if ((u64)(wanted->offset + distance) >= wanted->size)
-			return true;
-		if (node->op == NODE_LOAD && node->proven == 0xff && distance &&
-		    input_is_text(inquiry->in, node->bits.value) &&
-		    data_read(inquiry->in, wanted->read->address + distance, &word, sizeof(word)) &&
-		    word != node->bits.value)
-			return true;
-	}
-	return false;
 }
 
 /* Whether the bytes of @data agree with the word, if they begin @at bytes into it. */
@@ -150,6 +118,16 @@ static bool is_in_twin(struct inquiry *inquiry, const struct wanted *wanted, u64
 	       name.offset <= wanted->offset;
 }
 
+/* Whether the word has an error or a poison, which no copy leaves by chance. */
+static bool is_token(struct inquiry *inquiry, const struct wanted *wanted)
+{
+	const struct bits *word = &wanted->read->value;
+
+	return inquiry->is_pointer && !wanted->is_garbage && word->known == ALL_BITS &&
+	       wanted->read->size == sizeof(u64) && word->value &&
+	       !can_be_pointer(inquiry->in, word->value);
+}
+
 int spill_score(struct inquiry *inquiry, const struct wanted *wanted, const struct sighting *seen,
 		const struct whose *whose)
 {
@@ -157,6 +135,8 @@ int spill_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 	u64 distance = read->address - seen->start;
 	int score = (whose->own ?: whose->caller) + MATCH_FIELD_VALUE;
 
+	if (seen->is_spill && !seen->has_value && is_token(inquiry, wanted))
+		return 0;
 	if (!seen->start || !read->address)
 		return seen->score;
 	if (seen->is_shaky && wanted->is_garbage &&
@@ -205,6 +185,12 @@ static enum match match_run(const struct window *window, const struct wanted *wa
 	return max(match, other);
 }
 
+static bool has_rare_value(enum match match, const struct read *read)
+{
+	return match == MATCH_VALUE ||
+	       (match == MATCH_FIELD_VALUE && is_kernel_pointer(read->value.value));
+}
+
 int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const struct step *step,
 		u32 store, const struct whose *whose)
 {
@@ -236,7 +222,7 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 
 	match = match_run(window, wanted, form, store);
 	if (!match || match + affinity < RIVAL_SCORE ||
-	    (!whose->own && match != MATCH_VALUE && match < MATCH_ADDRESS &&
+	    (!whose->own && !has_rare_value(match, read) && match < MATCH_ADDRESS &&
 	     (!affinity || !function_is(whose->helper, FN_WRITER) ||
 	      !function_is(code_at(inquiry, form->ip, 0), FN_WRITER))))
 		return 0;

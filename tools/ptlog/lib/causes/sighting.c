@@ -78,6 +78,43 @@ bool has_own_value(const struct window *window, u32 store)
 	       trust_in(nodes, access_data(nodes, store)) < TRUST_POINTER;
 }
 
+/* It is narrow, or a user's, or one of its choices is a small constant. */
+static bool is_number(const struct node *nodes, struct ref value, unsigned int depth)
+{
+	struct ref root = root_of(nodes, value);
+	const struct node *node = &nodes[root.node];
+
+	if (!root.node)
+		return root.offset > 0;
+	if (node->op == NODE_SELECT && depth)
+		return is_number(nodes, node->a, depth - 1) || is_number(nodes, node->b, depth - 1);
+	return node->size < sizeof(u64) || node->op == NODE_EXTEND ||
+	       node->op == NODE_SIGN_EXTEND || (node->op == NODE_LEAF && node->aux == ORIGIN_USER);
+}
+
+static struct ref unextended(const struct node *nodes, struct ref value)
+{
+	for (unsigned int i = 0; i < 2 && nodes[value.node].op == NODE_EXTEND; i++) {
+		struct ref inner = nodes[value.node].a;
+
+		value = (struct ref){ .node = inner.node, .offset = inner.offset + value.offset };
+	}
+	return value;
+}
+
+/* A loop around CMPXCHG adds to what it expects, and tries again if that was not there. */
+static int amount_exchanged(const struct window *window, const struct step *step)
+{
+	const struct node *nodes = window->graph.nodes;
+	const struct node *choice = &nodes[step_node(window, step, NODE_SELECT)];
+	struct ref old = unextended(nodes, nodes[choice->c].a), new = unextended(nodes, choice->a);
+
+	if (choice->op != NODE_SELECT || old.node != new.node ||
+	    (nodes[choice->c].bits.known & ~nodes[choice->c].bits.value & 1))
+		return 0;
+	return new.offset - old.offset;
+}
+
 static int amount_added(const struct window *window, const struct step *step)
 {
 	const struct form *form = &step_insn(window, step)->form;
@@ -86,6 +123,8 @@ static int amount_added(const struct window *window, const struct step *step)
 
 	if (form->op == FORM_INC || form->op == FORM_DEC)
 		return form->op == FORM_INC ? 1 : -1;
+	if (form->op == FORM_CMPXCHG)
+		return amount_exchanged(window, step);
 	if ((form->op != FORM_XADD && form->op != FORM_ADD && form->op != FORM_SUB) ||
 	    (amount->type == OPERAND_REGISTER &&
 	     !window_value(window, step_read(window, step, amount->reg), sizeof(u32), &value)))
@@ -97,15 +136,10 @@ static int amount_added(const struct window *window, const struct step *step)
 static int amount_stored(const struct window *window, u32 store)
 {
 	const struct node *nodes = window->graph.nodes, *node = &nodes[store];
-	struct ref data = node->b;
+	struct ref data = unextended(nodes, node->b);
 
 	if (node->op != NODE_STORE)
 		return 0;
-	for (unsigned int i = 0; i < 2 && nodes[data.node].op == NODE_EXTEND; i++) {
-		struct ref inner = nodes[data.node].a;
-
-		data = (struct ref){ .node = inner.node, .offset = inner.offset + data.offset };
-	}
 	return nodes[data.node].op == NODE_LOAD && nodes[data.node].a.node == node->a.node &&
 	       nodes[data.node].a.offset == node->a.offset ? data.offset : 0;
 }
@@ -150,6 +184,9 @@ struct sighting sighting_of(struct inquiry *inquiry, const struct step *step, u3
 	seen.is_update = form->address.is_read && form->op >= FORM_ADD && form->op < FORM_JCC;
 	seen.is_indexed = form->address.index != X86_NO_REGISTER || changes_bitmap(form) ||
 			  find_element(window, step, &(struct element){ });
+	seen.is_by_name = form->address.written && form->address.base == X86_NO_REGISTER &&
+			  !seen.is_indexed;
+	seen.is_number = node->op == NODE_STORE && is_number(window->graph.nodes, node->b, 2);
 	seen.has_value = has_own_value(window, index);
 	seen.value = bits_of(window->graph.nodes, access_data(window->graph.nodes, index)).value;
 	seen.sets_up = !seen.is_update && !seen.is_stack && !read->value.known &&

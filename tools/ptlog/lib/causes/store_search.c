@@ -173,6 +173,8 @@ static void look_at_store(struct hunt *hunt, const struct step *step, u32 index,
 	seen.probe = hunt->probe;
 	if (!fit)
 		seen.score = spill_score(hunt->inquiry, &hunt->wanted, &seen, whose);
+	if (!fit && !seen.is_spill)
+		seen.support = support_of(hunt->inquiry, &hunt->wanted, index);
 	add_sighting(hunt, &seen);
 }
 
@@ -278,7 +280,7 @@ static int best_first(const void *left, const void *right)
 	const struct sighting *a = left, *b = right;
 
 	return b->score - a->score ?: b->has_failed - a->has_failed ?:
-	       compare_u64(b->runs, a->runs) ?: newest_first(a, b);
+	       b->support - a->support ?: compare_u64(b->runs, a->runs) ?: newest_first(a, b);
 }
 
 bool is_rival(const struct inquiry *inquiry, const struct writers *writers,
@@ -307,7 +309,8 @@ static bool is_outdone(struct inquiry *inquiry, const struct read *read,
 	    !writers->nr_rivals)
 		return false;
 	return rival->is_spill ?
-		       is_garbage(inquiry, read) :
+		       is_garbage(inquiry, read) &&
+			       (!writers->last.is_number || writers->last.is_spill) :
 		       rival->has_value && rival->score >= GOOD_SCORE;
 }
 
@@ -329,6 +332,7 @@ static void weigh_rivals(struct hunt *hunt)
 void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct writers *writers)
 {
 	struct hunt hunt;
+	bool was_good;
 
 	hunt_stores(&hunt, inquiry, read, &writers->last);
 	*writers = (struct writers){ .last = hunt.last };
@@ -342,8 +346,9 @@ void find_newer_writers(struct inquiry *inquiry, const struct read *read, struct
 		    !is_rival(inquiry, writers, code_at(inquiry, seen->ip, seen->at.tsc)))
 			writers->rivals[writers->nr_rivals++] = *seen;
 	}
-	if (is_outdone(inquiry, read, writers) ||
-	    (hunt.last.kind && hunt.has_good && is_before(&hunt.last.at, &hunt.good)))
+	was_good = hunt.last.kind && hunt.has_good && is_before(&hunt.last.at, &hunt.good);
+	writers->is_outdone = !was_good && is_outdone(inquiry, read, writers);
+	if (was_good || writers->is_outdone)
 		writers->last.kind = SEEN_OTHER;
 	free(hunt.sightings);
 }

@@ -47,6 +47,7 @@ enum sighting_kind {
  * @ip: the instruction
  * @score: how well it fits
  * @has_failed: for a rival: its function went on to return an error
+ * @support: for a rival, from support_of()
  * @is_spill: it is part of a copy or a loop that began elsewhere
  * @start: where; 0 if that is unknown
  * @is_guess: @start is only the closest of the pointers that it may have had
@@ -55,6 +56,8 @@ enum sighting_kind {
  * @is_update: it has changed what was there, as an increment does
  * @is_indexed: it is to an element of an array
  * @is_stack: it went through the stack pointer
+ * @is_by_name: the instruction has the whole address
+ * @is_number: what it has stored was made as no pointer is
  * @is_fill: it is part of one that gives many words one value, as to a new object
  * @has_value: from has_own_value()
  * @value: that value
@@ -71,6 +74,7 @@ struct sighting {
 	u64 ip;
 	int score;
 	bool has_failed;
+	int support;
 	bool is_spill;
 	u64 start;
 	bool is_guess;
@@ -79,6 +83,8 @@ struct sighting {
 	bool is_update;
 	bool is_indexed;
 	bool is_stack;
+	bool is_by_name;
+	bool is_number;
 	bool is_fill;
 	bool has_value;
 	u64 value;
@@ -108,11 +114,13 @@ static inline bool may_have_stored(const struct sighting *seen)
  * @last: the store that put its value there, if one was found
  * @rivals: newer stores that are only SEEN_MAYBE; best first, one for each instruction
  * @nr_rivals: the number of elements in @rivals
+ * @is_outdone: @last is taken for SEEN_OTHER only because a rival fits better
  */
 struct writers {
 	struct sighting last;
 	struct sighting rivals[MAX_RIVALS];
 	size_t nr_rivals;
+	bool is_outdone;
 };
 
 /* Its kind is SEEN_NOTHING if there is none. */
@@ -192,6 +200,11 @@ void describe_spill(struct inquiry *inquiry, const struct step *step, const stru
 		    struct sighting *seen);
 /* False if @b is known to lie outside the object or the variable that has @a. */
 bool is_one_object(struct inquiry *inquiry, u64 a, u64 b);
+
+/* suppose.c. These take the node @store of the latest window to be to the word. */
+bool is_refuted(struct inquiry *inquiry, const struct wanted *wanted, u32 store);
+/* How many more of the stores through its pointer the dump bears out than it belies. */
+int support_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store);
 
 /* rival.c */
 /* The least score for which a store to an unknown address is told; and that of a good one. */

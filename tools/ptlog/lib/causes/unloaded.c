@@ -75,10 +75,15 @@ static void choose_within(struct callers *callers, const struct module *module)
 static void blame_store(struct inquiry *inquiry, const struct link *link,
 			const struct module *module)
 {
-	const struct sighting *store = likeliest_store(&link->writers);
+	const struct sighting *store;
 	char place[2 * DATA_TEXT_MAX];
 	struct callers callers;
 
+	/* The oldest copy may be one that nothing has stored, in the module's own data. */
+	if (link > inquiry->links && !likeliest_store(&link->writers)->kind &&
+	    link[-1].writers.last.at.tsc < module->until)
+		link--;
+	store = likeliest_store(&link->writers);
 	if (!store->kind)
 		return;
 	callers_at(inquiry, &store->at, store->ip, &callers);

@@ -194,6 +194,10 @@ static void follow_writer(struct why_search *search, const struct step *step)
 		search_source(search, saver, from_register(reg));
 		return;
 	}
+	/* A pointer that fails a check of its bounds has been moved too far. */
+	if (step->kind == STEP_INSN && !search->options->what && !search->is_pointer &&
+	    search->use && search->use->op == FORM_CMP)
+		source = source_of_move(window, step, source);
 	if (step->kind == STEP_INSN && (reg != X86_RSP || source.reg != X86_RSP)) {
 		part = step_insn(window, step)->form.written_part[reg];
 		window_register(window, value, &part, &known);

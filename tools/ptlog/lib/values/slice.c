@@ -283,6 +283,17 @@ struct source source_of_register(const struct window *window, const struct step 
 	return of_destination(window, step, step_written(window, step, reg));
 }
 
+struct source source_of_move(const struct window *window, const struct step *step,
+			     struct source source)
+{
+	const struct form *form = &step_insn(window, step)->form;
+	struct source amount = source_of_operand(window, step, 1);
+
+	return (form->op == FORM_ADD || form->op == FORM_SUB) && amount.kind != SOURCE_CONSTANT &&
+	       is_pointer(window, step, source) && is_offset(window, step, amount) ?
+	       computed(amount) : source;
+}
+
 struct source source_of_store(const struct window *window, const struct step *step, u32 store)
 {
 	const struct node *node = &window->graph.nodes[store];

@@ -37,6 +37,9 @@ static inline struct source from_register(unsigned int reg)
 struct source source_of_register(const struct window *window, const struct step *step,
 				 unsigned int reg);
 struct source source_of_store(const struct window *window, const struct step *step, u32 store);
+/* If @source is a pointer that @step has moved by some amount, that amount; else @source. */
+struct source source_of_move(const struct window *window, const struct step *step,
+			     struct source source);
 /* Operand number @index of an instruction that has run. */
 struct source source_of_operand(const struct window *window, const struct step *step,
 				unsigned int index);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The bad value lay where there is no such object: in a dead frame, or around an empty list. */
+/* The bad value lay in a frame of a stack that has returned. */
 #include "lib/causes/inquiry.h"
-
-#define LIST_HEAD_BYTES	16
 
 bool is_on_stack(struct inquiry *inquiry, u64 address)
 {
@@ -23,6 +21,14 @@ static bool is_meant(struct inquiry *inquiry, const struct sighting *word,
 		(!word->is_stack && affinity_of(inquiry, module_of(fn), word->ip)));
 }
 
+static bool has_returned_before(struct inquiry *inquiry, const struct callers *keeper,
+				const struct read *use)
+{
+	const struct ending *ending = ending_of(inquiry, &keeper->act);
+
+	return ending && is_before(&ending->at, &use->at);
+}
+
 bool explain_dead_frame(struct inquiry *inquiry)
 {
 	const struct link *link = inquiry->links;
@@ -30,6 +36,7 @@ bool explain_dead_frame(struct inquiry *inquiry)
 	char text[DATA_TEXT_MAX];
 	struct writers writers;
 	struct callers keeper;
+	bool has_returned;
 
 	/* The dump has no name for the stack of a task that has ended. */
 	if (!link || !link->nr_holders ||
@@ -39,17 +46,20 @@ bool explain_dead_frame(struct inquiry *inquiry)
 	find_writers(inquiry, link->holders, &writers);
 	word = &link->writers.last;
 	pointer = may_have_stored(&writers.last) ? &writers.last : writers.rivals;
-	if (!pointer->kind || is_meant(inquiry, word, pointer))
+	if (!pointer->kind)
 		return false;
 	callers_at(inquiry, &pointer->at, pointer->ip, &keeper);
-	callers_choose_giver(inquiry, &keeper);
+	has_returned = callers_choose_giver(inquiry, &keeper) &&
+		       has_returned_before(inquiry, &keeper, &link->read);
+	if (!has_returned && is_meant(inquiry, word, pointer))
+		return false;
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	cause_say(inquiry->cause, "An object on the %s was used, and its frame seems to be gone.",
 		  is_on_stack(inquiry, link->read.address) ? word_text(inquiry, &link->read, text) :
 							     "stack of a task");
 	blame(inquiry,
-	      word->kind == SEEN_STORE && pointer->kind == SEEN_STORE ? CONFIDENCE_LIKELY :
-									CONFIDENCE_POSSIBLE,
+	      (has_returned || word->kind == SEEN_STORE) && pointer->kind == SEEN_STORE ?
+		      CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 	      tell(inquiry, evidence_of(pointer), &keeper, "left a pointer to it in %s",
 		   word_text(inquiry, link->holders, text)));
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
@@ -104,32 +114,5 @@ bool explain_timer_on_stack(struct inquiry *inquiry)
 		  address_text(inquiry, is_on_stack(inquiry, link->read.address) ?
 					link->read.address : link->read.value.value, text));
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
-	return true;
-}
-
-bool explain_empty_list(struct inquiry *inquiry)
-{
-	const struct link *link = inquiry->links;
-	const struct read *head = link && link->nr_holders ? link->holders : NULL;
-	char text[DATA_TEXT_MAX];
-	struct callers callers;
-	struct writers writers;
-
-	if (!head || link->is_checked || !head->address || head->value.known != ALL_BITS ||
-	    head->address - head->value.value >= LIST_HEAD_BYTES ||
-	    link->read.address - head->value.value < LIST_HEAD_BYTES)
-		return false;
-	callers_at(inquiry, &head->at, head->ip, &callers);
-	inquiry->cause->kind = CAUSE_BROKEN_LIST;
-	cause_say(inquiry->cause, "The list at %s was empty, and its head was taken for an entry.",
-		  address_text(inquiry, head->value.value, text));
-	blame(inquiry, CONFIDENCE_POSSIBLE,
-	      tell(inquiry, EVIDENCE_LOAD, &callers, "took its first entry"));
-	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
-	find_writers(inquiry, head, &writers);
-	if (writers.last.kind == SEEN_STORE) {
-		callers_at(inquiry, &writers.last.at, writers.last.ip, &callers);
-		suspect(inquiry, EVIDENCE_STORE, &callers, "left the list empty");
-	}
 	return true;
 }
