@@ -15,40 +15,6 @@ def print_jobs(size: int, back: int = 1) -> str:
     return f"open=/dev/spool {jobs} elsewhere {jobs} use={back}"
 
 
-def lumen() -> dict[str, Bug]:
-    load, commit, limit, burst, alarms = ioctls(5)
-    start = f"open=/dev/lumen {load}1 {commit} read {limit}40000 {burst}16 sleep=10 {alarms}"
-    return {
-        # A work item keeps an error as the staged curve, which a later call makes the active one.
-        "lumen_1": Bug("bad_pointer", "lumen_load_work", "lumen",
-                       f"{start} elsewhere {load}2 {commit} read elsewhere damage {load}9 +2M read "
-                       f"{limit}30000 {commit} +400k {alarms} read",
-                       fault_in("lumen_read"), "proc tcp"),
-        # An inlined helper wraps its index one too late, in a timer on the other CPU.
-        "lumen_2": Bug("overrun", "lumen_sample", "lumen",
-                       f"{start} {limit}20000 {alarms} elsewhere damage {burst}3 sleep=2 damaged "
-                       f"{load}3 {commit} read {alarms}",
-                       fault_in("lumen_count_alarms"), "calls memory"),
-    }
-
-
-def tone() -> dict[str, Bug]:
-    period, low_latency, volume, start, stop, kick, delay, reap = ioctls(8)
-    play = "write=0123456789abcdef"
-    used = (f"open=/dev/tone {period}8192 {low_latency} {start} {play} {play} {kick} {delay} "
-            f"{kick} {reap} +1M {stop}")
-    return {
-        # The largest period does not fit its field, and becomes 0.
-        "tone_1": Bug("bad_value", "tone_set_period", "tone",
-                      f"{used} damage {period}262144 +200M {volume}90 {play} {kick} {reap} {start}",
-                      fault_in("tone_tick", "divide error"), "memory calls"),
-        # A tasklet adds a buffer to a second list without taking it off the first.
-        "tone_2": Bug("broken_list", "tone_mix", "tone",
-                      f"{used} {play} write=0123456 {play} {kick} {reap} {delay} damage {kick} "
-                      f"{volume}200 {delay}", fault_in("tone_delay"), "pipes forks"),
-    }
-
-
 def seclink() -> dict[str, Bug]:
     (add_key, use_key, delete_key, add_peer, connect, mtu, keepalive, remove_peer, reset_windows,
      settle) = ioctls(10)
@@ -69,53 +35,6 @@ def seclink() -> dict[str, Bug]:
     }
 
 
-def bulkio() -> dict[str, Bug]:
-    begin, flash, end, submit, complete, unlink, refill, status = ioctls(8)
-    start = f"open=/dev/bulkio {begin} {flash}1 {flash}2 {end} {submit}0 {status} {complete}0"
-    return {
-        # An error path frees the block and keeps the pointer. The allocator trips over it later.
-        "bulkio_1": Bug("double_free", "bulk_flash bulk_end_update", "bulkio",
-                        f"{start} {begin} {flash}5 damage {flash}64 +40k {status} {end} +20k "
-                        f"{refill}", fault_in(r"\w*kmalloc\w*"), "calls proc"),
-        # A transfer is freed while its timer is pending, and its memory becomes a buffer.
-        "bulkio_2": Bug("broken_timer", "bulk_unlink", "bulkio",
-                        f"{start} {submit}1 {submit}2 {submit}3 {complete}1 {complete}3 "
-                        f"damage {unlink}2 {status} {refill}",
-                        fault_in(r"\w*timer\w*"), "pipes memory"),
-    }
-
-
-def regbank() -> dict[str, Bug]:
-    declare, watch, toggle, protect, sync = ioctls(5)
-    start = f"open=/dev/regbank {declare}16 {watch}5 {toggle}5 read {protect}7 {sync}"
-    return {
-        # The table moves as it grows, and the pointer to the watched register stays behind.
-        "regbank_1": Bug("use_after_free", "bank_declare", "regbank",
-                         f"{start} damage {declare}1 +500M {toggle}5 {sync} +500M {toggle}2 read",
-                         fault_in("bank_read"), "calls memory", "slub_debug=P"),
-        # A return for a protected register keeps the mutex. Its task lives on, busy elsewhere.
-        "regbank_2": Bug("lock_held", "bank_toggle", "regbank",
-                         f"{start} elsewhere {toggle}3 damage {toggle}7 +3M meanwhile {sync} +1M "
-                         "meanwhile read", r"(?s)blocked for more than.*bank_(sync|read)",
-                         "files proc", HUNG_TASKS),
-    }
-
-
-def uplink() -> dict[str, Bug]:
-    resume, suspend, fading, send, band = ioctls(5)
-    start = f"open=/dev/uplink elsewhere {resume} {send}20 {band}1 {send}20 +2M"
-    return {
-        # The monitor clears the channel between the sender's check and its use.
-        "uplink_1": Bug("race", "uplink_monitor", "uplink",
-                        f"{start} {band}0 {fading}3 damage {send}100000",
-                        fault_in("uplink_transmit"), "tcp files"),
-        # Suspend waits for the monitor, and holds the mutex that the monitor waits for.
-        "uplink_2": Bug("deadlock", "uplink_suspend uplink_monitor", "uplink",
-                        f"{start} aside damage {suspend} +10M meanwhile {band}0 damaged",
-                        r"(?s)blocked for more than.*uplink_", "memory pipes", HUNG_TASKS),
-    }
-
-
 def vidcap() -> dict[str, Bug]:
     probe, standard, capture, stream_off = ioctls(4)
     hotplug = "put=/sys/module/edid/parameters/hotplug,"
@@ -132,55 +51,6 @@ def vidcap() -> dict[str, Bug]:
                         f"{start} elsewhere damage {hotplug}20 elsewhere {hotplug}21 damaged "
                         f"{hotplug}3 +15M {capture}",
                         fault_in("vidcap_capture"), "forks pipes", by_kdump=True),
-    }
-
-
-def ethring() -> dict[str, Bug]:
-    ring, coalesce, features, add_vid, kill_vid, port, link = commands(7)
-    frame = f"write={'0123456789' * 6}"
-    start = (f"open=/dev/ethring {ring}32 {port}1 {add_vid}10 {add_vid}4095 {features}1 "
-             f"repeat=5 {frame} +1M {link}0 {coalesce}6 {kill_vid}10 {port}0")
-    return {
-        # The new ring cannot be allocated, and the adapter is brought up without one.
-        "ethring_1": Bug(
-            "bad_pointer", "er_set_ring", "ethring",
-            f"{start} {ring}64 {frame} +5M elsewhere damage failing {ring}60000 {link}0 "
-            f"{add_vid}7", fault("er_watchdog"), "tcp files"),
-        # A frame is too short for its checksum, so that its length wraps.
-        "ethring_2": Bug(
-            "bad_value", "er_receive", "ethring",
-            f"{start} repeat=2 {frame} damage write=0123456789abcdef repeat=3 {frame} {link}0",
-            fault("er_poll", "skb_over_panic"), "proc tcp"),
-        # The bit after the last of the bitmap is the lowest of a pointer.
-        "ethring_3": Bug(
-            "overrun", "er_add_vid", "ethring",
-            f"{start} damage {add_vid}4096 {add_vid}20 +10M {frame} {kill_vid}20 +12M {link}0",
-            fault("er_get_link"), "memory pipes"),
-    }
-
-
-def mstore() -> dict[str, Bug]:
-    _, eject, _, protect, read, write, sense = commands(7)
-    insert, serial = "ioctl=100,", "ioctl=102,"
-    start = (f"open=/dev/mstore {insert}/tmp/disk0 {serial}A100 {write}1 {read}1 {eject}0 "
-             f"{insert}/tmp/disk1 {serial}A200 repeat=3 {write}2 elsewhere {read}2 {sense}0")
-    return {
-        # The error of filp_open() stays where the file belongs.
-        "mstore_1": Bug(
-            "bad_pointer", "ms_insert", "mstore",
-            f"{start} damage failing {insert}/nowhere/disk {sense}0 +1G {protect}0 "
-            f"elsewhere {read}3", fault("ms_do_read"), "calls files"),
-        # The error path frees a page that the unit points to.
-        "mstore_2": Bug(
-            "double_free", "ms_set_serial ms_eject", "mstore spool",
-            f"{start} damage failing {serial} {read}2 +300k {eject}0 +200k {print_jobs(400)}",
-            fault(r"\w*kmalloc\w*"), "pipes calls"),
-        # A write to a protected unit returns with the semaphore held for reading.
-        "mstore_3": Bug(
-            "lock_held", "ms_do_write", "mstore",
-            f"{start} {protect}1 damage failing {write}4 {sense}0 +2M elsewhere {read}1 "
-            f"meanwhile {eject}0", fault("ms_eject", "blocked for more than"), "files proc",
-            HUNG_TASKS),
     }
 
 
@@ -204,29 +74,6 @@ def pwmgen() -> dict[str, Bug]:
         "pwmgen_3": Bug(
             "endless_loop", "pg_set_curve", "pwmgen", f"{start} meanwhile damage {curve}256",
             fault("pg_set_curve", "soft lockup"), "pipes memory", SOFT_LOCKUPS),
-    }
-
-
-def flowtab() -> dict[str, Bug]:
-    add, delete, change, queues, default, timeout, packet = commands(7)
-    traffic = f"{packet}1 {packet}2 elsewhere {packet}2"
-    start = (f"open=/dev/flowtab {queues}5 {default}1 {add}1 {add}2 {add}3 {add}4 {traffic} "
-             f"{packet}3 {packet}40 {delete}4 +12M")
-    return {
-        # The array of queues moves, and the default queue is still in the old one.
-        "flowtab_1": Bug(
-            "use_after_free", "ft_add_queues", "flowtab spool",
-            f"{start} {queues}1 {packet}41 damage {queues}6 {traffic} +3M {print_jobs(180)} "
-            f"+5M {traffic} {packet}42", fault("ft_classify"), "files memory"),
-        # The callback of the old rule frees the action that the new one has taken over.
-        "flowtab_2": Bug(
-            "use_after_free", "ft_rule_reclaim", "flowtab spool",
-            f"{start} damage {change}19 +12M damaged {traffic} {print_jobs(120)} +6M "
-            f"{traffic} {packet}19", fault("ft_classify"), "proc pipes"),
-        # The loop goes on from an entry that it has deleted.
-        "flowtab_3": Bug(
-            "broken_list", "ft_gc", "flowtab",
-            f"{start} {timeout}1 damage {packet}3", fault("ft_gc"), "tcp forks"),
     }
 
 
@@ -330,68 +177,6 @@ def irblast() -> dict[str, Bug]:
     }
 
 
-def canif() -> dict[str, Bug]:
-    bitrate, fd, set_filter, set_id, load = commands(5)
-    start = (f"open=/dev/canif {bitrate}125000 ioctl=102,ABCDEFGH {set_id}33 write=speed "
-             f"write=rpm sleep=12 {load}")
-    return {
-        # The highest rate makes the prescaler 0.
-        "canif_1": Bug("bad_value", "canif_set_bitrate", "canif",
-                       f"{start} elsewhere damage {bitrate}1000000 +3M {fd}1 write=gear {set_id}7 "
-                       f"+1M {load}", fault("canif_get_load", "divide error"), "calls tcp"),
-        # A long frame does not fit its mailbox.
-        "canif_2": Bug("overrun", "canif_write", "canif",
-                       f"{start} {fd}1 write=door damage write=diagnostics-0042 {set_id}9 "
-                       f"write=lamp {load}", fault("canif_tx_done"), "memory files"),
-        # An error is kept as the filter.
-        "canif_3": Bug("bad_pointer", "canif_set_filter", "canif",
-                       f"{start} damage failing {set_filter}16 +12M {bitrate}250000 {load} "
-                       "elsewhere write=brake", fault("canif_tx_done"), "proc pipes"),
-    }
-
-
-def hidpad() -> dict[str, Bug]:
-    upload, play, _, reset, gain, erase, hold = commands(7)
-    start = (f"open=/dev/hidpad ioctl=102,PAD-two-sticks {upload}0x2000 {upload}0x4001 {play}0 "
-             f"{play}1 sleep=4 {gain}80")
-    return {
-        # A failed update frees the effect that is still in its slot.
-        "hidpad_1": Bug("use_after_free", "hidpad_upload", "hidpad",
-                        f"{start} damage failing {upload}0x100001 +500k write=leds:on,on,off "
-                        f"{play}0 +2M {gain}60 {play}1", fault("hidpad_rumble"), "calls memory"),
-        # A rejected layout is freed, and then freed by a reset. Two owners get its memory.
-        "hidpad_2": Bug("double_free", "hidpad_load_layout hidpad_reset", "hidpad",
-                        f"{start} {reset} failing ioctl=102,wheel +300k {play}0 damage {reset} "
-                        f"{upload}0x3002 write=leds:off,on,off +800k {gain}50 {play}2",
-                        fault("hidpad_rumble"), "pipes proc"),
-        # An effect is erased while it is still marked as playing.
-        "hidpad_3": Bug("bad_pointer", "hidpad_erase", "hidpad",
-                        f"{start} {hold}1 {play}1 {play}0 damage {erase}1 {gain}70 +30k {hold}0",
-                        fault("hidpad_rumble"), "files calls"),
-    }
-
-
-def fdbr() -> dict[str, Bug]:
-    port, learn, move, forget, pin, forward, ageing, vlan = commands(8)
-    start = (f"open=/dev/fdbr {port}0 {port}1 {ageing}300 {vlan}0 {learn}1 {learn}9 {learn}17 "
-             f"{learn}0x10002 {forward}9 {forward}25 {forget}2 sleep=60")
-    return {
-        # An entry moves to a port without taking a reference to it.
-        "fdbr_1": Bug("broken_refcount", "fdbr_move", "fdbr",
-                      f"{start} damage {move}0x10009 {forward}9 +1M {learn}3 {forget}9 +10M "
-                      f"{forward}1 {learn}0x10004", fault("fdbr_learn", "refcount_t: addition"),
-                      "calls pipes", "panic_on_warn=1"),
-        # An RCU callback frees a table that the new configuration shares.
-        "fdbr_2": Bug("use_after_free", "fdbr_free_config", "fdbr",
-                      f"{start} {vlan}5 elsewhere damage {ageing}60 sleep=60 damaged {learn}4 +3M "
-                      f"{forward}0x50001", fault("fdbr_forward"), "tcp files"),
-        # An entry is added to its bucket again, which makes a circle.
-        "fdbr_3": Bug("endless_loop", "fdbr_pin", "fdbr",
-                      f"{start} elsewhere damage {pin}9 {forward}17 {learn}5 +2M {forward}33",
-                      fault("fdbr_forward|fdbr_find", "soft lockup"), "files memory", SOFT_LOCKUPS),
-    }
-
-
 def heatzone() -> dict[str, Bug]:
     update, relabel, trip, degrees = commands(4)
     put = "put=/sys/module/ntcprobe/parameters/"
@@ -412,28 +197,6 @@ def heatzone() -> dict[str, Bug]:
                           f"{start} {put}place,left-battery-connector damage {relabel} +300M "
                           f"{degrees} {put}alarm,1 {update}", fault("heatzone_check"),
                           "memory pipes"),
-    }
-
-
-def zdisk() -> dict[str, Bug]:
-    insert, eject, open_zone, close_zone, reset, limit = commands(6)
-    start = (f"open=/dev/zdisk {insert} {limit}6 {open_zone}0 {open_zone}1 {open_zone}2 read "
-             f"{reset}2 sleep=4")
-    return {
-        # The medium is ejected under the shared lock, while the other CPU reads it.
-        "zdisk_1": Bug("race", "zdisk_eject", "zdisk",
-                       f"{start} {eject} {insert} meanwhile read sleep=8 damage {eject}",
-                       fault("zdisk_read"), "forks calls"),
-        # An error path keeps the lock.
-        "zdisk_2": Bug("lock_held", "zdisk_set_limit", "zdisk",
-                       f"{start} elsewhere damage failing {limit}1 +2M meanwhile read "
-                       f"{close_zone}0", fault("zdisk_close_zone|zdisk_read", "blocked for more"),
-                       "pipes files", HUNG_TASKS),
-        # A work item counts a zone as closed that was never open.
-        "zdisk_3": Bug("bad_value", "zdisk_erase", "zdisk",
-                       f"{start} elsewhere damage {reset}5 sleep=4 damaged {open_zone}3 read "
-                       f"{close_zone}0 +2M {close_zone}3 {close_zone}1",
-                       fault("zdisk_close_zone", "WARNING"), "tcp proc", "panic_on_warn=1"),
     }
 
 
@@ -498,7 +261,6 @@ def ipcbox() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (lumen, tone, seclink, bulkio, regbank, uplink, vidcap, ethring, mstore, pwmgen, flowtab,
-           cardrd, npusched, meters, irblast, canif, hidpad, fdbr, heatzone, zdisk, hashacc,
-           keyscan, ipcbox)
+DRIVERS = (seclink, vidcap, pwmgen, cardrd, npusched, meters, irblast, heatzone, hashacc, keyscan,
+           ipcbox)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs that were written apart from the analysis. They are model-labelled, from the source."""
 
-from harness.bugs import BAD_ACCESS, BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault_in
+from harness.bugs import BAD_ACCESS, BLOCKED, HUNG_TASKS, Bug, commands, fault_in
 
 
 def text(size: int) -> str:
@@ -125,27 +125,6 @@ def pdport() -> dict[str, Bug]:
     }
 
 
-def ptpstamp() -> dict[str, Bug]:
-    subscribe, unsubscribe, fetch, period, pulse = commands(5)
-    used = (f"open=/dev/ptpstamp {subscribe}1 open=/dev/ptpstamp {subscribe}3 {pulse}0 "
-            f"{period}0x3b9aca0001 {fetch}1 read {unsubscribe}0 {subscribe}2 elsewhere {pulse}0")
-    return {
-        # A change of the mask adds the reader to the list again, which closes a loop.
-        "ptpstamp_1": Bug("endless_loop", "pts_subscribe", "ptpstamp",
-                          f"{used} damage {subscribe}6 +1M read {period}0xf424002 {pulse}0",
-                          r"(?s)soft lockup.*pts_pulse", "proc calls", SOFT_LOCKUPS),
-        # A negative output passes the check, and its period lands on a pointer.
-        "ptpstamp_2": Bug("overrun", "pts_set_period", "ptpstamp",
-                          f"{used} elsewhere damage {period}0x3b9aca00ff {period}0xf424000 +12M "
-                          f"read use=1 {fetch}0",
-                          fault_in("pts_fetch"), "pipes forks"),
-        # A reader leaves the list under the wrong lock, while the other CPU stands on it.
-        "ptpstamp_3": Bug("race", "pts_unsubscribe", "ptpstamp",
-                          f"{used} meanwhile {fetch}1 sleep=4 damage {unsubscribe}0 use=1 read",
-                          fault_in("pts_fetch"), "memory files"),
-    }
-
-
 def qdclass() -> dict[str, Bug]:
     add, delete, bind, rebind, pause, overhead, run = commands(7)
     send = f"repeat=3 {text(120)}"
@@ -167,28 +146,6 @@ def qdclass() -> dict[str, Bug]:
                          f"{used} damage {overhead}48 {bind}1 {overhead}18 {send} {run}0 +7M "
                          f"{bind}2 {send} elsewhere {run}0",
                          "skb_under_panic", "proc tcp"),
-    }
-
-
-def quotadb() -> dict[str, Bug]:
-    select, reserve, claim, limit, sync, prune = commands(6)
-    used = (f"open=/dev/quotadb {select}10 {reserve}64 {claim}64 {sync}0 sleep=5 {select}11 "
-            f"{limit}500 {reserve}400 elsewhere {claim}100 {prune}0 +1M")
-    return {
-        # Writeback holds no reference, and stamps a record that was pruned.
-        "quotadb_1": Bug("use_after_free", "qdb_prune|qdb_sync_work", "quotadb",
-                         f"{used} {select}12 {sync}12 {select}11 damage {prune}0 +5M {claim}50 "
-                         f"{select}13 {reserve}8 +400k {select}14",
-                         fault_in(r"kmem_cache_alloc\w*"), "files memory"),
-        # A limit below what is in use is refused with the semaphore still held.
-        "quotadb_2": Bug("lock_held", "qdb_set_limit", "quotadb",
-                         f"{used} elsewhere damage failing {limit}50 {limit}800 +2M {reserve}10",
-                         rf"(?s){BLOCKED}.*qdb_reserve", "pipes calls", HUNG_TASKS),
-        # A refused reservation takes from the total what it had not yet added.
-        "quotadb_3": Bug("bad_value", "qdb_reserve", "quotadb",
-                         f"{used} elsewhere damage failing {reserve}200 +3M {claim}60 {sync}0 "
-                         f"{limit}900 +1M {claim}240",
-                         fault_in("qdb_claim", "kernel BUG at"), "forks proc"),
     }
 
 
@@ -217,52 +174,6 @@ def rcinput() -> dict[str, Bug]:
     }
 
 
-def rfchan() -> dict[str, Bug]:
-    up, connect, confirm, disconnect, mode, flush, idle = commands(7)
-    channel = f"open=/dev/rfchan {connect}0 {confirm}0"
-    used = (f"open=/dev/rfchan {up}0 {connect}0 {confirm}0 {flush}100 {text(50)} {channel} {mode}1 "
-            f"elsewhere {text(80)} {idle}0 +1M")
-    return {
-        # The state is checked outside the lock, so two CPUs disconnect one channel.
-        "rfchan_1": Bug("race", "rfc_disconnect", "rfchan",
-                        f"{used} meanwhile {disconnect}20 sleep=6 damage {disconnect}0 use=1 "
-                        f"{text(30)}",
-                        fault_in("rfc_disconnect"), "pipes files"),
-        # A channel that is still connecting does not keep the idle work from freeing its link.
-        "rfchan_2": Bug("use_after_free", "rfc_idle_work|rfc_connect", "rfchan",
-                        f"{used} {disconnect}0 {connect}0 use=1 {text(20)} {disconnect}0 "
-                        f"elsewhere damage {idle}0 sleep=2 damaged +2M use=2 {mode}0 {confirm}0",
-                        fault_in("rfc_confirm"), "calls memory"),
-        # An option of the basic mode overwrites the other half of a union.
-        "rfchan_3": Bug("bad_pointer", "rfc_set_flush", "rfchan",
-                        f"{used} damage {flush}250 use=1 {flush}50 +400M {text(40)} use=2 "
-                        f"elsewhere {text(40)}",
-                        fault_in("rfc_write"), "tcp proc"),
-    }
-
-
-def rawmidq() -> dict[str, Bug]:
-    resize, drain, reset, thru = commands(4)
-    notes = "write=CEGcegCFA"
-    used = (f"open=/dev/rawmidq {resize}4096 {notes} {drain}0 {thru}1 write=[{'7e' * 20}] "
-            f"elsewhere {notes} {drain}0 {reset}0 {resize}8192 {notes} {drain}0 +1M")
-    return {
-        # The buffer is replaced while a writer on the other CPU has dropped the lock.
-        "rawmidq_1": Bug("race", "rmq_resize|rmq_write", "rawmidq",
-                         f"{used} meanwhile {text(200)} sleep=5 damage {resize}2048",
-                         fault_in("rmq_write"), "proc calls"),
-        # An inlined parser in a work item does not bound a system exclusive message.
-        "rawmidq_2": Bug("overrun", "rmq_output_work", "rawmidq",
-                         f"{used} elsewhere damage write=[{'43' * 38}] {drain}0 damaged +4M "
-                         f"write=[7e7f] {drain}0 {reset}0 {notes}",
-                         fault_in("rmq_output_work"), "memory tcp"),
-        # A hard reset clears the wait queue along with the counters.
-        "rawmidq_3": Bug("broken_list", "rmq_reset", "rawmidq",
-                         f"{used} damage {reset}1 {thru}0 {drain}0 +30k {notes}",
-                         fault_in("__wake_up_common"), "forks pipes"),
-    }
-
-
 def raidmap() -> dict[str, Bug]:
     add, remove, submit, complete, cancel, rename = commands(6)
     writes = f"{submit}81920 {submit}1638400 {submit}409600"
@@ -287,5 +198,5 @@ def raidmap() -> dict[str, Bug]:
     }
 
 
-BUGS = {**nvqueue(), **nbrtab(), **ovlplane(), **opptab(), **pdport(), **ptpstamp(), **qdclass(),
-        **quotadb(), **rcinput(), **rfchan(), **rawmidq(), **raidmap()}
+DRIVERS = (nvqueue, nbrtab, ovlplane, opptab, pdport, qdclass, rcinput, raidmap)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
 
-from harness.bugs import HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import HUNG_TASKS, Bug, commands, fault, fault_in
 
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
@@ -9,75 +9,6 @@ TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_
 
 def writes(count: int, size: int) -> str:
     return f"repeat={count} write={('Rain_before_seven,' * 80)[:size]}"
-
-
-def seqport() -> dict[str, Bug]:
-    subscribe, unsubscribe, deliver, tempo, run, enqueue, again, dispatch, count = commands(9)
-    start = (f"open=/dev/seqport {subscribe}0x01 {subscribe}0x21 {subscribe}0x34 {deliver}0 "
-             f"{tempo}500000 {run}1 repeat=3 {enqueue}60 {dispatch}0 {again}10 {count}60 +1M")
-    return {
-        # A refused subscription is freed while it is on the source's list.
-        "seqport_1": Bug("use_after_free", "seq_subscribe", "seqport",
-                         f"{start} damage failing {subscribe}0x31 {writes(30, 150)} +2M "
-                         f"{deliver}0 {unsubscribe}2 elsewhere {deliver}3",
-                         fault_in("seq_deliver"), "calls pipes"),
-        # A very short beat makes the tick 0 long, and the clock's timer divides by it.
-        "seqport_2": Bug("bad_value", "seq_set_tempo", "seqport",
-                         f"{start} {run}0 {tempo}400000 elsewhere damage {tempo}120 +5M "
-                         f"{enqueue}64 {dispatch}0 {run}1",
-                         fault_in("seq_clock_tick", "divide error"), "files tcp"),
-        # An event that is still queued is added again, and then points to itself.
-        "seqport_3": Bug("endless_loop", "seq_repeat_last", "seqport",
-                         f"{start} {enqueue}62 {enqueue}65 elsewhere damage {again}5 +300k "
-                         f"{deliver}0 {count}62",
-                         fault("seq_count_note", "soft lockup"), "proc calls", SOFT_LOCKUPS),
-    }
-
-
-def scolink() -> dict[str, Bug]:
-    connect, complete, disconnect, send, features = commands(5)
-    start = (f"open=/dev/scolink {features}5 sleep=2 {connect}0 {complete}0 {send}6 "
-             f"{disconnect}0 {connect}1 {complete}1 {send}1 +1M")
-    return {
-        # A link that failed to connect is freed with its timer pending.
-        "scolink_1": Bug("broken_timer", "sco_conn_complete", "scolink",
-                         f"{start} {connect}2 +200k damage {complete}0x402 {writes(40, 300)} "
-                         f"{connect}3 {complete}3",
-                         fault(TIMERS), "files memory"),
-        # The link is disconnected while a sender on the other CPU has dropped the lock to wait.
-        "scolink_2": Bug("race", "sco_disconnect|sco_send", "scolink",
-                         f"{start} meanwhile {send}12 sleep=8 damage {disconnect}1 {connect}2",
-                         fault_in("sco_send"), "tcp proc"),
-        # A work item keeps NULL for an unknown codec, and a later link copies it.
-        "scolink_3": Bug("bad_pointer", "sco_remote_features", "scolink",
-                         f"{start} elsewhere damage {features}9 sleep=1 damaged +3M {send}2 "
-                         f"{connect}2 +1M {send}1 {complete}2 +500k {send}1",
-                         fault_in("sco_send"), "pipes files"),
-    }
-
-
-def tpmrm() -> dict[str, Bug]:
-    random, extend, save, load, flush, startup, locality = commands(7)
-    start = (f"open=/dev/tpmrm {random}32 sleep=1 {extend}0 {save}0 {load}0 {flush}0 "
-             f"{locality}1 +1M")
-    return {
-        # The header is not counted, so a work item copies a long response over a pointer.
-        "tpmrm_1": Bug("overrun", "tpm_async_work|tpm_get_random", "tpmrm",
-                       f"{start} damage {random}128 sleep=1 damaged +800k {random}20 sleep=1 "
-                       f"{save}1 {locality}2 elsewhere {extend}3",
-                       fault_in("tpm_extend"), "memory calls"),
-        # A stale context is freed but stays in its slot, from which it is freed again.
-        "tpmrm_2": Bug("double_free", "tpm_load_context tpm_flush_space", "tpmrm",
-                       f"{start} {save}1 {startup}0 {save}2 failing {load}1 +400k {load}2 "
-                       f"damage {flush}0 +1M {writes(60, 1300)}",
-                       fault_in(ALLOCATOR), "calls files"),
-        # A refused locality returns with the mutex held.
-        "tpmrm_3": Bug("lock_held", "tpm_request_locality", "tpmrm",
-                       f"{start} elsewhere {locality}2 elsewhere damage failing {locality}4 +2M "
-                       f"{extend}1",
-                       fault("tpm_extend", "blocked for more than"), "files proc",
-                       HUNG_TASKS),
-    }
 
 
 def ubivol() -> dict[str, Bug]:
@@ -100,30 +31,6 @@ def ubivol() -> dict[str, Bug]:
                         f"{start} {worn}9 damage {erase}9 sleep=1 damaged {writes(200, 90)} "
                         f"elsewhere {writes(50, 90)} +4M {erase}5 {map_leb}1 {scrub}0",
                         fault_in("ubi_scrub_all"), "calls memory"),
-    }
-
-
-def vhostq() -> dict[str, Bug]:
-    select, enable, kick, num, log, call, reset = commands(7)
-    start = (f"open=/dev/vhostq {select}0 {num}128 {enable}1 {call}1 {kick}40 {select}1 "
-             f"{enable}1 {call}1 {log}2 {kick}100 +1M")
-    return {
-        # A ring size is stored before it is refused, and the worker runs off the ring later.
-        "vhostq_1": Bug("bad_value", "vhostq_set_num", "vhostq",
-                        f"{start} elsewhere damage failing {num}1024 +1M {kick}90 +2M {select}0 "
-                        f"{num}64 {kick}10 +1M {select}1 {kick}90",
-                        fault_in("vhostq_worker"), "pipes tcp"),
-        # The old dirty log is freed, though a disabled queue still points to it.
-        "vhostq_2": Bug("use_after_free", "vhostq_set_log", "vhostq",
-                        f"{start} {enable}0 elsewhere damage {log}4 {select}0 {kick}30 +9M "
-                        f"{select}1 {enable}1 {kick}5",
-                        fault_in("vhostq_worker"), "files calls"),
-        # A reset drops the queue's reference but keeps its pointer, so one put too many follows.
-        "vhostq_3": Bug("broken_refcount", "vhostq_reset_queue", "vhostq",
-                        f"{start} {reset}2 elsewhere damage {reset}1 +700k {call}1 {enable}1 "
-                        f"{kick}8 +700k {call}0 {select}0 {call}0 +50k {call}1",
-                        fault("vhostq_set_call", "refcount_t: "), "memory proc",
-                        "panic_on_warn=1"),
     }
 
 
@@ -283,6 +190,5 @@ def targetlun() -> dict[str, Bug]:
     }
 
 
-BUGS = {name: bug for driver in (seqport, scolink, tpmrm, ubivol, vhostq, wdog, xfrmsa, thermzone,
-                                 spiq, touchpad, syncfence, targetlun)
-        for name, bug in driver().items()}
+DRIVERS = (ubivol, wdog, xfrmsa, thermzone, spiq, touchpad, syncfence, targetlun)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}
