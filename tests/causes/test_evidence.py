@@ -288,6 +288,62 @@ def test_who_counts_in_a_word_is_after_who_took_it_for_a_pointer(machine):
     assert [each[0] for each in verdict(made.dump())[1]] == ["f", "count"]
 
 
+def far_fault(made, first, **registers):
+    made.cpu(first).leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA, **registers)
+    return verdict(made.dump())[1]
+
+
+@pytest.mark.parametrize("limit, suspects", [(2, ["wild"]), (3, ["checked", "wild"])])
+def test_a_store_to_an_array_is_no_suspect_if_its_index_was_checked(machine, limit, suspects):
+    made = machine(wild=f"{AT_DATA}; mov [rbx + rsi * 8], rdi; jmp checked",
+                   checked=f"cmp rdx, {limit}; ja f; mov [rbx + rdx * 8], rdi; sysretq",
+                   f=WAIT + USE)
+    made.cpu("wild").taken(False).leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", rbx=DATA)
+    assert [each[0] for each in verdict(made.dump())[1] if each[2] == "field_store"] == suspects
+
+
+def test_of_two_stores_that_fit_it_is_the_one_whose_source_has_the_value(machine):
+    copy = "mov rax, [rbx + {}]; mov [{} + 24], rax"
+    made = machine(one=f"{AT_DATA}; {copy.format(0, 'rsi')}; jmp other",
+                   other=f"{copy.format(8, 'rdi')}; sysretq", f=WAIT + USE)
+    made.data(0x1234, 0x5678, 0, 0x1234)
+    assert far_fault(made, "one", rcx=0x1234)[0][0] == "one"
+
+
+def test_one_short_store_has_not_changed_all_of_a_pointer(machine):
+    made = machine(wide=f"{AT_DATA}; mov [rbx + rsi * 8], rdi; jmp short_",
+                   short_="mov [rbx + rdx * 2], di; sysretq", f=WAIT + USE)
+    assert far_fault(made, "wide", rcx=0x123456789)[0][0] == "wide"
+
+
+def test_a_function_has_its_pointer_again_after_a_long_call(machine):
+    made = machine(clear=f"{AT_DATA}; call rest; L_1: mov qword ptr [rbx + 24], 0; sysretq",
+                   rest="push rbx; mov rbx, rsi; 1:" + "nop\n" * 48 + "jnz 1b; pop rbx; ret",
+                   f=WAIT + USE)
+    made.cpu("clear").taken(*[True] * 1000, False).to("L_1").leave()
+    made.fault(after_waiting(made.cpu("f").at(10**6)), "L_end", rbx=DATA)
+    assert verdict(made.dump())[1][0] == ("clear", "likely", "store")
+
+
+def test_an_exchange_that_has_failed_is_no_store(machine):
+    made = machine(f="call spoil; L_1: call lock_; L_2: " + USE,
+                   spoil=f"{AT_DATA}; mov qword ptr [rbx + 24], 0x1234; ret",
+                   lock_="xor eax, eax; lock cmpxchg [rbx + 24], rdx; je f; ret")
+    made.fault(made.cpu("f").to("L_1").taken(False).to("L_2"), "L_end", rbx=DATA, rcx=0x1234)
+    assert verdict(made.dump())[1][0] == ("spoil", "likely", "store")
+
+
+def test_the_last_to_count_is_not_called_likely_and_the_others_are_named(machine):
+    count = f"{AT_DATA}; mov eax, [rbx]; sub eax, 1; mov [rbx], eax; ret"
+    made = machine(f="call one; L_1: call other; L_2: cmp dword ptr [rbx], 0; jz L_end; nop; "
+                     "L_end: ud2", one=count, other=count)
+    made.fault(made.cpu("f").to("L_1", "L_2").taken(True), "L_end", INVALID, rbx=DATA)
+    assert [each[:2] for each in verdict(made.dump())[1][:2]] == [
+        ("other", "possible"), ("one", "possible")]
+
+
 def test_a_saved_cause_is_untrusted(cleared, tmp_path):
     path, address = tmp_path / "saved", cleared.labels["clear"]
     tool.run("save", cleared.dump(), "-o", path)

@@ -119,7 +119,7 @@ SLEEPS = [
     ("slot_drain", "slot_drain", "lock_held", "likely", "slot_fill"),
     ("bus_user", "bus_transfer", "no_wakeup", "possible", "bus_claim"),
     ("drain_wait", "drain_wait", "no_wakeup", "possible", "drain_wait drain_abort drain_done"),
-    ("session_open", "session_open", "endless_loop", "likely", "session_close"),
+    ("session_open", "session_open", "endless_loop", "possible", "session_close"),
 ]
 
 
@@ -242,7 +242,8 @@ def test_a_saved_trace_keeps_which_cpu_is_stuck(spinners, tmp_path):
     (6, "deadlock", ["filter_match", "filter_drop"]), (7, "endless_loop", ["reset_retry"])])
 def test_a_cpu_that_spins_is_explained(spinners, cpu, kind, first):
     report = story.report(spinners, "--cpu", cpu)
-    assert verdict(report) == (kind, first[0], "likely") and suspects(report)[:len(first)] == first
+    assert verdict(report) == (kind, first[0], "likely" if kind == "deadlock" else "possible")
+    assert suspects(report)[:len(first)] == first
 
 
 def test_an_rcu_stall_is_blamed_on_the_reader_that_sleeps(tmp_path):

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who stored the bad value; or, if it never was in memory, who made it or failed to check it. */
+/* Who stored the bad value. */
 #include "lib/causes/inquiry.h"
 #include "lib/linux/data.h"
 
@@ -36,6 +36,10 @@ void suspect_rivals(struct inquiry *inquiry, const struct link *link)
 		const struct sighting *rival = &link->writers.rivals[i];
 		struct callers callers;
 
+		/* Any other is only a lead. */
+		if (rival->kind == SEEN_MAYBE &&
+		    rival->score < max(GOOD_SCORE, link->writers.rivals->score - 2) - 1)
+			continue;
 		callers_at(inquiry, &rival->at, rival->ip, &callers);
 		suspect(inquiry, evidence_of(rival), &callers,
 			rival->kind == SEEN_STORE ? "changed it before that" :
@@ -52,34 +56,8 @@ void suspect_outdone(struct inquiry *inquiry, const struct link *link)
 		return;
 	callers_at(inquiry, &store->at, store->ip, &callers);
 	if (chooser_affinity(inquiry, &callers) && !is_by_maker(inquiry, &link->read, &callers))
-		suspect(inquiry, EVIDENCE_STORE, &callers, "is the last that is known to have set it");
-}
-
-bool is_list_poison(struct inquiry *inquiry, const struct read *read)
-{
-	struct data_name name;
-
-	return read->value.known == ALL_BITS &&
-	       data_name_of(inquiry->in, read->value.value, USED_AS_POINTER, 0, &name) &&
-	       name.kind == DATA_POISON && strstr(name.name, "LIST_");
-}
-
-bool can_be_pointer(const struct input *in, u64 value)
-{
-	return is_kernel_pointer(value) && data_is_canonical(in, value);
-}
-
-bool is_garbage(struct inquiry *inquiry, const struct read *read)
-{
-	struct data_name name;
-
-	if (read->value.known == ALL_BITS && read->value.value &&
-	    read->value.value == inquiry->stray)
-		return true;
-	return inquiry->is_pointer && read->size == sizeof(u64) && read->value.known == ALL_BITS &&
-	       read->value.value && !can_be_pointer(inquiry->in, read->value.value) &&
-	       (!data_name_of(inquiry->in, read->value.value, USED_AS_POINTER, 0, &name) ||
-		name.kind == DATA_USER || name.kind == DATA_NULL);
+		suspect(inquiry, EVIDENCE_STORE, &callers,
+			"was the last that is known to set it");
 }
 
 /* Another CPU has stored it while the function that failed was under way. */
@@ -167,6 +145,29 @@ static const struct link *guilty_link(struct inquiry *inquiry, struct callers *g
 	return best;
 }
 
+/* Whether the store has only counted on from what was in the word. */
+static bool is_count(const struct inquiry *inquiry, const struct link *link)
+{
+	return !inquiry->is_pointer && has_store(link) &&
+	       (link->writers.last.added ||
+		(link + 1 < inquiry->links + inquiry->nr_links &&
+		 link[1].read.address == link->read.address));
+}
+
+/* It has linked an entry, or filled in a new object in the place of one that others may know. */
+static bool is_routine(struct inquiry *inquiry, const struct link *link,
+		       const struct callers *callers)
+{
+	struct life life;
+
+	if (link->writers.last.is_link && can_be_pointer(inquiry->in, link->read.value.value))
+		return true;
+	return life_of(inquiry, &link->read, &life) && life.allocation &&
+	       life.allocation + 1 < life.events + life.nr_events &&
+	       life.allocation[1].follows_module && is_by_maker(inquiry, &link->read, callers) &&
+	       !is_one_call(callers, &inquiry->failure);
+}
+
 static enum confidence confidence_in(struct inquiry *inquiry, const struct link *link,
 				     const struct callers *callers)
 {
@@ -178,10 +179,13 @@ static enum confidence confidence_in(struct inquiry *inquiry, const struct link 
 	/* Of two values that a check has compared, it may be the other that is wrong. */
 	if (inquiry->has_other_operand)
 		return CONFIDENCE_POSSIBLE;
-	if (has_store(link) && !writers->last.has_value && is_garbage(inquiry, &link->read))
+	/* A number may be right where it was stored, and the pointer to that place be wrong. */
+	if (has_store(link) && is_garbage(inquiry, &link->read) &&
+	    (!writers->last.has_value || !inquiry->stray))
 		return CONFIDENCE_POSSIBLE;
 	if (has_store(link))
-		return CONFIDENCE_LIKELY;
+		return is_count(inquiry, link) || is_routine(inquiry, link, callers) ?
+		       CONFIDENCE_POSSIBLE : CONFIDENCE_LIKELY;
 	/* Many delete entries, and rightly so if a list still leads to the entry. */
 	if (is_list_poison(inquiry, &link->read) && link->is_checked)
 		return CONFIDENCE_POSSIBLE;
@@ -220,30 +224,23 @@ static const struct evidence *tell_store(struct inquiry *inquiry, const struct l
 		    value_text(inquiry, &link->read, value));
 }
 
-/* Whether the function that failed has only counted on from what was in the word. */
-static bool is_own_count(struct inquiry *inquiry, const struct link *link,
-			 const struct callers *callers)
-{
-	return !inquiry->is_pointer && has_store(link) &&
-	       same_function(chooser_of(callers), chooser_of(&inquiry->failure)) &&
-	       (link->writers.last.added ||
-		(link + 1 < inquiry->links + inquiry->nr_links &&
-		 link[1].read.address == link->read.address));
-}
-
-/* Then it is one of the others that has miscounted. A count that ran out was taken from. */
+/* The last to count need not be who has miscounted. A count that ran out was taken from. */
 static void blame_counters(struct inquiry *inquiry, const struct link *link)
 {
 	struct read count = link->read;
 	bool has_run_out = !count.value.value || count.value.value >> (8 * count.size - 1) & 1;
 	struct callers callers;
 	struct sighting *all;
+	struct life life;
 	size_t nr;
 
 	count.value = (struct bits){ };
 	nr = find_all_writers(inquiry, &count, &all);
+	while (nr && life_of(inquiry, &count, &life) && life.allocation &&
+	       is_before(&all[nr - 1].at, &life.allocation->at))
+		nr--;
 	for (unsigned int pass = 0; pass < 2; pass++) {
-		for (size_t i = 0; i < nr && inquiry->cause->nr_suspects < MAX_RIVALS - 1; i++) {
+		for (size_t i = 0; i < nr && inquiry->cause->nr_suspects < MAX_RIVALS; i++) {
 			bool fits = has_run_out ? all[i].added < 0 : all[i].added > 0;
 
 			if (all[i].kind != SEEN_STORE || all[i].is_fill || fits == pass ||
@@ -263,6 +260,7 @@ bool explain_store(struct inquiry *inquiry)
 {
 	struct callers callers;
 	const struct link *link = guilty_link(inquiry, &callers);
+	bool is_own;
 
 	if (!link)
 		return false;
@@ -272,13 +270,16 @@ bool explain_store(struct inquiry *inquiry)
 	say_held(inquiry, link);
 	if (inquiry->cause->kind == CAUSE_RACE)
 		cause_say(inquiry->cause, " Another CPU stored that while it was in use.");
-	if (is_own_count(inquiry, link, &callers))
+	is_own = same_function(chooser_of(&callers), chooser_of(&inquiry->failure));
+	if (is_own && is_count(inquiry, link))
 		blame_counters(inquiry, link);
 	else
 		suspect_wrong_object(inquiry, link);
 	blame(inquiry, inquiry->cause->nr_suspects ? CONFIDENCE_POSSIBLE :
 						     confidence_in(inquiry, link, &callers),
 	      tell_store(inquiry, link, &callers));
+	if (!is_own && is_count(inquiry, link))
+		blame_counters(inquiry, link);
 	tell_copies(inquiry, link);
 	if (!has_store(link) && !confidence_in(inquiry, link, &callers))
 		suspect_old_damage(inquiry, link);
@@ -289,66 +290,5 @@ bool explain_store(struct inquiry *inquiry)
 		suspect_rivals(inquiry, link);
 	suspect_neighbours(inquiry, &callers);
 	suspect_rivals(inquiry, origin_link(inquiry));
-	return true;
-}
-
-/* The function that has made the value, if it has returned since. */
-static void suspect_maker(struct inquiry *inquiry)
-{
-	const struct why_step *first = &inquiry->why.steps[inquiry->why.nr_steps - 1];
-	const struct function *fn = code_at(inquiry, first->ip, first->tsc);
-	struct act act = inquiry->failure.act;
-
-	act.address = first->ip;
-	act.tsc = first->tsc;
-	if (inquiry->why.end == WHY_END_CONSTANT && fn && callers_find(&inquiry->failure, fn) < 0)
-		blame(inquiry, CONFIDENCE_POSSIBLE,
-		      cause_tell(inquiry->cause, EVIDENCE_VALUE, &act, "made it and returned it"));
-}
-
-/* Whether the maker of the value is code whose result every caller has to check. */
-static bool may_fail(const struct inquiry *inquiry)
-{
-	const struct why_step *first = &inquiry->why.steps[inquiry->why.nr_steps - 1];
-
-	return inquiry->why.end != WHY_END_CONSTANT ||
-	       !function_is(code_at(inquiry, first->ip, first->tsc), FN_ITERATOR);
-}
-
-bool explain_own_value(struct inquiry *inquiry)
-{
-	const struct why *why = &inquiry->why;
-	struct callers receiver = inquiry->failure;
-	bool is_known = why->end == WHY_END_CONSTANT || why->end == WHY_END_USER;
-	bool is_trap = inquiry->in->cause->reason == PTLOG_FREEZE_OOPS;
-
-	if (inquiry->nr_links || !chooser_of(&receiver))
-		return false;
-	for (size_t i = 0; i < why->nr_steps && why->end == WHY_END_CONSTANT; i++) {
-		int level = callers_find(&receiver,
-					 code_at(inquiry, why->steps[i].ip, why->steps[i].tsc));
-
-		if (level > (int)receiver.chooser &&
-		    (module_of(receiver.all[level].fn) || !chooser_of(&receiver)->module))
-			callers_choose(&receiver, level);
-	}
-	inquiry->cause->kind = !is_trap ? CAUSE_OWN_CHECK : !why->nr_steps || !is_known ?
-			       CAUSE_NOT_FOUND : inquiry->is_pointer ? CAUSE_BAD_POINTER :
-								       CAUSE_BAD_VALUE;
-	if (why->nr_steps && is_known)
-		cause_say(inquiry->cause, why->end == WHY_END_USER ?
-			  "The value came from user space, and was not checked." :
-			  "The value was made on the way to the failure, and not stored before.");
-	suspect(inquiry, EVIDENCE_USE, &receiver, receiver.chooser == inquiry->failure.chooser ?
-		"is where it failed" : "passed the value on unchecked");
-	/* A number that a function returns may be its answer to damage that it has met. */
-	if (inquiry->cause->nr_suspects && is_trap && why->nr_steps && is_known &&
-	    (inquiry->is_pointer || why->end == WHY_END_USER) && !is_generic(inquiry) &&
-	    may_fail(inquiry))
-		inquiry->cause->suspects->confidence = CONFIDENCE_LIKELY;
-	if (why->nr_steps && is_trap)
-		suspect_maker(inquiry);
-	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
-	suspect_neighbours(inquiry, &inquiry->failure);
 	return true;
 }

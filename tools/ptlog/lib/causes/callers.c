@@ -183,7 +183,7 @@ bool callers_choose_giver(struct inquiry *inquiry, struct callers *callers)
 	const struct window *window = inquiry->values->window;
 	const struct step *step = survey_step(&inquiry->survey, &callers->at);
 	u32 store = step ? step_node(window, step, NODE_STORE) : 0;
-	int level = -1;
+	int level = 0;
 	struct source source = store ? source_of_store(window, step, store) :
 				       (struct source){ .kind = SOURCE_MACHINE };
 

@@ -9,75 +9,6 @@
 #define NEAR_REACH	(1U << 17)
 #define MAX_LINKS	4
 
-struct position position_of(const struct inquiry *inquiry, const struct step *step)
-{
-	return (struct position){ step_age(inquiry->values, step),
-				  step_time(inquiry->values->window, step), step->lane };
-}
-
-struct read read_of(struct inquiry *inquiry, const struct step *step)
-{
-	const struct window *window = inquiry->values->window;
-	const struct form *form = &step_insn(window, step)->form;
-	u32 load = step_node(window, step, NODE_LOAD);
-	const struct node *node = &window->graph.nodes[load];
-	struct read read = {
-		.at = position_of(inquiry, step),
-		.ip = form->ip,
-		.displacement = form->address.displacement,
-		.has_base = form->address.is_read && form->address.base != X86_NO_REGISTER &&
-			    form->address.index == X86_NO_REGISTER,
-		.is_indexed = form->address.index != X86_NO_REGISTER,
-		.is_stack = load ? node->flags & NODE_F_STACK : form->op == FORM_RET,
-	};
-
-	if (load) {
-		read.size = node->size;
-		read.value = node->bits;
-		if (!window_value(window, node->a, sizeof(u64), &read.address))
-			read.address = 0;
-	}
-	return read;
-}
-
-bool compares_pointer(const struct node *node, u32 pointer)
-{
-	return node->op == NODE_EQUAL && node->size == sizeof(u64) &&
-	       (node->a.node == pointer ? node->b.node || node->b.offset : node->b.node == pointer);
-}
-
-/* Whether what @load has loaded is compared with another pointer before @use. */
-static bool is_compared(const struct window *window, const struct step *load,
-			const struct step *use)
-{
-	const struct node *nodes = window->graph.nodes;
-	u32 pointer = load ? step_node(window, load, NODE_LOAD) : 0;
-
-	for (u32 i = pointer; pointer && i < use->node; i++) {
-		if (compares_pointer(&nodes[i], pointer))
-			return true;
-	}
-	return false;
-}
-
-static void find_holders(struct inquiry *inquiry, struct link *link, const struct step *step)
-{
-	const struct window *window = inquiry->values->window;
-
-	link->is_checked = is_compared(window, pointer_load(window, step), step);
-	while (link->nr_holders < MAX_HOLDERS && (step = pointer_load(window, step))) {
-		struct read holder = read_of(inquiry, step);
-
-		/* A list that is being worked off has its head on a stack, which tells nothing. */
-		if (is_on_stack(inquiry, holder.address))
-			break;
-		relate_data(inquiry, holder.address);
-		if (holder.address && holder.size == sizeof(u64) && holder.value.known == ALL_BITS)
-			values_hint(inquiry->values, holder.address, holder.value.value);
-		link->holders[link->nr_holders++] = holder;
-	}
-}
-
 /* Whether the steps since the store of the link before have left the value as it was. */
 static bool is_copy(const struct inquiry *inquiry)
 {
@@ -354,7 +285,7 @@ static void follow_memory(struct inquiry *inquiry, struct why_search *search)
 		link.writers.last = sighting_at_hand(inquiry, store, &link.read);
 	else if (!link.read.is_stack)
 		store = leap(inquiry, search, &link);
-	if (store ? !is_local(inquiry, &link) : !link.read.is_stack)
+	if (store ? !is_local(inquiry, &link) && !link.writers.last.is_idle : !link.read.is_stack)
 		add_link(inquiry, &link);
 	if (!store || link.writers.last.is_spill || link.writers.last.is_update ||
 	    inquiry->nr_links == MAX_LINKS)
@@ -410,6 +341,8 @@ static void follow_unknown_address(struct inquiry *inquiry, struct why_search *s
 	if (is_result(inquiry, &link.read))
 		return search_end(search, WHY_END_CONSTANT);
 	find_holders(inquiry, &link, search->last_load);
+	locate(inquiry, &link);
+	search_leave_window(search);
 	find_writers(inquiry, &link.read, &link.writers);
 	add_link(inquiry, &link);
 }

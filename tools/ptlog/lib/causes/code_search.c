@@ -7,9 +7,12 @@
 #define OTHER_BUDGET	(512 << 10)
 #define MAX_FUNCTION	(64 << 10)
 
+/* The names of a module that has gone last a little longer than its code. */
 static u64 last_seen(const struct function *fn)
 {
-	return fn->module && fn->module->until ? fn->module->until - 1 : 0;
+	const struct module *module = fn->module;
+
+	return module && module->until ? module->from + (module->until - module->from) / 2 : 0;
 }
 
 void visit_function(const struct inquiry *inquiry, const struct function *fn, form_visitor *visit,

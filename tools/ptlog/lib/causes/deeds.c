@@ -143,6 +143,8 @@ static void look_at_step(void *ctx, const struct step *step, const struct positi
 		return;
 	if (!whose->own && keeps_to_itself(inquiry, step, whose))
 		return;
+	if (whose->own && step_insn(window, step)->form.op == FORM_CALL)
+		sleeps_add(&inquiry->survey.sleeps, window, step);
 	if (whose->own && !whose->site)
 		*array_add(inquiry->deeds.endings, inquiry->deeds.nr_endings) = (struct ending){
 			*at, code_at(inquiry, step_insn(window, step)->form.ip, at->tsc),

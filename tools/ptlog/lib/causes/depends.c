@@ -54,10 +54,22 @@ static bool is_drivers(const struct slice *slice, const struct step *step)
 	return affinity_of(slice->inquiry, module_of(fn), ip) >= AFFINITY_NEAR;
 }
 
+/* Whether the branch @form is of a function that has returned the bad value as a constant. */
+static bool has_chosen(const struct inquiry *inquiry, const struct form *form)
+{
+	const struct why *why = &inquiry->why;
+	const struct function *fn = code_at(inquiry, form->ip, 0);
+
+	return !inquiry->nr_links && why->nr_steps && why->end == WHY_END_CONSTANT &&
+	       function_holds(fn, why->steps[why->nr_steps - 1].ip) &&
+	       callers_find(&inquiry->failure, fn) < 0;
+}
+
 static void reach_decisions(struct slice *slice, const struct step *step)
 {
 	const struct window *window = slice->inquiry->values->window;
 	const struct function *entry = driver_entry(slice->callers).fn;
+	bool is_chosen = false;
 	unsigned int nr = 0;
 
 	while (nr < MAX_DECISIONS && (step = step_before(window, step, step->lane)) &&
@@ -67,8 +79,13 @@ static void reach_decisions(struct slice *slice, const struct step *step)
 
 		if (form && entry && entry->module && form->ip == entry->addr)
 			break;
-		if (form && form->op == FORM_JCC && is_drivers(slice, step))
-			reach_step(slice, step, MAX_DISTANCE - DECISION - nr++ / 4);
+		if (!form || form->op != FORM_JCC || !is_drivers(slice, step))
+			continue;
+		reach_step(slice, step, MAX_DISTANCE - DECISION - nr++ / 4);
+		if (!is_chosen && has_chosen(slice->inquiry, form)) {
+			reach_step(slice, step, MAX_DISTANCE);
+			is_chosen = true;
+		}
 	}
 }
 

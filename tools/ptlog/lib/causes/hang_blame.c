@@ -189,15 +189,15 @@ static void blame_loop_frame(struct verdict *verdict, struct party *party, size_
 {
 	struct hang *hang = verdict->hang;
 	struct act act = party_act(hang, party, frame);
-	enum confidence confidence = min(verdict->confidence, loop_confidence(hang, party, frame));
 	size_t outer = module_frame(party, frame, NO_FRAME);
 	char name[TASK_LABEL_MAX];
 
 	verdict->cause->kind = CAUSE_ENDLESS_LOOP;
 	cause_say(verdict->cause, "%s does not leave a loop.", party_text(party, name));
-	if (!party->frames[frame].fn->module && blame_callback(verdict, party))
-		confidence = CONFIDENCE_POSSIBLE;
-	verdict_blame(verdict, confidence,
+	if (!party->frames[frame].fn->module)
+		blame_callback(verdict, party);
+	/* Who has stored what keeps the loop going may be at fault instead. */
+	verdict_blame(verdict, CONFIDENCE_POSSIBLE,
 		      cause_tell(verdict->cause, EVIDENCE_LOOP, &act, "goes round a loop"));
 	if (outer != frame)
 		blame_caller(verdict, CONFIDENCE_POSSIBLE, party, outer, frame);

@@ -94,26 +94,6 @@ static bool is_seen_stuck(const struct hang *hang, const struct party *party, si
 	return since && age_ns(hang, max(since, frame ? frame->call.tsc : 0)) > YOUNG_NS;
 }
 
-enum confidence loop_confidence(struct hang *hang, struct party *party, size_t index)
-{
-	const struct function *fn = party->frames[index].fn;
-	size_t outer = loop_frame(hang, party, index + 1);
-
-	/* Interrupts that never cease stop a loop that would have ended. */
-	for (size_t i = 1; party->cpu >= 0 && !fn->module && i <= index; i++) {
-		if (party->frames[i].interrupted && !is_of_detector(hang, party, i - 1))
-			return CONFIDENCE_POSSIBLE;
-	}
-	if (function_context(fn) || function_is(fn, FN_IDLE) ||
-	    module_frame(party, index, NO_FRAME) != index)
-		return CONFIDENCE_POSSIBLE;
-	/* A caller that tries again and again may be at fault instead. */
-	if (outer != NO_FRAME && party->frames[outer].fn->module == fn->module &&
-	    is_close_callee(party->frames[outer].fn, fn) && !is_seen_stuck(hang, party, index))
-		return CONFIDENCE_POSSIBLE;
-	return CONFIDENCE_LIKELY;
-}
-
 /* Whether the core has called @node through a pointer, outside the task's own context. */
 static bool is_callback(const struct tree *tree, const struct tree_node *node)
 {

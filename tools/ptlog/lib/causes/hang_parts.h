@@ -183,7 +183,6 @@ const struct function *traced_callee(const struct hang *hang, const struct party
 				     size_t frame);
 /* The innermost frame from @frame outwards that has long been in a loop, or NO_FRAME. */
 size_t loop_frame(struct hang *hang, struct party *party, size_t frame);
-enum confidence loop_confidence(struct hang *hang, struct party *party, size_t frame);
 /* The callback that @party has run most often, if it has run one very often; else 0. */
 u64 busiest_callback(const struct hang *hang, const struct party *party);
 /* Whether @party has long kept its CPU in the kernel. */

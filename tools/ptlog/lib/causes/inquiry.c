@@ -25,6 +25,8 @@ static bool (*const questions[])(struct inquiry *inquiry) = {
 	explain_list_end,
 	explain_wrong_list,
 	explain_overrun,
+	explain_spoilt_holder,
+	explain_stale_input,
 	explain_unset,
 	explain_any_double_free,
 	explain_store,

@@ -120,13 +120,20 @@ const char *address_text(struct inquiry *inquiry, u64 address, char text[DATA_TE
 void say_held(struct inquiry *inquiry, const struct link *link);
 void say_searched(struct inquiry *inquiry);
 
-/* chain.c: fills in @why and @links, as far as the trace tells. */
-void chain_follow(struct inquiry *inquiry);
-/* Whether @node compares the result of the node @pointer with anything but NULL. */
-bool compares_pointer(const struct node *node, u32 pointer);
-/* When @step in the latest window ran, and what its load is. */
+/* load.c. When @step in the latest window ran, and what its load is. */
 struct position position_of(const struct inquiry *inquiry, const struct step *step);
 struct read read_of(struct inquiry *inquiry, const struct step *step);
+/* Whether @node compares the result of the node @pointer with anything but NULL. */
+bool compares_pointer(const struct node *node, u32 pointer);
+/* Fills in the holders of @link, whose load is @step. */
+void find_holders(struct inquiry *inquiry, struct link *link, const struct step *step);
+/* Fills in @link for @read, but for its writers. It leaves the window of @read. */
+bool link_at(struct inquiry *inquiry, const struct read *read, struct link *link);
+
+/* chain.c: fills in @why and @links, as far as the trace tells. */
+void chain_follow(struct inquiry *inquiry);
+/* locate.c: fills in the address of a link that has none, if the dump or the notes tell it. */
+void locate(struct inquiry *inquiry, struct link *link);
 /* chain_start.c: as search_start(), but it also knows what the kernel's own checks look at. */
 int chain_start(struct inquiry *inquiry, struct why_search *search);
 
@@ -167,6 +174,7 @@ bool explain_caught_overrun(struct inquiry *inquiry);
 bool explain_double_free(struct inquiry *inquiry);	/* double_free.c */
 bool explain_any_double_free(struct inquiry *inquiry);
 bool explain_use_after_free(struct inquiry *inquiry);	/* use_after_free.c */
+bool explain_stale_input(struct inquiry *inquiry);
 bool explain_cycle(struct inquiry *inquiry);		/* cycle.c */
 bool explain_relinked(struct inquiry *inquiry);		/* relinked.c */
 bool explain_wrong_list(struct inquiry *inquiry);
@@ -177,9 +185,10 @@ bool explain_timer_on_stack(struct inquiry *inquiry);
 bool explain_stale_head(struct inquiry *inquiry);	/* stale_head.c */
 bool explain_empty_list(struct inquiry *inquiry);	/* wrong_object.c */
 bool explain_list_end(struct inquiry *inquiry);
+bool explain_spoilt_holder(struct inquiry *inquiry);
 bool explain_unset(struct inquiry *inquiry);		/* unset.c */
 bool explain_store(struct inquiry *inquiry);		/* bad_value.c */
-bool explain_own_value(struct inquiry *inquiry);
+bool explain_own_value(struct inquiry *inquiry);	/* own_value.c */
 bool explain_old_damage(struct inquiry *inquiry);	/* old_damage.c */
 
 /* unloaded.c: the module that has gone from where the failure's address is, or NULL. */
@@ -211,12 +220,14 @@ bool blame_last_put(struct inquiry *inquiry, const struct position *at, u64 obje
 		    const struct read *holder);
 bool explain_refcount(struct inquiry *inquiry);
 
-/* bad_value.c. The link that the value comes from, as far as it was only copied; or NULL. */
-const struct link *origin_link(const struct inquiry *inquiry);
+/* garbage.c */
 bool can_be_pointer(const struct input *in, u64 value);
 /* Whether it has read a pointer that no code would store on purpose. */
 bool is_garbage(struct inquiry *inquiry, const struct read *read);
 bool is_list_poison(struct inquiry *inquiry, const struct read *read);
+
+/* bad_value.c. The link that the value comes from, as far as it was only copied; or NULL. */
+const struct link *origin_link(const struct inquiry *inquiry);
 void tell_load(struct inquiry *inquiry, const struct link *link);
 void suspect_rivals(struct inquiry *inquiry, const struct link *link);
 void suspect_outdone(struct inquiry *inquiry, const struct link *link);

@@ -11,11 +11,15 @@
 #define WRITERS		2
 #define MAX_ERRORS	4
 #define ARRAY_REACH	1024
+#define FEW		4
 
 /* For the ranking: a store to the very word, one that only fits, and any by a call that failed. */
 #define WORD_WEIGHT	18
 #define MEMBER_WEIGHT	10
 #define ANY_WEIGHT	2
+/* A new setting weighs less than a store that fits the bad word, and more than mere code. */
+#define SETTING_WEIGHT		35
+#define SETTING_DISTANCE	2
 
 static bool is_to_word(const struct deed *deed, const struct read *read)
 {
@@ -57,6 +61,35 @@ static bool sets_up(struct inquiry *inquiry, const struct read *word, const stru
 		(word->value.known == ALL_BITS && is_by_maker(inquiry, &target, callers)));
 }
 
+/* A count that has been taken from once too often. */
+static bool is_negative(const struct read *word)
+{
+	return word->size >= sizeof(u32) && has_bits(word->value, size_mask(word->size)) &&
+	       (~word->value.value & size_mask(word->size)) < FEW;
+}
+
+/* Whether @word is the pointer to a variable in which nothing was seen to store the bad value. */
+static bool chooses_table(const struct inquiry *inquiry, const struct read *word)
+{
+	const struct link *link = inquiry->links;
+
+	return link->nr_holders && link->holders->address == word->address &&
+	       link->read.address >= KERNEL_MAP && !link->writers.last.kind;
+}
+
+/* A number, or a choice of a table, that is newer than the last good run of what failed. */
+static bool is_new_setting(struct inquiry *inquiry, const struct dependency *word,
+			   const struct deed *deed)
+{
+	u64 entered = driver_entry(&inquiry->failure).entered, good;
+
+	if (!inquiry->nr_links || !entered || word->distance > SETTING_DISTANCE ||
+	    (is_kernel_pointer(word->read.value.value) && !chooses_table(inquiry, &word->read)))
+		return false;
+	good = survey_last_run(&inquiry->survey, inquiry->failure.act.address, entered);
+	return good && deed->at.tsc > good;
+}
+
 /* @newer stores to the very word have been named. */
 static void follow_lead(struct inquiry *inquiry, const struct dependency *word,
 			const struct deed *deed, unsigned int newer)
@@ -71,6 +104,10 @@ static void follow_lead(struct inquiry *inquiry, const struct dependency *word,
 		return;
 	if (sets_up(inquiry, &word->read, deed, &callers))
 		weight /= 4;
+	else if (is_sure && is_negative(&word->read))
+		weight *= 3;
+	else if (is_sure && !newer && is_new_setting(inquiry, word, deed))
+		weight = SETTING_WEIGHT - word->distance;
 	snprintf(fact, sizeof(fact), "%s %s, which played a part",
 		 is_sure ? "wrote" : "may have written",
 		 word->read.address ? word_text(inquiry, &word->read, text) : "a word");
@@ -129,6 +166,23 @@ static void follow_errors(struct inquiry *inquiry)
 	}
 }
 
+/* The answers name only the rivals that fit well. */
+static void follow_rivals(struct inquiry *inquiry, const struct link *link)
+{
+	for (size_t i = 0; i < link->writers.nr_rivals; i++) {
+		const struct sighting *rival = &link->writers.rivals[i];
+		struct callers callers;
+
+		if (rival->kind != SEEN_MAYBE)
+			continue;
+		callers_at(inquiry, &rival->at, rival->ip, &callers);
+		rank_evidence(inquiry, GROUND_LEAD, MEMBER_WEIGHT - i, &(struct evidence){
+			EVIDENCE_FIELD_STORE, callers.act,
+			(char *)"made a store that may fit, to an unknown address"
+		});
+	}
+}
+
 /* The stores to those words have had a closer look. */
 static bool is_in_chain(const struct inquiry *inquiry, const struct read *read)
 {
@@ -158,6 +212,8 @@ void follow_leads(struct inquiry *inquiry)
 		if (!is_in_chain(inquiry, &words->all[i].read))
 			follow_word(inquiry, &words->all[i]);
 	}
+	if (inquiry->nr_links)
+		follow_rivals(inquiry, origin_link(inquiry));
 	follow_errors(inquiry);
 	free(words);
 }

@@ -48,7 +48,8 @@ static bool find_object(struct inquiry *inquiry, const struct read *use, struct 
 	struct last_free *records = NULL;
 	bool is_known;
 
-	if (slab_object(inquiry->in, use->address, name) && (!reported || name->base == reported))
+	if (slab_object(inquiry->in, use->address ?: use->array, name) &&
+	    (!reported || name->base == reported))
 		return true;
 	if ((!use->has_base && !reported) || !is_kernel_pointer(base) || base >= KERNEL_MAP ||
 	    offset >= PAGE_BYTES)

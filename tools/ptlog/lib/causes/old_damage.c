@@ -78,6 +78,15 @@ void suspect_old_damage(struct inquiry *inquiry, const struct link *link)
 	free(matches);
 }
 
+static bool is_null_variable(struct inquiry *inquiry, const struct link *link)
+{
+	const struct read *read = &link->read;
+
+	return inquiry->is_pointer && read->address >= KERNEL_MAP && !link->nr_holders &&
+	       read->value.known == ALL_BITS && !read->value.value &&
+	       function_holds(chooser_of(&inquiry->failure), read->ip);
+}
+
 bool explain_old_damage(struct inquiry *inquiry)
 {
 	const struct link *link = origin_link(inquiry);
@@ -93,6 +102,9 @@ bool explain_old_damage(struct inquiry *inquiry)
 	while (told < nr && told < MAX_WRITERS - 1 && has_value(&matches[told]))
 		suspect_writer(inquiry, &matches[told++]);
 	suspect_old_free(inquiry);
+	/* No code clears it, so it may never have been set. */
+	if (!inquiry->cause->nr_suspects && is_null_variable(inquiry, link))
+		suspect(inquiry, EVIDENCE_USE, &inquiry->failure, "did not check that it was set");
 	if (is_garbage(inquiry, &link->read))
 		suspect_rivals(inquiry, link);
 	/* A word that nothing writes is as it should be, so the pointer to it may not be. */

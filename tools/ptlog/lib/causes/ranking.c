@@ -94,11 +94,16 @@ static bool is_write(const struct evidence *evidence)
 	       evidence->kind == EVIDENCE_WRITER;
 }
 
-/* Code knows its own stores. */
+/* Code knows its own stores, unless it races with itself. */
 static bool is_own(struct inquiry *inquiry, const struct evidence *evidence)
 {
-	return is_write(evidence) && same_function(function_of_evidence(inquiry, evidence),
-						   chooser_of(&inquiry->failure));
+	u64 entered = driver_entry(&inquiry->failure).entered;
+
+	return is_write(evidence) &&
+	       same_function(function_of_evidence(inquiry, evidence),
+			     chooser_of(&inquiry->failure)) &&
+	       !(entered && evidence->act.tsc > entered &&
+		 evidence->act.cpu != inquiry->failure.act.cpu);
 }
 
 /* The kernel at large has no reason to spoil a module's data. */

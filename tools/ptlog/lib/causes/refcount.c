@@ -174,12 +174,16 @@ static void keep_books(struct inquiry *inquiry, const struct read *count, struct
 	struct sighting *all;
 	size_t nr = find_all_writers(inquiry, count, &all), booked = 0;
 	struct life life;
-	bool is_slab = life_of(inquiry, count, &life);
+	bool is_slab = life_of(inquiry, count, &life), is_atomic = false;
 
 	ledger->nr = 0;
+	for (size_t i = 0; i < nr; i++)
+		is_atomic |= all[i].is_atomic && all[i].added;
 	for (size_t i = 0; i < nr && booked < MAX_CHANGES; i++) {
 		if (is_slab && life.allocation && is_before(&all[i].at, &life.allocation->at))
 			break;
+		if (all[i].kind == SEEN_MAYBE && all[i].is_atomic != is_atomic)
+			continue;
 		if (all[i].added >= -1 && all[i].added <= MAX_GETS && all[i].added &&
 		    (booked < MAX_CHANGES / 2 || is_near_rare(inquiry, all, nr, i)) && ++booked)
 			book(inquiry, ledger, &all[i]);
@@ -223,7 +227,20 @@ static bool stands_out(const struct ledger *ledger, const struct account *accoun
 		    suspicion(other) + 1 >= suspicion(account))
 			return false;
 	}
-	return suspicion(account) > 1 && !account->is_elsewhere;
+	return suspicion(account) > 2 && !account->is_elsewhere;
+}
+
+static void find_locked(const struct function *fn, const struct form *form, void *ctx)
+{
+	*(bool *)ctx |= form->is_locked;
+}
+
+static bool has_locked_insn(struct inquiry *inquiry, const struct function *fn)
+{
+	bool is_found = false;
+
+	visit_function(inquiry, fn, find_locked, &is_found);
+	return is_found;
 }
 
 /* Whoever keeps a pointer owes a get, unless the object is new. */
@@ -245,7 +262,9 @@ static bool blame_keeper(struct inquiry *inquiry, struct ledger *ledger, const s
 	if (!chooser_affinity(inquiry, &callers) || (account && account->gets > account->puts) ||
 	    is_by_maker(inquiry, count, &callers))
 		return false;
-	blame(inquiry, CONFIDENCE_POSSIBLE,
+	/* A get through a pointer whose value is unknown may have been missed. */
+	blame(inquiry, account || has_locked_insn(inquiry, chooser_of(&callers)) ?
+		       CONFIDENCE_POSSIBLE : CONFIDENCE_LIKELY,
 	      tell(inquiry, EVIDENCE_STORE, &callers, "kept a pointer in %s, and no reference",
 		   word_text(inquiry, holder, text)));
 	return true;

@@ -4,6 +4,7 @@
  * setting it up anew, while it was on the list: its links were written without being read.
  */
 #include "lib/causes/inquiry.h"
+#include "lib/linux/data.h"
 
 /* Whether the one who deleted the entry has done nothing wrong. */
 static bool is_met_again(struct inquiry *inquiry, const struct link *link)
@@ -170,6 +171,16 @@ bool explain_relinked(struct inquiry *inquiry)
 	return true;
 }
 
+/* False if the dump shows that what @holder has loaded is no node of a list. */
+static bool has_links(struct inquiry *inquiry, const struct read *holder)
+{
+	u64 links[2];
+
+	return holder->value.known != ALL_BITS ||
+	       !data_read(inquiry->in, holder->value.value, links, sizeof(links)) ||
+	       is_kernel_pointer(links[0]) || is_kernel_pointer(links[1]);
+}
+
 /* An entry that is put on a second list leads a walk of the first to the wrong head. */
 bool explain_wrong_list(struct inquiry *inquiry)
 {
@@ -181,6 +192,8 @@ bool explain_wrong_list(struct inquiry *inquiry)
 	    !link->holders->address || !inquiry->is_pointer ||
 	    (link->writers.last.kind == SEEN_STORE && link->writers.last.has_value &&
 	     !link->writers.last.is_fill && !is_garbage(inquiry, &link->read)))
+		return false;
+	if (!has_links(inquiry, link->holders))
 		return false;
 	/* The entries of a list are of one kind, and its head is not. */
 	next = *link->holders;

@@ -52,7 +52,8 @@ static bool can_fit(const struct node *nodes, u32 store, const struct read *read
 {
 	const struct node *node = &nodes[store];
 	struct stride stride = stride_of(nodes, node->a);
-	bool has_stride = read->address && stride.step && stride.step != 1;
+	bool has_stride = read->address && stride.step &&
+			  (stride.step != 1 || is_kernel_pointer(stride.start));
 	int room = read->size - node->size;
 	struct bits data = { };
 
@@ -65,8 +66,9 @@ static bool can_fit(const struct node *nodes, u32 store, const struct read *read
 	/* Only its stride can say that it has straddled the word. */
 	for (int at = has_stride ? 1 - node->size : min(room, 0);
 	     at <= (has_stride ? (int)read->size - 1 : max(room, 0)); at++) {
-		if ((!has_stride || stride_meets(&stride, read->address + at)) &&
-		    agrees(data, at, read))
+		if (agrees(data, at, read) &&
+		    (!has_stride || (stride_meets(&stride, read->address + at) &&
+				     stride_allows(nodes, &stride, read->address + at, store))))
 			return true;
 	}
 	return false;
@@ -76,9 +78,11 @@ static bool can_fit(const struct node *nodes, u32 store, const struct read *read
 static bool may_spill(struct inquiry *inquiry, const struct form *form, const struct node *node,
 		      const struct whose *whose)
 {
+	const struct graph *graph = &inquiry->values->window->graph;
+
 	if (whose->own)
 		return node->op != NODE_STORE || form->address.index != X86_NO_REGISTER ||
-		       node->size == 1;
+		       node->size == 1 || is_in_loop(graph, node - graph->nodes);
 	return whose->caller && function_is(whose->helper, FN_WRITER) &&
 	       (node->op != NODE_STORE || function_is(code_at(inquiry, form->ip, 0), FN_COPY));
 }
@@ -98,6 +102,31 @@ static enum match element_match(const struct window *window, u32 store, const st
 {
 	return window->graph.nodes[store].size == read->size && has_own_value(window, store) ?
 	       MATCH_FIELD_VALUE : MATCH_FIELD;
+}
+
+/* Whether a store of @size bytes can have made @word of a pointer, or with @of_zero of NULL. */
+static bool is_part_of(const struct input *in, u64 word, unsigned int size, bool of_zero)
+{
+	for (unsigned int at = 0; at + size <= sizeof(word); at++) {
+		u64 part = size_mask(size) << 8 * at;
+
+		if (of_zero ? !(word & ~part) :
+			      data_is_canonical(in, word | part) && (word | part) >= KERNEL_SPACE &&
+			      (word | part) & UINT32_MAX & -PAGE_BYTES)
+			return true;
+	}
+	return false;
+}
+
+bool is_too_narrow(const struct input *in, const struct wanted *wanted, const struct sighting *seen,
+		   const struct sighting *last)
+{
+	u64 word = wanted->read->value.value;
+	bool was_set = last->kind && !last->is_fill && (!last->has_value || last->value);
+
+	return wanted->is_garbage && seen->size && seen->size < sizeof(word) && !seen->runs &&
+	       !is_part_of(in, word, seen->size, false) &&
+	       (was_set || !is_part_of(in, word, seen->size, true));
 }
 
 /* One bit may spoil a pointer. To put it out of alignment, it has to be set. */
@@ -150,8 +179,10 @@ int spill_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 		return seen->score;
 	/* It takes chance for a copy to leave just NULL, or just a good pointer. */
 	score -= 2 * (inquiry->is_pointer && !wanted->is_garbage && !seen->has_value);
-	return score - seen->is_guess - !is_one_object(inquiry, seen->start, read->address) -
-	       distance / (SPILL_REACH / 4);
+	score -= seen->is_guess + !is_one_object(inquiry, seen->start, read->address) +
+		 distance / (SPILL_REACH / 4);
+	/* A guess at its start says no less for it than no guess. */
+	return seen->is_guess && wanted->is_garbage ? max(score, seen->score) : score;
 }
 
 /* For a fill or a copy that begins at @address, and is not known to have the word. */
@@ -185,6 +216,31 @@ static enum match match_run(const struct window *window, const struct wanted *wa
 	return max(match, other);
 }
 
+/* Whether @store gives as many zeros as the object of the word has, and the word is zero. */
+static bool clears_object(const struct window *window, const struct wanted *wanted, u32 store)
+{
+	const struct node *node = &window->graph.nodes[store];
+	const struct bits *word = &wanted->read->value;
+	u64 length, value;
+
+	return node->op == NODE_FILL && word->known == ALL_BITS && !word->value &&
+	       window_value(window, node->b, sizeof(length), &length) &&
+	       window_value(window, ref_to(node->c), node->size, &value) && !value &&
+	       length > wanted->size / 2 && length <= wanted->size && (u64)wanted->offset < length;
+}
+
+/* A large stride that meets the word, as can_fit() has found, seldom does so by chance. */
+static bool is_member_of_element(struct inquiry *inquiry, const struct wanted *wanted, u32 store)
+{
+	const struct node *nodes = inquiry->values->window->graph.nodes;
+	struct stride stride = stride_of(nodes, nodes[store].a);
+
+	return nodes[store].op == NODE_STORE && stride.step > (s64)sizeof(u64) &&
+	       nodes[store].size < wanted->read->size && wanted->is_garbage &&
+	       is_kernel_pointer(stride.start) &&
+	       is_in_reach(inquiry, wanted, stride.start - wanted->read->size);
+}
+
 static bool has_rare_value(enum match match, const struct read *read)
 {
 	return match == MATCH_VALUE ||
@@ -207,16 +263,23 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 	if (node->flags & NODE_F_PRIVATE || (!certainty && !can_fit(nodes, store, read)) ||
 	    (!certainty && whose->stack == root_of(nodes, node->a).node))
 		return 0;
+	if (wanted->is_garbage && node->op == NODE_STORE && node->size == sizeof(u64) &&
+	    is_dereferenced(&window->graph, node->b.node, store))
+		return 0;
 	if (certainty && read->address && node->op != NODE_STORE)
 		return affinity && may_reach(inquiry, wanted, node, address) ?
 			       affinity + MATCH_FIELD :
 			       0;
+	if (whose->own && !certainty && clears_object(window, wanted, store))
+		return affinity + MATCH_FIELD_VALUE - 1;
 	if (wanted->is_garbage && !certainty && changes_bitmap(form))
 		return bit_score(inquiry, form, whose);
 	if (whose->own && certainty != VALUE_PROVEN && node->size <= read->size &&
 	    find_element(window, step, &element) && is_in_reach(inquiry, wanted, element.array))
 		return can_fit(nodes, store, read) ? affinity + element_match(window, store, read) :
 						     0;
+	if (whose->own && !certainty && is_member_of_element(inquiry, wanted, store))
+		return affinity + MATCH_FIELD;
 	if (wanted->is_garbage && !certainty && may_spill(inquiry, form, node, whose))
 		return affinity + MATCH_FIELD;
 
@@ -226,8 +289,9 @@ int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const stru
 	     (!affinity || !function_is(whose->helper, FN_WRITER) ||
 	      !function_is(code_at(inquiry, form->ip, 0), FN_WRITER))))
 		return 0;
-	/* The function that has failed knows of its own stores. */
-	affinity -= same_function(code_at(inquiry, form->ip, 0), chooser_of(&inquiry->failure));
+	/* The function that has failed knows of its own stores, but for those on another CPU. */
+	affinity -= step->lane == read->at.lane &&
+		    same_function(code_at(inquiry, form->ip, 0), chooser_of(&inquiry->failure));
 	/* A variable that is read by its name is written so too. */
 	affinity -= 2 * (match < MATCH_ADDRESS && read->displacement == (s64)read->address);
 	/* Code stores pointers that are good, unless the word is a number too. */

@@ -8,15 +8,13 @@
 #define PTLOG_CAUSES_ROUTINE_H
 
 #include "lib/calls/function.h"
-#include "lib/x86/form.h"
+#include "lib/values/abi.h"
 
 #define MAX_SPILLS	16
 #define MAX_HELD	6
 #define MAX_OUTCOMES	4
 #define MAX_VARIANTS	8
 #define NO_BLOCK	UINT32_MAX
-
-#define CALLEE_SAVED	(1U << X86_RBX | 1U << X86_RBP | 0xfU << X86_R12)
 
 /* @base plus @offset. With no @base it is a constant. */
 struct expr {

@@ -4,6 +4,9 @@
 
 /* How far apart the stores to the two links of an entry are, at most. */
 #define PAIR_NODES	8
+#define MAX_TERMS	3
+/* How many nodes from its load or its store a pointer is used, at most. */
+#define USE_NODES	32
 
 /* Whether @node is an @op of the word @distance bytes from that of @store. */
 static bool is_beside(const struct window *window, const struct node *store,
@@ -39,7 +42,9 @@ static bool sets_up(struct inquiry *inquiry, const struct step *step, u32 store)
 	const struct form *form = &step_insn(window, step)->form;
 	const struct step *source;
 
+	/* To add to an empty list is to write both links of its head, after reading one. */
 	if (has_beside(window, store, HELPER_INSNS, 0, NODE_LOAD, 0) ||
+	    has_beside(window, store, 2 * PAIR_NODES, 0, NODE_LOAD, sizeof(u64)) ||
 	    (!function_is(code_at(inquiry, form->ip, step_time(window, step)), FN_SET_UP) &&
 	     !has_beside(window, store, PAIR_NODES, PAIR_NODES, NODE_STORE, sizeof(u64)) &&
 	     !has_beside(window, store, PAIR_NODES, PAIR_NODES, NODE_STORE, -(int)sizeof(u64))))
@@ -92,14 +97,30 @@ static bool is_number(const struct node *nodes, struct ref value, unsigned int d
 	       node->op == NODE_SIGN_EXTEND || (node->op == NODE_LEAF && node->aux == ORIGIN_USER);
 }
 
-static struct ref unextended(const struct node *nodes, struct ref value)
+/* The value to which a constant was added to make @value, whatever its size; and that constant. */
+static struct ref first_term(const struct node *nodes, struct ref value)
 {
-	for (unsigned int i = 0; i < 2 && nodes[value.node].op == NODE_EXTEND; i++) {
-		struct ref inner = nodes[value.node].a;
+	for (unsigned int i = 0; i < MAX_TERMS; i++) {
+		const struct node *node = &nodes[value.node];
+		u32 added = node->op == NODE_SUB ? -(u32)node->b.offset : (u32)node->b.offset;
 
-		value = (struct ref){ .node = inner.node, .offset = inner.offset + value.offset };
+		if (node->op == NODE_EXTEND)
+			added = 0;
+		else if ((node->op != NODE_ADD && node->op != NODE_SUB) || node->b.node ||
+			 node->aux)
+			break;
+		value = (struct ref){ node->a.node, (u32)node->a.offset + value.offset + added };
 	}
 	return value;
+}
+
+static bool has_missed(const struct window *window, const struct step *step)
+{
+	const struct node *nodes = window->graph.nodes;
+	u32 choice = step_node(window, step, NODE_SELECT);
+
+	return step_insn(window, step)->form.op == FORM_CMPXCHG && choice &&
+	       nodes[nodes[choice].c].bits.known & ~nodes[nodes[choice].c].bits.value & 1;
 }
 
 /* A loop around CMPXCHG adds to what it expects, and tries again if that was not there. */
@@ -107,12 +128,9 @@ static int amount_exchanged(const struct window *window, const struct step *step
 {
 	const struct node *nodes = window->graph.nodes;
 	const struct node *choice = &nodes[step_node(window, step, NODE_SELECT)];
-	struct ref old = unextended(nodes, nodes[choice->c].a), new = unextended(nodes, choice->a);
+	struct ref old = first_term(nodes, nodes[choice->c].a), new = first_term(nodes, choice->a);
 
-	if (choice->op != NODE_SELECT || old.node != new.node ||
-	    (nodes[choice->c].bits.known & ~nodes[choice->c].bits.value & 1))
-		return 0;
-	return new.offset - old.offset;
+	return choice->op == NODE_SELECT && old.node == new.node ? new.offset - old.offset : 0;
 }
 
 static int amount_added(const struct window *window, const struct step *step)
@@ -136,12 +154,22 @@ static int amount_added(const struct window *window, const struct step *step)
 static int amount_stored(const struct window *window, u32 store)
 {
 	const struct node *nodes = window->graph.nodes, *node = &nodes[store];
-	struct ref data = unextended(nodes, node->b);
+	struct ref data = first_term(nodes, node->b);
 
 	if (node->op != NODE_STORE)
 		return 0;
 	return nodes[data.node].op == NODE_LOAD && nodes[data.node].a.node == node->a.node &&
 	       nodes[data.node].a.offset == node->a.offset ? data.offset : 0;
+}
+
+bool is_dereferenced(const struct graph *graph, u32 pointer, u32 around)
+{
+	for (u32 i = max(pointer + 1, around - min_t(u32, around, USE_NODES));
+	     pointer && i < min(around + USE_NODES, graph->nr); i++) {
+		if (graph->nodes[i].op >= NODE_LOAD && graph->nodes[i].a.node == pointer)
+			return true;
+	}
+	return false;
 }
 
 u64 bits_of_form(const struct form *form)
@@ -181,9 +209,16 @@ struct sighting sighting_of(struct inquiry *inquiry, const struct step *step, u3
 
 	if (step->kind != STEP_INSN)
 		return seen;
+	seen.is_idle = has_missed(window, step);
+	if (seen.is_idle)
+		return seen;
 	seen.is_update = form->address.is_read && form->op >= FORM_ADD && form->op < FORM_JCC;
 	seen.is_indexed = form->address.index != X86_NO_REGISTER || changes_bitmap(form) ||
 			  find_element(window, step, &(struct element){ });
+	if (node->op == NODE_STORE &&
+	    !function_is(code_at(inquiry, form->ip, step_time(window, step)), FN_COPY))
+		seen.size = form_tests_bit(form) ? 1 : node->size;
+	seen.is_atomic = form->is_locked;
 	seen.is_by_name = form->address.written && form->address.base == X86_NO_REGISTER &&
 			  !seen.is_indexed;
 	seen.is_number = node->op == NODE_STORE && is_number(window->graph.nodes, node->b, 2);

@@ -4,6 +4,8 @@
 
 /* How many steps back the call of a copy is looked for. */
 #define COPY_STEPS	8192
+/* How many nodes one round of a loop has, at most. */
+#define LAP_NODES	64
 
 bool is_one_object(struct inquiry *inquiry, u64 a, u64 b)
 {
@@ -87,6 +89,20 @@ static void describe_copy(struct inquiry *inquiry, const struct step *step, cons
 			  (seen->start && !is_one_object(inquiry, seen->start, read->address)));
 }
 
+bool is_in_loop(const struct graph *graph, u32 store)
+{
+	const struct node *own = &graph->nodes[store];
+
+	for (u32 i = store - min_t(u32, store, LAP_NODES); i < store; i++) {
+		const struct node *other = &graph->nodes[i];
+
+		if (other->op == NODE_STORE && other->site == own->site &&
+		    other->a.node == own->a.node && other->a.offset != own->a.offset)
+			return true;
+	}
+	return false;
+}
+
 void describe_spill(struct inquiry *inquiry, const struct step *step, const struct read *read,
 		    struct sighting *seen)
 {
@@ -118,7 +134,9 @@ void describe_spill(struct inquiry *inquiry, const struct step *step, const stru
 				  !is_one_object(inquiry, element.array, read->address));
 		return;
 	}
-	seen->is_spill = is_narrow && read->size == sizeof(u64) && !read->is_stack;
+	seen->is_spill = (is_narrow && read->size == sizeof(u64) && !read->is_stack) ||
+			 (is_garbage(inquiry, read) && !read->is_stack &&
+			  is_in_loop(&window->graph, seen->node));
 	if (address->index == X86_NO_REGISTER && !seen->is_spill)
 		return;
 	seen->start = guess_pointer(inquiry, step, address->base, read->address) ?:

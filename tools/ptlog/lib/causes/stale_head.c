@@ -44,7 +44,7 @@ static const struct deed *find_splice(const struct deeds *deeds, const struct re
 	return NULL;
 }
 
-/* Goes back along the loads that have led to @link, and leaves the one in @head that was spliced. */
+/* Goes back along the loads that led to @link. @head is the one whose list was spliced. */
 static const struct deed *find_head(struct inquiry *inquiry, const struct link *link,
 				    struct read *head)
 {

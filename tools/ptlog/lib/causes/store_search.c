@@ -11,8 +11,10 @@
 /* How many stores, and how many instructions, one round of a loop has at most. */
 #define LOOP_STORES	8
 #define LOOP_INSNS	128
-/* How many nodes after its load a pointer is used, at most. */
-#define USE_NODES	32
+/* What a value that rests on the dump adds to a score, if it is that of the word. */
+#define LIKENESS_SCORE	3
+/* What it takes from a score that a store cannot have made the word what it is. */
+#define UNFIT_SCORE	3
 
 /* The least scores of the rounds. */
 static const int rounds[] = {
@@ -161,33 +163,29 @@ static void look_at_store(struct hunt *hunt, const struct step *step, u32 index,
 	const struct window *window = hunt->inquiry->values->window;
 	enum fit fit = hunt->place.address ? access_fits(window, &hunt->place, index) : FIT_MISSES;
 	int score = fit ? 0 : rival_score(hunt->inquiry, &hunt->wanted, step, index, whose);
+	int likeness = score ? likeness_of(hunt->inquiry, &hunt->wanted, index) : 0;
 	struct sighting seen;
 
 	if (!fit &&
 	    (score < RIVAL_SCORE || count_run(hunt, step_insn(window, step)->form.ip, at)))
 		return;
 	seen = sighting_of(hunt->inquiry, step, index, hunt->wanted.read);
+	if (seen.is_idle)
+		return;
 	seen.kind = fit == FIT_DIFFERS ? SEEN_OTHER : fit ? SEEN_STORE : SEEN_MAYBE;
 	seen.score = score;
 	seen.at = *at;
 	seen.probe = hunt->probe;
 	if (!fit)
 		seen.score = spill_score(hunt->inquiry, &hunt->wanted, &seen, whose);
+	if (!fit && seen.score)
+		seen.score += likeness > 0 ? LIKENESS_SCORE : likeness;
 	if (!fit && !seen.is_spill)
 		seen.support = support_of(hunt->inquiry, &hunt->wanted, index);
 	add_sighting(hunt, &seen);
 }
 
 /* A pointer that has been used without a fault was not the bad one. */
-static bool is_used(const struct graph *graph, u32 load)
-{
-	for (u32 i = load + 1; i < min(load + USE_NODES, graph->nr); i++) {
-		if (graph->nodes[i].op >= NODE_LOAD && graph->nodes[i].a.node == load)
-			return true;
-	}
-	return false;
-}
-
 static void look_at_load(struct hunt *hunt, u32 load, const struct position *at)
 {
 	const struct window *window = hunt->inquiry->values->window;
@@ -201,7 +199,7 @@ static void look_at_load(struct hunt *hunt, u32 load, const struct position *at)
 	    !window_value(window, nodes[load].a, sizeof(address), &address) ||
 	    address != read->address || trust_in(nodes, nodes[load].a) > TRUST_POINTER ||
 	    !is_before(at, &read->at) || (hunt->has_good && is_before(at, &hunt->good)) ||
-	    !is_used(&window->graph, load))
+	    !is_dereferenced(&window->graph, load, load))
 		return;
 	hunt->good = *at;
 	hunt->has_good = true;
@@ -311,7 +309,8 @@ static bool is_outdone(struct inquiry *inquiry, const struct read *read,
 	return rival->is_spill ?
 		       is_garbage(inquiry, read) &&
 			       (!writers->last.is_number || writers->last.is_spill) :
-		       rival->has_value && rival->score >= GOOD_SCORE;
+		       rival->has_value && rival->score >= GOOD_SCORE &&
+			       (!rival->is_link || writers->last.is_link || writers->last.is_fill);
 }
 
 /* A store fits less if the word was good after it, and better if its function then failed. */
@@ -325,6 +324,10 @@ static void weigh_rivals(struct hunt *hunt)
 		/* One constant is more likely a flag than the start of a spill. */
 		seen->score -= 2 * (seen->is_spill && !seen->start && !seen->runs &&
 				    !seen->is_fill && seen->has_value);
+		/* A count makes no garbage of a pointer. */
+		if (is_too_narrow(hunt->inquiry->in, &hunt->wanted, seen, &hunt->last) ||
+		    (hunt->wanted.is_garbage && seen->added && !seen->is_spill))
+			seen->score -= UNFIT_SCORE;
 		seen->has_failed = store_has_failed(hunt->inquiry, seen);
 	}
 }

@@ -45,6 +45,7 @@ enum sighting_kind {
  * @kind: an &enum sighting_kind
  * @at: when
  * @ip: the instruction
+ * @size: in bytes, for a single store by the code itself; else 0
  * @score: how well it fits
  * @has_failed: for a rival: its function went on to return an error
  * @support: for a rival, from support_of()
@@ -54,6 +55,8 @@ enum sighting_kind {
  * @is_shaky: @start rests on the dump, and may be in another object of the same kind
  * @runs: for SEEN_MAYBE, how often a loop has made it
  * @is_update: it has changed what was there, as an increment does
+ * @is_atomic: it has the LOCK prefix
+ * @is_idle: it is a CMPXCHG that has failed, and so has changed nothing
  * @is_indexed: it is to an element of an array
  * @is_stack: it went through the stack pointer
  * @is_by_name: the instruction has the whole address
@@ -72,6 +75,7 @@ struct sighting {
 	u8 kind;
 	struct position at;
 	u64 ip;
+	unsigned int size;
 	int score;
 	bool has_failed;
 	int support;
@@ -81,6 +85,8 @@ struct sighting {
 	bool is_shaky;
 	unsigned int runs;
 	bool is_update;
+	bool is_atomic;
+	bool is_idle;
 	bool is_indexed;
 	bool is_stack;
 	bool is_by_name;
@@ -181,6 +187,8 @@ struct sighting sighting_of(struct inquiry *inquiry, const struct step *step, u3
 
 /* Whether what @store has written is known, and not just from what the dump has there. */
 bool has_own_value(const struct window *window, u32 store);
+/* Whether the node @pointer is used as an address close to the node @around. */
+bool is_dereferenced(const struct graph *graph, u32 pointer, u32 around);
 /* The bits that @form looks at or can change, if its constant tells; else all. */
 u64 bits_of_form(const struct form *form);
 
@@ -195,6 +203,8 @@ static inline bool changes_bitmap(const struct form *form)
 /* How far from its start a copy of unknown length is thought to reach, in bytes. */
 #define SPILL_REACH	4096
 
+/* Whether the instruction of the node @store has just written a little before or after it too. */
+bool is_in_loop(const struct graph *graph, u32 store);
 /* Fills in what @seen has of that. */
 void describe_spill(struct inquiry *inquiry, const struct step *step, const struct read *read,
 		    struct sighting *seen);
@@ -203,6 +213,8 @@ bool is_one_object(struct inquiry *inquiry, u64 a, u64 b);
 
 /* suppose.c. These take the node @store of the latest window to be to the word. */
 bool is_refuted(struct inquiry *inquiry, const struct wanted *wanted, u32 store);
+/* 1 if the dump suggests that it has stored the word's very value, -1 if another, or else 0. */
+int likeness_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store);
 /* How many more of the stores through its pointer the dump bears out than it belies. */
 int support_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store);
 
@@ -214,6 +226,9 @@ int support_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store);
 /* For the node @store of the latest window. 0 if it cannot be to the word. */
 int rival_score(struct inquiry *inquiry, const struct wanted *wanted, const struct step *step,
 		u32 store, const struct whose *whose);
+/* Whether more of the word has changed since @last than @seen can have written. */
+bool is_too_narrow(const struct input *in, const struct wanted *wanted, const struct sighting *seen,
+		   const struct sighting *last);
 /* The score of @seen, which has one from that, now that it is known where it began. */
 int spill_score(struct inquiry *inquiry, const struct wanted *wanted, const struct sighting *seen,
 		const struct whose *whose);

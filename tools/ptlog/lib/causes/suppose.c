@@ -74,8 +74,24 @@ int support_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store)
 		    !data_read(inquiry->in, wanted->read->address + other.distance, &word,
 			       node->size))
 			continue;
-		support += word == (bits_of(nodes, node->b).value & size_mask(node->size)) ? !!word :
-											     -1;
+		if (word != (bits_of(nodes, node->b).value & size_mask(node->size)))
+			support--;
+		else if (word)
+			support++;
 	}
 	return support;
+}
+
+int likeness_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store)
+{
+	const struct window *window = inquiry->values->window;
+	const struct node *node = &window->graph.nodes[store];
+	const struct read *read = wanted->read;
+	u64 mask = size_mask(read->size), value;
+
+	if (node->op != NODE_STORE || node->size != read->size || !has_bits(read->value, mask) ||
+	    !(read->value.value & mask) || has_own_value(window, store) ||
+	    !window_value(window, node->b, node->size, &value))
+		return 0;
+	return value == (read->value.value & mask) ? 1 : -1;
 }

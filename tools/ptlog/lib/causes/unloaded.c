@@ -4,6 +4,7 @@
 
 /* A module's data is mapped next to its code, and the journal has only the code. */
 #define DATA_REACH	(256 << 10)
+#define DATA_OBJECT_BYTES	256
 #define MAX_REGISTRARS	2
 
 static bool has_gone(const struct inquiry *inquiry, const struct module *module)
@@ -72,7 +73,27 @@ static void choose_within(struct callers *callers, const struct module *module)
 	}
 }
 
-static void blame_store(struct inquiry *inquiry, const struct link *link,
+/* The store of the pointer; or else a rival that ran for @module; or NULL. */
+static const struct sighting *module_store(struct inquiry *inquiry, const struct writers *writers,
+					   const struct module *module)
+{
+	struct callers callers;
+
+	if (writers->last.kind == SEEN_STORE)
+		return &writers->last;
+	for (size_t i = 0; i < writers->nr_rivals; i++) {
+		const struct sighting *rival = &writers->rivals[i];
+
+		callers_at(inquiry, &rival->at, rival->ip, &callers);
+		choose_within(&callers, module);
+		if (rival->has_value ||
+		    (chooser_of(&callers) && is_of(chooser_of(&callers)->symbol, module)))
+			return rival;
+	}
+	return NULL;
+}
+
+static bool blame_store(struct inquiry *inquiry, const struct link *link,
 			const struct module *module)
 {
 	const struct sighting *store;
@@ -83,15 +104,19 @@ static void blame_store(struct inquiry *inquiry, const struct link *link,
 	if (link > inquiry->links && !likeliest_store(&link->writers)->kind &&
 	    link[-1].writers.last.at.tsc < module->until)
 		link--;
-	store = likeliest_store(&link->writers);
-	if (!store->kind)
-		return;
+	store = module_store(inquiry, &link->writers, module);
+	if (!store)
+		return false;
 	callers_at(inquiry, &store->at, store->ip, &callers);
 	choose_within(&callers, module);
-	if (chooser_affinity(inquiry, &callers))
-		blame(inquiry, store->kind == SEEN_STORE ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
-		      tell(inquiry, evidence_of(store), &callers, "left the pointer in %s",
-			   place_text(inquiry, link, place)));
+	if (!chooser_affinity(inquiry, &callers))
+		return false;
+	blame(inquiry,
+	      store->kind == SEEN_STORE || store->has_value ? CONFIDENCE_LIKELY :
+							      CONFIDENCE_POSSIBLE,
+	      tell(inquiry, evidence_of(store), &callers, "left the pointer in %s",
+		   place_text(inquiry, link, place)));
+	return true;
 }
 
 /**
@@ -115,13 +140,14 @@ static void find_mention(const struct function *fn, const struct form *form, voi
 		mention->ip = form->ip;
 }
 
-static void blame_registrars(struct inquiry *inquiry, const struct module *module, u64 reach)
+static void blame_registrars(struct inquiry *inquiry, const struct module *module, u64 address,
+			     u64 reach)
 {
 	const struct symbols *symbols = &inquiry->in->program.symbols;
 	size_t found = 0;
 
 	for (const struct symbol *each = symbols->all; each < symbols->all + symbols->nr; each++) {
-		struct mention mention = { bad_address(inquiry), reach, 0 };
+		struct mention mention = { address, reach, 0 };
 
 		if (!is_of(each, module) || found == MAX_REGISTRARS)
 			continue;
@@ -147,24 +173,69 @@ static bool is_still_loaded(const struct inquiry *inquiry, const struct module *
 	return false;
 }
 
-/* The function that the kernel calls last has a second name. */
-static void blame_exit(struct inquiry *inquiry, const struct module *module, bool is_code)
+/* The function that the kernel calls last has a second name. NULL if there is none. */
+static const struct symbol *exit_of(const struct inquiry *inquiry, const struct module *module)
 {
-	const struct symbols *symbols = &inquiry->in->program.symbols;
 	const struct symbol *exit = NULL;
 
 	if (is_still_loaded(inquiry, module))
+		return NULL;
+	do
+		exit = symbols_named(&inquiry->in->program.symbols, function_name(FN_MODULE_EXIT),
+				     exit);
+	while (exit && !is_of(exit, module));
+	return exit;
+}
+
+static void find_call(const struct function *fn, const struct form *form, void *ctx)
+{
+	*(unsigned int *)ctx += form->op == FORM_CALL || form->op == FORM_JMP;
+}
+
+/* An exit function that makes one call has left the work to the driver's remove(). */
+static bool only_unregisters(const struct inquiry *inquiry, const struct module *module)
+{
+	const struct symbol *exit = exit_of(inquiry, module);
+	unsigned int calls = 0;
+
+	if (exit)
+		visit_function(inquiry, function_of(inquiry->report->timeline->functions, exit),
+			       find_call, &calls);
+	return calls == 1;
+}
+
+static void blame_exit(struct inquiry *inquiry, const struct module *module)
+{
+	const struct symbol *exit = exit_of(inquiry, module);
+	struct act act = { .address = exit ? exit->addr : 0, .cpu = -1, .tsc = module->until - 1 };
+
+	if (exit)
+		blame(inquiry, CONFIDENCE_POSSIBLE,
+		      cause_tell(inquiry->cause, EVIDENCE_UNLOAD, &act,
+				 "did not take the pointer back at the unload"));
+}
+
+static void blame_leavers(struct inquiry *inquiry, const struct link *link,
+			  const struct symbol *symbol, bool is_code)
+{
+	const struct module *module = symbol->module;
+	/* To set a timer up does no harm. It has to be stopped. */
+	bool is_timer = callers_have(&inquiry->failure, FN_RUN_TIMERS), is_first;
+
+	if (is_timer)
+		blame_exit(inquiry, module);
+	if (link && blame_store(inquiry, link, module)) {
+		if (!is_timer)
+			blame_exit(inquiry, module);
 		return;
-	while ((exit = symbols_named(symbols, function_name(FN_MODULE_EXIT), exit))) {
-		if (is_of(exit, module))
-			blame(inquiry,
-			      is_code && !inquiry->cause->nr_suspects ? CONFIDENCE_LIKELY :
-									CONFIDENCE_POSSIBLE,
-			      cause_tell(inquiry->cause, EVIDENCE_UNLOAD,
-					 &(struct act){ .address = exit->addr, .cpu = -1,
-							.tsc = module->until - 1 },
-					 "did not take the pointer back at the unload"));
 	}
+	is_first = !is_timer && !only_unregisters(inquiry, module);
+	if (is_first)
+		blame_exit(inquiry, module);
+	blame_registrars(inquiry, module, is_code ? symbol->addr : bad_address(inquiry),
+			 is_code ? 0 : DATA_OBJECT_BYTES);
+	if (!is_first && !is_timer)
+		blame_exit(inquiry, module);
 }
 
 /* An index may lead from a module's data to where its init code had been. */
@@ -181,7 +252,6 @@ bool explain_unloaded(struct inquiry *inquiry)
 	const struct symbol *symbol = closest_gone(inquiry, bad_address(inquiry));
 	const struct link *link = origin_link(inquiry);
 	bool is_code = symbol && !distance(symbol, bad_address(inquiry));
-	size_t known;
 
 	if (!symbol || (!is_code && !is_pointed_to(inquiry, link)))
 		return false;
@@ -193,16 +263,7 @@ bool explain_unloaded(struct inquiry *inquiry)
 		cause_say(inquiry->cause, "The pointer is close to where the %smodule %s had been.",
 			  is_still_loaded(inquiry, symbol->module) ? "init code of the " : "",
 			  symbol->module->name);
-	/* To set a timer up does no harm. It has to be stopped. */
-	if (callers_have(&inquiry->failure, FN_RUN_TIMERS))
-		blame_exit(inquiry, symbol->module, is_code);
-	known = inquiry->cause->nr_suspects;
-	if (link)
-		blame_store(inquiry, link, symbol->module);
-	if (inquiry->cause->nr_suspects == known)
-		blame_registrars(inquiry, symbol->module, is_code ? 0 : 256);
-	if (!known)
-		blame_exit(inquiry, symbol->module, is_code);
+	blame_leavers(inquiry, link, symbol, is_code);
 	if (is_code)
 		cause_suspect(inquiry->cause, inquiry->in, EVIDENCE_UNLOAD,
 			      &(struct act){ .address = symbol->addr, .cpu = -1,

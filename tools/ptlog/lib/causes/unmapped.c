@@ -70,15 +70,20 @@ static bool blame_releases(struct inquiry *inquiry, u64 address, u64 reach, bool
 	struct release *all = NULL, *best = NULL;
 	size_t nr = min_t(size_t, find_releases(inquiry, &all), MAX_CALLS);
 	struct callers callers;
+	bool is_only = true;
 
 	for (size_t i = 0; i < nr && !(best && best->is_sure); i++) {
-		if (may_be_of(inquiry, &all[i], address, reach) &&
-		    (all[i].is_sure || (!best && !must_be_sure)))
+		if (!may_be_of(inquiry, &all[i], address, reach))
+			continue;
+		if (all[i].is_sure || (!best && !must_be_sure))
 			best = &all[i];
+		else if (best)
+			is_only &= same_function(code_at(inquiry, all[i].ip, all[i].at.tsc),
+						 code_at(inquiry, best->ip, best->at.tsc));
 	}
 	if (best) {
 		callers_at(inquiry, &best->at, best->ip, &callers);
-		blame(inquiry, best->is_sure ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
+		blame(inquiry, best->is_sure || is_only ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 		      tell(inquiry, EVIDENCE_FREE, &callers,
 			   best->is_sure ? "gave it back" : "gave back such memory"));
 		suspect_neighbours(inquiry, &callers);
@@ -170,6 +175,10 @@ bool explain_unmapped(struct inquiry *inquiry)
 		visit_close_code(inquiry, suspect_releaser, inquiry);
 		if (!inquiry->cause->nr_suspects && link)
 			blame_keeper(inquiry, link);
+		/* Part of the pointer may have been overwritten. */
+		if (!inquiry->cause->nr_suspects && link &&
+		    likeliest_store(&link->writers)->is_spill)
+			return false;
 		if (inquiry->cause->kind == CAUSE_NOT_FOUND)
 			advise_module(inquiry, NULL);
 	}

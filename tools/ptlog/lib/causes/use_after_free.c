@@ -5,6 +5,9 @@
  */
 #include "lib/causes/inquiry.h"
 
+/* How far from the failure a word may be, as &dependency.distance counts. */
+#define INPUT_DISTANCE	3
+
 /**
  * struct stale - a pointer that may have outlived its object
  * @use: the load through it
@@ -15,6 +18,7 @@
  * @nr_frees: the number of elements in @frees
  * @stored: who wrote the pointer, if there is a @holder
  * @owner: who made the newest allocation, if there was one
+ * @is_input: the word is not the bad one, so only a clear case counts
  */
 struct stale {
 	const struct read *use;
@@ -25,6 +29,7 @@ struct stale {
 	size_t nr_frees;
 	struct writers stored;
 	struct callers owner;
+	bool is_input;
 };
 
 static const struct freeing *closest_free(const struct inquiry *inquiry, const struct stale *stale)
@@ -42,7 +47,12 @@ static const struct freeing *closest_free(const struct inquiry *inquiry, const s
 static bool is_pointer_older(const struct stale *stale, const struct slab_event *event)
 {
 	for (size_t i = 0; i < stale->stored.nr_rivals; i++) {
-		if (!is_before(&stale->stored.rivals[i].at, &event->at))
+		const struct sighting *rival = &stale->stored.rivals[i];
+
+		/* A pointer to a new object comes with its value, and fits the member. */
+		if (!is_before(&rival->at, &event->at) &&
+		    (stale->stored.last.kind != SEEN_STORE ||
+		     (rival->has_value && rival->score > GOOD_SCORE)))
 			return false;
 	}
 	if (stale->stored.last.kind)
@@ -116,6 +126,15 @@ static bool is_written_by(struct inquiry *inquiry, const struct link *link,
 	return is_one_call(&writer, call);
 }
 
+/* Whether the word has been given a number, and nothing speaks for the pointer being as new. */
+static bool has_number(const struct stale *stale)
+{
+	const struct sighting *store = &stale->link->writers.last;
+
+	return !stale->holder && store->kind == SEEN_STORE &&
+	       (store->is_number || (store->has_value && store->value < PAGE_BYTES));
+}
+
 /* Whether the memory now holds another kind of object, whose maker has no use for the word. */
 static bool is_new_owners(struct inquiry *inquiry, const struct stale *stale,
 			  const struct freeing *freeing)
@@ -130,8 +149,8 @@ static bool is_new_owners(struct inquiry *inquiry, const struct stale *stale,
 		!chooser_affinity(inquiry, &inquiry->failure) ||
 		(callers_find(&inquiry->failure, chooser_of(&stale->owner)) < 0 &&
 		 is_garbage(inquiry, use) && is_written_by(inquiry, stale->link, &stale->owner))) &&
-	       !(last_as_member(inquiry, use, &member) &&
-		 is_before(&stale->life.allocation->at, &member));
+	       (has_number(stale) || !last_as_member(inquiry, use, &member) ||
+		!is_before(&stale->life.allocation->at, &member));
 }
 
 /* The object has a new owner, or may have one. */
@@ -142,6 +161,8 @@ static bool is_stale(struct inquiry *inquiry, const struct stale *stale,
 
 	if (!allocation || !chooser_affinity(inquiry, &freeing->by))
 		return false;
+	if (stale->is_input)
+		return stale->stored.last.kind == SEEN_STORE && is_pointer_older(stale, allocation);
 	/* One of the kernel's own lists has the entry twice: from this life, and from the last. */
 	if (!chooser_affinity(inquiry, &inquiry->failure) && is_list_poison(inquiry, stale->use) &&
 	    callers_have(&inquiry->failure, FN_TIMER))
@@ -249,8 +270,9 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 		       const struct freeing *freeing)
 {
 	bool is_sure =
-		(chooser_affinity(inquiry, &freeing->by) && is_only(inquiry, stale, freeing)) ||
-		(stale->nr_frees == 1 && freeing->event);
+		!stale->is_input &&
+		((chooser_affinity(inquiry, &freeing->by) && is_only(inquiry, stale, freeing)) ||
+		 (stale->nr_frees == 1 && freeing->event));
 	const struct sighting *late;
 	char what[DATA_TEXT_MAX];
 	struct callers writer;
@@ -289,18 +311,22 @@ static bool judge(struct inquiry *inquiry, struct stale *stale)
 	const struct freeing *freeing = closest_free(inquiry, stale);
 	bool is_free = stale->life.is_free || is_poisoned(inquiry, stale);
 
-	if (!is_free && !chooser_affinity(inquiry, &freeing->by))
+	if ((!is_free || stale->is_input) && !chooser_affinity(inquiry, &freeing->by))
 		return false;
 	if (stale->holder && stale->life.nr_events)
 		find_writers(inquiry, stale->holder, &stale->stored);
 	if (stale->life.allocation)
 		callers_at(inquiry, &stale->life.allocation->at, 0, &stale->owner);
 	freeing = guilty_free(inquiry, stale);
+	/* An address may be wrong, and be that of an object which was done with just before. */
+	if (stale->is_input &&
+	    same_function(chooser_of(&freeing->by), chooser_of(&inquiry->failure)))
+		return false;
 	if (is_free || is_stale(inquiry, stale, freeing)) {
 		blame_free(inquiry, stale, freeing);
 		return true;
 	}
-	if (!inquiry->has_old_free && !stale->life.allocation) {
+	if (!inquiry->has_old_free && !stale->is_input && !stale->life.allocation) {
 		inquiry->old_free = freeing->by;
 		inquiry->has_old_free = true;
 	}
@@ -312,12 +338,14 @@ static bool is_allocators(const struct inquiry *inquiry, const struct read *read
 	return function_is(code_at(inquiry, read->ip, read->at.tsc), FN_ALLOCATOR);
 }
 
-static bool try_pointer(struct inquiry *inquiry, const struct link *link, size_t depth)
+static bool try_pointer(struct inquiry *inquiry, const struct link *link, size_t depth,
+			bool is_input)
 {
 	struct stale stale = {
 		.use = depth ? &link->holders[depth - 1] : &link->read,
 		.holder = depth < link->nr_holders ? &link->holders[depth] : NULL,
 		.link = link,
+		.is_input = is_input,
 	};
 	bool is_explained;
 
@@ -341,9 +369,32 @@ bool explain_use_after_free(struct inquiry *inquiry)
 	for (const struct link *link = inquiry->links; link < inquiry->links + inquiry->nr_links;
 	     link++) {
 		for (size_t depth = 0; depth <= link->nr_holders; depth++) {
-			if (try_pointer(inquiry, link, depth))
+			if (try_pointer(inquiry, link, depth, false))
 				return true;
 		}
 	}
 	return false;
+}
+
+/* A freed object may also give the failure its index or its length, or steer it the wrong way. */
+bool explain_stale_input(struct inquiry *inquiry)
+{
+	struct dependencies *words = xcalloc(1, sizeof(*words));
+	bool is_explained = false;
+	struct link link;
+
+	if (inquiry->failure.has_position)
+		find_dependencies(inquiry, &inquiry->failure, 0, words);
+	for (size_t i = 0; i < words->nr && !is_explained; i++) {
+		const struct read *read = &words->all[i].read;
+		struct life life;
+
+		is_explained = words->all[i].distance <= INPUT_DISTANCE &&
+			       life_of(inquiry, read, &life) &&
+			       (life.is_free || life.nr_events > 1) &&
+			       link_at(inquiry, read, &link) &&
+			       try_pointer(inquiry, &link, 0, true);
+	}
+	free(words);
+	return is_explained;
 }

@@ -290,6 +290,17 @@ static u64 absolute_address(const struct form *form)
 	return form->address.base == X86_NO_REGISTER ? form->address.displacement : 0;
 }
 
+static bool tests_context(const struct why_search *search, const struct step *step)
+{
+	const struct form *form = &step_insn(search->window, step)->form;
+	const struct step *load = form->operands->type != OPERAND_REGISTER ? step :
+		writer_before(search->window, step, step->lane, form->operands->reg);
+	u32 node = load ? step_node(search->window, load, NODE_LOAD) : 0;
+
+	return form->op == FORM_TEST && form->operands[1].type == OPERAND_IMMEDIATE && node &&
+	       search->window->graph.nodes[node].flags & NODE_F_PER_CPU;
+}
+
 const struct step *search_last_test(struct why_search *search, const struct step *step,
 				    const struct function *fn)
 {
@@ -314,6 +325,9 @@ const struct step *search_last_test(struct why_search *search, const struct step
 		if (!has_branched && form->address.written == 1)
 			once = absolute_address(form);
 		if (once && has_branched && once == absolute_address(form))
+			has_branched = false;
+		/* Whether it is in an interrupt only tells how to complain. */
+		if (has_branched && tests_context(search, step))
 			has_branched = false;
 		if (has_branched && is_test(form))
 			return step;

@@ -65,7 +65,8 @@ static bool blame_walker(struct inquiry *inquiry, const struct link *link,
 	inquiry->cause->kind = CAUSE_BROKEN_LIST;
 	cause_say(inquiry->cause, "The head of a list was taken for an entry. ");
 	say_held(inquiry, link);
-	blame(inquiry, chooser_affinity(inquiry, &callers) ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
+	blame(inquiry,
+	      chooser_affinity(inquiry, &callers) ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 	      tell(inquiry, kind, &callers, "came to the end of the list, and kept that place"));
 	tell_load(inquiry, link);
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
@@ -139,4 +140,68 @@ void suspect_wrong_object(struct inquiry *inquiry, const struct link *link)
 		return;
 	callers_at(inquiry, &link->read.at, link->read.ip, &reader);
 	suspect(inquiry, EVIDENCE_LOAD, &reader, "took other data for a pointer");
+}
+
+/* Whether the word of @read has been given a pointer by itself, and so is no element. */
+static bool has_member_store(struct inquiry *inquiry, const struct read *read)
+{
+	const struct deeds *deeds = &inquiry->deeds;
+
+	for (const struct deed *deed = deeds->all; deed < deeds->all + deeds->nr; deed++) {
+		if (deed->address == read->address && deed->displacement == read->displacement &&
+		    deed->value != read->value.value && is_kernel_pointer(deed->value))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a member has a pointer other than the last that was stored in it as a member. */
+static bool is_replaced(struct inquiry *inquiry, const struct read *holder, struct writers *writers)
+{
+	const struct sighting *last = &writers->last;
+
+	if (!holder->has_base || !holder->address || holder->value.known != ALL_BITS)
+		return false;
+	find_writers(inquiry, holder, writers);
+	if (last->kind == SEEN_STORE)
+		return last->is_indexed && last->start && last->start < holder->address &&
+		       holder->displacement && has_member_store(inquiry, holder);
+	for (size_t i = 0; i < writers->nr_rivals; i++) {
+		if (!writers->rivals[i].is_indexed)
+			return false;
+	}
+	return last->kind == SEEN_OTHER && !last->is_indexed && !last->is_fill && last->has_value &&
+	       last->value != holder->value.value && can_be_pointer(inquiry->in, last->value);
+}
+
+/* An index that leaves its array may put a good pointer in the place of another. */
+bool explain_spoilt_holder(struct inquiry *inquiry)
+{
+	const struct link *link = origin_link(inquiry);
+	const struct sighting *store;
+	char text[DATA_TEXT_MAX];
+	struct writers writers;
+	struct callers callers;
+	struct life life;
+
+	if (!link || !link->nr_holders ||
+	    (link->writers.last.kind == SEEN_STORE && !link->writers.last.is_fill) ||
+	    !life_of(inquiry, &link->read, &life) || !life.allocation ||
+	    !is_replaced(inquiry, link->holders, &writers))
+		return false;
+	store = likeliest_store(&writers);
+	if (store->kind)
+		callers_at(inquiry, &store->at, store->ip, &callers);
+	else
+		callers_at(inquiry, &life.allocation->at, 0, &callers);
+	inquiry->cause->kind = CAUSE_OVERRUN;
+	cause_say(inquiry->cause, "Something has replaced the pointer in %s. ",
+		  word_text(inquiry, link->holders, text));
+	say_held(inquiry, link);
+	blame(inquiry, CONFIDENCE_POSSIBLE,
+	      tell(inquiry, store->kind ? evidence_of(store) : EVIDENCE_ALLOCATION, &callers,
+		   store->kind ? "stored a pointer in an array" :
+				 "made the object that it leads to"));
+	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
+	return true;
 }

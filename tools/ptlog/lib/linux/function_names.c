@@ -124,8 +124,7 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 		"simple_write_to_buffer", "skb_copy_bits", "init_timer*", "timer_shutdown*",
 		"*mod_timer*", "add_timer*", "hrtimer_init*", "__hrtimer_init*", "tasklet_setup",
 		"tasklet_init", "__init_*_head", "__mutex_init", "*wait_queue*", "*_chain_register",
-		"*call_rcu*",
-		NULL
+		"*call_rcu*", "__bitmap_set", "__bitmap_clear", "hex2bin", "bin2hex", NULL
 	},
 	[FN_LOOKUP] = (const char *const []){
 		"xa_*", "xas_*", "__xa_*", "idr_*", "*radix_tree_*", "rb_*", "mas_*", "mt_*",
@@ -135,7 +134,8 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 	[FN_SET_UP] = NAMES("init_timer*", "*hrtimer_init*", "__init_*_head", "*memset*"),
 	[FN_COPY] = (const char *const []){
 		"*memcpy*", "*memmove*", "*strcpy*", "strncpy*", "*strscpy*", "strlcat", "strcat",
-		"strncat", "vsnprintf", "string*", "number", "rep_movs_alternative", NULL
+		"strncat", "vsnprintf", "string*", "number", "rep_movs_alternative", "__bitmap_set",
+		"__bitmap_clear", "hex2bin", "bin2hex", NULL
 	},
 	[FN_DUPLICATE] = NAMES("*memdup*", "*strdup*", "*strndup*", "k*asprintf*"),
 	[FN_TEXT_WRITER] = NAMES("*sprintf", "*snprintf", "*scnprintf", "str*cpy", "*strscpy*",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which registers carry a function's arguments. */
+/* Which registers carry a function's arguments, and which a call keeps. */
 #ifndef PTLOG_VALUES_ABI_H
 #define PTLOG_VALUES_ABI_H
 
@@ -7,6 +7,8 @@
 #include "lib/x86/form.h"
 
 #define NR_ARGUMENT_REGISTERS	6
+/* A bit for each register that a call keeps, but for the stack pointer. */
+#define CALLEE_SAVED		(1U << X86_RBX | 1U << X86_RBP | 0xfU << X86_R12)
 
 static const u8 argument_registers[NR_ARGUMENT_REGISTERS] = {
 	X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X86_R9

@@ -212,6 +212,9 @@ static void add_run(struct builder *builder, const struct run *run)
 	switch (run->kind) {
 	case FLOW_RUN ... FLOW_FAR_JUMP:
 		add_insns(builder, run);
+		if (unlikely(builder->values->sleeps) && run->kind == FLOW_RETURN)
+			sleeps_recall(builder->values->sleeps, builder->window, &builder->lane->cpu,
+				      run->to);
 		builder->in_switch |= switcher && run->to == switcher->addr;
 		if (unlikely(builder->excursions))
 			excursions_follow(builder->excursions, builder->values->in, run,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/linux/function_names.h"
+#include "lib/values/abi.h"
 #include "lib/values/excursion.h"
 
-#define CALLEE_SAVED	(1U << X86_RBX | 1U << X86_RBP | 1U << X86_RSP | 1U << X86_R12 | \
-			 1U << X86_R13 | 1U << X86_R14 | 1U << X86_R15)
+#define KEPT	(CALLEE_SAVED | 1U << X86_RSP)
 
 static struct excursion *begin(struct excursions *open, u64 back, unsigned int kept,
 			       const struct cpu *cpu)
@@ -53,7 +53,7 @@ void excursions_follow(struct excursions *open, const struct input *in, const st
 	open->by_thunk = (run->kind == FLOW_JUMP || run->kind == FLOW_TAKEN) &&
 			 run->to < in->kernel.end && is_return_thunk(in, run);
 	if (run->kind == FLOW_CALL)
-		begin(open, run->from + run->size, CALLEE_SAVED, cpu)->regs[X86_RSP].offset +=
+		begin(open, run->from + run->size, KEPT, cpu)->regs[X86_RSP].offset +=
 			sizeof(u64);
 	else if (run->kind == FLOW_INTERRUPT && return_is_recognizable(in, run))
 		begin(open, run->from, ALL_REGISTERS, cpu);

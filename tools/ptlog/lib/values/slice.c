@@ -69,7 +69,7 @@ static bool is_zero(const struct window *window, const struct step *step, struct
 	return source_value(window, step, source, &value) && !value;
 }
 
-/* Whether it was made as an index is: narrow, or scaled. */
+/* Whether it was made as an index is: narrow, scaled or divided. */
 static bool is_offset(const struct window *window, const struct step *step, struct source source)
 {
 	const struct node *nodes = window->graph.nodes, *node;
@@ -80,7 +80,8 @@ static bool is_offset(const struct window *window, const struct step *step, stru
 		return true;
 	node = &nodes[step_read(window, step, source.reg).node];
 	return node->size < sizeof(u64) || node->op == NODE_EXTEND ||
-	       node->op == NODE_SIGN_EXTEND || node->op == NODE_SHL || node->op == NODE_MUL;
+	       node->op == NODE_SIGN_EXTEND || node->op == NODE_SHL || node->op == NODE_MUL ||
+	       node->op == NODE_DIVIDE;
 }
 
 /* Of two terms that are no pointers, whether it is @b that was meant for one. */

@@ -27,4 +27,7 @@ static inline bool stride_meets(const struct stride *stride, u64 address)
 	return !((s64)(address - stride->start) % stride->step);
 }
 
+/* False if the index that gives @address breaks what the nodes before @end know of it. */
+bool stride_allows(const struct node *nodes, const struct stride *stride, u64 address, u32 end);
+
 #endif

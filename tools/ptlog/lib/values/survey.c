@@ -15,6 +15,7 @@ void survey_init(struct survey *survey, struct values *values, u64 bytes)
 		.values = values,
 		.limit = max_t(u64, bytes / (nr ?: 1), 2 * CHUNK_SIZE),
 	};
+	values->sleeps = &survey->sleeps;
 	survey->lanes = xcalloc(nr + 1, sizeof(*survey->lanes));
 }
 
@@ -26,6 +27,7 @@ void survey_release(struct survey *survey)
 	free(survey->blocks);
 	free(survey->events);
 	past_release(&survey->past);
+	free(survey->sleeps.all);
 	arena_free(&survey->arena);
 }
 
@@ -267,18 +269,33 @@ u64 survey_object_before(struct survey *survey, u64 address)
 	return after ? survey->events[after - 1].object : 0;
 }
 
+static bool block_has(const struct surveyed_block *block, u64 ip)
+{
+	return block && block->first->form.ip <= ip && ip <= block->last->form.ip;
+}
+
 u64 survey_count(struct survey *survey, u64 ip)
 {
 	u64 count = 0;
 
 	survey_all(survey);
+	for (size_t i = 0; i < survey->nr_blocks; i++)
+		count += block_has(survey->blocks[i], ip) ? survey->blocks[i]->count : 0;
+	return count;
+}
+
+u64 survey_last_run(struct survey *survey, u64 ip, u64 tsc)
+{
+	u64 last = 0;
+
+	survey_all(survey);
 	for (size_t i = 0; i < survey->nr_blocks; i++) {
 		const struct surveyed_block *block = survey->blocks[i];
 
-		if (block && block->first->form.ip <= ip && ip <= block->last->form.ip)
-			count += block->count;
+		for (size_t run = 0; block_has(block, ip) && run < block->nr_runs; run++)
+			last = block->runs[run].tsc < tsc ? max(last, block->runs[run].tsc) : last;
 	}
-	return count;
+	return last;
 }
 
 size_t survey_sites(struct survey *survey, u64 target)

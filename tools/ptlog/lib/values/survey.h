@@ -85,6 +85,7 @@ struct surveyed_lane {
  * @is_whole: survey_all() has been called
  * @is_cut: @limit has kept it from reading some
  * @past: for the probes; its user fills it
+ * @sleeps: likewise
  * @arena: the blocks
  */
 struct survey {
@@ -98,6 +99,7 @@ struct survey {
 	bool is_whole;
 	bool is_cut;
 	struct past past;
+	struct sleeps sleeps;
 	struct arena arena;
 };
 
@@ -125,6 +127,8 @@ size_t survey_events(struct survey *survey, u64 object, const struct slab_event 
 u64 survey_object_before(struct survey *survey, u64 address);
 /* How often the instruction at @ip has run, about. */
 u64 survey_count(struct survey *survey, u64 ip);
+/* When it last ran before @tsc, as far as the runs that are kept tell; else 0. */
+u64 survey_last_run(struct survey *survey, u64 ip, u64 tsc);
 /* How many direct calls and jumps that have run lead to @target. */
 size_t survey_sites(struct survey *survey, u64 target);
 /* From which time on it has the instructions, or the notes, of every stream. */

@@ -12,6 +12,7 @@
 #define PTLOG_VALUES_VALUES_H
 
 #include "lib/values/notes.h"
+#include "lib/values/sleeps.h"
 
 /**
  * struct values - the analysis of one input
@@ -30,6 +31,7 @@
  * @nr_hints: the number of elements in @hints
  * @limit: if not 0, each lane ends after about so many instructions
  * @earlier: if set, what the first window begins with; see earlier.h
+ * @sleeps: if set, what is known at returns whose call is older than the window
  * @runs: those of the window that is being built, newest first
  * @nr_runs: the number of elements in @runs
  * @max_runs: how many there is room for
@@ -53,6 +55,7 @@ struct values {
 	size_t nr_hints;
 	u64 limit;
 	const struct lines *earlier;
+	const struct sleeps *sleeps;
 	struct run *runs;
 	size_t nr_runs;
 	size_t max_runs;
