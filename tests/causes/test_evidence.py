@@ -332,7 +332,7 @@ def test_an_exchange_that_has_failed_is_no_store(machine):
                    spoil=f"{AT_DATA}; mov qword ptr [rbx + 24], 0x1234; ret",
                    lock_="xor eax, eax; lock cmpxchg [rbx + 24], rdx; je f; ret")
     made.fault(made.cpu("f").to("L_1").taken(False).to("L_2"), "L_end", rbx=DATA, rcx=0x1234)
-    assert verdict(made.dump())[1][0] == ("spoil", "likely", "store")
+    assert verdict(made.dump())[1][0] == ("spoil", "possible", "store")
 
 
 def test_the_last_to_count_is_not_called_likely_and_the_others_are_named(machine):
