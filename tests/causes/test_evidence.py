@@ -344,6 +344,30 @@ def test_the_last_to_count_is_not_called_likely_and_the_others_are_named(machine
         ("other", "possible"), ("one", "possible")]
 
 
+def test_a_store_leaves_doubt_if_another_may_have_set_the_word_since(machine):
+    made = machine(first=f"{AT_DATA}; mov [rbx + 24], eax; jmp second",
+                   second="mov [rsi + 24], edx; sysretq",
+                   f=WAIT + "mov ecx, [rbx + 24]; L_end: div ecx")
+    made.cpu("first").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", DIVIDE, rbx=DATA)
+    assert [each[:2] for each in verdict(made.dump())[1][:2]] == [
+        ("first", "possible"), ("second", "possible")]
+
+
+def test_a_count_in_an_array_may_have_spoilt_a_pointer(machine):
+    made = machine(count="inc dword ptr [rsi + rdx * 4]; sysretq", f=WAIT + USE)
+    assert far_fault(made, "count", rcx=1 << 32)[0][::2] == ("count", "field_store")
+
+
+@pytest.mark.parametrize("mask, is_passed_over", [(0xffff00, True), (1, False)])
+def test_a_test_for_an_interrupt_is_not_the_cause_of_a_warning(machine, mask, is_passed_over):
+    made = machine(f="call clear; L_1: call flag; L_2: cmp qword ptr [rbx + 24], 0; jnz 1f; "
+                     f"test dword ptr gs:[64], {mask}; jnz 1f; L_end: ud2; 1:",
+                   clear=f"{CLEAR}; ret", flag="mov dword ptr gs:[64], 0; ret")
+    made.fault(made.cpu("f").to("L_1", "L_2").taken(False, False), "L_end", INVALID, rbx=DATA)
+    assert (verdict(made.dump())[1][0][0] == "clear") == is_passed_over
+
+
 def test_a_saved_cause_is_untrusted(cleared, tmp_path):
     path, address = tmp_path / "saved", cleared.labels["clear"]
     tool.run("save", cleared.dump(), "-o", path)

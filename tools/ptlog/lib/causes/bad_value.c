@@ -107,13 +107,13 @@ static void choose_giver(struct inquiry *inquiry, const struct link *link, struc
 /* NULL and poison are stored as constants, so a store that may have been of anything was not. */
 static const struct sighting *best_store(struct inquiry *inquiry, const struct link *link)
 {
-	bool is_constant = (inquiry->is_pointer && link->read.value.known == ALL_BITS &&
-			    !link->read.value.value) || is_list_poison(inquiry, &link->read);
+	bool is_constant = is_stored_as_constant(inquiry, &link->read);
 	const struct writers *writers = &link->writers;
 
 	if (has_store(link))
 		return &writers->last;
-	return writers->nr_rivals && writers->rivals->score >= AFFINITY_NEAR + MATCH_FIELD &&
+	return writers->nr_rivals &&
+	       (writers->is_outdone || writers->rivals->score >= FIELD_SCORE) &&
 	       (writers->rivals->has_value || !is_constant) ?
 		       writers->rivals :
 		       NULL;
@@ -168,6 +168,17 @@ static bool is_routine(struct inquiry *inquiry, const struct link *link,
 	       !is_one_call(callers, &inquiry->failure);
 }
 
+/* The store has its value only from the dump, and another function may have set the word since. */
+static bool has_later_setter(struct inquiry *inquiry, const struct link *link)
+{
+	const struct writers *writers = &link->writers;
+
+	return !writers->last.has_value && writers->nr_rivals &&
+	       writers->rivals->score >= FIELD_SCORE &&
+	       !same_function(code_at(inquiry, writers->rivals->ip, writers->rivals->at.tsc),
+			      code_at(inquiry, writers->last.ip, writers->last.at.tsc));
+}
+
 static enum confidence confidence_in(struct inquiry *inquiry, const struct link *link,
 				     const struct callers *callers)
 {
@@ -184,7 +195,8 @@ static enum confidence confidence_in(struct inquiry *inquiry, const struct link 
 	    (!writers->last.has_value || !inquiry->stray))
 		return CONFIDENCE_POSSIBLE;
 	if (has_store(link))
-		return is_count(inquiry, link) || is_routine(inquiry, link, callers) ?
+		return is_count(inquiry, link) || is_routine(inquiry, link, callers) ||
+		       has_later_setter(inquiry, link) ?
 		       CONFIDENCE_POSSIBLE : CONFIDENCE_LIKELY;
 	/* Many delete entries, and rightly so if a list still leads to the entry. */
 	if (is_list_poison(inquiry, &link->read) && link->is_checked)
@@ -236,9 +248,10 @@ static void blame_counters(struct inquiry *inquiry, const struct link *link)
 
 	count.value = (struct bits){ };
 	nr = find_all_writers(inquiry, &count, &all);
-	while (nr && life_of(inquiry, &count, &life) && life.allocation &&
-	       is_before(&all[nr - 1].at, &life.allocation->at))
-		nr--;
+	if (life_of(inquiry, &count, &life) && life.allocation) {
+		while (nr && is_before(&all[nr - 1].at, &life.allocation->at))
+			nr--;
+	}
 	for (unsigned int pass = 0; pass < 2; pass++) {
 		for (size_t i = 0; i < nr && inquiry->cause->nr_suspects < MAX_RIVALS; i++) {
 			bool fits = has_run_out ? all[i].added < 0 : all[i].added > 0;

@@ -38,6 +38,37 @@ const struct function *branch_target(const struct inquiry *inquiry, const struct
 	return form_target(form) ? code_at(inquiry, form_target(form), tsc) : NULL;
 }
 
+/**
+ * struct tally - the search for traits
+ * @inquiry: that it is part of
+ * @traits: so far
+ */
+struct tally {
+	const struct inquiry *inquiry;
+	struct traits traits;
+};
+
+static void tally_form(const struct function *fn, const struct form *form, void *ctx)
+{
+	struct tally *tally = ctx;
+	struct traits *traits = &tally->traits;
+
+	traits->nr_calls += form->op == FORM_CALL || form->op == FORM_JMP;
+	traits->has_plain_store |= form->address.written && !form->is_locked &&
+				   form->address.base != X86_RSP;
+	traits->has_locked |= form->is_locked;
+	traits->queues_work |= function_is(branch_target(tally->inquiry, form, last_seen(fn)),
+					   FN_QUEUE_WORK);
+}
+
+struct traits traits_of(const struct inquiry *inquiry, const struct function *fn)
+{
+	struct tally tally = { .inquiry = inquiry };
+
+	visit_function(inquiry, fn, tally_form, &tally);
+	return tally.traits;
+}
+
 static bool is_code(const struct input *in, const struct symbol *symbol)
 {
 	if (symbol->module)

@@ -15,6 +15,12 @@ bool is_list_poison(struct inquiry *inquiry, const struct read *read)
 	       name.kind == DATA_POISON && strstr(name.name, "LIST_");
 }
 
+bool is_stored_as_constant(struct inquiry *inquiry, const struct read *read)
+{
+	return (inquiry->is_pointer && read->value.known == ALL_BITS && !read->value.value) ||
+	       is_list_poison(inquiry, read);
+}
+
 bool can_be_pointer(const struct input *in, u64 value)
 {
 	return is_kernel_pointer(value) && data_is_canonical(in, value);
@@ -23,12 +29,10 @@ bool can_be_pointer(const struct input *in, u64 value)
 /* Whether @pointer is in the range of the map of all memory, where there is none. */
 static bool is_beyond_memory(struct inquiry *inquiry, u64 pointer)
 {
-	u64 object;
+	u64 start = direct_map(inquiry->in);
 
-	if (!can_be_pointer(inquiry->in, pointer) || !data_is_unmapped(inquiry->in, pointer))
-		return false;
-	object = survey_object_before(&inquiry->survey, KERNEL_MAP);
-	return object && max(object, pointer) - min(object, pointer) < MAP_REACH;
+	return start && max(start, pointer) - min(start, pointer) < MAP_REACH &&
+	       can_be_pointer(inquiry->in, pointer) && data_is_unmapped(inquiry->in, pointer);
 }
 
 bool is_garbage(struct inquiry *inquiry, const struct read *read)
@@ -41,6 +45,7 @@ bool is_garbage(struct inquiry *inquiry, const struct read *read)
 	if (inquiry->is_pointer && read->value.known == ALL_BITS &&
 	    is_beyond_memory(inquiry, read->value.value))
 		return true;
+	/* All ones are an error too, but code seldom keeps that one, and a fill often has it. */
 	return inquiry->is_pointer && read->size == sizeof(u64) && read->value.known == ALL_BITS &&
 	       read->value.value && !can_be_pointer(inquiry->in, read->value.value) &&
 	       (read->value.value == ALL_BITS ||

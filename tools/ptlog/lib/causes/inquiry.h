@@ -194,6 +194,8 @@ bool explain_old_damage(struct inquiry *inquiry);	/* old_damage.c */
 /* unloaded.c: the module that has gone from where the failure's address is, or NULL. */
 const struct module *gone_module(const struct inquiry *inquiry);
 
+/* unmapped.c: whether the fault is just past the end of memory that is mapped. */
+bool has_left_mapping(const struct inquiry *inquiry);
 /* dead_frame.c */
 bool is_on_stack(struct inquiry *inquiry, u64 address);
 /* old_damage.c: unless there is advice, it is to trace @module, or with NULL the closest one. */
@@ -208,6 +210,11 @@ void suspect_wrong_object(struct inquiry *inquiry, const struct link *link);
 size_t blame_relinkers(struct inquiry *inquiry, const struct read *node);
 /* The same by the code alone. */
 void suspect_linkers(struct inquiry *inquiry, const struct read *node);
+/* Whether the function that failed had itself deleted the entry to which a list then led it. */
+bool is_led_back(struct inquiry *inquiry, const struct link *link);
+/* releases.c: blames the call of @class that was given the memory at @address, if one is found. */
+bool blame_release(struct inquiry *inquiry, enum function_class class, u64 address, u64 reach,
+		   bool must_be_sure);
 /* deferred.c: blames who asked RCU for @freeing, and returns true; if there was such a one. */
 bool blame_deferrer(struct inquiry *inquiry, const struct freeing *freeing,
 		    const struct read *holder);
@@ -225,6 +232,8 @@ bool can_be_pointer(const struct input *in, u64 value);
 /* Whether it has read a pointer that no code would store on purpose. */
 bool is_garbage(struct inquiry *inquiry, const struct read *read);
 bool is_list_poison(struct inquiry *inquiry, const struct read *read);
+/* Whether it has read NULL or such poison. */
+bool is_stored_as_constant(struct inquiry *inquiry, const struct read *read);
 
 /* bad_value.c. The link that the value comes from, as far as it was only copied; or NULL. */
 const struct link *origin_link(const struct inquiry *inquiry);

@@ -77,17 +77,34 @@ static bool chooses_table(const struct inquiry *inquiry, const struct read *word
 	       link->read.address >= KERNEL_MAP && !link->writers.last.kind;
 }
 
-/* A number, or a choice of a table, that is newer than the last good run of what failed. */
+/* The call that stored the buffer whose end an access has passed. False if there is none. */
+static bool find_sizer(struct inquiry *inquiry, struct callers *sizer)
+{
+	const struct sighting *store = &inquiry->links->writers.last;
+
+	if (store->kind != SEEN_STORE || !has_left_mapping(inquiry))
+		return false;
+	callers_at(inquiry, &store->at, store->ip, sizer);
+	return true;
+}
+
+/*
+ * A number, or a choice of a table, that is newer than the last good run of what failed; or newer
+ * than the buffer that it no longer fits.
+ */
 static bool is_new_setting(struct inquiry *inquiry, const struct dependency *word,
-			   const struct deed *deed)
+			   const struct callers *setter)
 {
 	u64 entered = driver_entry(&inquiry->failure).entered, good;
+	struct callers sizer;
 
 	if (!inquiry->nr_links || !entered || word->distance > SETTING_DISTANCE ||
 	    (is_kernel_pointer(word->read.value.value) && !chooses_table(inquiry, &word->read)))
 		return false;
+	if (find_sizer(inquiry, &sizer))
+		return is_before(&sizer.at, &setter->at) && !is_one_call(&sizer, setter);
 	good = survey_last_run(&inquiry->survey, inquiry->failure.act.address, entered);
-	return good && deed->at.tsc > good;
+	return good && setter->at.tsc > good;
 }
 
 /* @newer stores to the very word have been named. */
@@ -106,7 +123,7 @@ static void follow_lead(struct inquiry *inquiry, const struct dependency *word,
 		weight /= 4;
 	else if (is_sure && is_negative(&word->read))
 		weight *= 3;
-	else if (is_sure && !newer && is_new_setting(inquiry, word, deed))
+	else if (is_sure && !newer && is_new_setting(inquiry, word, &callers))
 		weight = SETTING_WEIGHT - word->distance;
 	snprintf(fact, sizeof(fact), "%s %s, which played a part",
 		 is_sure ? "wrote" : "may have written",
@@ -166,6 +183,35 @@ static void follow_errors(struct inquiry *inquiry)
 	}
 }
 
+/* A function that keeps a pointer while it sleeps is not told of a free. */
+static void follow_frees(struct inquiry *inquiry)
+{
+	const struct callers *failure = &inquiry->failure;
+	const struct survey *survey = &inquiry->survey;
+	u64 entered = driver_entry(failure).entered;
+	bool is_lost = inquiry->nr_links && !inquiry->links->read.address;
+	const struct slab_event *last = NULL;
+	struct callers callers;
+
+	for (const struct slab_event *event = survey->events;
+	     entered && event < survey->events + survey->nr_events; event++) {
+		if (event->is_free && event->follows_module && event->at.tsc > entered &&
+		    (!last || is_before(&last->at, &event->at)))
+			last = event;
+	}
+	if (!last)
+		return;
+	callers_at(inquiry, &last->at, 0, &callers);
+	if (chooser_affinity(inquiry, &callers) == AFFINITY_RELATED &&
+	    (callers.act.task.pid != failure->act.task.pid ||
+	     strcmp(callers.act.context, failure->act.context)))
+		rank_evidence(inquiry, GROUND_LEAD, is_lost ? SETTING_WEIGHT : MEMBER_WEIGHT,
+			      &(struct evidence){
+			EVIDENCE_INPUT, callers.act,
+			(char *)"freed an object while the call that failed was under way"
+		});
+}
+
 /* The answers name only the rivals that fit well. */
 static void follow_rivals(struct inquiry *inquiry, const struct link *link)
 {
@@ -214,6 +260,7 @@ void follow_leads(struct inquiry *inquiry)
 	}
 	if (inquiry->nr_links)
 		follow_rivals(inquiry, origin_link(inquiry));
+	follow_frees(inquiry);
 	follow_errors(inquiry);
 	free(words);
 }

@@ -55,20 +55,12 @@ static struct account *find_account(struct ledger *ledger, const struct callers 
 	return NULL;
 }
 
-static void find_plain_store(const struct function *fn, const struct form *form, void *ctx)
-{
-	*(bool *)ctx |= form->address.written && !form->is_locked && form->address.base != X86_RSP;
-}
-
 /* It is named so; or it only counts, and has been called from several places. */
 static bool is_wrapper(struct inquiry *inquiry, const struct function *fn)
 {
-	bool stores = false;
-
-	if (function_is(fn, FN_COUNT_WRAPPER))
-		return true;
-	visit_function(inquiry, fn, find_plain_store, &stores);
-	return !stores && survey_sites(&inquiry->survey, fn->addr) > 1;
+	return function_is(fn, FN_COUNT_WRAPPER) ||
+	       (!traits_of(inquiry, fn).has_plain_store &&
+		survey_sites(&inquiry->survey, fn->addr) > 1);
 }
 
 /* A driver's own "put" has no more choice than the kernel's. */
@@ -230,19 +222,6 @@ static bool stands_out(const struct ledger *ledger, const struct account *accoun
 	return suspicion(account) > 2 && !account->is_elsewhere;
 }
 
-static void find_locked(const struct function *fn, const struct form *form, void *ctx)
-{
-	*(bool *)ctx |= form->is_locked;
-}
-
-static bool has_locked_insn(struct inquiry *inquiry, const struct function *fn)
-{
-	bool is_found = false;
-
-	visit_function(inquiry, fn, find_locked, &is_found);
-	return is_found;
-}
-
 /* Whoever keeps a pointer owes a get, unless the object is new. */
 static bool blame_keeper(struct inquiry *inquiry, struct ledger *ledger, const struct read *holder,
 			 const struct read *count)
@@ -263,7 +242,7 @@ static bool blame_keeper(struct inquiry *inquiry, struct ledger *ledger, const s
 	    is_by_maker(inquiry, count, &callers))
 		return false;
 	/* A get through a pointer whose value is unknown may have been missed. */
-	blame(inquiry, account || has_locked_insn(inquiry, chooser_of(&callers)) ?
+	blame(inquiry, account || traits_of(inquiry, chooser_of(&callers)).has_locked ?
 		       CONFIDENCE_POSSIBLE : CONFIDENCE_LIKELY,
 	      tell(inquiry, EVIDENCE_STORE, &callers, "kept a pointer in %s, and no reference",
 		   word_text(inquiry, holder, text)));

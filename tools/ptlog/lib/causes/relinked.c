@@ -6,6 +6,21 @@
 #include "lib/causes/inquiry.h"
 #include "lib/linux/data.h"
 
+bool is_led_back(struct inquiry *inquiry, const struct link *link)
+{
+	const struct sighting *deleted = &link->writers.last;
+	const struct function *failed = inquiry->failure.all->fn;
+
+	if (deleted->kind != SEEN_STORE || !link->nr_holders ||
+	    !is_before(&deleted->at, &link->holders->at))
+		return false;
+	/* Some of the kernel's queues leave NULL in what is taken from them. */
+	if (function_is(failed, FN_LOOKUP) && function_holds(failed, deleted->ip))
+		return is_stored_as_constant(inquiry, &link->read);
+	return is_list_poison(inquiry, &link->read) &&
+	       function_holds(chooser_of(&inquiry->failure), deleted->ip);
+}
+
 /* Whether the one who deleted the entry has done nothing wrong. */
 static bool is_met_again(struct inquiry *inquiry, const struct link *link)
 {
@@ -143,6 +158,29 @@ void suspect_linkers(struct inquiry *inquiry, const struct read *node)
 	advise_module(inquiry, NULL);
 }
 
+/* Who gave the entry its links last, unless that was its maker. */
+static bool blame_last_linker(struct inquiry *inquiry, const struct read *node)
+{
+	struct sighting *all;
+	size_t nr = find_all_writers(inquiry, node, &all), i = 0;
+	struct callers callers;
+	bool is_found = false;
+
+	while (i < nr && (all[i].kind != SEEN_STORE || !all[i].is_link ||
+			  function_holds(chooser_of(&inquiry->failure), all[i].ip)))
+		i++;
+	if (i < nr) {
+		callers_at(inquiry, &all[i].at, all[i].ip, &callers);
+		is_found = chooser_affinity(inquiry, &callers) &&
+			   !is_by_maker(inquiry, node, &callers);
+	}
+	if (is_found)
+		blame(inquiry, CONFIDENCE_POSSIBLE,
+		      tell(inquiry, EVIDENCE_STORE, &callers, "was the last to link the entry"));
+	free(all);
+	return is_found;
+}
+
 bool explain_relinked(struct inquiry *inquiry)
 {
 	const struct link *link = origin_link(inquiry);
@@ -162,7 +200,8 @@ bool explain_relinked(struct inquiry *inquiry)
 		node.address += sizeof(u64);
 		node.displacement += sizeof(u64);
 	}
-	if (!blame_relinkers(inquiry, &node))
+	if (!blame_relinkers(inquiry, &node) &&
+	    !(is_led_back(inquiry, link) && blame_last_linker(inquiry, &node)))
 		return false;
 	inquiry->cause->kind = is_timer ? CAUSE_BROKEN_TIMER : CAUSE_BROKEN_LIST;
 	cause_say(inquiry->cause, "A list still led to %s after that entry was deleted.",

@@ -114,15 +114,6 @@ static struct ref first_term(const struct node *nodes, struct ref value)
 	return value;
 }
 
-static bool has_missed(const struct window *window, const struct step *step)
-{
-	const struct node *nodes = window->graph.nodes;
-	u32 choice = step_node(window, step, NODE_SELECT);
-
-	return step_insn(window, step)->form.op == FORM_CMPXCHG && choice &&
-	       nodes[nodes[choice].c].bits.known & ~nodes[nodes[choice].c].bits.value & 1;
-}
-
 /* A loop around CMPXCHG adds to what it expects, and tries again if that was not there. */
 static int amount_exchanged(const struct window *window, const struct step *step)
 {
@@ -209,7 +200,7 @@ struct sighting sighting_of(struct inquiry *inquiry, const struct step *step, u3
 
 	if (step->kind != STEP_INSN)
 		return seen;
-	seen.is_idle = has_missed(window, step);
+	seen.is_idle = form->op == FORM_CMPXCHG && !choice_of(window, step);
 	if (seen.is_idle)
 		return seen;
 	seen.is_update = form->address.is_read && form->op >= FORM_ADD && form->op < FORM_JCC;

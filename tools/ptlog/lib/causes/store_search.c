@@ -278,6 +278,7 @@ static int best_first(const void *left, const void *right)
 	const struct sighting *a = left, *b = right;
 
 	return b->score - a->score ?: b->has_failed - a->has_failed ?:
+	       b->has_value - a->has_value ?:
 	       b->support - a->support ?: compare_u64(b->runs, a->runs) ?: newest_first(a, b);
 }
 
@@ -293,9 +294,20 @@ bool is_rival(const struct inquiry *inquiry, const struct writers *writers,
 	return false;
 }
 
+/* Whether @store only belongs to the upkeep of the word: by the kernel, or in a new object. */
+static bool is_upkeep(struct inquiry *inquiry, const struct read *read,
+		      const struct sighting *store)
+{
+	struct callers callers;
+
+	callers_at(inquiry, &store->at, store->ip, &callers);
+	return !chooser_affinity(inquiry, &callers) || is_by_maker(inquiry, read, &callers);
+}
+
 /*
  * The dump lends its value to the last store that is found, so that one always seems to fit. A
- * later store whose code has the very value, or that can have spilt garbage, fits better.
+ * later store whose code has the very value, or that can have spilt garbage, fits better. So does
+ * one to the same member, if the first was only upkeep.
  */
 static bool is_outdone(struct inquiry *inquiry, const struct read *read,
 		       const struct writers *writers)
@@ -306,16 +318,34 @@ static bool is_outdone(struct inquiry *inquiry, const struct read *read,
 	    (writers->last.has_value && !writers->last.is_fill) ||
 	    !writers->nr_rivals)
 		return false;
-	return rival->is_spill ?
-		       is_garbage(inquiry, read) &&
-			       (!writers->last.is_number || writers->last.is_spill) :
-		       rival->has_value && rival->score >= GOOD_SCORE &&
-			       (!rival->is_link || writers->last.is_link || writers->last.is_fill);
+	if (rival->is_spill)
+		return is_garbage(inquiry, read) &&
+		       (!writers->last.is_number || writers->last.is_spill);
+	if (rival->is_link && !writers->last.is_link && !writers->last.is_fill)
+		return false;
+	if (rival->has_value && rival->score >= GOOD_SCORE)
+		return true;
+	return (rival->has_value || rival->score >= GOOD_SCORE) && !rival->is_update &&
+	       !writers->last.has_value && !is_garbage(inquiry, read) &&
+	       is_upkeep(inquiry, read, &writers->last);
+}
+
+static bool has_constant_rival(const struct hunt *hunt)
+{
+	for (const struct sighting *seen = hunt->sightings;
+	     seen < hunt->sightings + hunt->nr_sightings; seen++) {
+		if (seen->kind == SEEN_MAYBE && seen->has_value && seen->score >= RIVAL_SCORE &&
+		    (!hunt->last.kind || is_before(&hunt->last.at, &seen->at)))
+			return true;
+	}
+	return false;
 }
 
 /* A store fits less if the word was good after it, and better if its function then failed. */
 static void weigh_rivals(struct hunt *hunt)
 {
+	bool is_constant = is_stored_as_constant(hunt->inquiry, hunt->wanted.read);
+
 	for (struct sighting *seen = hunt->sightings; seen < hunt->sightings + hunt->nr_sightings;
 	     seen++) {
 		if (seen->kind != SEEN_MAYBE || !seen->score)
@@ -324,10 +354,14 @@ static void weigh_rivals(struct hunt *hunt)
 		/* One constant is more likely a flag than the start of a spill. */
 		seen->score -= 2 * (seen->is_spill && !seen->start && !seen->runs &&
 				    !seen->is_fill && seen->has_value);
-		/* A count makes no garbage of a pointer. */
+		/* A count makes no garbage of a pointer, unless an index has led it there. */
 		if (is_too_narrow(hunt->inquiry->in, &hunt->wanted, seen, &hunt->last) ||
-		    (hunt->wanted.is_garbage && seen->added && !seen->is_spill))
+		    (hunt->wanted.is_garbage && seen->added && !seen->is_spill &&
+		     !seen->is_indexed))
 			seen->score -= UNFIT_SCORE;
+		/* NULL and poison are stored as constants. */
+		seen->score -= 2 * (is_constant && !seen->has_value && !seen->is_spill &&
+				    has_constant_rival(hunt));
 		seen->has_failed = store_has_failed(hunt->inquiry, seen);
 	}
 }

@@ -219,8 +219,9 @@ int likeness_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store)
 int support_of(struct inquiry *inquiry, const struct wanted *wanted, u32 store);
 
 /* rival.c */
-/* The least score for which a store to an unknown address is told; and that of a good one. */
+/* The least score for which a store to an unknown address is told, is blamed, and is good. */
 #define RIVAL_SCORE	(AFFINITY_MODULE + MATCH_FIELD)
+#define FIELD_SCORE	(AFFINITY_NEAR + MATCH_FIELD)
 #define GOOD_SCORE	(AFFINITY_MODULE + MATCH_FIELD_VALUE)
 
 /* For the node @store of the latest window. 0 if it cannot be to the word. */
@@ -259,6 +260,22 @@ struct code_match {
 	u8 match;
 	int score;
 };
+
+/**
+ * struct traits - what the code of a function has
+ * @nr_calls: how many calls and jumps
+ * @has_plain_store: a store that is neither atomic nor to its stack
+ * @has_locked: an instruction with the LOCK prefix
+ * @queues_work: a call that queues a work item
+ */
+struct traits {
+	unsigned int nr_calls;
+	bool has_plain_store;
+	bool has_locked;
+	bool queues_work;
+};
+
+struct traits traits_of(const struct inquiry *inquiry, const struct function *fn);
 
 typedef void form_visitor(const struct function *fn, const struct form *form, void *ctx);
 void visit_function(const struct inquiry *inquiry, const struct function *fn, form_visitor *visit,

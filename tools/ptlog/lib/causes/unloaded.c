@@ -93,6 +93,13 @@ static const struct sighting *module_store(struct inquiry *inquiry, const struct
 	return NULL;
 }
 
+/* To set a work item up does no harm either, unless the same function queues it. */
+static bool only_sets_up(struct inquiry *inquiry, const struct callers *storer)
+{
+	return function_is(chooser_of(&inquiry->failure), FN_RUN_WORK) &&
+	       !traits_of(inquiry, chooser_of(storer)).queues_work;
+}
+
 static bool blame_store(struct inquiry *inquiry, const struct link *link,
 			const struct module *module)
 {
@@ -112,8 +119,8 @@ static bool blame_store(struct inquiry *inquiry, const struct link *link,
 	if (!chooser_affinity(inquiry, &callers))
 		return false;
 	blame(inquiry,
-	      store->kind == SEEN_STORE || store->has_value ? CONFIDENCE_LIKELY :
-							      CONFIDENCE_POSSIBLE,
+	      (store->kind == SEEN_STORE || store->has_value) && !only_sets_up(inquiry, &callers) ?
+		      CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 	      tell(inquiry, evidence_of(store), &callers, "left the pointer in %s",
 		   place_text(inquiry, link, place)));
 	return true;
@@ -187,21 +194,13 @@ static const struct symbol *exit_of(const struct inquiry *inquiry, const struct 
 	return exit;
 }
 
-static void find_call(const struct function *fn, const struct form *form, void *ctx)
-{
-	*(unsigned int *)ctx += form->op == FORM_CALL || form->op == FORM_JMP;
-}
-
 /* An exit function that makes one call has left the work to the driver's remove(). */
 static bool only_unregisters(const struct inquiry *inquiry, const struct module *module)
 {
 	const struct symbol *exit = exit_of(inquiry, module);
-	unsigned int calls = 0;
 
-	if (exit)
-		visit_function(inquiry, function_of(inquiry->report->timeline->functions, exit),
-			       find_call, &calls);
-	return calls == 1;
+	return exit && traits_of(inquiry, function_of(inquiry->report->timeline->functions,
+						      exit)).nr_calls == 1;
 }
 
 static void blame_exit(struct inquiry *inquiry, const struct module *module)
@@ -215,27 +214,46 @@ static void blame_exit(struct inquiry *inquiry, const struct module *module)
 				 "did not take the pointer back at the unload"));
 }
 
+/* The first other function of @module that ran after its exit function had begun. */
+static void suspect_remover(struct inquiry *inquiry, const struct module *module)
+{
+	const struct symbol *exit = exit_of(inquiry, module);
+	struct survey *survey = &inquiry->survey;
+	u64 begin = exit ? survey_last_run(survey, exit->addr, module->until) : 0;
+	const struct surveyed_block *first = NULL;
+	struct callers callers;
+
+	for (size_t i = 0; begin && i < survey->nr_blocks; i++) {
+		const struct surveyed_block *block = survey->blocks[i];
+
+		if (block && block->module == exit->module && block->runs->tsc >= begin &&
+		    block->first->form.ip - exit->addr >= exit->size &&
+		    (!first || is_before(block->runs, first->runs)))
+			first = block;
+	}
+	if (!first)
+		return;
+	callers_at(inquiry, first->runs, first->last->form.ip, &callers);
+	suspect(inquiry, EVIDENCE_UNLOAD, &callers, "ran at the unload, and left the pointer too");
+}
+
 static void blame_leavers(struct inquiry *inquiry, const struct link *link,
 			  const struct symbol *symbol, bool is_code)
 {
 	const struct module *module = symbol->module;
 	/* To set a timer up does no harm. It has to be stopped. */
-	bool is_timer = callers_have(&inquiry->failure, FN_RUN_TIMERS), is_first;
+	bool is_timer = callers_have(&inquiry->failure, FN_RUN_TIMERS);
+	bool has_store = !is_timer && link && blame_store(inquiry, link, module);
+	bool is_exit_first = is_timer || has_store || !only_unregisters(inquiry, module);
 
-	if (is_timer)
+	if (is_exit_first)
 		blame_exit(inquiry, module);
-	if (link && blame_store(inquiry, link, module)) {
-		if (!is_timer)
-			blame_exit(inquiry, module);
-		return;
-	}
-	is_first = !is_timer && !only_unregisters(inquiry, module);
-	if (is_first)
+	if (!has_store && !(is_timer && link && blame_store(inquiry, link, module)))
+		blame_registrars(inquiry, module, is_code ? symbol->addr : bad_address(inquiry),
+				 is_code ? 0 : DATA_OBJECT_BYTES);
+	if (!is_exit_first)
 		blame_exit(inquiry, module);
-	blame_registrars(inquiry, module, is_code ? symbol->addr : bad_address(inquiry),
-			 is_code ? 0 : DATA_OBJECT_BYTES);
-	if (!is_first && !is_timer)
-		blame_exit(inquiry, module);
+	suspect_remover(inquiry, module);
 }
 
 /* An index may lead from a module's data to where its init code had been. */

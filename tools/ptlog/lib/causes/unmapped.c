@@ -3,100 +3,16 @@
 #include "lib/causes/inquiry.h"
 #include "lib/linux/data.h"
 
-#define MAX_CALLS	12
 /* The largest mapping that is thought of, and the longest step of a loop over one. */
 #define MAPPING_REACH	(16 << 20)
 #define STRIDE		64
-
-/**
- * struct release - a call that gives memory back
- * @at: when it ran
- * @ip: the instruction
- * @is_sure: its argument is known, and fits
- */
-struct release {
-	struct position at;
-	u64 ip;
-	bool is_sure;
-};
-
-static bool releases(const struct inquiry *inquiry, const struct form *form, u64 tsc)
-{
-	return function_is(branch_target(inquiry, form, tsc), FN_UNMAP);
-}
-
-static int newest_first(const void *left, const void *right)
-{
-	const struct release *a = left, *b = right;
-
-	return compare_positions(&a->at, &b->at);
-}
-
-static size_t find_releases(struct inquiry *inquiry, struct release **all)
-{
-	struct survey *survey = &inquiry->survey;
-	size_t nr = 0;
-
-	survey_all(survey);
-	for (size_t i = 0; i < survey->nr_blocks; i++) {
-		const struct surveyed_block *block = survey->blocks[i];
-
-		if (!block || !affinity_of(inquiry, block->module, block->first->form.ip) ||
-		    !releases(inquiry, &block->last->form, block->runs->tsc))
-			continue;
-		for (size_t run = 0; run < block->nr_runs; run++)
-			*array_add(*all, nr) =
-				(struct release){ block->runs[run], block->last->form.ip, false };
-	}
-	array_sort(*all, nr, sizeof(**all), newest_first);
-	return nr;
-}
-
-/* False if it is known to have been of other memory than that at @address. */
-static bool may_be_of(struct inquiry *inquiry, struct release *release, u64 address, u64 reach)
-{
-	const struct step *step = survey_step(&inquiry->survey, &release->at);
-	u64 start;
-
-	if (!step || !register_before(inquiry->values->window, step, X86_RDI, &start))
-		return true;
-	release->is_sure = address - start < reach;
-	return release->is_sure;
-}
-
-/* With @must_be_sure, a call whose argument is unknown does not count. */
-static bool blame_releases(struct inquiry *inquiry, u64 address, u64 reach, bool must_be_sure)
-{
-	struct release *all = NULL, *best = NULL;
-	size_t nr = min_t(size_t, find_releases(inquiry, &all), MAX_CALLS);
-	struct callers callers;
-	bool is_only = true;
-
-	for (size_t i = 0; i < nr && !(best && best->is_sure); i++) {
-		if (!may_be_of(inquiry, &all[i], address, reach))
-			continue;
-		if (all[i].is_sure || (!best && !must_be_sure))
-			best = &all[i];
-		else if (best)
-			is_only &= same_function(code_at(inquiry, all[i].ip, all[i].at.tsc),
-						 code_at(inquiry, best->ip, best->at.tsc));
-	}
-	if (best) {
-		callers_at(inquiry, &best->at, best->ip, &callers);
-		blame(inquiry, best->is_sure || is_only ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
-		      tell(inquiry, EVIDENCE_FREE, &callers,
-			   best->is_sure ? "gave it back" : "gave back such memory"));
-		suspect_neighbours(inquiry, &callers);
-	}
-	free(all);
-	return best;
-}
 
 static void suspect_releaser(const struct function *fn, const struct form *form, void *ctx)
 {
 	struct inquiry *inquiry = ctx;
 
-	if (inquiry->cause->nr_suspects < MAX_RIVALS && releases(inquiry, form, 0))
+	if (inquiry->cause->nr_suspects < MAX_RIVALS &&
+	    function_is(branch_target(inquiry, form, 0), FN_UNMAP))
 		cause_suspect(inquiry->cause, inquiry->in, EVIDENCE_WRITER,
 			      &(struct act){ .address = form->ip, .cpu = -1 },
 			      "has a call that gives back such memory");
@@ -115,6 +31,14 @@ static u64 unmapped_address(const struct inquiry *inquiry)
 			       data_is_unmapped(inquiry->in, cause->address) ?
 		       cause->address :
 		       0;
+}
+
+bool has_left_mapping(const struct inquiry *inquiry)
+{
+	u64 address = unmapped_address(inquiry);
+
+	return address && address % PAGE_BYTES < STRIDE &&
+	       !data_is_unmapped(inquiry->in, address - STRIDE);
 }
 
 static bool blame_runner(struct inquiry *inquiry)
@@ -161,8 +85,7 @@ bool explain_unmapped(struct inquiry *inquiry)
 	const struct link *link = inquiry->links;
 	u64 pointer = oldest_pointer(inquiry);
 
-	if (address && address % PAGE_BYTES < STRIDE &&
-	    !data_is_unmapped(inquiry->in, address - STRIDE))
+	if (has_left_mapping(inquiry))
 		return blame_runner(inquiry);
 	/* Only the pointer as it was stored can be stale. Else it was made wrong on the way. */
 	if (!address || address - pointer >= MAPPING_REACH ||
@@ -170,7 +93,7 @@ bool explain_unmapped(struct inquiry *inquiry)
 	    !data_is_unmapped(inquiry->in, pointer))
 		return false;
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
-	if (!blame_releases(inquiry, address, MAPPING_REACH, false)) {
+	if (!blame_release(inquiry, FN_UNMAP, address, MAPPING_REACH, false)) {
 		inquiry->cause->kind = CAUSE_NOT_FOUND;
 		visit_close_code(inquiry, suspect_releaser, inquiry);
 		if (!inquiry->cause->nr_suspects && link)
@@ -200,7 +123,7 @@ bool explain_freed_pages(struct inquiry *inquiry)
 	    link->holders->value.value % PAGE_BYTES ||
 	    (data_name_of(inquiry->in, address, USED_AS_POINTER, 0, &name) &&
 	     name.kind != DATA_SLAB) ||
-	    !blame_releases(inquiry, link->holders->value.value, 1, true))
+	    !blame_release(inquiry, FN_UNMAP, link->holders->value.value, 1, true))
 		return false;
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	cause_say(inquiry->cause, "The pages at 0x%" PRIx64 " were used after they were freed.",

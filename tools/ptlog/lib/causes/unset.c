@@ -25,6 +25,29 @@ static bool is_set_elsewhere(struct inquiry *inquiry, const struct link *link,
 	return by_other && !by_maker;
 }
 
+/* A caller of the maker that has a store to the member was meant to finish the object. */
+static void choose_finisher(struct inquiry *inquiry, const struct link *link, struct callers *maker)
+{
+	struct read any = link->read;
+	struct code_match *matches;
+	int chosen = -1;
+	size_t nr;
+
+	any.value = (struct bits){ };
+	nr = find_code_writers(inquiry, &any, &matches);
+	for (size_t i = 0; i < nr; i++) {
+		int level = matches[i].match >= MATCH_FIELD ? callers_find(maker, matches[i].fn) :
+							      -1;
+
+		if (level >= (int)maker->chooser && matches[i].fn->module &&
+		    (chosen < 0 || level < chosen))
+			chosen = level;
+	}
+	if (chosen >= 0)
+		callers_choose(maker, chosen);
+	free(matches);
+}
+
 /* Whether @store is none that the owner of the object has meant for this word. */
 static bool is_leftover(struct inquiry *inquiry, const struct sighting *store,
 			const struct life *life)
@@ -61,6 +84,7 @@ bool explain_unset(struct inquiry *inquiry)
 		       function_holds(chooser_of(&inquiry->failure), link->read.ip) &&
 		       (link->read.array || is_set_elsewhere(inquiry, link, &maker));
 
+	choose_finisher(inquiry, link, &maker);
 	inquiry->cause->kind = inquiry->is_pointer ? CAUSE_BAD_POINTER : CAUSE_BAD_VALUE;
 	cause_say(inquiry->cause, "Nothing was seen to set %s after its object was made.",
 		  place_text(inquiry, link, place));

@@ -270,7 +270,7 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 		       const struct freeing *freeing)
 {
 	bool is_sure =
-		!stale->is_input &&
+		!stale->is_input && !is_led_back(inquiry, stale->link) &&
 		((chooser_affinity(inquiry, &freeing->by) && is_only(inquiry, stale, freeing)) ||
 		 (stale->nr_frees == 1 && freeing->event));
 	const struct sighting *late;
@@ -285,6 +285,9 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 	late = late_store(inquiry, stale, freeing, &writer);
 	if (late && has_had_it_freed(&writer, freeing))
 		blame_late_store(inquiry, late, &writer);
+	/* The kernel frees some objects only a while after their owner has given them up. */
+	if (!chooser_affinity(inquiry, &freeing->by))
+		blame_release(inquiry, FN_DESTROY, stale->life.name.base, 1, true);
 	if (freeing->event &&
 	    blame_last_put(inquiry, &freeing->event->at, freeing->event->object, stale->holder))
 		blame(inquiry, CONFIDENCE_POSSIBLE, tell_free(inquiry, freeing, "it"));
@@ -306,6 +309,18 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 	}
 }
 
+/* The newest by close code other than the function that failed, or NULL. */
+static const struct freeing *free_by_other(struct inquiry *inquiry, const struct stale *stale)
+{
+	for (const struct freeing *each = stale->frees; each < stale->frees + stale->nr_frees;
+	     each++) {
+		if (chooser_affinity(inquiry, &each->by) &&
+		    !same_function(chooser_of(&each->by), chooser_of(&inquiry->failure)))
+			return each;
+	}
+	return NULL;
+}
+
 static bool judge(struct inquiry *inquiry, struct stale *stale)
 {
 	const struct freeing *freeing = closest_free(inquiry, stale);
@@ -318,6 +333,9 @@ static bool judge(struct inquiry *inquiry, struct stale *stale)
 	if (stale->life.allocation)
 		callers_at(inquiry, &stale->life.allocation->at, 0, &stale->owner);
 	freeing = guilty_free(inquiry, stale);
+	/* The list was broken before, as by the free of an entry that stayed on it. */
+	if (is_led_back(inquiry, stale->link))
+		freeing = free_by_other(inquiry, stale) ?: freeing;
 	/* An address may be wrong, and be that of an object which was done with just before. */
 	if (stale->is_input &&
 	    same_function(chooser_of(&freeing->by), chooser_of(&inquiry->failure)))

@@ -9,6 +9,8 @@
 #include "lib/linux/data_names.h"
 
 /* How many steps lie between a failed check and the failure, at most: it may print a lot. */
+/* Those of the count of preemption that tell of a softirq, an interrupt or an NMI. */
+#define CONTEXT_BITS	0xffff00
 #define CHECK_REACH	(1U << 20)
 #define ARRAY_BYTES_MAX	(16U << 20)
 
@@ -298,6 +300,7 @@ static bool tests_context(const struct why_search *search, const struct step *st
 	u32 node = load ? step_node(search->window, load, NODE_LOAD) : 0;
 
 	return form->op == FORM_TEST && form->operands[1].type == OPERAND_IMMEDIATE && node &&
+	       !(form->immediate & ~CONTEXT_BITS) &&
 	       search->window->graph.nodes[node].flags & NODE_F_PER_CPU;
 }
 

@@ -68,6 +68,9 @@ bool slab_object(struct input *in, u64 address, struct data_name *name);
 /* Whether the kernel takes some objects of that cache many at a time; or may, for all we know. */
 bool comes_in_bulk(const struct data_name *object);
 
+/* Where the map of all memory begins; 0 if that is unknown. */
+u64 direct_map(struct input *in);
+
 enum slab_state { SLAB_UNKNOWN, SLAB_FREE, SLAB_IN_USE };
 
 /* Whether the object that begins at @object is on one of its allocator's lists of free ones. */

@@ -147,9 +147,11 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 		"*remove_hrtimer", "timerqueue_*", "*queue_work*",
 		"delayed_work_timer_fn", "*queue_delayed_work*", NULL
 	},
+	[FN_QUEUE_WORK] = NAMES("queue_*work*", "mod_delayed_work*"),
 	[FN_SLAB_ALLOC] = NAMES("*kmalloc*", "kmem_cache_alloc*", "*slab_alloc*"),
 	[FN_SLAB_FREE] = NAMES("kfree", "kmem_cache_free"),
 	[FN_UNMAP] = NAMES("vfree*", "vunmap", "kvfree*", "iounmap", "memunmap", "free_pages*"),
+	[FN_DESTROY] = NAMES("*destroy*", "*unregister*", "free_*", "*_free", "kthread_stop"),
 	[FN_COUNT_WRAPPER] = (const char *const []){
 		"*_put", "*_put.*", "*_get", "*_get.*", "put_*", "*_unref", "*_ref", NULL
 	},

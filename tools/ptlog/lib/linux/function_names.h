@@ -80,9 +80,11 @@ enum function_class {
 	FN_TEXT_WRITER,		/* writes a string */
 	FN_FILL,
 	FN_TIMER,		/* keeps timers or work items */
+	FN_QUEUE_WORK,
 	FN_SLAB_ALLOC,		/* takes the note of an allocation */
 	FN_SLAB_FREE,		/* takes that of a free */
 	FN_UNMAP,		/* gives back the pages that its first argument points to */
+	FN_DESTROY,		/* by convention, ends the object that its first argument is */
 	FN_COUNT_WRAPPER,	/* by convention, only takes or drops a reference */
 	FN_CLOSE,		/* calls a driver at the end of a file */
 	FN_REFCOUNT_CHECK,

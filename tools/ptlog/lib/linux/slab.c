@@ -96,6 +96,11 @@ static struct slabs *slabs_of(struct input *in)
 	return data->slabs;
 }
 
+u64 direct_map(struct input *in)
+{
+	return slabs_of(in)->page_offset;
+}
+
 static bool read_u32(struct input *in, u64 addr, u32 *value)
 {
 	return data_read(in, addr, value, sizeof(*value));

@@ -24,22 +24,26 @@ static struct sleep *find_sleep(const struct sleeps *sleeps, u64 next)
 void sleeps_add(struct sleeps *sleeps, const struct window *window, const struct step *step)
 {
 	const struct form *form = &step_insn(window, step)->form;
-	struct sleep own = { .call = form->ip, .next = form->ip + form->length }, *known;
+	struct sleep own = { form->ip, form->ip + form->length, .trust = TRUST_POINTER }, *known;
 	unsigned int reg;
 
 	if (has_insn(window, step, own.next))
 		return;
 	known = find_sleep(sleeps, own.next);
 	for_each_register(reg, CALLEE_SAVED) {
-		if (register_before(window, step, reg, &own.values[reg]) &&
-		    trust_before(window, step, reg) <= TRUST_CARRIED &&
-		    (!known || known->values[reg] == own.values[reg]))
-			own.known |= 1U << reg;
+		if (!register_before(window, step, reg, &own.values[reg]) ||
+		    trust_before(window, step, reg) > TRUST_CARRIED ||
+		    (known && known->values[reg] != own.values[reg]))
+			continue;
+		own.known |= 1U << reg;
+		own.trust = max_t(u8, own.trust, trust_before(window, step, reg));
 	}
-	if (known)
+	if (known) {
 		known->known &= own.known;
-	else
+		known->trust = max(known->trust, own.trust);
+	} else {
 		*array_add(sleeps->all, sleeps->nr) = own;
+	}
 }
 
 void sleeps_recall(const struct sleeps *sleeps, struct window *window, const struct cpu *cpu,
@@ -53,5 +57,5 @@ void sleeps_recall(const struct sleeps *sleeps, struct window *window, const str
 	graph_make_room(&window->graph);
 	for_each_register(reg, sleep->known)
 		graph_fact(&window->graph, cpu->regs[reg],
-			   (struct bits){ sleep->values[reg], ALL_BITS }, TRUST_POINTER);
+			   (struct bits){ sleep->values[reg], ALL_BITS }, sleep->trust);
 }

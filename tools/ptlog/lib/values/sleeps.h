@@ -13,12 +13,14 @@
  * @call: the instruction
  * @next: the one after it
  * @known: a bit for each register that was known, and the same, in all of them
+ * @trust: the &enum trust that those rest on
  * @values: by register
  */
 struct sleep {
 	u64 call;
 	u64 next;
 	u16 known;
+	u8 trust;
 	u64 values[NR_REGISTERS];
 };
 

@@ -184,8 +184,7 @@ static struct source of_address(const struct window *window, const struct step *
 			       from_register(address->index), sum));
 }
 
-/* 1 or 0 for the condition of the NODE_SELECT of @step, or -1 if it is unknown. */
-static int choice_of(const struct window *window, const struct step *step)
+int choice_of(const struct window *window, const struct step *step)
 {
 	const struct node *nodes = window->graph.nodes;
 	struct bits holds = nodes[nodes[step_node(window, step, NODE_SELECT)].c].bits;

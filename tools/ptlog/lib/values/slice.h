@@ -40,6 +40,8 @@ struct source source_of_store(const struct window *window, const struct step *st
 /* If @source is a pointer that @step has moved by some amount, that amount; else @source. */
 struct source source_of_move(const struct window *window, const struct step *step,
 			     struct source source);
+/* 1 or 0 for the condition of the NODE_SELECT of @step, or -1 if it is unknown. */
+int choice_of(const struct window *window, const struct step *step);
 /* Operand number @index of an instruction that has run. */
 struct source source_of_operand(const struct window *window, const struct step *step,
 				unsigned int index);
