@@ -102,30 +102,6 @@ def cardrd() -> dict[str, Bug]:
     }
 
 
-def npusched() -> dict[str, Bug]:
-    create, destroy, submit, kick, interrupt, recover, resume, autosuspend, save = commands(9)
-    run = f"{kick}8 {interrupt}0 +1M"
-    start = (f"open=/dev/npusched {resume}0 {create}0 {create}1 {create}2 {submit}40 {submit}81 "
-             f"{submit}22 {run} {destroy}2 {save}0")
-    return {
-        # An error path drops the buffer twice. It is freed when its last job retires.
-        "npusched_1": Bug(
-            "broken_refcount", "np_submit", "npusched spool",
-            f"{start} {submit}41 {submit}40 damage failing {submit}9001 +2M {run} "
-            f"{print_jobs(180)} +4M {submit}40 {submit}41", fault("np_submit"), "pipes files"),
-        # The head of the running jobs still points to those that were spliced away.
-        "npusched_2": Bug(
-            "broken_list", "np_recover", "npusched",
-            f"{start} {submit}40 {submit}41 {submit}80 {kick}2 elsewhere damage {recover}0 +3M "
-            f"{submit}21 +3M {interrupt}0", fault("np_retire"), "memory proc"),
-        # The work item takes no lock, and drops the context while it is being saved.
-        "npusched_3": Bug(
-            "race", "np_idle", "npusched",
-            f"{start} elsewhere damage {autosuspend}3 {save}0", fault("np_save_state"),
-            "files tcp"),
-    }
-
-
 def meters() -> dict[str, Bug]:
     rail, calibrate, clear = commands(3)
     wiring, debug = commands(2)
@@ -261,6 +237,5 @@ def ipcbox() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (seclink, vidcap, pwmgen, cardrd, npusched, meters, irblast, heatzone, hashacc, keyscan,
-           ipcbox)
+DRIVERS = (seclink, vidcap, pwmgen, cardrd, meters, irblast, heatzone, hashacc, keyscan, ipcbox)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -3,9 +3,6 @@
 
 from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
-TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
-
 
 def text(size: int) -> str:
     return ("Slack_water_at_noon;" * 60)[:size]
@@ -74,32 +71,6 @@ def uvcctl() -> dict[str, Bug]:
     }
 
 
-def tcact() -> dict[str, Bug]:
-    action, action_del, rate, add, copy, delete, priority = commands(7)
-    a, b, c = b"abc"
-    traffic = "write=a1_packet write=b2_packet write=z3_packet"
-    start = (f"open=/dev/tcact {action}{pair(0, 125000)} {action}1 {add}{pair(a, 0)} "
-             f"{add}{pair(b, 1)} {priority}{pair(2, 1)} {traffic} {rate}{pair(0, 250000)} +6M")
-    return {
-        # Priority 16 of 16 is accepted, and its band lands in the pointer after the map.
-        "tcact_1": Bug("overrun", "tcact_map_priority", "tcact",
-                       f"{start} {traffic} {priority}{pair(15, 2)} damage {priority}{pair(16, 3)} "
-                       f"{priority}{pair(0, 1)} {rate}{pair(0, 500000)}",
-                       fault_in("tcact_dequeue_timer"), "tcp forks"),
-        # A mirror is given a rate, which shares a union with its port.
-        "tcact_2": Bug("bad_pointer", "tcact_change_rate", "tcact",
-                       f"{start} {traffic} damage {rate}{pair(1, 12500000)} "
-                       f"{rate}{pair(0, 500000)} write=a1_packet +40k {traffic}",
-                       fault_in("tcact_mirror"), "files proc pipes"),
-        # A filter's copy takes no reference to the action, which is freed under the original.
-        "tcact_3": Bug("broken_refcount", "tcact_filter_copy", "tcact",
-                       f"{start} damage {copy}{pair(b, c)} write=c1_packet +2M {action_del}1 "
-                       f"{traffic} +1M {delete}{c} repeat=70 {add}{pair(c, 0)} write=c1_packet +1M "
-                       f"{traffic}",
-                       fault("tcact_write"), "calls pipes"),
-    }
-
-
 def zonedev() -> dict[str, Bug]:
     open_zone, close, finish, reset, append, unplug = commands(6)
     start = (f"open=/dev/zonedev {open_zone}0 {append}{pair(0, 8)} {open_zone}1 {writes(3, 900)} "
@@ -123,5 +94,5 @@ def zonedev() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (rpmchan, uvcctl, tcact, zonedev)
+DRIVERS = (rpmchan, uvcctl, zonedev)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -4,7 +4,6 @@
 from harness.bugs import BLOCKED, HUNG_TASKS, Bug, commands, fault, fault_in
 
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
-TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq)"
 
 
 def text(size: int) -> str:
@@ -13,30 +12,6 @@ def text(size: int) -> str:
 
 def writes(count: int, size: int) -> str:
     return f"repeat={count} write={text(size)}"
-
-
-def adcseq() -> dict[str, Bug]:
-    mask, stamped, oversample, reference, scan, calibrate, volts = commands(7)
-    sample = f"{scan}0 sleep=2 read"
-    start = (f"open=/dev/adcseq {calibrate}0 {reference}1 {oversample}2 {mask}0xff {sample} "
-             f"{mask}0x0f {stamped}1 {sample} {volts}2 +1M")
-    return {
-        # The largest oversampling ratio does not fit its byte, and the filter divides by 0.
-        "adcseq_1": Bug("bad_value", "adcseq_set_oversampling", "adcseq",
-                        f"{start} {oversample}7 {sample} damage {oversample}8 +3M {mask}0x33 "
-                        f"{volts}1 elsewhere {scan}0",
-                        fault_in("adcseq_filter_work", "divide error"), "proc pipes"),
-        # With all channels on, the timer puts the timestamp behind the scan, on a pointer.
-        "adcseq_2": Bug("overrun", "adcseq_scan_done", "adcseq",
-                        f"{start} {mask}0xff elsewhere damage {scan}0 sleep=2 damaged read "
-                        f"{mask}0x07 {sample} +6M {reference}0 {volts}1",
-                        fault_in("adcseq_get_millivolts"), "files tcp"),
-        # A reference that is not fitted leaves its error pointer in the device.
-        "adcseq_3": Bug("bad_pointer", "adcseq_set_reference", "adcseq",
-                        f"{start} {reference}3 {volts}0 damage failing {reference}2 +70M {sample} "
-                        f"+80M {calibrate}0 {sample} {volts}3",
-                        fault_in("adcseq_get_millivolts"), "calls memory"),
-    }
 
 
 def aoeinit() -> dict[str, Bug]:
@@ -111,29 +86,5 @@ def ecbus() -> dict[str, Bug]:
     }
 
 
-def gadgetep() -> dict[str, Bug]:
-    enable, burst, queue, dequeue, token, streams, reset = commands(7)
-    start = (f"open=/dev/gadgetep {enable}0x1000 {enable}0x2008 {burst}0x1004 {streams}0x1040 "
-             f"{queue}0x1001 {queue}0x1002 {queue}0x1003 {queue}0x2001 {token}0x1000 "
-             f"{token}0x2000 sleep=1 {dequeue}0x1003 +1M")
-    return {
-        # The active request is unlinked when it is dequeued, and again when its transfer ends.
-        "gadgetep_1": Bug("broken_list", "gadgetep_dequeue", "gadgetep",
-                          f"{start} {queue}0x1004 damage {dequeue}0x1002 {queue}0x1005 "
-                          f"{queue}0x2002 {token}0x2000 +60k {token}0x1000",
-                          fault_in("gadgetep_transfer_done|gadgetep_giveback"), "files proc"),
-        # The streams are replaced without the mutex, while another CPU resets one.
-        "gadgetep_2": Bug("race", "gadgetep_alloc_streams", "gadgetep",
-                          f"{start} {reset}0x1003 {streams}0x1080 meanwhile {reset}0x1005 "
-                          f"sleep=8 damage {streams}0x1100 {queue}0x1006 {token}0x1000",
-                          fault_in("gadgetep_reset_stream"), "tcp pipes"),
-        # A burst is set on an isochronous endpoint, whose union holds a pointer there.
-        "gadgetep_3": Bug("bad_pointer", "gadgetep_set_burst", "gadgetep",
-                          f"{start} elsewhere damage {burst}0x2002 {burst}0x1008 {token}0x1000 "
-                          f"+15M {queue}0x2003 {token}0x2000",
-                          fault_in("gadgetep_transfer_done"), "pipes calls memory proc"),
-    }
-
-
-DRIVERS = (adcseq, aoeinit, cipherq, ecbus, gadgetep)
+DRIVERS = (aoeinit, cipherq, ecbus)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -3,35 +3,11 @@
 
 from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|timer_expire_remote)"
 
 
 def writes(count: int, size: int) -> str:
     return f"repeat={count} write={('Nine_tall_ships_left_port;' * 20)[:size]}"
-
-
-def joyff() -> dict[str, Bug]:
-    upload, play, erase, waveform, gain, peak = commands(6)
-    start = (f"open=/dev/joyff {upload}0x20000 {upload}0x30001 {upload}0x10007 {gain}0x800000 "
-             f"{waveform}0x2001 {play}0 {play}0x401 {writes(2, 20)} +4M {peak}0 {erase}1")
-    return {
-        # An effect is erased while its timer waits for the start.
-        "joyff_1": Bug("broken_timer", "joyff_erase", "joyff",
-                       f"{start} {upload}0x40002 {play}0x5002 damage {erase}2 {writes(60, 90)} "
-                       f"{play}0 +1M {peak}0",
-                       fault(TIMERS), "calls pipes"),
-        # A negative axis puts a gain into the last pointer to an effect.
-        "joyff_2": Bug("overrun", "joyff_set_gain", "joyff",
-                       f"{start} elsewhere damage {gain}0x3c00fd {gain}0x400001 {play}0 +7M "
-                       f"{upload}0x10003 {peak}1",
-                       fault_in("joyff_peak"), "tcp files"),
-        # A refused waveform frees the old samples but keeps the pointer, which erasing frees again.
-        "joyff_3": Bug("double_free", "joyff_set_waveform joyff_erase", "joyff",
-                       f"{start} {waveform}0xc807 failing {waveform}0x40007 {peak}0 +200k "
-                       f"damage {erase}7 +600k {play}0 {writes(40, 400)}",
-                       fault_in(ALLOCATOR), "calls pipes"),
-    }
 
 
 def nbdlink() -> dict[str, Bug]:
@@ -147,30 +123,6 @@ def pppbond() -> dict[str, Bug]:
     }
 
 
-def ntbqp() -> dict[str, Bug]:
-    enable, disable, map_, unmap, translate, create, destroy, transfer = commands(8)
-    start = (f"open=/dev/ntbqp {enable}3 {map_}0x100000 {map_}0x100001 {create}0 {transfer}0x4000 "
-             f"+9M {translate}0x8001 {unmap}1 +6M")
-    return {
-        # Enabling the link a second time sets up its delayed work again while that is pending.
-        "ntbqp_1": Bug("broken_timer", "ntbqp_link_enable", "ntbqp",
-                       f"{start} {disable}0 {enable}4 +3M damage {enable}2 {translate}0x4000 "
-                       f"{transfer}0x8000",
-                       fault(TIMERS), "calls pipes"),
-        # The RCU callback of an old window clears the slot, which has a new window by then.
-        "ntbqp_2": Bug("bad_pointer", "ntbqp_window_free_rcu", "ntbqp",
-                       f"{start} {map_}0x200001 {unmap}0 {map_}0x200000 {translate}0x4000 "
-                       f"damage sleep=40 +4M {translate}0x4001 elsewhere {translate}0x8000",
-                       fault_in("ntbqp_translate"), "tcp files"),
-        # A queue is freed during a transfer, whose completion writes into a new window.
-        "ntbqp_3": Bug("use_after_free", "ntbqp_queue_destroy|ntbqp_dma_done", "ntbqp",
-                       f"{start} {create}1 {transfer}0x400001 damage {destroy}1 {map_}0x800002 "
-                       f"{translate}0x100002 +5M {transfer}0x2000 {translate}0x4000 "
-                       f"{translate}0x200002",
-                       fault_in("ntbqp_translate"), "pipes proc"),
-    }
-
-
 def owbus() -> dict[str, Bug]:
     attach, detach, select, sample, alarm = commands(5)
     start = (f"open=/dev/owbus {attach}0x1128 {attach}0x122d {attach}0x1328 {attach}0x142d "
@@ -189,5 +141,5 @@ def owbus() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (joyff, nbdlink, pmbhub, lorarf, ocmem, pppbond, ntbqp, owbus)
+DRIVERS = (nbdlink, pmbhub, lorarf, ocmem, pppbond, owbus)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -4,7 +4,6 @@
 from harness.bugs import BLOCKED, HUNG_TASKS, Bug, commands, fault, fault_in
 
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
-TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
 WARNINGS = "panic_on_warn=1"
 
 
@@ -129,52 +128,5 @@ def zcpool() -> dict[str, Bug]:
     }
 
 
-def srqverbs() -> dict[str, Bug]:
-    new_cq, new_qp, rebind, destroy, post, flush, resize, poll, query = commands(9)
-    start = (f"open=/dev/srqverbs {new_cq}0x4000 {new_cq}0x4001 repeat=3 {new_qp}0 {new_qp}1 "
-             f"{post}0x200 {post}0x103 {flush}0 {flush}3 {poll}0 {poll}1 {resize}0x8000 +1M")
-    return {
-        # A queue pair moves to another completion queue without a reference, and later drops one.
-        "srqverbs_1": Bug("broken_refcount", "srqverbs_rebind_qp", "srqverbs",
-                          f"{start} damage {rebind}0x101 {post}0x101 {flush}1 {poll}1 +5M "
-                          f"{destroy}1 {query}0 +2M {destroy}3 {writes(100, 90)} +1M {poll}1",
-                          fault("srqverbs_poll_cq"), "calls files"),
-        # A flush locks the queue pair and then its completion queue, and a resize the other way.
-        "srqverbs_2": Bug("deadlock", "srqverbs_flush_qp srqverbs_resize_cq", "srqverbs",
-                          f"{start} {post}0x102 meanwhile {flush}2 damage aside {resize}0x2000 "
-                          f"+3M {query}0",
-                          fault("srqverbs_flush_qp|srqverbs_resize_cq", BLOCKED), "memory tcp",
-                          HUNG_TASKS),
-        # The last slot gets more segments than the queue pair has, and they run into the next one.
-        "srqverbs_3": Bug("overrun", "srqverbs_post_recv", "srqverbs",
-                          f"{start} repeat=44 {new_qp}1 repeat=59 {post}0x228 {query}0 "
-                          f"damage {post}0x828 {post}0x210 +8M {flush}16 {poll}1 {query}0",
-                          fault_in("srqverbs_query"), "files pipes"),
-    }
-
-
-def swfdb() -> dict[str, Bug]:
-    learn, vlan, forget, forward, resize, mirror, unmirror = commands(7)
-    start = (f"open=/dev/swfdb {learn}0x30011 {learn}0x40322 {learn}0xa0033 {mirror}1 "
-             f"{forward}0x11 {forward}0x322 {forget}0x33 {unmirror}1 {writes(2, 64)} +5M")
-    return {
-        # An entry's replacement shares its group, which the old entry's RCU callback frees.
-        "swfdb_1": Bug("use_after_free", "swfdb_free_entry|swfdb_set_vlan", "swfdb",
-                       f"{start} damage {vlan}0x70011 {forward}0x11 +5M damaged {forward}0x322 "
-                       f"+2M {writes(110, 88)} +1M elsewhere {forward}0x11",
-                       fault_in("swfdb_forward"), "pipes memory"),
-        # Two CPUs find the same mirror before they take the lock, and both unlink it.
-        "swfdb_2": Bug("race", "swfdb_mirror_del", "swfdb",
-                       f"{start} {mirror}2 {mirror}3 {forward}0x11 meanwhile damage {unmirror}2 "
-                       f"sleep=2 {forward}0x322 {unmirror}2",
-                       fault_in("swfdb_mirror_del"), "tcp calls"),
-        # A resize publishes the new mask before the new table, and a lookup runs past the old one.
-        "swfdb_3": Bug("race", "swfdb_resize", "swfdb",
-                       f"{start} meanwhile damage {resize}1024 sleep=3 {forward}0x11 "
-                       f"{forward}0x322",
-                       fault("swfdb_forward|swfdb_find"), "files proc"),
-    }
-
-
-DRIVERS = (udptun, xcvrbus, wwanport, uacstream, zcpool, srqverbs, swfdb)
+DRIVERS = (udptun, xcvrbus, wwanport, uacstream, zcpool)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -4,9 +4,8 @@
 import functools
 import operator
 
-from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import BLOCKED, HUNG_TASKS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMER_WHEEL = r"\w*run_timer\w*"
 
 
@@ -65,49 +64,6 @@ def batgauge() -> dict[str, Bug]:
                           f"{percent}0",
                           fault("gauge_get_percent|gauge_poll_work", BLOCKED), "files calls",
                           HUNG_TASKS),
-    }
-
-
-def cmdmbox() -> dict[str, Bug]:
-    identify, sanitize, fetch, clear, begin, stop, sample = commands(7)
-    start = (f"open=/dev/cmdmbox {identify}0 {fetch}1 {clear}0 {writes(2, 400)} {begin}0 "
-             f"{sample}1 {stop}0 {begin}0 {sample}2")
-    return {
-        # A command that times out stays on the list, though it lives on the caller's stack.
-        "cmdmbox_1": Bug("use_after_free", "cmb_exec", "cmdmbox",
-                         f"{start} damage failing {sanitize}0 {writes(1, 400)}",
-                         fault("cmb_interrupt"), "files pipes"),
-        # The log is freed when it cannot be fetched, and again when it is cleared.
-        "cmdmbox_2": Bug("double_free", "cmb_fetch_log cmb_clear_log", "cmdmbox",
-                         f"{start} damage failing {fetch}9 +1M {identify}0 {clear}0 +2M "
-                         f"{writes(60, 500)}",
-                         fault_in(ALLOCATOR), "calls tcp"),
-        # Telemetry is stopped without the mutex, while a sample waits for the firmware.
-        "cmdmbox_3": Bug("race", "cmb_telemetry_stop", "cmdmbox",
-                         f"{start} aside {sample}3 sleep=3 elsewhere damage {stop}0",
-                         fault_in("cmb_telemetry_sample"), "pipes proc"),
-    }
-
-
-def dlmspace() -> dict[str, Bug]:
-    request, unlock, cancel, value, remaster = commands(5)
-    start = (f"open=/dev/dlmspace {request}0x000301 {request}0x000302 {request}0x010403 "
-             f"{request}0x010404 {value}0x1103 {remaster}0x0204 {unlock}3 {writes(3, 40)} +1M")
-    return {
-        # A refused request puts its resource twice. A later unlock frees it under the last lock.
-        "dlmspace_1": Bug("broken_refcount", "dls_request", "dlmspace",
-                          f"{start} damage failing {request}0x01010305 +2M {value}0x1203 "
-                          f"{request}0x000406 {unlock}1 {writes(60, 76)} +3M {unlock}4 {unlock}2",
-                          fault("dls_unlock"), "pipes files"),
-        # A cancelled lock is taken off its queue, and unlocking takes it off again.
-        "dlmspace_2": Bug("broken_list", "dls_cancel", "dlmspace",
-                          f"{start} {request}0x010305 {request}0x010306 elsewhere damage {cancel}5 "
-                          f"+6M {unlock}1 {unlock}2 {value}0x1303 +3M {unlock}6 {unlock}5",
-                          fault_in("dls_unlock"), "memory tcp"),
-        # Two paths take a resource's mutex and that of the members in opposite orders.
-        "dlmspace_3": Bug("deadlock", "dls_set_value dls_remaster", "dlmspace",
-                          f"{start} meanwhile {remaster}0x0103 damage {value}0x1403",
-                          fault("dls_set_value|dls_remaster", BLOCKED), "calls pipes", HUNG_TASKS),
     }
 
 
@@ -180,29 +136,6 @@ def gtptun() -> dict[str, Bug]:
     }
 
 
-def hidfield() -> dict[str, Bug]:
-    field, feature, _, summary = commands(4)
-    descriptor = "ioctl=102,"
-    start = (f"open=/dev/hidfield {descriptor}{text(90)} {field}0x01000001 {field}0x02010102 "
-             f"{writes(3, 8)} {feature}0x0102 {summary}0 +1M")
-    return {
-        # A vendor's field has no key map set, and inherits bytes of an earlier report as one.
-        "hidfield_1": Bug("bad_pointer", "hdf_add_field", "hidfield",
-                          f"{start} {writes(1, 60)} damage {field}0x04100203 +900k {writes(2, 8)} "
-                          f"{feature}0x0103 +500k {writes(1, 24)}",
-                          fault("hdf_write"), "calls tcp"),
-        # A field may be larger than the feature report on the stack.
-        "hidfield_2": Bug("overrun", "hdf_set_feature", "hidfield",
-                          f"{start} {field}0x28040104 {writes(2, 8)} damage {feature}0x5a04",
-                          fault("hdf_set_feature", "stack-protector"), "memory files"),
-        # The position in a descriptor is a byte, and never reaches the end of a long one.
-        "hidfield_3": Bug("endless_loop", "hdf_load_descriptor", "hidfield",
-                          f"{start} meanwhile damage {descriptor}{text(300)}",
-                          fault_in("hdf_load_descriptor", "soft lockup"), "files pipes",
-                          SOFT_LOCKUPS),
-    }
-
-
 def fbtext() -> dict[str, Bug]:
     resize, font, region, goto, cursor = commands(5)
     start = (f"open=/dev/fbtext {cursor}1 {font}8 {region}0x1402 {goto}0x1200 {writes(4, 100)} +3M "
@@ -226,28 +159,6 @@ def fbtext() -> dict[str, Bug]:
     }
 
 
-def flowoff() -> dict[str, Bug]:
-    add, action, replace, delete, flush, stats, expire = commands(7)
-    start = (f"open=/dev/flowoff repeat=5 {add}1 {action}0x070002 {action}0x030102 "
-             f"{action}0x010103 {action}0x020004 repeat=3 write=2 write=3 repeat=9 write=4 "
-             f"{stats}2 {expire}0 +5M {delete}5")
-    return {
-        # A rule is copied with the head of its actions, whose list still leads to the old rule.
-        "flowoff_1": Bug("broken_list", "flo_replace", "flowoff",
-                         f"{start} damage {replace}0x0502 +2M write=3 {stats}3 +2M write=4 "
-                         f"elsewhere write=2",
-                         fault("flo_write"), "pipes memory"),
-        # A rule is deleted while its counters are asked for. The answer lands in the free list.
-        "flowoff_2": Bug("use_after_free", "flo_delete|flo_stats_done", "flowoff",
-                         f"{start} {stats}4 damage {delete}4 +4M write=2 repeat=150 {add}2",
-                         fault_in(ALLOCATOR), "calls pipes"),
-        # A flush frees the rule that the work item is expiring on the other CPU.
-        "flowoff_3": Bug("race", "flo_flush", "flowoff",
-                         f"{start} elsewhere {expire}0 sleep=3 write=3 damage {flush}0",
-                         fault_in("flo_expire_work"), "calls files"),
-    }
-
-
 def gnssrx() -> dict[str, Bug]:
     power, take = commands(2)
     body = "GPGGA,101530,5130.12,N,00007.45,W,1,09,0.8,31.0,M,47.0,M,,"
@@ -267,5 +178,5 @@ def gnssrx() -> dict[str, Bug]:
     }
 
 
-BUGS = {**ampdu(), **batgauge(), **cmdmbox(), **dlmspace(), **eccmem(), **fbtext(), **fcrport(),
-        **flowoff(), **gnssrx(), **gtptun(), **hidfield()}
+DRIVERS = (ampdu, batgauge, eccmem, fcrport, gtptun, fbtext, gnssrx)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

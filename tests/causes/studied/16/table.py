@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
 
-from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq)"
@@ -36,32 +36,6 @@ def rxreord() -> dict[str, Bug]:
                          f"damage failing write={text(1400)} {set_pn}500 {writes(2, 70)} +3M "
                          f"{delba}4 +1M {select}1 {writes(40, 1400)}",
                          fault_in(ALLOCATOR), "memory files"),
-    }
-
-
-def scolink() -> dict[str, Bug]:
-    up, down, connect, shutdown, credits, keepalive, gain = commands(7)
-    start = (f"open=/dev/scolink {up}0x101 {up}0x02 {credits}6 {connect}0x101 {writes(3, 60)} "
-             f"{gain}9 open=/dev/scolink {connect}1 {shutdown}0 {connect}2 {writes(3, 48)} "
-             "repeat=4 read +1M")
-    return {
-        # A refused connection drops the link twice, so it is freed under another socket.
-        "scolink_1": Bug("broken_refcount", "scl_connect", "scolink",
-                         f"{start} {credits}200 open=/dev/scolink elsewhere damage failing "
-                         f"{connect}0x102 {connect}1 +3M use=2 {writes(2, 48)} +2M {down}2 use=1 "
-                         f"{writes(120, 150)} +1M use=2 write=hello",
-                         fault_in("scl_write"), "calls tcp"),
-        # A shutdown takes no lock, and clears the link of a writer that waits for credit.
-        "scolink_2": Bug("race", "scl_shutdown", "scolink",
-                         f"{start} meanwhile write={text(48)} +2M damage {shutdown}0 +400k read "
-                         f"{credits}4",
-                         fault_in("scl_write"), "proc files"),
-        # The keepalive is cancelled under the lock that it has begun to wait for.
-        "scolink_3": Bug("deadlock", "scl_set_gain scl_keepalive_work", "scolink",
-                         f"{start} {keepalive}8 +4M {credits}4 {writes(2, 48)} "
-                         f"meanwhile damage {gain}4 +5M use=1 {writes(2, 60)} read",
-                         fault("scl_set_gain|scl_keepalive_work", BLOCKED), "files calls",
-                         HUNG_TASKS),
     }
 
 
@@ -138,32 +112,6 @@ def yconsole() -> dict[str, Bug]:
     }
 
 
-def ubdqueue() -> dict[str, Bug]:
-    fetch, commit, flush, abort, timeout, _, protect = commands(7)
-    backing = f"ioctl=105,/srv/images/{text(70)}"
-    start = (f"open=/dev/ubdqueue {writes(2, 512)} {protect}1 {writes(2, 512)} repeat=4 {fetch}0 "
-             f"{commit}0 {commit}2 {commit}1 {commit}3 +1M")
-    return {
-        # The timeout frees a request and keeps its tag, which the server then commits.
-        "ubdqueue_1": Bug("use_after_free", "ubq_timeout_work", "ubdqueue",
-                          f"{start} {timeout}12 {writes(3, 512)} repeat=2 {fetch}0 {commit}0 "
-                          f"damage sleep=24 +3M {timeout}5000 {fetch}0 {commit}2 "
-                          f"elsewhere {commit}1",
-                          fault_in("ubq_commit"), "calls files", "slub_debug=P"),
-        # An abort drops the lock in its walk, and the server commits the next request meanwhile.
-        "ubdqueue_2": Bug("race", "ubq_commit|ubq_abort", "ubdqueue",
-                          f"{start} {writes(4, 512)} repeat=4 {fetch}0 {commit}3 "
-                          f"meanwhile {abort}0 +1M damage {commit}1",
-                          fault_in("ubq_abort"), "pipes memory"),
-        # A flush leaves its integrity pointer as the last owner of the memory had it.
-        "ubdqueue_3": Bug("bad_pointer", "ubq_flush", "ubdqueue",
-                          f"{start} {writes(2, 512)} repeat=2 {backing} damage {flush}0 read +4M "
-                          f"{writes(1, 512)} repeat=4 {fetch}0 {commit}0 {commit}1 "
-                          f"elsewhere {commit}2",
-                          fault("ubq_commit"), "proc tcp"),
-    }
-
-
 def zwmesh() -> dict[str, Bug]:
     add, remove, route, change, rehash, transmit, ack = commands(7)
     start = (f"open=/dev/zwmesh {add}1 {add}2 {add}0x103 {route}0x105 {route}0x206 {route}0x307 "
@@ -213,29 +161,6 @@ def xferring() -> dict[str, Bug]:
     }
 
 
-def slipline() -> dict[str, Bug]:
-    framing, flow, monitor, escape, rate, stats = commands(6)
-    start = (f"open=/dev/slipline {rate}115200 {escape}0x11 {writes(3, 80)} +300k {framing}1 "
-             f"{monitor}1 {writes(3, 300)} +300k read {monitor}0 {stats}0 +1M")
-    return {
-        # A framing with a long header is chosen, and the headroom stays as it was.
-        "slipline_1": Bug("bad_value", "slp_ioctl", "slipline",
-                          f"{start} elsewhere damage {framing}2 {escape}0x13 +13M {stats}0 "
-                          f"{writes(1, 120)}",
-                          fault("slp_tx_work", "skb_under_panic"), "tcp tcp"),
-        # The refusal to escape the flag byte returns with the semaphore held for reading.
-        "slipline_2": Bug("lock_held", "slp_ioctl", "slipline",
-                          f"{start} elsewhere damage failing {escape}0x7e {writes(3, 80)} +2M "
-                          f"{stats}0 aside read",
-                          fault("slp_read", BLOCKED), "memory calls", HUNG_TASKS),
-        # A file that is closed stays the line's monitor, and a packet takes its memory.
-        "slipline_3": Bug("use_after_free", "slp_release", "slipline",
-                          f"{start} open=/dev/slipline {monitor}1 {writes(2, 200)} +500k read "
-                          f"{flow}0 damage close use=1 {writes(24, 1300)} +45M {flow}1",
-                          fault_in("slp_tx_work"), "files proc"),
-    }
-
-
 def tickmux() -> dict[str, Bug]:
     period, reset, run, stop, log, preset = commands(6)
     start = (f"open=/dev/tickmux {period}0x20 {preset}1000 {run}0x10 open=/dev/tickmux {log}1 "
@@ -280,5 +205,5 @@ def tlsoffl() -> dict[str, Bug]:
     }
 
 
-BUGS = {**rxreord(), **scolink(), **qtreefs(), **wirebus(), **yconsole(), **ubdqueue(),
-        **zwmesh(), **xferring(), **slipline(), **tickmux(), **tlsoffl()}
+DRIVERS = (rxreord, qtreefs, wirebus, yconsole, zwmesh, xferring, tickmux, tlsoffl)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

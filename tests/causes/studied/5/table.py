@@ -4,11 +4,6 @@
 from harness.bugs import Bug, commands, fault
 
 
-def notes(size: int) -> str:
-    """Another driver keeps texts of this size. Then the first file is used again."""
-    return f"open=/dev/dxnote repeat=64 write={('Battery_is_charging.' * 26)[:size]} use=1"
-
-
 def fxiio() -> dict[str, Bug]:
     modules = "fxiio fxadc"
     mask, enable, disable, trigger, gain, average = commands(6)

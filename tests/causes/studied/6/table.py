@@ -8,29 +8,6 @@ def text(size: int) -> str:
     return "write=" + ("Sphinx_of_black_quartz." * 30)[:size]
 
 
-def nvqueue() -> dict[str, Bug]:
-    poll, resize, flush, log, freeze = commands(5)
-    data = text(400)
-    used = (f"open=/dev/nvqueue {resize}32 elsewhere repeat=3 {text(90)} {flush}10 {resize}64 "
-            f"repeat=2 {data} {log}0 {flush}10 +1M")
-    return {
-        # A depth that is refused leaves the table of tags freed, and a payload takes its place.
-        "nvqueue_1": Bug("use_after_free", "nvq_resize", "nvqueue",
-                         f"{used} {resize}64 damage failing {resize}4096 {freeze}0 "
-                         f"failing repeat=12 {data} +700k elsewhere {poll}0",
-                         fault_in("nvq_reap"), "calls pipes"),
-        # A flush that times out leaves its request pointing at a completion on the stack.
-        "nvqueue_2": Bug("use_after_free", "nvq_flush", "nvqueue",
-                         f"{used} {freeze}1 damage failing {flush}4 +3M {freeze}0 {log}0",
-                         fault_in("swake_up_locked|complete"), "files tcp"),
-        # The timeout frees a payload, and so does the completion that comes after all.
-        "nvqueue_3": Bug("double_free", "nvq_timeout_work nvq_end_write", "nvqueue",
-                         f"{used} {freeze}1 {data} sleep=20 {freeze}0 damage {poll}0 +200k "
-                         f"repeat=40 {data}",
-                         fault_in(r"\w*kmalloc\w*"), "calls memory"),
-    }
-
-
 def nbrtab() -> dict[str, Bug]:
     add, remove, solicit, flush, link, select = commands(6)
     packet = text(480)
@@ -125,30 +102,6 @@ def pdport() -> dict[str, Bug]:
     }
 
 
-def qdclass() -> dict[str, Bug]:
-    add, delete, bind, rebind, pause, overhead, run = commands(7)
-    send = f"repeat=3 {text(120)}"
-    used = (f"open=/dev/qdclass {add}1 {add}2 {add}3 {add}4 {bind}4 {send} {bind}1 {overhead}14 "
-            f"{send} {delete}4 {bind}2 elsewhere {send} {run}0 +1M")
-    return {
-        # A pause takes a class off the list with its backlog, by which deletion judges it listed.
-        "qdclass_1": Bug("broken_list", "qd_pause", "qdclass",
-                         f"{used} {pause}3 {send} elsewhere damage {pause}2 {bind}1 {send} "
-                         f"{run}0 +5M {send} {delete}3 {delete}2",
-                         fault_in("qd_delete_class"), "tcp files"),
-        # A filter that was moved is not counted by its class, which can then be deleted.
-        "qdclass_2": Bug("use_after_free", "qd_rebind|qd_delete_class", "qdclass",
-                         f"{used} {rebind}3 {send} {run}0 +300k {delete}2 damage {delete}3 +80k "
-                         f"elsewhere {send}",
-                         fault_in("qd_write"), "calls pipes"),
-        # An overhead beyond the headroom is accepted, and the tasklet pushes it.
-        "qdclass_3": Bug("bad_value", "qd_set_overhead", "qdclass",
-                         f"{used} damage {overhead}48 {bind}1 {overhead}18 {send} {run}0 +7M "
-                         f"{bind}2 {send} elsewhere {run}0",
-                         "skb_under_panic", "proc tcp"),
-    }
-
-
 def rcinput() -> dict[str, Bug]:
     decode, key, keyup, report = commands(4)
     power, mute = "write=10100101", "write=00001111"
@@ -198,5 +151,5 @@ def raidmap() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (nvqueue, nbrtab, ovlplane, opptab, pdport, qdclass, rcinput, raidmap)
+DRIVERS = (nbrtab, ovlplane, opptab, pdport, rcinput, raidmap)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

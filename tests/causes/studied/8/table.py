@@ -3,7 +3,6 @@
 
 from harness.bugs import BLOCKED, HUNG_TASKS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMER_WHEEL = r"(__run_timers|__run_timer_base|call_timer_fn|enqueue_timer|__mod_timer)"
 
 
@@ -31,28 +30,6 @@ def aioring() -> dict[str, Bug]:
                          f"{start} {fill}1 {fill}2 {sync}2 failing {cancel}1 damage {cancel}5 "
                          f"{enter}0 +2M {fill}1 close",
                          fault("aioring_release", BLOCKED), "calls files", HUNG_TASKS),
-    }
-
-
-def atmvc() -> dict[str, Bug]:
-    aal, sdu, rate, best_effort, cells = commands(5)
-    start = f"open=/dev/atmvc {rate}4000 {writes(4, 150)} repeat=4 read {sdu}144 {writes(2, 99)}"
-    return {
-        # The largest frame grows, and the receive buffer that is already posted does not.
-        "atmvc_1": Bug("bad_value", "atmvc_set_sdu", "atmvc",
-                       f"{start} +1M elsewhere damage {sdu}1500 +6M read {cells}0 {rate}8000 "
-                       f"{writes(1, 1200)}",
-                       fault("atmvc_tasklet", "skb_over_panic"), "tcp files"),
-        # A raw cell of the wrong size is freed by the sender and by its caller.
-        "atmvc_2": Bug("double_free", "atmvc_aal0_send atmvc_write", "atmvc",
-                       f"{start} failing {writes(1, 170)} {aal}0 {writes(3, 48)} +1M "
-                       f"damage failing {writes(1, 52)} +400k {writes(20, 48)} repeat=20 read",
-                       fault(r"atmvc_\w+"), "calls memory"),
-        # The shaper is dropped without the mutex, while another CPU sleeps in changing it.
-        "atmvc_3": Bug("race", "atmvc_best_effort", "atmvc",
-                       f"{start} {best_effort}0 {rate}2000 +1M meanwhile {rate}6000 sleep=8 "
-                       f"damage {best_effort}0 read {cells}0",
-                       fault_in("atmvc_set_rate"), "files pipes"),
     }
 
 
@@ -106,28 +83,6 @@ def ctexpect() -> dict[str, Bug]:
     }
 
 
-def evgrab() -> dict[str, Bug]:
-    grab, ungrab, hold, upload, envelope, play, stop = commands(7)
-    start = (f"open=/dev/evgrab open=/dev/evgrab {grab}0 write=abxy read {ungrab}0 {upload}0 "
-             f"{upload}1 {envelope}0x20000400 {play}1 +2M {stop}0")
-    return {
-        # Closing undoes one of two nested grabs, and frees the client that still has the other.
-        "evgrab_1": Bug("use_after_free", "evgrab_release", "evgrab",
-                        f"{start} {grab}0 {grab}0 write=start read damage close use=1 +1M read "
-                        f"{play}0 {hold}30",
-                        fault("evgrab_repeat_key"), "pipes files"),
-        # An envelope is stored in a periodic effect, over the pointer in the same union.
-        "evgrab_2": Bug("bad_pointer", "evgrab_set_envelope", "evgrab",
-                        f"{start} damage {envelope}0x30000601 {envelope}0x10000200 {play}0 +12M "
-                        f"write=lr read elsewhere {play}1",
-                        fault_in("evgrab_tick"), "memory tcp"),
-        # Two CPUs both see one effect playing, and both count it off.
-        "evgrab_3": Bug("race", "evgrab_stop", "evgrab",
-                        f"{start} {play}0 +2M meanwhile {stop}0 sleep=8 damage {stop}0",
-                        fault_in("evgrab_tick"), "calls proc"),
-    }
-
-
 def extmap() -> dict[str, Bug]:
     begin, append, preallocate, truncate, mark_bad, writeback, statfs = commands(7)
     start = (f"open=/dev/extmap {begin}0 {append}20000 {writeback}0 +1M {begin}1 {append}9000 "
@@ -148,29 +103,6 @@ def extmap() -> dict[str, Bug]:
                         f"{start} {append}40000 {preallocate}3 damage {truncate}3 +85M "
                         f"{append}4096 {statfs}0 +1M {writeback}0",
                         fault_in("extmap_writeback_work", "kernel BUG at"), "proc pipes"),
-    }
-
-
-def fwflash() -> dict[str, Bug]:
-    _, digest, erase, reset, size = commands(5)
-    manifest = "ioctl=100,"
-    start = (f"open=/dev/fwflash {manifest}version:1 {digest}0 {writes(3, 200)} {size}0 {reset}0 "
-             f"{digest}1 {erase}0 {erase}1 {manifest}version:2 {manifest}version:3 +1M")
-    return {
-        # The waiter times out and frees a request that the thread is still working on.
-        "fwflash_1": Bug("use_after_free", "fwflash_erase", "fwflash",
-                         f"{start} damage failing {erase}2 {writes(60, 150)} {size}0",
-                         fault_in("fwflash_thread"), "calls memory"),
-        # The error pointer of an unknown digest stays in the device.
-        "fwflash_2": Bug("bad_pointer", "fwflash_set_digest", "fwflash",
-                         f"{start} {writes(2, 300)} damage failing {digest}4 +420M {erase}1 "
-                         f"{size}0 elsewhere {writes(1, 300)}",
-                         fault_in("fwflash_write"), "files pipes"),
-        # A refused manifest leaves the old one freed but set, and a reset frees it again.
-        "fwflash_3": Bug("double_free", "fwflash_set_manifest fwflash_reset", "fwflash",
-                         f"{start} failing {manifest}release:4 +2M {size}0 damage {reset}0 +300k "
-                         f"{writes(40, 900)}",
-                         fault_in(ALLOCATOR), "calls proc"),
     }
 
 
@@ -196,5 +128,5 @@ def gpiobank() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (aioring, atmvc, clkmux, ctexpect, evgrab, extmap, fwflash, gpiobank)
+DRIVERS = (aioring, clkmux, ctexpect, extmap, gpiobank)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

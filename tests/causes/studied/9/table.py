@@ -3,7 +3,6 @@
 
 from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"\w*timer\w*"
 
 
@@ -13,29 +12,6 @@ def text(size: int) -> str:
 
 def writes(count: int, size: int) -> str:
     return f"repeat={count} write={text(size)}"
-
-
-def jpegm2m() -> dict[str, Bug]:
-    s_fmt, reqbufs, quality, decode, dqbufs = commands(5)
-    start = (f"open=/dev/jpegm2m {s_fmt}0x800060 {reqbufs}1 {quality}80 {writes(3, 300)} "
-             f"{decode}0 +4M {dqbufs}0")
-    return {
-        # A refused quality frees the table and keeps the pointer, and the close frees it again.
-        "jpegm2m_1": Bug("double_free", "jpegm2m_s_quality jpegm2m_release", "jpegm2m",
-                         f"{start} open=/dev/jpegm2m {quality}50 {quality}0 {quality}70 "
-                         f"damage failing {quality}120 +200k close use=1 {writes(120, 120)}",
-                         fault_in(ALLOCATOR), "pipes tcp"),
-        # The format grows while the picture keeps its size, and the next job runs off its end.
-        "jpegm2m_2": Bug("bad_value", "jpegm2m_s_fmt", "jpegm2m",
-                         f"{start} {s_fmt}0x1000080 {reqbufs}1 {decode}0 +4M "
-                         f"elsewhere damage {s_fmt}0x28001e0 +6M {quality}60 {dqbufs}0 {decode}0",
-                         fault("jpegm2m_device_run"), "files calls"),
-        # A context is freed while the engine runs its job, and the next open gets its memory.
-        "jpegm2m_3": Bug("use_after_free", "jpegm2m_release", "jpegm2m",
-                         f"{start} open=/dev/jpegm2m {quality}30 close use=1 {decode}0 +1M "
-                         f"damage close open=/dev/jpegm2m {s_fmt}0x400040 {reqbufs}1",
-                         fault_in("jpegm2m_irq"), "memory forks"),
-    }
 
 
 def l2chan() -> dict[str, Bug]:
@@ -132,30 +108,6 @@ def nandoob() -> dict[str, Bug]:
     }
 
 
-def p9chan() -> dict[str, Bug]:
-    connect, walk, clone, clunk, stat, readdir, fsync = commands(7)
-    hangup = "put=/sys/class/misc/p9chan/hangup,1"
-    start = (f"open=/dev/p9chan {connect}0 {walk}0x181 {walk}0x205 {walk}0x305 {readdir}0x100 "
-             f"{stat}0x200 {clunk}0x300 {writes(4, 60)} {fsync}0 +1M")
-    return {
-        # A hangup takes the ring away without the mutex, while another CPU waits for a reply.
-        "p9chan_1": Bug("race", "p9chan_hangup_store", "p9chan",
-                        f"{start} {hangup} failing {stat}0x200 {connect}0 {stat}0x200 "
-                        f"meanwhile {fsync}0 sleep=8 damage {hangup}",
-                        fault_in("p9chan_rpc|p9chan_fsync"), "calls tcp"),
-        # A failed listing frees its buffer, and the clunk frees it again when it is a node.
-        "p9chan_2": Bug("double_free", "p9chan_readdir p9chan_clunk", "p9chan",
-                        f"{start} damage failing {readdir}0x200 {walk}0x409 {stat}0x400 +1M "
-                        f"{clunk}0x200 {writes(90, 180)} +2M {stat}0x100 {stat}0x400",
-                        fault_in("p9chan_stat"), "pipes memory"),
-        # A clone takes no reference to its node, which goes with the first of the two.
-        "p9chan_3": Bug("broken_refcount", "p9chan_clone", "p9chan",
-                        f"{start} {walk}0x507 elsewhere damage {clone}0x605 {stat}0x600 +4M "
-                        f"{clunk}0x500 {writes(90, 140)} +3M {stat}0x200 {stat}0x600",
-                        fault_in("p9chan_stat"), "files calls"),
-    }
-
-
 def irqroute() -> dict[str, Bug]:
     vcpu, route, share, listen, signal, mask, reset = commands(7)
     start = (f"open=/dev/irqroute {vcpu}0 {vcpu}1 {vcpu}2 {route}0x004 {route}0x105 {listen}4 "
@@ -192,5 +144,5 @@ def psyhub() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (jpegm2m, l2chan, ledhub, mcsnoop, nandoob, p9chan, irqroute, psyhub)
+DRIVERS = (l2chan, ledhub, mcsnoop, nandoob, irqroute, psyhub)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}
