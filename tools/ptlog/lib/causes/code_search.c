@@ -52,20 +52,22 @@ static void tally_form(const struct function *fn, const struct form *form, void 
 {
 	struct tally *tally = ctx;
 	struct traits *traits = &tally->traits;
+	const struct function *callee = branch_target(tally->inquiry, form, last_seen(fn));
 
 	traits->nr_calls += form->op == FORM_CALL || form->op == FORM_JMP;
 	traits->has_plain_store |= form->address.written && !form->is_locked &&
 				   form->address.base != X86_RSP;
 	traits->has_locked |= form->is_locked;
-	traits->queues_work |= function_is(branch_target(tally->inquiry, form, last_seen(fn)),
-					   FN_QUEUE_WORK);
+	traits->queues_work |= function_is(callee, FN_QUEUE_WORK);
+	traits->takes_pages |= function_is(callee, FN_PAGE_ALLOC);
 }
 
 struct traits traits_of(const struct inquiry *inquiry, const struct function *fn)
 {
 	struct tally tally = { .inquiry = inquiry };
 
-	visit_function(inquiry, fn, tally_form, &tally);
+	if (fn)
+		visit_function(inquiry, fn, tally_form, &tally);
 	return tally.traits;
 }
 

@@ -30,6 +30,7 @@ static bool (*const questions[])(struct inquiry *inquiry) = {
 	explain_unset,
 	explain_any_double_free,
 	explain_store,
+	explain_reused_pages,
 	explain_old_damage,
 	explain_own_value,
 };

@@ -180,6 +180,7 @@ bool explain_relinked(struct inquiry *inquiry);		/* relinked.c */
 bool explain_wrong_list(struct inquiry *inquiry);
 bool explain_unmapped(struct inquiry *inquiry);		/* unmapped.c */
 bool explain_freed_pages(struct inquiry *inquiry);
+bool explain_reused_pages(struct inquiry *inquiry);
 bool explain_dead_frame(struct inquiry *inquiry);	/* dead_frame.c */
 bool explain_timer_on_stack(struct inquiry *inquiry);
 bool explain_stale_head(struct inquiry *inquiry);	/* stale_head.c */

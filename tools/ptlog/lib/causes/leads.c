@@ -11,7 +11,7 @@
 #define WRITERS		2
 #define MAX_ERRORS	4
 #define ARRAY_REACH	1024
-#define FEW		4
+#define FEW		16
 
 /* For the ranking: a store to the very word, one that only fits, and any by a call that failed. */
 #define WORD_WEIGHT	18
@@ -55,6 +55,10 @@ static bool sets_up(struct inquiry *inquiry, const struct read *word, const stru
 	struct read target = { .at = word->at, .address = word->value.value, .size = 1 };
 
 	if (module && module->until)
+		return true;
+	/* Pages take no notes. */
+	if (is_kernel_pointer(target.address) && !(target.address % PAGE_BYTES) &&
+	    traits_of(inquiry, chooser_of(callers)).takes_pages)
 		return true;
 	return (deed->ip == deed->site || callers_have(callers, FN_ALLOCATOR)) &&
 	       (is_by_maker(inquiry, word, callers) ||
@@ -101,6 +105,10 @@ static bool is_new_setting(struct inquiry *inquiry, const struct dependency *wor
 	if (!inquiry->nr_links || !entered || word->distance > SETTING_DISTANCE ||
 	    (is_kernel_pointer(word->read.value.value) && !chooses_table(inquiry, &word->read)))
 		return false;
+	/* No setting makes garbage that a copy has spilt. */
+	if (is_garbage(inquiry, &inquiry->links->read) &&
+	    likeliest_store(&inquiry->links->writers)->is_spill && word->distance)
+		return false;
 	if (find_sizer(inquiry, &sizer))
 		return is_before(&sizer.at, &setter->at) && !is_one_call(&sizer, setter);
 	good = survey_last_run(&inquiry->survey, inquiry->failure.act.address, entered);
@@ -119,10 +127,10 @@ static void follow_lead(struct inquiry *inquiry, const struct dependency *word,
 	callers_at(inquiry, &deed->at, deed->ip, &callers);
 	if (same_function(chooser_of(&callers), chooser_of(&inquiry->failure)))
 		return;
-	if (sets_up(inquiry, &word->read, deed, &callers))
-		weight /= 4;
-	else if (is_sure && is_negative(&word->read))
+	if (is_sure && is_negative(&word->read))
 		weight *= 3;
+	else if (sets_up(inquiry, &word->read, deed, &callers))
+		weight /= 4;
 	else if (is_sure && !newer && is_new_setting(inquiry, word, &callers))
 		weight = SETTING_WEIGHT - word->distance;
 	snprintf(fact, sizeof(fact), "%s %s, which played a part",
@@ -243,6 +251,8 @@ void follow_leads(struct inquiry *inquiry)
 {
 	struct dependencies *words = xcalloc(1, sizeof(*words));
 
+	if (inquiry->ranking.nr)
+		relate_module(inquiry, module_of(inquiry->ranking.all->fn));
 	gather_deeds(inquiry);
 	for (size_t i = 0; i < inquiry->nr_links; i++) {
 		const struct link *link = &inquiry->links[i];

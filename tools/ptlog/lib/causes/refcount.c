@@ -7,6 +7,8 @@
 
 #define MAX_CHANGES	48
 #define MAX_GETS	4
+/* How many instructions after a put the get of the next object may come. */
+#define LATE_GET	64
 
 /**
  * struct account - the changes that one call of a driver has made to the count
@@ -20,6 +22,7 @@
  * @is_elsewhere: it may have been of another object
  * @is_usual: that put has run too often to be one too many
  * @lets_go: it also gives up a pointer, a file, or an object that RCU hands back
+ * @replaces: it puts another pointer in the place of the one that it drops, and takes no reference
  * @has_failed: the function of that put has returned an error
  */
 struct account {
@@ -33,6 +36,7 @@ struct account {
 	bool is_elsewhere;
 	bool is_usual;
 	bool lets_go;
+	bool replaces;
 	bool has_failed;
 };
 
@@ -112,19 +116,88 @@ static struct read holder_of(struct inquiry *inquiry, const struct sighting *put
 	return load ? read_of(inquiry, load) : (struct read){ };
 }
 
+/* Whether the word from which @put has its pointer is given another pointer close to that. */
+static bool replaces_pointer(const struct window *window, const struct sighting *put)
+{
+	const struct step *load = pointer_load(window, step_of_node(window, put->node));
+	const struct node *nodes = window->graph.nodes;
+	u32 old = load ? step_node(window, load, NODE_LOAD) : 0;
+
+	for (u32 i = old; old && i < min(put->node + HELPER_INSNS, window->graph.nr); i++) {
+		if (nodes[i].op == NODE_STORE && nodes[i].size == sizeof(u64) &&
+		    nodes[i].a.node == nodes[old].a.node &&
+		    nodes[i].a.offset == nodes[old].a.offset)
+			return !has_own_value(window, i) ||
+			       is_kernel_pointer(bits_of(nodes, nodes[i].b).value);
+	}
+	return false;
+}
+
+/* Whether @step is of the driver, and takes a reference or makes an object. */
+static bool takes_one(struct inquiry *inquiry, const struct account *account,
+		      const struct step *step)
+{
+	const struct window *window = inquiry->values->window;
+	const struct form *form = &step_insn(window, step)->form;
+	u32 store = form->is_locked ? step_node(window, step, NODE_STORE) : 0;
+
+	return module_of(code_at(inquiry, form->ip, 0)) == module_of(chooser_of(&account->by)) &&
+	       (function_is(branch_target(inquiry, form, 0), FN_SLAB_ALLOC) ||
+		(store && sighting_of(inquiry, step, store, &account->holder).added > 0));
+}
+
+/* Whether the call of @account does so to any object, close to its put. */
+static bool takes_any(struct inquiry *inquiry, const struct account *account)
+{
+	const struct window *window = inquiry->values->window;
+	const struct function *entry = driver_entry(&account->by).fn;
+	u32 put = step_of_node(window, account->put.node) - window->steps;
+	bool has_taken = false;
+
+	for (u32 i = put - min_t(u32, put, HELPER_INSNS);
+	     entry && i < put + LATE_GET && i < window->nr_steps; i++) {
+		const struct step *step = &window->steps[i];
+
+		if (step->kind != STEP_INSN)
+			continue;
+		has_taken = step_insn(window, step)->form.ip != entry->addr &&
+			    (has_taken || takes_one(inquiry, account, step));
+	}
+	return has_taken;
+}
+
 static void look_around(struct inquiry *inquiry, struct account *account)
 {
 	struct read other = account->other_put.kind ? holder_of(inquiry, &account->other_put) :
 						      (struct read){ };
 
 	account->holder = holder_of(inquiry, &account->put);
+	account->replaces = account->holder.size && account->puts == 1 &&
+			    replaces_pointer(inquiry->values->window, &account->put);
+	/* Then the put was of the old object, and the get may be of this one. */
+	if (account->replaces && takes_any(inquiry, account)) {
+		account->puts = 0;
+		account->gets = 1;
+		return;
+	}
 	account->is_twice = account->other_put.kind &&
 			    (account->gets || !other.size || !account->holder.size ||
 			     other.displacement == account->holder.displacement);
 	account->has_failed = has_failed(inquiry, &account->by.act);
 	account->lets_go = callers_have(&account->by, FN_CLOSE) ||
 			   callers_have(&account->by, FN_RUN_RCU_CALLBACKS) ||
-			   clears_pointer(inquiry, account);
+			   (!account->replaces && clears_pointer(inquiry, account));
+}
+
+/* Of two puts in one call, the choice was that of the function which has led to both. */
+static void choose_common(struct callers *by, const struct callers *other)
+{
+	for (size_t i = by->chooser; i < by->nr && module_of(by->all[i].fn); i++) {
+		int level = callers_find(other, by->all[i].fn);
+
+		if (level >= 0 && other->all[level].call == by->all[i].call)
+			return callers_choose(by, i);
+	}
 }
 
 static void book(struct inquiry *inquiry, struct ledger *ledger, const struct sighting *seen)
@@ -145,6 +218,8 @@ static void book(struct inquiry *inquiry, struct ledger *ledger, const struct si
 		account->put = *seen;
 	} else if (seen->added < 0 && callers.act.address != account->by.act.address) {
 		account->other_put = *seen;
+		if (callers_find(&callers, chooser_of(&account->by)) < 0)
+			choose_common(&account->by, &callers);
 	}
 }
 
@@ -196,7 +271,8 @@ static unsigned int suspicion(const struct account *account)
 		return 0;
 	if (account->is_usual)
 		return 1;
-	return 1 + !account->lets_go + 2 * account->is_twice + 2 * account->has_failed;
+	return 1 + !account->lets_go + 2 * account->is_twice + 2 * account->has_failed +
+	       account->replaces;
 }
 
 static const struct account *most_suspect(const struct ledger *ledger)
@@ -219,7 +295,7 @@ static bool stands_out(const struct ledger *ledger, const struct account *accoun
 		    suspicion(other) + 1 >= suspicion(account))
 			return false;
 	}
-	return suspicion(account) > 2 && !account->is_elsewhere;
+	return suspicion(account) > 2 && !account->is_elsewhere && !account->replaces;
 }
 
 /* Whoever keeps a pointer owes a get, unless the object is new. */
@@ -283,6 +359,9 @@ static void add_failed_calls(struct inquiry *inquiry, const struct read *count,
 
 static const struct evidence *tell_account(struct inquiry *inquiry, const struct account *account)
 {
+	if (account->replaces)
+		return tell(inquiry, EVIDENCE_STORE, &account->by,
+			    "replaced a pointer, and took no reference for the new one");
 	return tell(inquiry, account->is_elsewhere ? EVIDENCE_FIELD_STORE : EVIDENCE_STORE,
 		    &account->by, "dropped %u reference%s%s and took %u%s", account->puts,
 		    account->puts > 1 ? "s" : "", account->is_elsewhere ? " to such an object" : "",

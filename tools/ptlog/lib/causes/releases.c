@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Calls that give memory back and take no note, so that only their arguments tell which. */
 #include "lib/causes/inquiry.h"
+#include "lib/linux/data.h"
 
 #define MAX_CALLS	12
 
@@ -64,7 +65,7 @@ bool blame_release(struct inquiry *inquiry, enum function_class class, u64 addre
 	struct release *all = NULL, *best = NULL;
 	size_t nr = min_t(size_t, find_releases(inquiry, class, &all), MAX_CALLS);
 	struct callers callers;
-	bool is_only = true;
+	bool is_only = true, is_sure;
 
 	for (size_t i = 0; i < nr && !(best && best->is_sure); i++) {
 		if (!may_be_of(inquiry, &all[i], address, reach))
@@ -77,7 +78,10 @@ bool blame_release(struct inquiry *inquiry, enum function_class class, u64 addre
 	}
 	if (best) {
 		callers_at(inquiry, &best->at, best->ip, &callers);
-		blame(inquiry, best->is_sure || is_only ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
+		/* Who drops the last reference only does what the count says. */
+		is_sure = !function_is(chooser_of(&callers), FN_COUNT_WRAPPER) &&
+			  (best->is_sure || (is_only && data_is_unmapped(inquiry->in, address)));
+		blame(inquiry, is_sure ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 		      tell(inquiry, EVIDENCE_FREE, &callers,
 			   best->is_sure ? "gave it back" : "gave back such memory"));
 		suspect_neighbours(inquiry, &callers);

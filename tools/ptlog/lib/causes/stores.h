@@ -267,12 +267,14 @@ struct code_match {
  * @has_plain_store: a store that is neither atomic nor to its stack
  * @has_locked: an instruction with the LOCK prefix
  * @queues_work: a call that queues a work item
+ * @takes_pages: a call that allocates whole pages
  */
 struct traits {
 	unsigned int nr_calls;
 	bool has_plain_store;
 	bool has_locked;
 	bool queues_work;
+	bool takes_pages;
 };
 
 struct traits traits_of(const struct inquiry *inquiry, const struct function *fn);

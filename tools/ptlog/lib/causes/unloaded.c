@@ -93,37 +93,49 @@ static const struct sighting *module_store(struct inquiry *inquiry, const struct
 	return NULL;
 }
 
-/* To set a work item up does no harm either, unless the same function queues it. */
-static bool only_sets_up(struct inquiry *inquiry, const struct callers *storer)
-{
-	return function_is(chooser_of(&inquiry->failure), FN_RUN_WORK) &&
-	       !traits_of(inquiry, chooser_of(storer)).queues_work;
-}
-
-static bool blame_store(struct inquiry *inquiry, const struct link *link,
-			const struct module *module)
-{
+/**
+ * struct keeper - who stored the pointer into a module
+ * @link: the word
+ * @store: NULL if none is known
+ * @callers: its stack
+ */
+struct keeper {
+	const struct link *link;
 	const struct sighting *store;
-	char place[2 * DATA_TEXT_MAX];
 	struct callers callers;
+};
 
+static void find_keeper(struct inquiry *inquiry, const struct module *module, struct keeper *keeper)
+{
+	const struct link *link = origin_link(inquiry);
+	const struct sighting *store;
+
+	keeper->store = NULL;
+	if (!link)
+		return;
 	/* The oldest copy may be one that nothing has stored, in the module's own data. */
 	if (link > inquiry->links && !likeliest_store(&link->writers)->kind &&
 	    link[-1].writers.last.at.tsc < module->until)
 		link--;
 	store = module_store(inquiry, &link->writers, module);
 	if (!store)
-		return false;
-	callers_at(inquiry, &store->at, store->ip, &callers);
-	choose_within(&callers, module);
-	if (!chooser_affinity(inquiry, &callers))
-		return false;
+		return;
+	callers_at(inquiry, &store->at, store->ip, &keeper->callers);
+	choose_within(&keeper->callers, module);
+	keeper->link = link;
+	keeper->store = chooser_affinity(inquiry, &keeper->callers) ? store : NULL;
+}
+
+static void blame_keeper(struct inquiry *inquiry, const struct keeper *keeper)
+{
+	const struct sighting *store = keeper->store;
+	char place[2 * DATA_TEXT_MAX];
+
 	blame(inquiry,
-	      (store->kind == SEEN_STORE || store->has_value) && !only_sets_up(inquiry, &callers) ?
-		      CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
-	      tell(inquiry, evidence_of(store), &callers, "left the pointer in %s",
-		   place_text(inquiry, link, place)));
-	return true;
+	      store->kind == SEEN_STORE || store->has_value ? CONFIDENCE_LIKELY :
+							      CONFIDENCE_POSSIBLE,
+	      tell(inquiry, evidence_of(store), &keeper->callers, "left the pointer in %s",
+		   place_text(inquiry, keeper->link, place)));
 }
 
 /**
@@ -234,21 +246,32 @@ static void suspect_remover(struct inquiry *inquiry, const struct module *module
 	if (!first)
 		return;
 	callers_at(inquiry, first->runs, first->last->form.ip, &callers);
-	suspect(inquiry, EVIDENCE_UNLOAD, &callers, "ran at the unload, and left the pointer too");
+	suspect(inquiry, EVIDENCE_UNLOAD, &callers, "ran at the unload, and did not take it back");
 }
 
-static void blame_leavers(struct inquiry *inquiry, const struct link *link,
-			  const struct symbol *symbol, bool is_code)
+/* To set a timer up does no harm. It has to be stopped. So has work that another has queued. */
+static bool only_sets_up(struct inquiry *inquiry, const struct keeper *keeper)
+{
+	return callers_have(&inquiry->failure, FN_RUN_TIMERS) ||
+	       (keeper->store && function_is(chooser_of(&inquiry->failure), FN_RUN_WORK) &&
+		!traits_of(inquiry, chooser_of(&keeper->callers)).queues_work);
+}
+
+static void blame_leavers(struct inquiry *inquiry, const struct symbol *symbol, bool is_code)
 {
 	const struct module *module = symbol->module;
-	/* To set a timer up does no harm. It has to be stopped. */
-	bool is_timer = callers_have(&inquiry->failure, FN_RUN_TIMERS);
-	bool has_store = !is_timer && link && blame_store(inquiry, link, module);
-	bool is_exit_first = is_timer || has_store || !only_unregisters(inquiry, module);
+	bool is_passive = only_unregisters(inquiry, module), is_exit_first;
+	struct keeper keeper;
 
+	find_keeper(inquiry, module, &keeper);
+	is_exit_first = only_sets_up(inquiry, &keeper) || (!keeper.store && !is_passive);
+	if (is_exit_first && is_passive)
+		suspect_remover(inquiry, module);
 	if (is_exit_first)
 		blame_exit(inquiry, module);
-	if (!has_store && !(is_timer && link && blame_store(inquiry, link, module)))
+	if (keeper.store)
+		blame_keeper(inquiry, &keeper);
+	else
 		blame_registrars(inquiry, module, is_code ? symbol->addr : bad_address(inquiry),
 				 is_code ? 0 : DATA_OBJECT_BYTES);
 	if (!is_exit_first)
@@ -281,7 +304,7 @@ bool explain_unloaded(struct inquiry *inquiry)
 		cause_say(inquiry->cause, "The pointer is close to where the %smodule %s had been.",
 			  is_still_loaded(inquiry, symbol->module) ? "init code of the " : "",
 			  symbol->module->name);
-	blame_leavers(inquiry, link, symbol, is_code);
+	blame_leavers(inquiry, symbol, is_code);
 	if (is_code)
 		cause_suspect(inquiry->cause, inquiry->in, EVIDENCE_UNLOAD,
 			      &(struct act){ .address = symbol->addr, .cpu = -1,

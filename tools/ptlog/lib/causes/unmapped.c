@@ -79,6 +79,18 @@ static u64 oldest_pointer(const struct inquiry *inquiry)
 	       why->steps[why->nr_steps - 1].value.value : 0;
 }
 
+/* Whether the pointer lay in an object that has been freed, which is then the first damage. */
+static bool is_in_freed(struct inquiry *inquiry, const struct link *link)
+{
+	struct life life;
+
+	if (!link || !life_of(inquiry, &link->read, &life))
+		return false;
+	return life.is_free ||
+	       (life.allocation && life.allocation + 1 < life.events + life.nr_events &&
+		life.allocation[1].follows_module && link->writers.last.kind != SEEN_STORE);
+}
+
 bool explain_unmapped(struct inquiry *inquiry)
 {
 	u64 address = unmapped_address(inquiry);
@@ -90,7 +102,7 @@ bool explain_unmapped(struct inquiry *inquiry)
 	/* Only the pointer as it was stored can be stale. Else it was made wrong on the way. */
 	if (!address || address - pointer >= MAPPING_REACH ||
 	    callers_have(&inquiry->failure, FN_SLAB_ALLOC) ||
-	    !data_is_unmapped(inquiry->in, pointer))
+	    !data_is_unmapped(inquiry->in, pointer) || is_in_freed(inquiry, link))
 		return false;
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	if (!blame_release(inquiry, FN_UNMAP, address, MAPPING_REACH, false)) {
@@ -108,6 +120,24 @@ bool explain_unmapped(struct inquiry *inquiry)
 	cause_say(inquiry->cause, "The memory at 0x%" PRIx64 " is no longer mapped.", address);
 	if (link)
 		tell_load(inquiry, link);
+	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
+	return true;
+}
+
+/* A page that has a new owner is still written to by way of the pointer of its old one. */
+bool explain_reused_pages(struct inquiry *inquiry)
+{
+	const struct link *link = origin_link(inquiry);
+	u64 page = link ? round_down(link->read.address, PAGE_BYTES) : 0;
+	struct data_name name;
+
+	if (!page || !link->nr_holders || link->holders->value.value != page ||
+	    !is_garbage(inquiry, &link->read) ||
+	    data_name_of(inquiry->in, page, USED_AS_POINTER, 0, &name) ||
+	    !blame_release(inquiry, FN_UNMAP, page, 1, false))
+		return false;
+	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
+	cause_say(inquiry->cause, "The page at 0x%" PRIx64 " may have had two owners.", page);
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
 	return true;
 }

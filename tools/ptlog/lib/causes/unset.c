@@ -82,7 +82,8 @@ bool explain_unset(struct inquiry *inquiry)
 		return false;
 	is_unchecked = link->read.value.known == ALL_BITS && !link->read.value.value &&
 		       function_holds(chooser_of(&inquiry->failure), link->read.ip) &&
-		       (link->read.array || is_set_elsewhere(inquiry, link, &maker));
+		       (link->read.array || link->read.is_indexed ||
+			is_set_elsewhere(inquiry, link, &maker));
 
 	choose_finisher(inquiry, link, &maker);
 	inquiry->cause->kind = inquiry->is_pointer ? CAUSE_BAD_POINTER : CAUSE_BAD_VALUE;

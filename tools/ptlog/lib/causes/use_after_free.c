@@ -266,16 +266,35 @@ static bool is_only(struct inquiry *inquiry, const struct stale *stale,
 	return true;
 }
 
+/*
+ * A function that frees what it takes from a list is at fault only if its pointer is older than
+ * that free. Another may have put the entry back.
+ */
+static bool may_be_given_back(struct inquiry *inquiry, const struct stale *stale,
+			      const struct freeing *freeing)
+{
+	const struct sighting *store = &stale->stored.last;
+
+	if (is_led_back(inquiry, stale->link))
+		return true;
+	return same_function(chooser_of(&freeing->by), chooser_of(&inquiry->failure)) &&
+	       stale->holder && is_before(&freeing->by.at, &stale->holder->at) &&
+	       !is_one_object(inquiry, stale->life.name.base, stale->holder->address) &&
+	       (store->kind != SEEN_STORE || stale->stored.nr_rivals ||
+		!is_before(&store->at, &freeing->by.at));
+}
+
 static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 		       const struct freeing *freeing)
 {
 	bool is_sure =
-		!stale->is_input && !is_led_back(inquiry, stale->link) &&
+		!stale->is_input && !may_be_given_back(inquiry, stale, freeing) &&
 		((chooser_affinity(inquiry, &freeing->by) && is_only(inquiry, stale, freeing)) ||
 		 (stale->nr_frees == 1 && freeing->event));
 	const struct sighting *late;
 	char what[DATA_TEXT_MAX];
 	struct callers writer;
+	bool is_late_first;
 
 	inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
 	cause_say(inquiry->cause, "The %s object at 0x%" PRIx64 " was used after it was freed%s.",
@@ -283,7 +302,11 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 		  stale->life.is_free || !stale->life.allocation ? "" : " and given out again");
 	relate_module(inquiry, module_of(chooser_of(&freeing->by)));
 	late = late_store(inquiry, stale, freeing, &writer);
-	if (late && has_had_it_freed(&writer, freeing))
+	is_late_first = late && (has_had_it_freed(&writer, freeing) ||
+				 (may_be_given_back(inquiry, stale, freeing) &&
+				  !same_function(chooser_of(&writer),
+						 chooser_of(&inquiry->failure))));
+	if (is_late_first)
 		blame_late_store(inquiry, late, &writer);
 	/* The kernel frees some objects only a while after their owner has given them up. */
 	if (!chooser_affinity(inquiry, &freeing->by))
@@ -296,7 +319,7 @@ static void blame_free(struct inquiry *inquiry, const struct stale *stale,
 				   older_free(inquiry, stale, freeing)))
 		blame(inquiry, is_sure ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
 		      tell_free(inquiry, freeing, "it"));
-	if (late && !has_had_it_freed(&writer, freeing))
+	if (late && !is_late_first)
 		blame_late_store(inquiry, late, &writer);
 	suspect_neighbours(inquiry, &freeing->by);
 	tell_story(inquiry, stale);

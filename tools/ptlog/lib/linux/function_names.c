@@ -150,6 +150,7 @@ static const char *const *const classes[NR_FUNCTION_CLASSES] = {
 	[FN_QUEUE_WORK] = NAMES("queue_*work*", "mod_delayed_work*"),
 	[FN_SLAB_ALLOC] = NAMES("*kmalloc*", "kmem_cache_alloc*", "*slab_alloc*"),
 	[FN_SLAB_FREE] = NAMES("kfree", "kmem_cache_free"),
+	[FN_PAGE_ALLOC] = NAMES("*get_free_pages*", "get_zeroed_page*", "v[mz]alloc*"),
 	[FN_UNMAP] = NAMES("vfree*", "vunmap", "kvfree*", "iounmap", "memunmap", "free_pages*"),
 	[FN_DESTROY] = NAMES("*destroy*", "*unregister*", "free_*", "*_free", "kthread_stop"),
 	[FN_COUNT_WRAPPER] = (const char *const []){

@@ -83,6 +83,7 @@ enum function_class {
 	FN_QUEUE_WORK,
 	FN_SLAB_ALLOC,		/* takes the note of an allocation */
 	FN_SLAB_FREE,		/* takes that of a free */
+	FN_PAGE_ALLOC,		/* returns the address of whole pages */
 	FN_UNMAP,		/* gives back the pages that its first argument points to */
 	FN_DESTROY,		/* by convention, ends the object that its first argument is */
 	FN_COUNT_WRAPPER,	/* by convention, only takes or drops a reference */
