@@ -1,287 +1,265 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
 
-from collections.abc import Callable
-
 from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
-TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
+TIMERS = r"\w*(run_timer|call_timer_fn|next_timer|timer_recalc|enqueue_timer|mod_timer)\w*"
+TEXT = "A_mackerel_sky_is_never_long_dry." * 40
 
 
-def ioctls(count: int) -> list[Callable[..., str]]:
-    """Each makes a step from an object's id and a value, packed as ctldev.h expects."""
-    def ioctl(command: str) -> Callable[..., str]:
-        return lambda number=0, value=0: f"{command}{value * 16 + number}"
+def sdioif() -> dict[str, Bug]:
+    _, size, enable, irq, retune, phase = commands(6)
 
-    return [ioctl(command) for command in commands(count)]
+    def cis(length: int) -> str:
+        return f"'ioctl=100,\"{chr(length)}{TEXT[:length]}'"
 
-
-def write(size: int, head: str = "") -> str:
-    return f"write={(head + 'slow-water-runs-under-the-mill-' * 30)[:size]}"
-
-
-def atmvcc() -> dict[str, Bug]:
-    connect, close, oam, rate, sdu, send, end = ioctls(7)
-    start = (f"open=/dev/atmvcc {connect(1, 1500)} {connect(2, 1500)} {oam(2, 1)} {rate(1, 2000)} "
-             f"{send(1, 200)} {send(2, 90)} +2M {oam(2, 0)} {close(2)} {connect(3, 640)} "
-             f"{write(480)} {end(3)} read +1M")
+    start = (f"open=/dev/sdioif {cis(42)} {size}64 {size}512 {enable}1 {retune}0xf0 "
+             f"write={TEXT[:30]} {irq}0 sleep=1 +1M")
     return {
-        # Closing flushes the OAM work, which arms the timer again just before the free.
-        "atmvcc_1": Bug("broken_timer", "atmvcc_close|atmvcc_oam_send", "atmvcc",
-                        f"{start} {connect(4, 800)} {oam(4, 1)} damage {close(4)} "
-                        f"repeat=40 {send(1, 230)} {rate(3, 4000)}",
-                        fault_in(TIMERS), "files tcp"),
-        # The limit is raised in the middle of a frame, and cells overwrite the skb's shared info.
-        "atmvcc_2": Bug("overrun", "atmvcc_write|atmvcc_set_sdu", "atmvcc",
-                        f"{start} {write(240)} {sdu(3, 1500)} +500k damage {write(528)} {end(3)} "
-                        f"{write(96)} {send(3, 100)} +3M read",
-                        fault("atmvcc_read"), "tcp proc"),
-        # A rate below one cell a tick is rounded to zero, and the shaper divides by it.
-        "atmvcc_3": Bug("bad_value", "atmvcc_set_rate", "atmvcc",
-                        f"{start} elsewhere damage {rate(3, 170)} {rate(1, 8000)} {send(1, 300)} "
-                        f"+9M {sdu(3, 900)} {send(3, 700)}",
-                        fault_in("atmvcc_shape", "divide error"), "memory calls"),
+        # A refused block size leaves an enabled function without its buffer.
+        "sdioif_1": Bug("bad_pointer", "sdioif_set_blksz", "sdioif",
+                        f"{start} elsewhere damage failing {size}4096 +2M write={TEXT[:50]} "
+                        f"{retune}0x3c +3M {irq}0",
+                        fault("sdioif_irq_work"), "tcp files"),
+        # A long tuple is copied over the pointer that follows its field.
+        "sdioif_2": Bug("overrun", "sdioif_read_cis", "sdioif",
+                        f"{start} damage {cis(54)} +4M {cis(42)} {size}256 {phase}0 +5M "
+                        f"elsewhere write={TEXT[:20]}",
+                        fault_in("sdioif_write"), "proc memory"),
+        # Tuning fails and returns with the host claimed.
+        "sdioif_3": Bug("lock_held", "sdioif_retune", "sdioif",
+                        f"{start} elsewhere damage failing {retune}0x10 +1M {phase}0 "
+                        f"write={TEXT[:20]}",
+                        fault("sdioif_write", BLOCKED), "calls files", HUNG_TASKS),
     }
 
 
-def axroute() -> dict[str, Bug]:
-    neigh, add, delete, hear, send, down = ioctls(6)
-    start = (f"open=/dev/axroute {neigh(1, 0)} {neigh(2, 1)} {neigh(3, 2)} {add(1, 1)} {add(2, 2)} "
-             f"{add(3, 1)} {add(4, 3)} {send(1, 300)} {send(2, 40)} {delete(3)} {write(30)} +1M")
+def nciif() -> dict[str, Bug]:
+    create, close, discover, standby, exchange = commands(5)
+    send = f"write={TEXT[:80]}"
+    start = (f"open=/dev/nciif {create}0 {create}1 {create}2 {discover}0x4a1 {discover}0x4b2 "
+             f"{send} {exchange}0 {close}1 +1M")
     return {
-        # A route that changes its neighbour takes no reference to the new one.
-        "axroute_1": Bug("broken_refcount", "axroute_add", "axroute",
-                         f"{start} {neigh(5, 1)} damage {add(1, 5)} {send(1, 90)} +700k "
-                         f"{delete(1)} {add(6, 2)} {send(6, 10)} +7M repeat=200 {write(70)} "
-                         f"{add(7, 5)} {send(2, 64)} {send(7, 200)}",
-                         fault_in("axroute_send"), "pipes files"),
-        # The ageing timer leaves poison in an entry that is expected to be empty.
-        "axroute_2": Bug("broken_list", "axroute_age", "axroute",
-                         f"{start} {hear(2)} {hear(2)} +3M {hear(1)} {hear(3)} +1.5M damage +1.5M "
-                         f"{hear(1)} {send(2, 100)} +1M {hear(3)} elsewhere {hear(2)}",
-                         fault_in("axroute_hear"), "calls forks"),
-        # A port goes down, and only the first route through each of its neighbours is removed.
-        "axroute_3": Bug("bad_pointer", "axroute_port_down", "axroute",
-                         f"{start} {add(8, 2)} {down(2)} damage {down(1)} +80M {neigh(6, 1)} "
-                         f"{add(2, 6)} {send(2, 500)} {send(1, 20)} {send(8, 256)}",
-                         fault_in("axroute_send"), "proc tcp"),
+        # The response worker frees the RF connection, which the device still points to.
+        "nciif_1": Bug("use_after_free", "nciif_rsp_work", "nciif",
+                       f"{start} damage {close}0 repeat=40 {send} +2M {discover}0x4c3 "
+                       f"{exchange}0",
+                       fault("nciif_exchange"), "calls pipes"),
+        # The transport, inlined into its caller, frees a frame that the caller frees too.
+        "nciif_2": Bug("double_free", "nciif_write", "nciif",
+                       f"{start} {standby}1 damage failing {send} {standby}0 +700k "
+                       f"repeat=6 {send} {exchange}0",
+                       fault("nciif_write"), "calls tcp"),
+        # One target too many is stored over the head of the list of connections.
+        "nciif_3": Bug("overrun", "nciif_discover_ntf", "nciif",
+                       f"{start} {discover}0x4c3 {discover}0x4d4 damage {discover}0x4e5 +6M "
+                       f"{send} {exchange}0 {discover}0x4a1 +6M {close}2",
+                       fault("nciif_rsp_work"), "memory files"),
     }
 
 
-def blkcache() -> dict[str, Bug]:
-    resize, load, store, discard, sync = ioctls(5)
-    start = (f"open=/dev/blkcache {resize(0, 100)} {load(0, 7)} {store(0, 9)} {resize(0, 2048)} "
-             f"{store(0, 1900)} {load(0, 71)} {discard(0, 7)} {sync(0, 500)} +1M")
+def senshub() -> dict[str, Bug]:
+    period, value, report = commands(3)
+    proximity, frequency, interval = commands(3)
+    start = (f"open=/dev/senshub {period}8 open=/dev/alsif {proximity}1 {frequency}50 "
+             f"{interval}2 +3M {proximity}0 {proximity}1 +2M")
     return {
-        # Longs are compared with bytes, so the bitmap stays small and a bit lands in a bucket.
-        "blkcache_1": Bug("overrun", "blkcache_write_block|blkcache_resize", "blkcache",
-                          f"{start} {resize(0, 4096)} {store(0, 300)} "
-                          f"elsewhere damage {store(0, 2048 + 64 * 5 + 40)} {store(0, 12)} +4M "
-                          f"{load(0, 71)} {discard(0, 71)} {load(0, 133)}",
-                          fault("blkcache_read_block"), "files memory"),
-        # A wait times out, and its barrier on the stack stays on the worker's list.
-        "blkcache_2": Bug("broken_list", "blkcache_sync", "blkcache",
-                          f"{start} {store(0, 40)} damage failing {sync(0, 4)} {load(0, 40)} "
-                          f"{store(0, 41)}",
-                          fault("blkcache_writeback"), "files pipes"),
-        # Discarding a dirty block returns with the semaphore held for reading.
-        "blkcache_3": Bug("lock_held", "blkcache_discard", "blkcache",
-                          f"{start} {store(0, 50)} elsewhere damage failing {discard(0, 50)} "
-                          f"{load(0, 51)} {discard(0, 51)} {sync(0, 500)} +2M {resize(0, 40000)}",
-                          fault("blkcache_resize", BLOCKED), "calls files", HUNG_TASKS),
+        # A client is unloaded with its second sensor still on the hub's list.
+        "senshub_1": Bug("unloaded_code", "alsif_enable_prox|alsif_exit", "senshub alsif",
+                         f"{start} close use=1 {period}0 +2M damage unload=alsif +3M "
+                         f"{value}0x11 {period}8",
+                         fault("senshub_poll"), "files tcp"),
+        # A client rounds its interval down to zero, and the hub's timer divides by it.
+        "senshub_2": Bug("bad_value", "alsif_set_frequency", "senshub alsif",
+                         f"{start} use=1 {period}60 use=2 elsewhere damage {frequency}200 "
+                         f"{interval}3 use=1 {value}0x41",
+                         fault_in("senshub_poll", "divide error"), "pipes proc"),
+        # A faulty sensor is taken off the list, and much later its driver removes it.
+        "senshub_3": Bug("broken_list", "senshub_report_fault", "senshub alsif",
+                         f"{start} use=1 damage {report}0x11 +70M {value}0x41 use=2 "
+                         f"{interval}4 +1M {proximity}0",
+                         fault_in("senshub_remove"), "calls memory"),
     }
 
 
-def capicore() -> dict[str, Bug]:
-    answer, reset = ioctls(2)
-    modules = "capicore capifax capivoice"
-    line, training = write(150, "1L"), f"write=1T{'0' * 148}"
-    start = (f"open=/dev/capicore write=2C {training} repeat=3 {line} write=1P {write(80, '2D')} "
-             f"sleep=1 {answer()} +1M")
+def tpmif() -> dict[str, Bug]:
+    load, flush, sign, unseal, save, begin, end, random, extend = commands(9)
+    start = (f"open=/dev/tpmif {load}0x101 {load}0x202 {load}0x303 {sign}0x101 {unseal}0x202 "
+             f"failing {sign}0x202 {save}0 {begin}1 {random}2 {end}0 {extend}0xb07 +1M")
     return {
-        # The fax module is unloaded while the controller still owes it a confirmation.
-        "capicore_1": Bug("unloaded_code", "capifax_recv|capifax_exit", modules,
-                          f"{start} {line} write=2C write=1P sleep=1 damage unload=capifax +5M "
-                          f"{write(80, '2D')} {answer()}",
-                          fault("capicore_confirm"), "pipes proc"),
-        # A bad training frame is freed by the fax module, and by the core for its error.
-        "capicore_2": Bug("double_free", "capifax_recv capicore_deliver", modules,
-                          f"{start} {line} sleep=1 damage {write(150, '1T000')} sleep=0.2 damaged "
-                          f"{write(40, '2D')} +400k repeat=60 {line}",
-                          fault_in(ALLOCATOR), "calls tcp"),
-        # The voice module registers a profile that is in its init section.
-        "capicore_3": Bug("bad_pointer", "capivoice_init", modules,
-                          f"{start} unload=capivoice {reset()} "
-                          "damage 'sh=insmod /modules/capivoice.ko' write=2C sleep=1 "
-                          f"{answer()} {line} +9M {reset()}",
-                          fault_in("capicore_reset"), "pipes files"),
+        # A refused key is put by the check and by its caller, and is freed inside the table.
+        "tpmif_1": Bug("broken_refcount", "tpmif_unseal", "tpmif",
+                       f"{start} elsewhere damage failing {unseal}0x101 +500k {sign}0x303 "
+                       f"{unseal}0x202 {flush}0x303 +300k {save}0",
+                       fault("tpmif_save_contexts"), "files proc"),
+        # A session is ended without the lock while another CPU is in a command.
+        "tpmif_2": Bug("race", "tpmif_end_session", "tpmif",
+                       f"{start} {begin}3 meanwhile {random}60 +2M damage {end}0 "
+                       f"failing {sign}0x404",
+                       fault_in("tpmif_get_random"), "tcp calls"),
+        # A lookup returns an error pointer, and its caller tests for NULL.
+        "tpmif_3": Bug("bad_pointer", "tpmif_extend_pcr", "tpmif",
+                       f"{start} {extend}0x410 {sign}0x303 damage {extend}0xc0a",
+                       fault_in("tpmif_extend_pcr"), "pipes forks"),
     }
 
 
-def dlmres() -> dict[str, Bug]:
-    lock, convert, unlock, purge, down = ioctls(5)
-    start = (f"open=/dev/dlmres {lock(1, 0x51)} {lock(2, 0x51)} {lock(3, 0x62)} {lock(4, 0x70)} "
-             f"{lock(5, 0x71)} {convert(4, 2)} {unlock(5)} {lock(6, 0x91)} {unlock(6)} {purge()} "
-             f"{down(2)} +1M")
+def vhostif() -> dict[str, Bug]:
+    memory, kick, set_base, get_base, drain = commands(5)
+    start = (f"open=/dev/vhostif {memory}1024 {set_base}16 {kick}5 {drain}0 {memory}4096 +6M "
+             f"{kick}2000 {drain}0 +1M")
     return {
-        # Recovery moves a resource, and its converting locks still point to the old one.
-        "dlmres_1": Bug("use_after_free", "dlmres_recover", "dlmres",
-                        f"{start} {convert(2, 2)} damage {down(1)} sleep=0.5 damaged "
-                        f"{lock(7, 0x50)} {convert(3, 1)} +6M {unlock(7)} {unlock(2)}",
-                        fault("dlmres_unlock"), "files forks", "slub_debug=FZP"),
-        # A refused lock drops its reference twice, so the purge frees a resource that is held.
-        "dlmres_2": Bug("broken_refcount", "dlmres_trylock", "dlmres",
-                        f"{start} {lock(8, 0xc2)} elsewhere damage failing {lock(9, 0xc1)} "
-                        f"{lock(10, 0x51)} +2M {convert(8, 1)} {purge()} {unlock(10)} +300k "
-                        f"{unlock(8)}",
-                        fault("dlmres_unlock", "refcount_t: underflow"), "pipes memory",
-                        "panic_on_warn=1"),
-        # A lock that is converted again while it waits is added twice, and points to itself.
-        "dlmres_3": Bug("endless_loop", "dlmres_convert", "dlmres",
-                        f"{start} {lock(7, 0x50)} {convert(2, 2)} +200k damage {convert(2, 2)} "
-                        f"{convert(3, 1)} {unlock(4)} +1M {unlock(7)}",
-                        fault("dlmres_unlock", "soft lockup"), "proc pipes", SOFT_LOCKUPS),
+        # A smaller map shares the dirty log, and the old map's RCU callback frees it.
+        "vhostif_1": Bug("use_after_free", "vhostif_memory_reclaim|vhostif_set_memory", "vhostif",
+                         f"{start} damage {memory}2048 {kick}9 {drain}0 +8M {get_base}0 "
+                         f"{kick}11",
+                         fault_in("vhostif_handle_kick"), "files pipes"),
+        # A base beyond the ring is accepted, and the worker stores there.
+        "vhostif_2": Bug("bad_value", "vhostif_set_base", "vhostif",
+                         f"{start} elsewhere damage {set_base}256 +7M {get_base}0 {memory}8192 "
+                         f"+4M {kick}77",
+                         fault_in("vhostif_handle_kick"), "memory tcp"),
+        # The worker drops a bad request without counting it, so the queue never drains.
+        "vhostif_3": Bug("no_wakeup", "vhostif_handle_kick", "vhostif",
+                         f"{start} damage {kick}5000 sleep=1 damaged +1M {kick}12 +1M {drain}0",
+                         fault("vhostif_drain", BLOCKED), "pipes calls", HUNG_TASKS),
     }
 
 
-def edmaq() -> dict[str, Bug]:
-    request, submit, oneshot, issue, terminate, reap = ioctls(6)
-    start = (f"open=/dev/edmaq {request(1)} {request(2)} repeat=3 {submit(1, 4096)} {issue(1)} "
-             f"{submit(2, 512)} {terminate(2)} {reap(2)} +1M")
+def ptpif() -> dict[str, Bug]:
+    run, enable, disable, alarm, clear, reset = commands(6)
+    start = (f"open=/dev/ptpif {enable}1 {run}1 {alarm}8 write=pps_in open=/dev/ptpif +2M close "
+             f"use=1 {clear}0 {disable}0 +1M")
     return {
-        # A channel is terminated while the tasklet on another CPU is in its transfer.
-        "edmaq_1": Bug("race", "edmaq_terminate|edmaq_tasklet", "edmaq",
-                       f"{start} {submit(2, 1 << 20)} meanwhile {issue(2)} +1.5M "
-                       f"damage {terminate(2)} {submit(1, 256)} {issue(1)} {reap(1)}",
-                       fault_in("edmaq_tasklet"), "calls files"),
-        # The time is stored in a descriptor that its callback has freed, over the free pointer.
-        "edmaq_2": Bug("use_after_free", "edmaq_tasklet|edmaq_oneshot_done", "edmaq",
-                       f"{start} {submit(1, 100)} {oneshot(2, 2048)} damage {issue(2)} {issue(1)} "
-                       f"+150k repeat=140 {submit(1, 64)}",
-                       fault_in(ALLOCATOR), "pipes tcp"),
-        # An error number is kept as a channel's slot.
-        "edmaq_3": Bug("bad_value", "edmaq_request", "edmaq",
-                       f"{start} {request(3)} {request(4)} damage {request(5)} {submit(4, 800)} "
-                       f"{issue(4)} +12M {submit(5, 800)} {reap(4)} elsewhere {issue(5)}",
-                       fault("edmaq_tasklet"), "forks proc tcp"),
+        # A reset frees the alarm with its timer pending, and a pin's name takes its place.
+        "ptpif_1": Bug("broken_timer", "ptpif_reset", "ptpif",
+                       f"{start} {alarm}60 damage {reset}0 repeat=14 write={TEXT[:60]}",
+                       fault(TIMERS), "calls files"),
+        # A reader that is closed while the clock stands still is freed on the list.
+        "ptpif_2": Bug("use_after_free", "ptpif_release", "ptpif",
+                       f"{start} open=/dev/ptpif +1M {run}0 damage close use=1 +90M {alarm}20 "
+                       f"{enable}2 {run}1",
+                       fault_in("ptpif_tick"), "files memory"),
+        # An output is published before it is set up, and the tick on another CPU finds it.
+        "ptpif_3": Bug("race", "ptpif_perout_enable", "ptpif",
+                       f"{start} elsewhere damage {enable}2",
+                       fault_in("ptpif_tick"), "proc tcp"),
     }
 
 
-def efistore() -> dict[str, Bug]:
-    select, delete, replace, strip, commit = ioctls(5)
-    start = (f"open=/dev/efistore repeat=6 {write(40, 'Boot/')} {replace(2, 600)} {strip(2, 256)} "
-             f"{select(0, 3)} read {delete(0, 5)} {commit()} +1M")
+def dmaif() -> dict[str, Bug]:
+    prepare, reusable, submit, issue, discard, terminate, residue = commands(7)
+
+    def prepared(*slots: int, offset: int = 0, length: int = 9000) -> str:
+        return " ".join(f"{prepare}{length << 16 | offset << 4 | slot}" for slot in slots)
+
+    start = (f"open=/dev/dmaif {prepared(0, 1, 2, 3, 4)} {submit}0 {residue}0 {issue}0 "
+             f"{terminate}0 +1M")
     return {
-        # More characters are escaped than were counted, and the name runs into another variable.
-        "efistore_1": Bug("overrun", "efistore_write", "efistore",
-                          f"{start} repeat=150 {write(40, 'Dump')} {delete(0, 153)} "
-                          f"damage write={'7.' * 20} {select(0, 2)} read +2.5M {commit()}",
-                          fault_in("efistore_commit"), "calls memory"),
-        # The image moves as it grows, and the selected record is left in the old one.
-        "efistore_2": Bug("use_after_free", "efistore_append", "efistore",
-                          f"{start} elsewhere damage {replace(4, 9000)} {commit()} "
-                          f"{write(20, 'Lang')} +800k read",
-                          fault_in("efistore_read"), "pipes forks"),
-        # A size wraps around, long before a checksum runs off the end of the image.
-        "efistore_3": Bug("bad_value", "efistore_strip", "efistore",
-                          f"{start} damage {strip(4, 36)} +250M {strip(1, 8)} {select(0, 1)} read "
-                          f"{replace(6, 100)} {commit()}",
-                          fault("efistore_commit"), "files tcp"),
+        # The tasklet frees a reusable descriptor, which is submitted again.
+        "dmaif_1": Bug("use_after_free", "dmaif_complete", "dmaif",
+                       f"{start} {reusable}2 {submit}2 elsewhere damage {issue}0 +3M {submit}3 "
+                       f"{residue}0 {submit}2",
+                       fault_in("dmaif_submit"), "tcp pipes", "slub_debug=P"),
+        # An unaligned buffer takes one segment more than there is, in the next descriptor.
+        "dmaif_2": Bug("overrun", "dmaif_prepare", "dmaif",
+                       f"{start} damage {prepared(0, offset=0x200, length=21 * 4096)} +2M "
+                       f"{submit}3 {issue}0 {discard}4 +3M elsewhere {submit}1",
+                       fault_in("dmaif_submit"), "forks files"),
+        # Termination splices the submitted list away and does not reset its head.
+        "dmaif_3": Bug("broken_list", "dmaif_terminate", "dmaif",
+                       f"{start} {submit}1 {submit}2 damage {terminate}0 +200k {discard}4 "
+                       f"{reusable}3 +100k {residue}0",
+                       fault_in("dmaif_residue"), "memory proc"),
     }
 
 
-def ffsep() -> dict[str, Bug]:
-    enable, disable, submit, halt, suspend, reset = ioctls(6)
-    describe = write(90, "FFS2")
-    start = (f"open=/dev/ffsep {describe} {enable(1, 0)} {enable(2, 1)} {submit(1, 1024)} "
-             f"{submit(2, 8)} +6M {halt(2, 1)} {halt(2, 0)} {suspend(0, 1)} {suspend(0, 0)} "
-             f"{disable(2)} {reset()} +500k")
+def tapif() -> dict[str, Bug]:
+    tunnel, option, _, attach, limit, purge = commands(6)
+    short, long = f"write={TEXT[:10]}", f"write={TEXT[:300]}"
+    start = (f"open=/dev/tapif {tunnel}4 {option}1 {attach}0x114 {short} {long} {long} read "
+             f"{purge}0 +1M")
     return {
-        # Refused descriptors are freed again at a reset, when the memory is a queued request.
-        "ffsep_1": Bug("double_free", "ffsep_write ffsep_reset", "ffsep",
-                       f"{start} failing {write(90, 'FFS1')} repeat=3 {submit(1, 512)} +300k "
-                       f"damage {reset()} {describe} {submit(1, 31)}",
-                       fault_in("ffsep_giveback"), "pipes memory"),
-        # An endpoint is disabled while a task on another CPU waits to halt it.
-        "ffsep_2": Bug("race", "ffsep_disable|ffsep_halt", "ffsep",
-                       f"{start} {describe} {enable(3, 0)} meanwhile {halt(3, 1)} +1M "
-                       f"damage {disable(3)} repeat=50 {submit(1, 4096)}",
-                       fault_in("ffsep_halt"), "calls proc"),
-        # Suspending waits for the worker, and holds the mutex that the worker needs.
-        "ffsep_3": Bug("deadlock", "ffsep_suspend ffsep_giveback", "ffsep",
-                       f"{start} {describe} {submit(1, 64)} meanwhile damage {suspend(0, 1)} +1M "
-                       f"{enable(4, 2)}",
-                       fault("ffsep_suspend|ffsep_giveback|ffsep_enable", BLOCKED), "tcp memory",
-                       HUNG_TASKS),
+        # A packet that is too long to read is freed while it is still queued.
+        "tapif_1": Bug("use_after_free", "tapif_read", "tapif",
+                       f"{start} {long} {long} {limit}128 damage failing read {long} +2M "
+                       f"{limit}2048 {short} read +1M {purge}0",
+                       fault("tapif_purge"), "tcp calls"),
+        # An option makes the header longer than the room that is kept for it.
+        "tapif_2": Bug("bad_value", "tapif_add_option", "tapif",
+                       f"{start} {tunnel}6 {long} elsewhere damage {option}6 +8M read {short} "
+                       f"{attach}0x120 +2M {long}",
+                       fault("tapif_write", "skb_under_panic"), "pipes memory"),
+        # A filter without counters keeps the bytes of an earlier allocation as their address.
+        "tapif_3": Bug("bad_pointer", "tapif_attach_filter", "tapif",
+                       f"{start} ioctl=102,{TEXT[:90]} damage {attach}0x40 +1M {long} read +1M "
+                       f"elsewhere {short}",
+                       fault_in("tapif_write"), "calls forks"),
     }
 
 
-def fwiso() -> dict[str, Bug]:
-    create, buffer, run, stop, stamp, add, move, request = ioctls(8)
-    start = (f"open=/dev/fwiso {create(1)} {buffer(1)} {run(1)} {stamp(1, 64)} {add(1, 0x400)} "
-             f"{add(2, 0x900)} {request(3, 0x900)} {add(1, 0x500)} +2M {stop(1, 0)} {buffer(1)} "
-             f"{run(1)} +3M")
+def blkif() -> dict[str, Bug]:
+    connect, disconnect, stats, queue, split, end, flush, resize, suspend = commands(9)
+    start = (f"open=/dev/blkif {connect}2 {queue}0 {queue}1 {end}0 write={TEXT[:100]} {flush}0 "
+             f"{end}1 {resize}8192 +1M")
     return {
-        # The size is cut to 16 bits for its check, and the loop runs off the buffer.
-        "fwiso_1": Bug("overrun", "fwiso_stamp_headers", "fwiso",
-                       f"{start} {stamp(1, 2048)} damage {stamp(1, 8200)}",
-                       fault_in("fwiso_stamp_headers"), "memory pipes"),
-        # A paused context's page is freed, and is another's program when reception goes on.
-        "fwiso_2": Bug("use_after_free", "fwiso_set_buffer", "fwiso",
-                       f"{start} {stop(1, 1)} damage {buffer(1)} {create(2)} {buffer(2)} {run(2)} "
-                       f"+3M {stamp(2, 16)} {run(1)}",
-                       fault_in("fwiso_cycle"), "proc files"),
-        # The RCU callback of a moved handler frees the region that its copy uses.
-        "fwiso_3": Bug("use_after_free", "fwiso_handler_free|fwiso_move_handler", "fwiso",
-                       f"{start} damage {move(2, 0xa00)} {request(1, 0xa00)} +4M damaged +4M "
-                       f"{request(2, 0x500)} {request(4, 0xa00)}",
-                       fault("fwiso_request|fwiso_ioctl"), "pipes calls"),
+        # A failed handshake frees the ring. The disconnect frees it again, under its new owner.
+        "blkif_1": Bug("double_free", "blkif_connect blkif_disconnect", "blkif",
+                       f"{start} {disconnect}0 failing {connect}1 {stats}0 {flush}0 +2M "
+                       f"damage {disconnect}0 repeat=20 write={TEXT[:1200]} +3M {connect}2 "
+                       f"{queue}2 {flush}0",
+                       fault_in("blkif_flush"), "files calls"),
+        # The second half of a split request takes no reference to the grant.
+        "blkif_2": Bug("broken_refcount", "blkif_split", "blkif",
+                       f"{start} {queue}2 elsewhere damage {split}2 +2M {queue}5 {end}2 {end}5 "
+                       f"+1M {end}3 repeat=60 write={TEXT[:150]} +1M {queue}0",
+                       fault("blkif_queue"), "calls pipes"),
+        # Resize and suspend take two mutexes in opposite orders.
+        "blkif_3": Bug("deadlock", "blkif_resize blkif_suspend", "blkif",
+                       f"{start} {suspend}0 meanwhile {resize}4096 sleep=5 damage {suspend}0",
+                       fault("blkif_resize|blkif_suspend", BLOCKED), "files proc", HUNG_TASKS),
     }
 
 
-def hidff() -> dict[str, Bug]:
-    constant, custom, rumble, envelope, play, gain = ioctls(6)
-    start = (f"open=/dev/hidff {write(20, 'XYG')} {gain(0, 40000)} {custom(1, 100)} "
-             f"{rumble(2, 0x20004000)} {envelope(2, 0x10000003)} {play(1, 3)} {play(2, 30)} +3M "
-             "read")
+def sshub() -> dict[str, Bug]:
+    configure, connect, unplug, eject, status, latency = commands(6)
+    start = (f"open=/dev/sshub {configure}80 {latency}4 {connect}1 {connect}2 {connect}3 "
+             f"{status}1 {eject}1 {unplug}2 +1M")
+    plugs = " ".join(f"{connect}{port}" for port in range(4, 70))
     return {
-        # Magnitudes are stored in a custom effect, over half of its pointer to the samples.
-        "hidff_1": Bug("bad_pointer", "hidff_set_rumble", "hidff",
-                       f"{start} {rumble(2, 0x10001000)} damage {rumble(1, 0xb0008000)} "
-                       f"{rumble(3, 0x800)} {play(3, 5)} +5M {envelope(1, 0x20000002)} "
-                       f"{play(1, 20)}",
-                       fault("hidff_tick"), "tcp calls files"),
-        # A constant effect's envelope is not initialised, and has bytes of an old descriptor.
-        "hidff_2": Bug("bad_pointer", "hidff_new_constant", "hidff",
-                       f"{start} {write(60, 'XG')} damage {constant(4, 9000)} {custom(5, 16)} "
-                       f"{play(5, 4)} {gain(0, 30000)} +1.5M {play(4, 10)}",
-                       fault("hidff_tick"), "memory proc"),
-        # The gain is set on a device that has no field for it.
-        "hidff_3": Bug("bad_pointer", "hidff_set_gain", "hidff",
-                       f"{start} {write(250, 'XY')} {play(1, 8)} +1M read damage {gain(0, 65535)}",
-                       fault_in("hidff_set_gain"), "forks files"),
+        # A device is unplugged while another CPU waits to eject it.
+        "sshub_1": Bug("race", "sshub_event|sshub_eject", "sshub",
+                       f"{start} {connect}4 meanwhile {eject}3 +1M damage {unplug}3",
+                       fault_in("sshub_eject"), "calls tcp"),
+        # A counter of eight bits never passes the last of 255 ports.
+        "sshub_2": Bug("endless_loop", "sshub_configure", "sshub",
+                       f"{start} damage {configure}255",
+                       fault("sshub_configure", "soft lockup"), "files calls", SOFT_LOCKUPS),
+        # A transfer is freed on timeout, and its late completion stores over the free pointer.
+        "sshub_3": Bug("use_after_free", "sshub_port_status|sshub_giveback", "sshub",
+                       f"{start} {latency}40 damage failing {status}3 +5M {plugs}",
+                       fault_in(ALLOCATOR), "pipes files"),
     }
 
 
-def busfreq() -> dict[str, Bug]:
-    level, govern, suspend, vote = ioctls(4)
-    start = (f"open=/dev/busfreq {level(1, 200000)} {level(1, 400000)} {level(2, 100000)} "
-             f"{govern(1, 1)} {govern(2, 1)} {vote(0, 300000)} +2M")
+def mboxhub() -> dict[str, Bug]:
+    (asleep,) = commands(1)
+    sensor, clock, monitor = commands(3)
+    start = (f"open=/dev/mboxhub open=/dev/scpif {sensor}1 {clock}2 {monitor}8 +2M {monitor}0 "
+             f"use=1 {asleep}1 use=2 failing {sensor}2")
     return {
-        # A governor is unloaded, and a suspended bus keeps it until long afterwards.
-        "busfreq_1": Bug("unloaded_code", "busfreq_set_governor|busfreq_del_governor",
-                         "busfreq bwgov",
-                         f"{start} {suspend(2, 1)} damage unload=bwgov {vote(0, 100000)} +60M "
-                         f"{level(1, 800000)} {suspend(2, 0)} {vote(0, 500000)}",
-                         fault_in("busfreq_monitor"), "pipes tcp"),
-        # Two CPUs add a level at the same index, and both count it.
-        "busfreq_2": Bug("race", "busfreq_add_level", "busfreq bwgov",
-                         f"{start} meanwhile {level(2, 533000)} +400k damage {level(2, 666000)} "
-                         f"+3M {level(1, 933000)} {vote(0, 600000)}",
-                         fault_in("bwgov_target"), "files calls"),
+        # A call times out and leaves its message, which is on the stack, in the mailbox's queue.
+        "mboxhub_1": Bug("use_after_free", "scpif_set_clock", "mboxhub scpif",
+                         f"{start} damage failing {clock}3 +3M use=1 {asleep}0",
+                         fault("mboxhub_transmit"), "files tcp"),
+        # A client flushes its delayed work instead of cancelling it, and is unloaded.
+        "mboxhub_2": Bug("unloaded_code", "scpif_set_monitor|scpif_exit", "mboxhub scpif",
+                         f"{start} use=1 {asleep}0 use=2 {clock}1 {monitor}110 close "
+                         "damage unload=scpif",
+                         fault(TIMERS), "memory pipes"),
     }
 
 
-BUGS = {**atmvcc(), **axroute(), **blkcache(), **busfreq(), **capicore(), **dlmres(), **edmaq(),
-        **efistore(), **ffsep(), **fwiso(), **hidff()}
+BUGS = (sdioif() | nciif() | senshub() | tpmif() | vhostif() | ptpif() | dmaif() | tapif()
+        | blkif() | sshub() | mboxhub())
