@@ -37,7 +37,7 @@ void suspect_rivals(struct inquiry *inquiry, const struct link *link)
 		struct callers callers;
 
 		/* Any other is only a lead. */
-		if (rival->kind == SEEN_MAYBE &&
+		if (rival->kind == SEEN_MAYBE && (i || !leads_nowhere(inquiry, &link->read)) &&
 		    rival->score < max(GOOD_SCORE, link->writers.rivals->score - 2) - 1)
 			continue;
 		callers_at(inquiry, &rival->at, rival->ip, &callers);
@@ -168,12 +168,12 @@ static bool is_routine(struct inquiry *inquiry, const struct link *link,
 	       !is_one_call(callers, &inquiry->failure);
 }
 
-/* The store has its value only from the dump, and another function may have set the word since. */
+/* No value bears the store out, and another function may have set the word since. */
 static bool has_later_setter(struct inquiry *inquiry, const struct link *link)
 {
 	const struct writers *writers = &link->writers;
 
-	return !writers->last.has_value && writers->nr_rivals &&
+	return (!writers->last.has_value || !link->read.value.known) && writers->nr_rivals &&
 	       writers->rivals->score >= FIELD_SCORE &&
 	       !same_function(code_at(inquiry, writers->rivals->ip, writers->rivals->at.tsc),
 			      code_at(inquiry, writers->last.ip, writers->last.at.tsc));

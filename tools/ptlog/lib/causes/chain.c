@@ -361,6 +361,15 @@ static void share_values(struct inquiry *inquiry)
 	}
 }
 
+/* A divisor that is unknown was zero, since a quotient seldom overflows. */
+static bool has_divided(const struct inquiry *inquiry)
+{
+	const struct ptlog_freeze *cause = inquiry->in->cause;
+
+	return cause->reason == PTLOG_FREEZE_OOPS && cause->flags & PTLOG_FREEZE_F_TRAP &&
+	       cause->trap == TRAP_DE;
+}
+
 void chain_follow(struct inquiry *inquiry)
 {
 	struct why_options options = { .insns = REACH };
@@ -378,6 +387,9 @@ void chain_follow(struct inquiry *inquiry)
 	inquiry->values->wanted = FIRST_WINDOW;
 	if (chain_start(inquiry, &search))
 		search_end(&search, WHY_END_UNSEEN);
+	if (search.place.kind == PLACE_MEMORY && !search.place.expected.known &&
+	    has_divided(inquiry))
+		search.place.expected = (struct bits){ 0, ALL_BITS };
 	inquiry->failure.has_position = search.newest;
 	if (search.newest)
 		inquiry->failure.at = position_of(inquiry, search.newest);

@@ -3,7 +3,6 @@
 #include "lib/causes/inquiry.h"
 
 #define MAX_PROBES	128
-#define MAX_ERRNO	4095
 
 /**
  * struct visit - a run of a block

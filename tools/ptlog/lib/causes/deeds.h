@@ -6,6 +6,8 @@
 #include "lib/causes/stores.h"
 #include "lib/values/stride.h"
 
+#define MAX_ERRNO	4095
+
 /**
  * struct deed - a store, other than to a stack
  * @at: when it ran

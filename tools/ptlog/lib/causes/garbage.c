@@ -35,6 +35,14 @@ static bool is_beyond_memory(struct inquiry *inquiry, u64 pointer)
 	       can_be_pointer(inquiry->in, pointer) && data_is_unmapped(inquiry->in, pointer);
 }
 
+bool leads_nowhere(struct inquiry *inquiry, const struct read *read)
+{
+	return is_garbage(inquiry, read) ||
+	       (inquiry->is_pointer && read->value.known == ALL_BITS &&
+		can_be_pointer(inquiry->in, read->value.value) && read->value.value < KERNEL_MAP &&
+		data_is_unmapped(inquiry->in, read->value.value));
+}
+
 bool is_garbage(struct inquiry *inquiry, const struct read *read)
 {
 	struct data_name name;

@@ -29,8 +29,8 @@ static bool (*const questions[])(struct inquiry *inquiry) = {
 	explain_stale_input,
 	explain_unset,
 	explain_any_double_free,
-	explain_store,
 	explain_reused_pages,
+	explain_store,
 	explain_old_damage,
 	explain_own_value,
 };

@@ -232,6 +232,8 @@ bool explain_refcount(struct inquiry *inquiry);
 bool can_be_pointer(const struct input *in, u64 value);
 /* Whether it has read a pointer that no code would store on purpose. */
 bool is_garbage(struct inquiry *inquiry, const struct read *read);
+/* The same, or one to memory that is not mapped. */
+bool leads_nowhere(struct inquiry *inquiry, const struct read *read);
 bool is_list_poison(struct inquiry *inquiry, const struct read *read);
 /* Whether it has read NULL or such poison. */
 bool is_stored_as_constant(struct inquiry *inquiry, const struct read *read);

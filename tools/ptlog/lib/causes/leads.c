@@ -86,7 +86,8 @@ static bool find_sizer(struct inquiry *inquiry, struct callers *sizer)
 {
 	const struct sighting *store = &inquiry->links->writers.last;
 
-	if (store->kind != SEEN_STORE || !has_left_mapping(inquiry))
+	if (store->kind != SEEN_STORE || !is_kernel_pointer(inquiry->links->read.value.value) ||
+	    !has_left_mapping(inquiry))
 		return false;
 	callers_at(inquiry, &store->at, store->ip, sizer);
 	return true;
@@ -105,9 +106,8 @@ static bool is_new_setting(struct inquiry *inquiry, const struct dependency *wor
 	if (!inquiry->nr_links || !entered || word->distance > SETTING_DISTANCE ||
 	    (is_kernel_pointer(word->read.value.value) && !chooses_table(inquiry, &word->read)))
 		return false;
-	/* No setting makes garbage that a copy has spilt. */
-	if (is_garbage(inquiry, &inquiry->links->read) &&
-	    likeliest_store(&inquiry->links->writers)->is_spill && word->distance)
+	/* A setting that only steers the code makes no garbage. */
+	if (word->distance && is_garbage(inquiry, &inquiry->links->read))
 		return false;
 	if (find_sizer(inquiry, &sizer))
 		return is_before(&sizer.at, &setter->at) && !is_one_call(&sizer, setter);

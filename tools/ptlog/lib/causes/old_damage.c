@@ -105,7 +105,7 @@ bool explain_old_damage(struct inquiry *inquiry)
 	/* No code clears it, so it may never have been set. */
 	if (!inquiry->cause->nr_suspects && is_null_variable(inquiry, link))
 		suspect(inquiry, EVIDENCE_USE, &inquiry->failure, "did not check that it was set");
-	if (is_garbage(inquiry, &link->read))
+	if (leads_nowhere(inquiry, &link->read))
 		suspect_rivals(inquiry, link);
 	/* A word that nothing writes is as it should be, so the pointer to it may not be. */
 	if (!told && (!nr || matches->match < MATCH_FIELD))

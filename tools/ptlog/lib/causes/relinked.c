@@ -15,7 +15,9 @@ bool is_led_back(struct inquiry *inquiry, const struct link *link)
 	    !is_before(&deleted->at, &link->holders->at))
 		return false;
 	/* Some of the kernel's queues leave NULL in what is taken from them. */
-	if (function_is(failed, FN_LOOKUP) && function_holds(failed, deleted->ip))
+	if (function_holds(failed, deleted->ip) &&
+	    (function_is(failed, FN_LOOKUP) || (link->read.has_base && !link->read.displacement &&
+						link->is_checked)))
 		return is_stored_as_constant(inquiry, &link->read);
 	return is_list_poison(inquiry, &link->read) &&
 	       function_holds(chooser_of(&inquiry->failure), deleted->ip);

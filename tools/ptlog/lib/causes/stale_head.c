@@ -68,7 +68,9 @@ bool explain_stale_head(struct inquiry *inquiry)
 	struct callers callers;
 	struct read head;
 
-	if (!link || !link->nr_holders)
+	/* No list leads to an error that nobody has stored. */
+	if (!link || !link->nr_holders ||
+	    (link->read.value.known == ALL_BITS && -link->read.value.value - 2 < MAX_ERRNO))
 		return false;
 	if (link->is_checked || link->nr_holders > 1 || is_list_poison(inquiry, &link->read))
 		gather_deeds(inquiry);

@@ -57,7 +57,7 @@ static void blame_keeper(struct inquiry *inquiry, const struct link *link)
 	char place[2 * DATA_TEXT_MAX];
 	struct callers callers;
 
-	if (!may_have_stored(store))
+	if (!may_have_stored(store) || is_garbage(inquiry, &link->read))
 		return;
 	callers_at(inquiry, &store->at, store->ip, &callers);
 	callers_choose_giver(inquiry, &callers);
@@ -91,14 +91,36 @@ static bool is_in_freed(struct inquiry *inquiry, const struct link *link)
 		life.allocation[1].follows_module && link->writers.last.kind != SEEN_STORE);
 }
 
+static bool is_given_index(const struct inquiry *inquiry, const struct link *link)
+{
+	return link && link->read.size < sizeof(u64) && link->writers.last.kind == SEEN_STORE &&
+	       !function_holds(chooser_of(&inquiry->failure), link->writers.last.ip);
+}
+
+static bool tell_unmapped(struct inquiry *inquiry, u64 address)
+{
+	cause_say(inquiry->cause, "The memory at 0x%" PRIx64 " is no longer mapped.", address);
+	if (inquiry->nr_links)
+		tell_load(inquiry, inquiry->links);
+	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
+	return true;
+}
+
 bool explain_unmapped(struct inquiry *inquiry)
 {
 	u64 address = unmapped_address(inquiry);
 	const struct link *link = inquiry->links;
 	u64 pointer = oldest_pointer(inquiry);
 
+	/* If an index has led there, it matters who stored that. */
 	if (has_left_mapping(inquiry))
-		return blame_runner(inquiry);
+		return !is_given_index(inquiry, link) && blame_runner(inquiry);
+	/* Without the pointer, only the argument of a call can tell that it was stale. */
+	if (address && !link && !can_be_pointer(inquiry->in, pointer) &&
+	    blame_release(inquiry, FN_UNMAP, address, MAPPING_REACH, true)) {
+		inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
+		return tell_unmapped(inquiry, address);
+	}
 	/* Only the pointer as it was stored can be stale. Else it was made wrong on the way. */
 	if (!address || address - pointer >= MAPPING_REACH ||
 	    callers_have(&inquiry->failure, FN_SLAB_ALLOC) ||
@@ -112,16 +134,14 @@ bool explain_unmapped(struct inquiry *inquiry)
 			blame_keeper(inquiry, link);
 		/* Part of the pointer may have been overwritten. */
 		if (!inquiry->cause->nr_suspects && link &&
-		    likeliest_store(&link->writers)->is_spill)
+		    (likeliest_store(&link->writers)->is_spill ||
+		     (link->writers.last.kind != SEEN_STORE &&
+		      (link->writers.last.kind || link->writers.nr_rivals))))
 			return false;
 		if (inquiry->cause->kind == CAUSE_NOT_FOUND)
 			advise_module(inquiry, NULL);
 	}
-	cause_say(inquiry->cause, "The memory at 0x%" PRIx64 " is no longer mapped.", address);
-	if (link)
-		tell_load(inquiry, link);
-	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
-	return true;
+	return tell_unmapped(inquiry, address);
 }
 
 /* A page that has a new owner is still written to by way of the pointer of its old one. */

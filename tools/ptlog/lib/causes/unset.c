@@ -60,6 +60,13 @@ static bool is_leftover(struct inquiry *inquiry, const struct sighting *store,
 	return callers_have(&callers, FN_SLAB_ALLOC);
 }
 
+/* Then the pointer to the word may be one to the earlier object. */
+static bool was_member(const struct sighting *store)
+{
+	return store->kind == SEEN_OTHER && store->size == sizeof(u64) && !store->is_fill &&
+	       !store->is_spill;
+}
+
 bool explain_unset(struct inquiry *inquiry)
 {
 	const struct link *link = origin_link(inquiry);
@@ -92,8 +99,8 @@ bool explain_unset(struct inquiry *inquiry)
 	if (is_unchecked)
 		suspect(inquiry, EVIDENCE_USE, &inquiry->failure, "did not check that it was set");
 	made = tell(inquiry, EVIDENCE_ALLOCATION, &maker, "made the object");
-	blame(inquiry, is_garbage(inquiry, &link->read) ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
-	      made);
+	blame(inquiry, is_garbage(inquiry, &link->read) && !was_member(&link->writers.last) ?
+		       CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE, made);
 	tell_load(inquiry, link);
 	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
 	suspect_neighbours(inquiry, &maker);

@@ -60,6 +60,13 @@ static bool is_pointer_older(const struct stale *stale, const struct slab_event 
 	return stale->holder && stale->holder->address;
 }
 
+/* A pointer that was stored after @freeing is a copy, whose age says nothing. */
+static bool is_copy_after(const struct stale *stale, const struct freeing *freeing)
+{
+	return stale->stored.last.kind == SEEN_STORE && freeing->event &&
+	       is_before(&freeing->event->at, &stale->stored.last.at);
+}
+
 /* Where the object that @event has freed was made, or 0. */
 static u64 birthplace(struct inquiry *inquiry, const struct life *life,
 		      const struct slab_event *event)
@@ -90,8 +97,8 @@ static const struct freeing *guilty_free(struct inquiry *inquiry, const struct s
 	const struct freeing *best = closest_free(inquiry, stale);
 	enum affinity affinity = chooser_affinity(inquiry, &best->by);
 	struct position member;
-	bool has_member = !stale->holder && stale->nr_frees > 1 &&
-			  find_last_member(inquiry, stale, &member);
+	bool has_member = (!stale->holder || (stale->life.is_free && is_copy_after(stale, best))) &&
+			  stale->nr_frees > 1 && find_last_member(inquiry, stale, &member);
 
 	for (const struct freeing *each = best + 1; each < stale->frees + stale->nr_frees; each++) {
 		if (chooser_affinity(inquiry, &each->by) != affinity || !each->event)
@@ -158,11 +165,18 @@ static bool is_stale(struct inquiry *inquiry, const struct stale *stale,
 		     const struct freeing *freeing)
 {
 	const struct slab_event *allocation = stale->life.allocation;
+	u64 entered = driver_entry(&inquiry->failure).entered;
 
 	if (!allocation || !chooser_affinity(inquiry, &freeing->by))
 		return false;
 	if (stale->is_input)
 		return stale->stored.last.kind == SEEN_STORE && is_pointer_older(stale, allocation);
+	/* The call that failed has had the pointer in a register all the while. */
+	if (!stale->holder && stale->use == &stale->link->read && entered &&
+	    freeing->by.act.tsc > entered &&
+	    freeing->by.act.task.pid != inquiry->failure.act.task.pid &&
+	    stale->owner.act.task.pid != inquiry->failure.act.task.pid)
+		return true;
 	/* One of the kernel's own lists has the entry twice: from this life, and from the last. */
 	if (!chooser_affinity(inquiry, &inquiry->failure) && is_list_poison(inquiry, stale->use) &&
 	    callers_have(&inquiry->failure, FN_TIMER))
@@ -260,6 +274,7 @@ static bool is_only(struct inquiry *inquiry, const struct stale *stale,
 		    chooser_affinity(inquiry, &each->by) >=
 			    chooser_affinity(inquiry, &freeing->by) &&
 		    (stale->stored.last.kind != SEEN_STORE || !each->event ||
+		     is_copy_after(stale, freeing) ||
 		     !is_before(&each->event->at, &stale->stored.last.at)))
 			return false;
 	}
