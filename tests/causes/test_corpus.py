@@ -59,7 +59,9 @@ def test_the_cause_has_its_kind_and_its_evidence(name, kind, evidence):
     ("pinbuf_2", "freed an object while"), ("tickmux_1", "made a store that fits"),
     ("phybus_2", "ran at the unload"), ("bnepsess_2", "replaced a pointer"),
     ("rfcdlc_2", "dropped 2 references"), ("drmgem_1", "dropped"), ("fpgamgr_3", "wrote"),
-    ("ivcrypt_1", "may have written to it"), ("xumem_1", "gave back such memory")])
+    ("ivcrypt_1", "may have written to it"), ("xumem_1", "gave back such memory"),
+    ("ffsep_2", "freed it"), ("ipoibmc_2", "freed it"), ("x25link_3", "freed it"),
+    ("vhostif_2", "stored"), ("watchq_1", "made a store that fits")])
 def test_a_rule_that_needs_a_real_kernel_names_the_guilty_function(name, text):
     """The totals of the corpus would hide the loss of one rule."""
     found = verdict("studied", name)

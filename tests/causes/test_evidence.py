@@ -354,6 +354,15 @@ def test_a_store_leaves_doubt_if_another_may_have_set_the_word_since(machine):
         ("first", "possible"), ("second", "possible")]
 
 
+def test_a_store_of_another_number_has_not_made_a_divisor_zero(machine):
+    made = machine(first=f"{AT_DATA}; mov dword ptr [rbx + 24], 5; jmp second",
+                   second="mov [rsi + 24], edx; sysretq",
+                   f=WAIT + "L_end: div dword ptr [rbx + 24]")
+    made.cpu("first").leave()
+    made.fault(after_waiting(made.cpu("f").at(100_000)), "L_end", DIVIDE, rbx=DATA)
+    assert verdict(made.dump())[1][0][0] == "second"
+
+
 def test_a_count_in_an_array_may_have_spoilt_a_pointer(machine):
     made = machine(count="inc dword ptr [rsi + rdx * 4]; sysretq", f=WAIT + USE)
     assert far_fault(made, "count", rcx=1 << 32)[0][::2] == ("count", "field_store")

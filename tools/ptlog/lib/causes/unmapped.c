@@ -97,15 +97,6 @@ static bool is_given_index(const struct inquiry *inquiry, const struct link *lin
 	       !function_holds(chooser_of(&inquiry->failure), link->writers.last.ip);
 }
 
-static bool tell_unmapped(struct inquiry *inquiry, u64 address)
-{
-	cause_say(inquiry->cause, "The memory at 0x%" PRIx64 " is no longer mapped.", address);
-	if (inquiry->nr_links)
-		tell_load(inquiry, inquiry->links);
-	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
-	return true;
-}
-
 bool explain_unmapped(struct inquiry *inquiry)
 {
 	u64 address = unmapped_address(inquiry);
@@ -115,12 +106,6 @@ bool explain_unmapped(struct inquiry *inquiry)
 	/* If an index has led there, it matters who stored that. */
 	if (has_left_mapping(inquiry))
 		return !is_given_index(inquiry, link) && blame_runner(inquiry);
-	/* Without the pointer, only the argument of a call can tell that it was stale. */
-	if (address && !link && !can_be_pointer(inquiry->in, pointer) &&
-	    blame_release(inquiry, FN_UNMAP, address, MAPPING_REACH, true)) {
-		inquiry->cause->kind = CAUSE_USE_AFTER_FREE;
-		return tell_unmapped(inquiry, address);
-	}
 	/* Only the pointer as it was stored can be stale. Else it was made wrong on the way. */
 	if (!address || address - pointer >= MAPPING_REACH ||
 	    callers_have(&inquiry->failure, FN_SLAB_ALLOC) ||
@@ -141,7 +126,11 @@ bool explain_unmapped(struct inquiry *inquiry)
 		if (inquiry->cause->kind == CAUSE_NOT_FOUND)
 			advise_module(inquiry, NULL);
 	}
-	return tell_unmapped(inquiry, address);
+	cause_say(inquiry->cause, "The memory at 0x%" PRIx64 " is no longer mapped.", address);
+	if (link)
+		tell_load(inquiry, link);
+	blame(inquiry, CONFIDENCE_POSSIBLE, tell_use(inquiry));
+	return true;
 }
 
 /* A page that has a new owner is still written to by way of the pointer of its old one. */
