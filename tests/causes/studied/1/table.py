@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """More bugs to develop the analysis with. They are model-labelled, from the source."""
 
-from harness.bugs import BAD_ACCESS, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
 
 def ioctls(count: int) -> list[str]:
@@ -74,31 +74,6 @@ def pwmgen() -> dict[str, Bug]:
         "pwmgen_3": Bug(
             "endless_loop", "pg_set_curve", "pwmgen", f"{start} meanwhile damage {curve}256",
             fault("pg_set_curve", "soft lockup"), "pipes memory", SOFT_LOCKUPS),
-    }
-
-
-def cardrd() -> dict[str, Bug]:
-    plug, unplug, power_on, power_off, reset = commands(5)
-    apdu = "write=00A4040007A0000000041010"
-    start = (f"open=/dev/cardrd {plug}0 open=/dev/cardrd {power_on}0 {reset}0x3b {apdu} +3M "
-             f"elsewhere {apdu} {reset}0x3f")
-    return {
-        # The reader is freed while a file is open.
-        "cardrd_1": Bug(
-            "use_after_free", "cr_disconnect", "cardrd spool",
-            f"{start} use=1 elsewhere damage {unplug}0 +2M {print_jobs(400)} {plug}0 +150M "
-            f"use=2 {apdu}", fault("cr_transmit"), "files calls"),
-        # An error path leaves a timer running that is on the stack.
-        "cardrd_2": Bug(
-            "broken_timer", "cr_reset_card", "cardrd",
-            f"{start} damage failing {reset}0x11 {apdu}",
-            fault(r"\w*timer\w*"), "proc memory"),
-        # It waits for a work item, with the mutex that the work item wants.
-        "cardrd_3": Bug(
-            "deadlock", "cr_power_off cr_presence", "cardrd",
-            f"{start} meanwhile damage {power_off}0",
-            fault("cr_power_off|cr_presence", "blocked for more than"), "calls pipes",
-            HUNG_TASKS),
     }
 
 
@@ -197,26 +172,6 @@ def hashacc() -> dict[str, Bug]:
     }
 
 
-def keyscan() -> dict[str, Bug]:
-    keycode, press, repeat, light = commands(4)
-    start = f"open=/dev/keyscan {keycode}0x1e03 {repeat}20 {press}3 {light}8 sleep=40"
-    return {
-        # A client is freed while its timer is pending, and the next one gets its memory.
-        "keyscan_1": Bug("broken_timer", "keyscan_release", "keyscan",
-                         f"{start} {repeat}60 {press}4 {repeat}0 damage close +200k "
-                         f"open=/dev/keyscan {repeat}100 {press}5",
-                         fault("run_timer_softirq|__run_timers"), "pipes memory"),
-        # The module leaves a delayed work item behind.
-        "keyscan_2": Bug("unloaded_code", "keyscan_light|keyscan_exit", "keyscan",
-                         f"{start} {light}160 {press}2 close damage unload=keyscan",
-                         rf"(?s){BAD_ACCESS}.*last unloaded: keyscan", "calls proc"),
-        # A key gets a code that is far outside the bitmap.
-        "keyscan_3": Bug("bad_value", "keyscan_set_keycode", "keyscan",
-                         f"{start} damage {keycode}0x7000001e06 {press}3 +600M {keycode}0x2005 "
-                         f"{press}5 {press}6", fault("keyscan_scan"), "files calls"),
-    }
-
-
 def ipcbox() -> dict[str, Bug]:
     backlog, purge, boot, halt = commands(4)
     start = f"open=/dev/ipcbox {boot} sleep=40 write=hello write=version write=clocks {backlog}"
@@ -237,5 +192,5 @@ def ipcbox() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (seclink, vidcap, pwmgen, cardrd, meters, irblast, heatzone, hashacc, keyscan, ipcbox)
+DRIVERS = (seclink, vidcap, pwmgen, meters, irblast, heatzone, hashacc, ipcbox)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -1,35 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
 
-from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
 TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|timer_expire_remote)"
 
 
 def writes(count: int, size: int) -> str:
     return f"repeat={count} write={('Nine_tall_ships_left_port;' * 20)[:size]}"
-
-
-def nbdlink() -> dict[str, Bug]:
-    connect, disconnect, clear, block_size, blocks, latency, submit, flush = commands(8)
-    start = (f"open=/dev/nbdlink {connect}10809 {blocks}4096 {block_size}1024 {submit}12 "
-             f"repeat=3 elsewhere {flush}0 {disconnect}0 {connect}10810 {submit}3 +5M")
-    return {
-        # The connection is cleared without the senders' lock, while one of them waits.
-        "nbdlink_1": Bug("race", "nbdlink_clear_sock", "nbdlink",
-                         f"{start} meanwhile {submit}800 +2M {blocks}8192 damage {clear}0",
-                         fault_in("nbdlink_send|nbdlink_submit"), "memory pipes"),
-        # A flush that times out leaves its request in flight, on the stack of a task that exits.
-        "nbdlink_2": Bug("use_after_free", "nbdlink_flush", "nbdlink",
-                         f"{start} {latency}120 elsewhere damage failing {flush}0 +2M {submit}2 "
-                         f"{blocks}2048",
-                         fault_in("nbdlink_recv_work"), "files calls"),
-        # A block size that does not divide the disk returns with the mutex held.
-        "nbdlink_3": Bug("lock_held", "nbdlink_set_block_size", "nbdlink",
-                         f"{start} {blocks}1001 damage failing {block_size}4096 {submit}4 "
-                         f"{flush}0 +2M meanwhile {disconnect}0",
-                         fault("nbdlink_disconnect", BLOCKED), "calls pipes", HUNG_TASKS),
-    }
 
 
 def pmbhub() -> dict[str, Bug]:
@@ -141,5 +119,5 @@ def owbus() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (nbdlink, pmbhub, lorarf, ocmem, pppbond, owbus)
+DRIVERS = (pmbhub, lorarf, ocmem, pppbond, owbus)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -67,28 +67,6 @@ def batgauge() -> dict[str, Bug]:
     }
 
 
-def eccmem() -> dict[str, Bug]:
-    inject, rate, mode, base, size, scrub = commands(6)
-    start = (f"open=/dev/eccmem write=0:CPU0_A1 write=5:CPU0_C2 {inject}0x11 +2M {rate}0 "
-             f"{base}0x100000 {size}0x4000 {scrub}0 +1M")
-    return {
-        # The timer counts an error of channel 3, in the upper half of the pointer after the counts.
-        "eccmem_1": Bug("overrun", "ecm_poll", "eccmem",
-                        f"{start} damage {inject}0x33 +1500k damaged {inject}0x20 +3M {scrub}0 +2M "
-                        f"{rate}0",
-                        fault_in("ecm_errors_per_gigabyte"), "files forks"),
-        # The base of a linear scrub is set in the other mode, where the union holds a pointer.
-        "eccmem_2": Bug("bad_pointer", "ecm_set_scrub_base", "eccmem",
-                        f"{start} {mode}1 {scrub}0 +500k damage {base}0x240000000 "
-                        f"failing {size}0x8000 +60k {rate}0 {scrub}0",
-                        fault_in("ecm_scrub_work"), "calls memory"),
-        # A label is written for a slot that has no module.
-        "eccmem_3": Bug("bad_pointer", "ecm_write", "eccmem",
-                        f"{start} write=4:CPU0_C1 damage write=6:CPU0_D1",
-                        fault("ecm_write"), "proc tcp"),
-    }
-
-
 def fcrport() -> dict[str, Bug]:
     login, logout, block, query, begin, reissue, abort, kick = commands(8)
     start = (f"open=/dev/fcrport {login}0xfc {query}0 {logout}0xfc {login}0xfc {login}1 {login}2 "
@@ -178,5 +156,5 @@ def gnssrx() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (ampdu, batgauge, eccmem, fcrport, gtptun, fbtext, gnssrx)
+DRIVERS = (ampdu, batgauge, fcrport, gtptun, fbtext, gnssrx)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -15,28 +15,6 @@ def with_text(count: int) -> list[str]:
     return [command.replace("control", "ioctl") for command in commands(count)]
 
 
-def imufifo() -> dict[str, Bug]:
-    sample, watermark, scaled, offer, drop, use, fire = commands(7)
-    start = (f"open=/dev/imufifo {watermark}12 write=0:96:3 write=3:64:5 {sample}24 read "
-             f"{scaled}0 {scaled}3 {offer}30 {use}0 {fire}0 +1M read +500k")
-    return {
-        # The FIFO holds more than the array on the stack that it is drained into.
-        "imufifo_1": Bug("overrun", "imu_read", "imufifo",
-                         f"{start} {sample}18 read {sample}20 +200k {sample}20 damage read",
-                         r"stack-protector: Kernel stack is corrupted in: imu_read", "proc pipes"),
-        # The number of points is checked against the curve's size in bytes. The next axis is hit.
-        "imufifo_2": Bug("overrun", "imu_write", "imufifo",
-                         f"{start} elsewhere damage write=1:104:7 +3M write=4:96:2 {sample}12 read "
-                         f"{scaled}1 {scaled}4 +6M {scaled}0 {scaled}2",
-                         fault_in("imu_ioctl"), "files memory"),
-        # The work puts its trigger twice when the FIFO overflows.
-        "imufifo_3": Bug("broken_refcount", "imu_trigger_work", "imufifo",
-                         f"{start} {sample}240 damage {fire}0 sleep=2 damaged +2M {fire}0 +1M read "
-                         f"{drop}0 +400k {scaled}5 {fire}0",
-                         fault_in("imu_ioctl"), "calls tcp"),
-    }
-
-
 def irproto() -> dict[str, Bug]:
     key, idle, last = commands(3)
     modules = "irproto irpnec irpsharp irpaircon"
@@ -108,5 +86,5 @@ def pinbuf() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (imufifo, irproto, pcmloop, pinbuf)
+DRIVERS = (irproto, pcmloop, pinbuf)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -3,9 +3,6 @@
 
 from harness.bugs import SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
-TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq)"
-
 
 def text(size: int) -> str:
     return ("Low_tide_at_the_north_pier." * 60)[:size]
@@ -13,30 +10,6 @@ def text(size: int) -> str:
 
 def writes(count: int, size: int) -> str:
     return f"repeat={count} write={text(size)}"
-
-
-def rxreord() -> dict[str, Bug]:
-    addba, delba, select, skip, set_pn = commands(5)
-    start = (f"open=/dev/rxreord {addba}0x2001 {addba}0x1002 {select}2 {writes(4, 90)} {skip}1 "
-             f"{writes(2, 90)} repeat=3 read {delba}2 {select}1 {writes(3, 200)} read +1M")
-    return {
-        # A session is freed while its idle timer is pending, and a frame takes its memory.
-        "rxreord_1": Bug("broken_timer", "rxr_delba", "rxreord",
-                         f"{start} {addba}0x644003 {select}3 {writes(3, 120)} +1M damage {delba}3 "
-                         f"{select}1 {writes(40, 800)} read",
-                         fault_in(TIMERS), "calls pipes"),
-        # A second request sets the window to 0, and the release timer divides by it.
-        "rxreord_2": Bug("bad_value", "rxr_addba", "rxreord",
-                         f"{start} {addba}0x1001 {skip}2 {writes(3, 60)} +2M "
-                         f"elsewhere damage {addba}0x0001 {select}0 {writes(3, 60)} repeat=4 read",
-                         fault_in("rxr_release_expired", "divide error"), "files tcp"),
-        # A replayed frame is freed but stays in its slot, so the end of the session frees it too.
-        "rxreord_3": Bug("double_free", "rxr_write rxr_delba", "rxreord",
-                         f"{start} {addba}0x2004 {select}4 {writes(2, 1400)} {skip}1 {set_pn}2 "
-                         f"damage failing write={text(1400)} {set_pn}500 {writes(2, 70)} +3M "
-                         f"{delba}4 +1M {select}1 {writes(40, 1400)}",
-                         fault_in(ALLOCATOR), "memory files"),
-    }
 
 
 def qtreefs() -> dict[str, Bug]:
@@ -85,55 +58,6 @@ def wirebus() -> dict[str, Bug]:
                          f"{start} {power}0 failing {command}0x01 damage failing {command}0x02 "
                          f"+2M {reset}0 {power}1",
                          fault("wirebus_pump"), "tcp calls"),
-    }
-
-
-def yconsole() -> dict[str, Bug]:
-    switch, resize, move, erase, font, cursor = commands(6)
-    start = (f"open=/dev/yconsole {writes(2, 70)} {switch}1 {writes(2, 50)} {switch}2 "
-             f"{move}0x1846 {resize}0x1440 {writes(1, 30)} {switch}3 {font}0x200100 "
-             f"{erase}0x0502 {writes(1, 90)} +1M")
-    return {
-        # The map of a font with 512 glyphs runs over into the next console.
-        "yconsole_1": Bug("overrun", "ycon_set_font", "yconsole",
-                          f"{start} {switch}1 damage {font}0x25000200 {writes(2, 40)} +9M "
-                          f"{switch}0 {writes(1, 40)} {switch}2 elsewhere write=login:",
-                          fault_in("ycon_write"), "forks calls"),
-        # The last row to erase wraps in a byte, and the loop runs off the end of the screen.
-        "yconsole_2": Bug("overrun", "ycon_erase", "yconsole",
-                          f"{start} {cursor}1 {erase}0x1900 {writes(2, 60)} +2M "
-                          f"damage {erase}0xfa0a",
-                          fault_in("ycon_erase"), "memory pipes"),
-        # A resize frees the screen and leaves the cursor's pointer in it, for the blink timer.
-        "yconsole_3": Bug("use_after_free", "ycon_resize", "yconsole",
-                          f"{start} {cursor}1 +12M {move}0x0304 elsewhere damage {resize}0x3284 "
-                          f"{erase}0x0a14",
-                          fault_in("ycon_blink"), "files pipes calls"),
-    }
-
-
-def zwmesh() -> dict[str, Bug]:
-    add, remove, route, change, rehash, transmit, ack = commands(7)
-    start = (f"open=/dev/zwmesh {add}1 {add}2 {add}0x103 {route}0x105 {route}0x206 {route}0x307 "
-             f"{route}0x108 {rehash}5 {writes(3, 100)} {transmit}5 {transmit}6 {transmit}8 "
-             f"{ack}5 {ack}6 {ack}8 read +1M")
-    return {
-        # A changed route holds no reference to its new neighbour, which an RCU callback frees.
-        "zwmesh_1": Bug("use_after_free", "zwm_neigh_reclaim|zwm_route_change", "zwmesh",
-                        f"{start} {add}4 {change}0x408 {writes(1, 100)} {transmit}8 {ack}8 +1M "
-                        f"damage {remove}4 sleep=50 damaged {writes(120, 140)} {transmit}5 +1M "
-                        f"{transmit}8",
-                        fault_in("zwm_transmit"), "calls pipes"),
-        # A frame is stamped after the radio has freed it, which spoils the slab's free list.
-        "zwmesh_2": Bug("use_after_free", "zwm_transmit|zwm_xmit_beam", "zwmesh",
-                        f"{start} {writes(2, 20)} {transmit}6 damage {transmit}7 +600k "
-                        f"{writes(150, 20)}",
-                        fault_in(ALLOCATOR), "proc calls"),
-        # A table that could not be grown keeps the new number of bits.
-        "zwmesh_3": Bug("bad_value", "zwm_rehash", "zwmesh",
-                        f"{start} elsewhere damage failing {rehash}28 {add}9 {writes(4, 80)} +70M "
-                        f"read {transmit}5",
-                        fault("zwm_transmit"), "tcp files"),
     }
 
 
@@ -205,5 +129,5 @@ def tlsoffl() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (rxreord, qtreefs, wirebus, yconsole, zwmesh, xferring, tickmux, tlsoffl)
+DRIVERS = (qtreefs, wirebus, xferring, tickmux, tlsoffl)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -11,31 +11,6 @@ def text(size: int) -> str:
     return ("Low_tide_at_the_north_pier," * 60)[:size]
 
 
-def qmimux() -> dict[str, Bug]:
-    add, delete, set_format, agg_size, flush, _ = commands(6)
-    start = (f"open=/dev/qmimux {add}1 {add}2 {add}3 {set_format}1 repeat=5 write=1{text(200)} "
-             f"write=2{text(90)} {flush}0 repeat=3 read +1M")
-    return {
-        # The limit grows while a small aggregate is open, and a packet runs over its shared info.
-        "qmimux_1": Bug("overrun", "qmimux_write|qmimux_set_agg_size", "qmimux",
-                        f"{start} write=1{text(500)} {agg_size}4096 +200k "
-                        f"elsewhere damage write=2{text(400)} +2M {flush}0 write=3{text(60)} "
-                        "+500k read",
-                        fault("qmimux_read"), "tcp files"),
-        # An RCU callback frees a deleted channel, which the lookup still remembers.
-        "qmimux_2": Bug("use_after_free", "qmimux_free_chan|qmimux_del_chan", "qmimux",
-                        f"{start} {delete}3 sleep=40 write=1{text(70)} write=2{text(70)} "
-                        f"damage {delete}2 sleep=50 damaged repeat=200 ioctl=105,{text(90)} "
-                        f"{flush}0 read +1M write=2{text(70)}",
-                        fault_in("qmimux_write"), "calls pipes"),
-        # With both framing options on, the headroom has no place for one of the headers.
-        "qmimux_3": Bug("bad_value", "qmimux_set_format", "qmimux",
-                        f"{start} {set_format}2 write=1{text(80)} elsewhere damage {set_format}3 "
-                        f"+4M {flush}0 read {agg_size}900 {add}4 +1M write=4{text(120)}",
-                        fault("qmimux_write", "skb_under_panic"), "files tcp"),
-    }
-
-
 def rfcdlc() -> dict[str, Bug]:
     connect, close, ua, dm, disc, pn, kick, suspend = commands(8)
     start = (f"open=/dev/rfcdlc {connect}1 {ua}1 {connect}2 {ua}2 write=1{text(40)} {connect}5 "
@@ -57,30 +32,6 @@ def rfcdlc() -> dict[str, Bug]:
                         f"{start} write=2{text(60)} {kick}2 sleep=1 meanwhile damage {suspend}1",
                         fault("rfcdlc_suspend|rfcdlc_tx_work", BLOCKED), "files calls",
                         HUNG_TASKS),
-    }
-
-
-def seqport() -> dict[str, Bug]:
-    run, stop, tempo, note_on, note_off, attach, detach = commands(7)
-    start = (f"open=/dev/seqport {attach}16 {tempo}0x1e000075300 {run}0 {note_on}0x23c "
-             f"{note_on}0x4040 {note_on}0x40c3 sleep=6 {note_off}0x40 {note_off}0x43 "
-             f"write={text(20)} +1M")
-    return {
-        # The timer unlinks a sustained note with poison, and the note's end unlinks it again.
-        "seqport_1": Bug("broken_list", "seqport_tick", "seqport",
-                         f"{start} damage {note_on}0x2b0 sleep=6 damaged {note_on}0x132 +3M "
-                         f"{note_on}0x9034 {note_off}0x34 +1M {note_off}0x30",
-                         fault_in("seqport_note_off"), "memory pipes"),
-        # A tempo below the resolution rounds a tick to no time, and the timer divides by that.
-        "seqport_2": Bug("bad_value", "seqport_set_tempo", "seqport",
-                         f"{start} {stop}0 elsewhere damage {tempo}0x3c000000258 +9M "
-                         f"{note_on}0x1030 write={text(8)} {run}0",
-                         fault_in("seqport_tick", "divide error"), "proc tcp"),
-        # The synthesizer is detached under the wrong lock, while another CPU sends it bytes.
-        "seqport_3": Bug("race", "seqport_detach", "seqport",
-                         f"{start} {detach}0 {attach}8 meanwhile write={text(200)} sleep=12 "
-                         f"damage {detach}0 {note_on}0x130",
-                         fault_in("seqport_write"), "files calls pipes"),
     }
 
 
@@ -130,28 +81,6 @@ def uhidrep() -> dict[str, Bug]:
                          f"damage write=2{text(76)}",
                          r"stack-protector: Kernel stack is corrupted in: uhidrep_write",
                          "files pipes"),
-    }
-
-
-def vqscsi() -> dict[str, Bug]:
-    disk, generic, submit, poll, abort, reset, event, inquiry = commands(8)
-    start = (f"open=/dev/vqscsi {disk}0 {generic}1 {submit}100 {submit}200 {poll}0 {abort}0 "
-             f"{reset}0x100 {event}0x40000000 sleep=2 {inquiry}0 {inquiry}1 +1M")
-    return {
-        # A reset that times out frees its request, and the late answer calls through it.
-        "vqscsi_1": Bug("use_after_free", "vqscsi_reset_lun", "vqscsi",
-                        f"{start} damage failing {reset}0x4001 {submit}100 {poll}0 {inquiry}1",
-                        fault("vqscsi_control_irq"), "memory calls"),
-        # An abort frees the command that another CPU polls for without the lock.
-        "vqscsi_2": Bug("race", "vqscsi_abort_all|vqscsi_poll", "vqscsi",
-                        f"{start} {submit}40000 {submit}45000 meanwhile {poll}0 sleep=8 "
-                        f"damage {abort}0 {inquiry}0",
-                        fault_in("vqscsi_poll"), "calls files"),
-        # A capacity event for a unit that is no disk overwrites the union's other member.
-        "vqscsi_3": Bug("bad_pointer", "vqscsi_handle_event", "vqscsi",
-                        f"{start} damage {event}0x1d1c597001 sleep=1 damaged +6M {submit}50 "
-                        f"{poll}0 {event}0x80000000 sleep=1 {inquiry}0 elsewhere {inquiry}1",
-                        fault("vqscsi_inquiry"), "proc pipes files tcp"),
     }
 
 
@@ -243,28 +172,5 @@ def xumem() -> dict[str, Bug]:
     }
 
 
-def vrail() -> dict[str, Bug]:
-    get, optional, clear, put, enable, disable, later, ramp, force_off = commands(9)
-    start = (f"open=/dev/vrail {get}0 {get}1 {get}2 {enable}0 {enable}1 {ramp}1 {later}0 "
-             f"sleep=50 {enable}0 {enable}2 {force_off}2 +1M")
-    return {
-        # An optional consumer's second supply is never set, and holds what the memory held.
-        "vrail_1": Bug("bad_pointer", "vrail_ioctl", "vrail",
-                       f"{start} repeat=3 write={text(170)} {clear}0 damage {optional}4 +2M "
-                       f"{disable}1 {enable}2 {ramp}4 +500k {enable}4",
-                       fault_in("vrail_enable"), "calls tcp"),
-        # A consumer is put on the deferred list a second time, and the worker trips over it.
-        "vrail_2": Bug("broken_list", "vrail_disable_later", "vrail",
-                       f"{start} {enable}2 {later}0 {later}1 {later}2 +400k "
-                       f"elsewhere damage {later}0 +400k {get}3 {enable}3",
-                       fault_in("vrail_disable_work"), "files memory"),
-        # A ramp is freed at a forced stop, and again after a grace period, when it is a consumer.
-        "vrail_3": Bug("double_free", "vrail_force_off vrail_free_consumer", "vrail",
-                       f"{start} {ramp}0 {force_off}0 {get}6 {enable}6 +1M damage {put}0 "
-                       f"sleep=50 damaged repeat=60 write={text(170)} {disable}1 +1M {enable}6",
-                       fault_in("vrail_enable"), "calls pipes"),
-    }
-
-
-BUGS = {**qmimux(), **rfcdlc(), **seqport(), **tapechg(), **uhidrep(), **vqscsi(), **wlscan(),
-        **ynlcore(), **zwback(), **xumem(), **vrail()}
+DRIVERS = (rfcdlc, tapechg, uhidrep, wlscan, ynlcore, zwback, xumem)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

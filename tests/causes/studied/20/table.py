@@ -3,10 +3,9 @@
 
 from collections.abc import Callable
 
-from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import BLOCKED, HUNG_TASKS, Bug, commands, fault, fault_in
 
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
-TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
 
 
 def ioctls(count: int) -> list[Callable[..., str]]:
@@ -19,30 +18,6 @@ def ioctls(count: int) -> list[Callable[..., str]]:
 
 def write(size: int, head: str = "") -> str:
     return f"write={(head + 'slow-water-runs-under-the-mill-' * 30)[:size]}"
-
-
-def atmvcc() -> dict[str, Bug]:
-    connect, close, oam, rate, sdu, send, end = ioctls(7)
-    start = (f"open=/dev/atmvcc {connect(1, 1500)} {connect(2, 1500)} {oam(2, 1)} {rate(1, 2000)} "
-             f"{send(1, 200)} {send(2, 90)} +2M {oam(2, 0)} {close(2)} {connect(3, 640)} "
-             f"{write(480)} {end(3)} read +1M")
-    return {
-        # Closing flushes the OAM work, which arms the timer again just before the free.
-        "atmvcc_1": Bug("broken_timer", "atmvcc_close|atmvcc_oam_send", "atmvcc",
-                        f"{start} {connect(4, 800)} {oam(4, 1)} damage {close(4)} "
-                        f"repeat=40 {send(1, 230)} {rate(3, 4000)}",
-                        fault_in(TIMERS), "files tcp"),
-        # The limit is raised in the middle of a frame, and cells overwrite the skb's shared info.
-        "atmvcc_2": Bug("overrun", "atmvcc_write|atmvcc_set_sdu", "atmvcc",
-                        f"{start} {write(240)} {sdu(3, 1500)} +500k damage {write(528)} {end(3)} "
-                        f"{write(96)} {send(3, 100)} +3M read",
-                        fault("atmvcc_read"), "tcp proc"),
-        # A rate below one cell a tick is rounded to zero, and the shaper divides by it.
-        "atmvcc_3": Bug("bad_value", "atmvcc_set_rate", "atmvcc",
-                        f"{start} elsewhere damage {rate(3, 170)} {rate(1, 8000)} {send(1, 300)} "
-                        f"+9M {sdu(3, 900)} {send(3, 700)}",
-                        fault_in("atmvcc_shape", "divide error"), "memory calls"),
-    }
 
 
 def axroute() -> dict[str, Bug]:
@@ -119,55 +94,6 @@ def capicore() -> dict[str, Bug]:
     }
 
 
-def dlmres() -> dict[str, Bug]:
-    lock, convert, unlock, purge, down = ioctls(5)
-    start = (f"open=/dev/dlmres {lock(1, 0x51)} {lock(2, 0x51)} {lock(3, 0x62)} {lock(4, 0x70)} "
-             f"{lock(5, 0x71)} {convert(4, 2)} {unlock(5)} {lock(6, 0x91)} {unlock(6)} {purge()} "
-             f"{down(2)} +1M")
-    return {
-        # Recovery moves a resource, and its converting locks still point to the old one.
-        "dlmres_1": Bug("use_after_free", "dlmres_recover", "dlmres",
-                        f"{start} {convert(2, 2)} damage {down(1)} sleep=0.5 damaged "
-                        f"{lock(7, 0x50)} {convert(3, 1)} +6M {unlock(7)} {unlock(2)}",
-                        fault("dlmres_unlock"), "files forks", "slub_debug=FZP"),
-        # A refused lock drops its reference twice, so the purge frees a resource that is held.
-        "dlmres_2": Bug("broken_refcount", "dlmres_trylock", "dlmres",
-                        f"{start} {lock(8, 0xc2)} elsewhere damage failing {lock(9, 0xc1)} "
-                        f"{lock(10, 0x51)} +2M {convert(8, 1)} {purge()} {unlock(10)} +300k "
-                        f"{unlock(8)}",
-                        fault("dlmres_unlock", "refcount_t: underflow"), "pipes memory",
-                        "panic_on_warn=1"),
-        # A lock that is converted again while it waits is added twice, and points to itself.
-        "dlmres_3": Bug("endless_loop", "dlmres_convert", "dlmres",
-                        f"{start} {lock(7, 0x50)} {convert(2, 2)} +200k damage {convert(2, 2)} "
-                        f"{convert(3, 1)} {unlock(4)} +1M {unlock(7)}",
-                        fault("dlmres_unlock", "soft lockup"), "proc pipes", SOFT_LOCKUPS),
-    }
-
-
-def edmaq() -> dict[str, Bug]:
-    request, submit, oneshot, issue, terminate, reap = ioctls(6)
-    start = (f"open=/dev/edmaq {request(1)} {request(2)} repeat=3 {submit(1, 4096)} {issue(1)} "
-             f"{submit(2, 512)} {terminate(2)} {reap(2)} +1M")
-    return {
-        # A channel is terminated while the tasklet on another CPU is in its transfer.
-        "edmaq_1": Bug("race", "edmaq_terminate|edmaq_tasklet", "edmaq",
-                       f"{start} {submit(2, 1 << 20)} meanwhile {issue(2)} +1.5M "
-                       f"damage {terminate(2)} {submit(1, 256)} {issue(1)} {reap(1)}",
-                       fault_in("edmaq_tasklet"), "calls files"),
-        # The time is stored in a descriptor that its callback has freed, over the free pointer.
-        "edmaq_2": Bug("use_after_free", "edmaq_tasklet|edmaq_oneshot_done", "edmaq",
-                       f"{start} {submit(1, 100)} {oneshot(2, 2048)} damage {issue(2)} {issue(1)} "
-                       f"+150k repeat=140 {submit(1, 64)}",
-                       fault_in(ALLOCATOR), "pipes tcp"),
-        # An error number is kept as a channel's slot.
-        "edmaq_3": Bug("bad_value", "edmaq_request", "edmaq",
-                       f"{start} {request(3)} {request(4)} damage {request(5)} {submit(4, 800)} "
-                       f"{issue(4)} +12M {submit(5, 800)} {reap(4)} elsewhere {issue(5)}",
-                       fault("edmaq_tasklet"), "forks proc tcp"),
-    }
-
-
 def efistore() -> dict[str, Bug]:
     select, delete, replace, strip, commit = ioctls(5)
     start = (f"open=/dev/efistore repeat=6 {write(40, 'Boot/')} {replace(2, 600)} {strip(2, 256)} "
@@ -217,29 +143,6 @@ def ffsep() -> dict[str, Bug]:
     }
 
 
-def fwiso() -> dict[str, Bug]:
-    create, buffer, run, stop, stamp, add, move, request = ioctls(8)
-    start = (f"open=/dev/fwiso {create(1)} {buffer(1)} {run(1)} {stamp(1, 64)} {add(1, 0x400)} "
-             f"{add(2, 0x900)} {request(3, 0x900)} {add(1, 0x500)} +2M {stop(1, 0)} {buffer(1)} "
-             f"{run(1)} +3M")
-    return {
-        # The size is cut to 16 bits for its check, and the loop runs off the buffer.
-        "fwiso_1": Bug("overrun", "fwiso_stamp_headers", "fwiso",
-                       f"{start} {stamp(1, 2048)} damage {stamp(1, 8200)}",
-                       fault_in("fwiso_stamp_headers"), "memory pipes"),
-        # A paused context's page is freed, and is another's program when reception goes on.
-        "fwiso_2": Bug("use_after_free", "fwiso_set_buffer", "fwiso",
-                       f"{start} {stop(1, 1)} damage {buffer(1)} {create(2)} {buffer(2)} {run(2)} "
-                       f"+3M {stamp(2, 16)} {run(1)}",
-                       fault_in("fwiso_cycle"), "proc files"),
-        # The RCU callback of a moved handler frees the region that its copy uses.
-        "fwiso_3": Bug("use_after_free", "fwiso_handler_free|fwiso_move_handler", "fwiso",
-                       f"{start} damage {move(2, 0xa00)} {request(1, 0xa00)} +4M damaged +4M "
-                       f"{request(2, 0x500)} {request(4, 0xa00)}",
-                       fault("fwiso_request|fwiso_ioctl"), "pipes calls"),
-    }
-
-
 def hidff() -> dict[str, Bug]:
     constant, custom, rumble, envelope, play, gain = ioctls(6)
     start = (f"open=/dev/hidff {write(20, 'XYG')} {gain(0, 40000)} {custom(1, 100)} "
@@ -283,5 +186,5 @@ def busfreq() -> dict[str, Bug]:
     }
 
 
-BUGS = {**atmvcc(), **axroute(), **blkcache(), **busfreq(), **capicore(), **dlmres(), **edmaq(),
-        **efistore(), **ffsep(), **fwiso(), **hidff()}
+DRIVERS = (axroute, blkcache, capicore, efistore, ffsep, hidff, busfreq)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

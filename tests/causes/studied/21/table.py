@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
 
-from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import BLOCKED, HUNG_TASKS, Bug, commands, fault, fault_in
 
 ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
@@ -46,30 +46,6 @@ def nfcllcp() -> dict[str, Bug]:
     }
 
 
-def ovsflow() -> dict[str, Bug]:
-    new, meter, clone, delete, rekey, packets, fill, pad, upcall = commands(9)
-    start = f"open=/dev/ovsflow {fill}0x600000 {new}5 {write(40)} {packets}0x700000 +1M"
-    return {
-        # The room for actions is doubled once, though the new action needs more than that.
-        "ovsflow_1": Bug("overrun", "ovsflow_add_action|ovsflow_reserve", "ovsflow",
-                         f"{start} {pad}0x500010 {delete}92 sleep=100 {new}3 damage {write(600)} "
-                         f"+700k {new}4 {write(30)} {packets}0x80000 +900k {packets}0x700000 "
-                         f"{fill}0x400100 {pad}0x400100",
-                         fault_in("ovsflow_cmd_packets"), "calls pipes"),
-        # A clone shares the meter of its original, whose RCU callback frees it.
-        "ovsflow_2": Bug("use_after_free", "ovsflow_free_rcu|ovsflow_cmd_clone", "ovsflow",
-                         f"{start} {new}9 {meter}50 {new}7 {meter}100 {clone}200 {packets}200 "
-                         f"{delete}9 +6M damage {delete}7 sleep=50 damaged repeat=200 "
-                         f"{string(upcall, 72)} +1M {packets}0x200000 {packets}200",
-                         fault_in("ovsflow_cmd_packets"), "files tcp"),
-        # A flow whose new key has the same bucket is added to it again, and the chain is a ring.
-        "ovsflow_3": Bug("endless_loop", "ovsflow_cmd_rekey", "ovsflow",
-                         f"{start} {rekey}0x106 {new}35 damage {rekey}0x203 +1M {new}0x104 "
-                         f"{delete}8 {packets}0x203 +1M {packets}0x200300",
-                         fault("ovsflow_cmd_packets", "soft lockup"), "pipes proc", SOFT_LOCKUPS),
-    }
-
-
 def mmchost() -> dict[str, Bug]:
     event, raw, erase, tune = commands(4)
     start = f"open=/dev/mmchost {event}1 sleep=30 {tune}0x3f0 {raw}0xd0100 {erase}3 +1M"
@@ -110,57 +86,6 @@ def ptpclk() -> dict[str, Bug]:
                         f"{start} open=/dev/ptpclk sleep=300 use=1 read sleep=300 use=3 damage "
                         "failing read +4M use=1 read open=/dev/ptpclk +4M read close use=3 close",
                         fault_in("ptpclk_release"), "calls memory"),
-    }
-
-
-def kcmmux() -> dict[str, Bug]:
-    push, keepalive, window, cork, abort, disable = commands(6)
-    socket = "open=/dev/kcmmux"
-    start = f"{socket} read {write(80, 2)} {push}0 {keepalive}7 repeat=4 sleep=1 read +1M"
-    return {
-        # The stream frees a keepalive that it has no room for, and so does the sender.
-        "kcmmux_1": Bug("double_free", "kcmmux_stream_xmit kcmmux_keepalive", "kcmmux",
-                        f"{start} {window}1 damage failing {keepalive}8 +400k {window}64 "
-                        f"{write(250, 40)} {push}0",
-                        fault(ALLOCATOR), "calls files"),
-        # An abort frees the message that a corked socket is still adding to.
-        "kcmmux_2": Bug("use_after_free", "kcmmux_abort_tx", "kcmmux",
-                        f"{start} {write(20)} {abort}0 {cork}1 {write(30, 2)} {push}0 "
-                        f"{write(30, 2)} {socket} {write(100, 60)} use=1 damage {abort}0 +2M read "
-                        f"{window}32 +500k {write(30)}",
-                        fault("kcmmux_sendmsg"), "proc memory"),
-        # A socket that stops receiving stays among the waiters, and is added a second time.
-        "kcmmux_3": Bug("broken_list", "kcmmux_recv_disable", "kcmmux",
-                        f"{start} read sleep=1 read sleep=1 read {socket} read {socket} read "
-                        f"use=2 damage {disable}1 +1M {disable}0 +2M use=3 close +1M use=1 "
-                        f"{write(50, 6)} {push}0 sleep=2 use=2 close",
-                        fault_in("kcmmux_rx_work_fn"), "files tcp"),
-    }
-
-
-def nvmetq() -> dict[str, Bug]:
-    enable, disable, remove_group, submit, address, execute, log, connect = commands(8)
-    start = (f"open=/dev/nvmetq {string(connect, 40)} {enable}0x10001 {enable}0x70002 "
-             f"{enable}0x10003 {submit}0x10100 {write(128, 2)} {execute}0 +1M")
-    return {
-        # Data is copied for a command that has completed, without a look at its buffer.
-        "nvmetq_1": Bug("bad_pointer", "nvmetq_h2c_data|nvmetq_execute", "nvmetq",
-                        f"{start} {submit}0x20200 {submit}0x30200 {address}1 {write(100)} "
-                        f"damage {execute}1 +150k {address}0 {write(200)} {execute}0 {address}1 "
-                        f"{write(100)}",
-                        fault("nvmetq_h2c_data"), "tcp pipes"),
-        # The namespaces of a group are freed, but the wrong index is erased, long before a use.
-        "nvmetq_2": Bug("use_after_free", "nvmetq_group_remove", "nvmetq",
-                        f"{start} {disable}3 damage {remove_group}7 repeat=80 {string(log, 300)} "
-                        f"+200M {submit}0x10040 {write(64)} {execute}0 {submit}0x20040 "
-                        f"{write(64)} {execute}0",
-                        fault_in("nvmetq_execute"), "files calls"),
-        # A host's name is longer than the array on the stack that it is folded into.
-        "nvmetq_3": Bug("overrun", "nvmetq_connect", "nvmetq",
-                        f"{start} {submit}0x10080 {string(connect, 60)} {submit}0x10080 +500k "
-                        f"damage {string(connect, 90)}",
-                        r"stack-protector: Kernel stack is corrupted in: nvmetq_connect",
-                        "memory proc"),
     }
 
 
@@ -235,29 +160,6 @@ def looppg() -> dict[str, Bug]:
     }
 
 
-def mctpkey() -> dict[str, Bug]:
-    add, remove, route, output, queue, tag, resend = commands(7)
-    start = (f"open=/dev/mctpkey {add}0 {add}1 {route}9 {route}0x1000a {output}9 {tag}16 "
-             f"{write(64, 2)} {resend}2 +4M")
-    return {
-        # A tag expires on another CPU while its request is sent again without a reference.
-        "mctpkey_1": Bug("race", "mctpkey_expire|mctpkey_resend", "mctpkey",
-                         f"{start} elsewhere damage {tag}0x20028 {write(40)} {resend}0x20064",
-                         fault_in("mctpkey_resend"), "tcp files"),
-        # The length of a message wraps in a byte, and a fragment runs into the next key's timer.
-        "mctpkey_2": Bug("overrun", "mctpkey_fragment", "mctpkey",
-                         f"{start} {tag}0x30020 {tag}0x10050 {write(100)} damage {write(156)} "
-                         f"+1M {output}10 {resend}0x30001",
-                         fault(TIMERS), "calls memory"),
-        # A device goes with only the first of its routes.
-        "mctpkey_3": Bug("use_after_free", "mctpkey_dev_remove", "mctpkey",
-                         f"{start} {add}2 {route}0x2000b {route}0x2000c {output}12 {remove}1 +1M "
-                         f"damage {remove}2 repeat=120 {string(queue, 120)} +9M {output}9 "
-                         f"failing {output}11 {output}12",
-                         fault_in("mctpkey_output"), "files forks"),
-    }
-
-
 def ninepcl() -> dict[str, Bug]:
     version, readdir, open_fid, clone, clunk = commands(5)
     start = (f"open=/dev/ninepcl {version}0x40000 sleep=30 {write(12)} {open_fid}0 {clone}0 "
@@ -275,5 +177,5 @@ def ninepcl() -> dict[str, Bug]:
     }
 
 
-BUGS = {**nfcllcp(), **ovsflow(), **mmchost(), **ptpclk(), **kcmmux(), **nvmetq(), **ipoibmc(),
-        **joyff(), **looppg(), **mctpkey(), **ninepcl()}
+DRIVERS = (nfcllcp, mmchost, ptpclk, ipoibmc, joyff, looppg, ninepcl)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

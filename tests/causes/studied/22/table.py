@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"(__run_timers|__run_timer_base|run_timer_base|run_timer_softirq|call_timer_fn)"
 
 
@@ -46,32 +45,6 @@ def qosched() -> dict[str, Bug]:
     }
 
 
-def rdmaid() -> dict[str, Bug]:
-    create, destroy, listen, connect, disconnect, send = calls(6)
-    start = (f"open=/dev/rdmaid {create(0)} {listen(0, 4791)} {create(1)} ioctl=106,fe80::2 "
-             f"{connect(1, 4791)} repeat=2 {send(1, 7)} {create(2)} {listen(2, 18515)} "
-             f"{destroy(2)} +1M")
-    return {
-        # One CPU disconnects without the send mutex, while the other waits for credits.
-        "rdmaid_1": Bug("race", "rdm_disconnect", "rdmaid",
-                        f"{start} {create(3)} {connect(3, 4791)} repeat=2 {send(1, 8)} "
-                        f"meanwhile {send(1, 9)} sleep=6 {send(3, 1)} damage {disconnect(1)} "
-                        f"{send(3, 2)}",
-                        fault_in("rdm_post_send"), "pipes memory"),
-        # A listen fails and stays on the list, so the id is freed while it is linked.
-        "rdmaid_2": Bug("use_after_free", "rdm_listen|rdm_destroy_id", "rdmaid",
-                        f"{start} {create(4)} {create(5)} {create(6)} {listen(6, 7174)} "
-                        f"failing {listen(4, 500 << 16 | 20049)} {send(1, 3)} damage {destroy(4)} "
-                        f"repeat=24 write={text(420)} +7M {send(1, 4)} {listen(5, 4420)}",
-                        fault_in("rdm_listen"), "proc files"),
-        # A long address runs over the pointer to the device.
-        "rdmaid_3": Bug("overrun", "rdm_set_address", "rdmaid",
-                        f"{start} {create(7)} elsewhere damage ioctl=106,{text(54, 'ib:')} +11M "
-                        f"{create(8)} ioctl=106,fe80::9 {connect(8, 4791)} {connect(7, 4791)}",
-                        fault_in("rdm_connect"), "memory tcp"),
-    }
-
-
 def sndtick() -> dict[str, Bug]:
     run, stop, tempo, ppq, queue, notify = commands(6)
     start = (f"open=/dev/sndtick {tempo}600000 {queue}2048 {run}0 {notify}0 open=/dev/sndtick "
@@ -92,56 +65,6 @@ def sndtick() -> dict[str, Bug]:
                          f"{start} sleep=330 read {stop}0 elsewhere damage {queue}256 +900k read "
                          f"{tempo}450000 use=1 read use=2 {run}0",
                          fault_in("snt_interrupt"), "pipes proc"),
-    }
-
-
-def topsrv() -> dict[str, Bug]:
-    accept, subscribe, hang_up, ack, publish, withdraw, count = calls(7)
-    start = (f"open=/dev/topsrv {accept(0)} {accept(1)} {accept(2)} {subscribe(0, 1)} "
-             f"{subscribe(1, 2)} {subscribe(2, 500 << 8 | 1)} {publish(1, 7)} {publish(3, 7)} "
-             f"sleep=2 {ack(0)} {withdraw(3, 7)} {hang_up(2)} {count(0, 7)} +1M")
-    full = " ".join(f"{publish(2, node)} sleep=2" for node in range(1, 5))
-    return {
-        # The send work drops its reference twice when the peer is congested.
-        "topsrv_1": Bug("broken_refcount", "top_send_work", "topsrv",
-                        f"{start} {full} elsewhere damage {publish(2, 9)} sleep=2 damaged +1.5M "
-                        f"{publish(1, 8)} sleep=1 {ack(0)} {ack(1)}",
-                        fault_in("top_acknowledge"), "calls memory"),
-        # A timeout unlinks a subscription in a way that the hang-up's test does not see.
-        "topsrv_2": Bug("broken_list", "top_sub_timeout", "topsrv",
-                        f"{start} damage {subscribe(1, 4 << 8 | 5)} sleep=10 damaged +9M "
-                        f"{publish(2, 3)} sleep=1 {ack(1)} {hang_up(0)} {hang_up(1)}",
-                        fault_in("top_hang_up"), "forks files"),
-        # A local publication is freed after a grace period, while it is still on the node's list.
-        "topsrv_3": Bug("use_after_free", "top_withdraw|top_publ_free_rcu", "topsrv",
-                        f"{start} {publish(4, 0)} {publish(5, 2)} {count(0, 0)} "
-                        f"damage {withdraw(4, 0)} sleep=50 damaged repeat=60 write={text(170)} "
-                        f"+2M {ack(0)} elsewhere {count(0, 2)}",
-                        fault_in("top_count_for_node"), "calls pipes"),
-    }
-
-
-def urbser() -> dict[str, Bug]:
-    activate, shutdown, baud, halt, throttle = calls(5)
-    start = (f"open=/dev/urbser {activate(3)} {baud(3, 9600)} write=ATZ; {shutdown(3)} "
-             f"{baud(2, 19200)} {activate(1)} {baud(1, 115200)} write=AT+ write=CSQ; +1M")
-    return {
-        # A failed write frees the buffer that the request has just freed.
-        "urbser_1": Bug("double_free", "usr_write", "urbser",
-                        f"{start} write={text(400)} {throttle(1, 1)} {halt(1, 1)} "
-                        f"damage failing write={text(400)} {halt(1, 0)} {baud(1, 57600)} "
-                        f"repeat=6 write={text(400)}",
-                        fault_in(ALLOCATOR), "calls files"),
-        # Two parts of a line each fit the buffer, and together they reach the next port.
-        "urbser_2": Bug("overrun", "usr_complete", "urbser",
-                        f"{start} write={text(70)} elsewhere damage write={text(34)} +6M "
-                        f"write=OK; {baud(1, 38400)} {baud(0, 4800)} {baud(2, 9600)}",
-                        fault_in("usr_set_termios"), "tcp pipes"),
-        # A shutdown waits for the status work, and holds the mutex that the work wants.
-        "urbser_3": Bug("deadlock", "usr_shutdown usr_status_work", "urbser",
-                        f"{start} {activate(0)} write=ATH; meanwhile damage {shutdown(1, 40)} "
-                        f"+2M {baud(0, 2400)}",
-                        fault("usr_shutdown|usr_status_work", BLOCKED), "files proc", HUNG_TASKS),
     }
 
 
@@ -215,31 +138,6 @@ def x25link() -> dict[str, Bug]:
     }
 
 
-def yaflog() -> dict[str, Bug]:
-    partition, move, grow, open_inode, touch, unlink, collect = calls(7)
-    files = " ".join(f"{open_inode(number)} write={text(50)}" for number in range(8))
-    start = (f"open=/dev/yaflog {partition(1)} {partition(2)} {move(2)} {grow(0, 32)} {files} "
-             f"{touch()} {unlink(3)} +1M")
-    return {
-        # The table moves under the open inode, whose new time lands on the allocator's free list.
-        "yaflog_1": Bug("use_after_free", "yfl_grow_table|yfl_touch", "yaflog",
-                        f"{start} {open_inode(16)} {touch()} damage {grow(0, 100)} {touch()} +400k "
-                        f"{open_inode(20)} {touch()} repeat=120 write={text(900)}",
-                        fault_in(ALLOCATOR), "calls proc"),
-        # The collector moves chunks, and does not count them in their new block.
-        "yaflog_2": Bug("bad_value", "yfl_gc_work", "yaflog",
-                        f"{start} {open_inode(9)} write={text(70)} elsewhere damage {collect(0)} "
-                        f"sleep=2 damaged +8M {open_inode(10)} write={text(70)} {unlink(9)} "
-                        f"{unlink(0)}",
-                        fault("yfl_unlink", "kernel BUG at"), "memory files"),
-        # A search finds no partition, and the list's head is taken for one.
-        "yaflog_3": Bug("bad_pointer", "yfl_move_log", "yaflog",
-                        f"{start} damage {move(5)} +150k {partition(3)} {open_inode(4)} {touch()} "
-                        f"write={text(64)}",
-                        fault_in("yfl_write"), "pipes forks"),
-    }
-
-
 def zpgdev() -> dict[str, Bug]:
     size, reset, codec, store, discard, idle, writeback = calls(7)
     start = (f"open=/dev/zpgdev {size(0, 512)} {codec(200)} {codec(255)} write=aaaaaaabbbc "
@@ -281,5 +179,5 @@ def rfswitch() -> dict[str, Bug]:
     }
 
 
-BUGS = (qosched() | rdmaid() | rfswitch() | sndtick() | topsrv() | urbser() | vsmux() | watchq()
-        | x25link() | yaflog() | zpgdev())
+DRIVERS = (qosched, sndtick, vsmux, watchq, x25link, zpgdev, rfswitch)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

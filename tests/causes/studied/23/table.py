@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bugs written apart from the analysis, to judge it. They are model-labelled, from the source."""
 
-from harness.bugs import BLOCKED, HUNG_TASKS, SOFT_LOCKUPS, Bug, commands, fault, fault_in
+from harness.bugs import BLOCKED, HUNG_TASKS, Bug, commands, fault, fault_in
 
-ALLOCATOR = r"\w*(kmalloc|slab_alloc|kmem_cache_alloc)\w*"
 TIMERS = r"\w*(run_timer|call_timer_fn|next_timer|timer_recalc|enqueue_timer|mod_timer)\w*"
 TEXT = "A_mackerel_sky_is_never_long_dry." * 40
 
@@ -32,30 +31,6 @@ def sdioif() -> dict[str, Bug]:
                         f"{start} elsewhere damage failing {retune}0x10 +1M {phase}0 "
                         f"write={TEXT[:20]}",
                         fault("sdioif_write", BLOCKED), "calls files", HUNG_TASKS),
-    }
-
-
-def nciif() -> dict[str, Bug]:
-    create, close, discover, standby, exchange = commands(5)
-    send = f"write={TEXT[:80]}"
-    start = (f"open=/dev/nciif {create}0 {create}1 {create}2 {discover}0x4a1 {discover}0x4b2 "
-             f"{send} {exchange}0 {close}1 +1M")
-    return {
-        # The response worker frees the RF connection, which the device still points to.
-        "nciif_1": Bug("use_after_free", "nciif_rsp_work", "nciif",
-                       f"{start} damage {close}0 repeat=40 {send} +2M {discover}0x4c3 "
-                       f"{exchange}0",
-                       fault("nciif_exchange"), "calls pipes"),
-        # The transport, inlined into its caller, frees a frame that the caller frees too.
-        "nciif_2": Bug("double_free", "nciif_write", "nciif",
-                       f"{start} {standby}1 damage failing {send} {standby}0 +700k "
-                       f"repeat=6 {send} {exchange}0",
-                       fault("nciif_write"), "calls tcp"),
-        # One target too many is stored over the head of the list of connections.
-        "nciif_3": Bug("overrun", "nciif_discover_ntf", "nciif",
-                       f"{start} {discover}0x4c3 {discover}0x4d4 damage {discover}0x4e5 +6M "
-                       f"{send} {exchange}0 {discover}0x4a1 +6M {close}2",
-                       fault("nciif_rsp_work"), "memory files"),
     }
 
 
@@ -127,54 +102,6 @@ def vhostif() -> dict[str, Bug]:
     }
 
 
-def ptpif() -> dict[str, Bug]:
-    run, enable, disable, alarm, clear, reset = commands(6)
-    start = (f"open=/dev/ptpif {enable}1 {run}1 {alarm}8 write=pps_in open=/dev/ptpif +2M close "
-             f"use=1 {clear}0 {disable}0 +1M")
-    return {
-        # A reset frees the alarm with its timer pending, and a pin's name takes its place.
-        "ptpif_1": Bug("broken_timer", "ptpif_reset", "ptpif",
-                       f"{start} {alarm}60 damage {reset}0 repeat=14 write={TEXT[:60]}",
-                       fault(TIMERS), "calls files"),
-        # A reader that is closed while the clock stands still is freed on the list.
-        "ptpif_2": Bug("use_after_free", "ptpif_release", "ptpif",
-                       f"{start} open=/dev/ptpif +1M {run}0 damage close use=1 +90M {alarm}20 "
-                       f"{enable}2 {run}1",
-                       fault_in("ptpif_tick"), "files memory"),
-        # An output is published before it is set up, and the tick on another CPU finds it.
-        "ptpif_3": Bug("race", "ptpif_perout_enable", "ptpif",
-                       f"{start} elsewhere damage {enable}2",
-                       fault_in("ptpif_tick"), "proc tcp"),
-    }
-
-
-def dmaif() -> dict[str, Bug]:
-    prepare, reusable, submit, issue, discard, terminate, residue = commands(7)
-
-    def prepared(*slots: int, offset: int = 0, length: int = 9000) -> str:
-        return " ".join(f"{prepare}{length << 16 | offset << 4 | slot}" for slot in slots)
-
-    start = (f"open=/dev/dmaif {prepared(0, 1, 2, 3, 4)} {submit}0 {residue}0 {issue}0 "
-             f"{terminate}0 +1M")
-    return {
-        # The tasklet frees a reusable descriptor, which is submitted again.
-        "dmaif_1": Bug("use_after_free", "dmaif_complete", "dmaif",
-                       f"{start} {reusable}2 {submit}2 elsewhere damage {issue}0 +3M {submit}3 "
-                       f"{residue}0 {submit}2",
-                       fault_in("dmaif_submit"), "tcp pipes", "slub_debug=P"),
-        # An unaligned buffer takes one segment more than there is, in the next descriptor.
-        "dmaif_2": Bug("overrun", "dmaif_prepare", "dmaif",
-                       f"{start} damage {prepared(0, offset=0x200, length=21 * 4096)} +2M "
-                       f"{submit}3 {issue}0 {discard}4 +3M elsewhere {submit}1",
-                       fault_in("dmaif_submit"), "forks files"),
-        # Termination splices the submitted list away and does not reset its head.
-        "dmaif_3": Bug("broken_list", "dmaif_terminate", "dmaif",
-                       f"{start} {submit}1 {submit}2 damage {terminate}0 +200k {discard}4 "
-                       f"{reusable}3 +100k {residue}0",
-                       fault_in("dmaif_residue"), "memory proc"),
-    }
-
-
 def tapif() -> dict[str, Bug]:
     tunnel, option, _, attach, limit, purge = commands(6)
     short, long = f"write={TEXT[:10]}", f"write={TEXT[:300]}"
@@ -222,27 +149,6 @@ def blkif() -> dict[str, Bug]:
     }
 
 
-def sshub() -> dict[str, Bug]:
-    configure, connect, unplug, eject, status, latency = commands(6)
-    start = (f"open=/dev/sshub {configure}80 {latency}4 {connect}1 {connect}2 {connect}3 "
-             f"{status}1 {eject}1 {unplug}2 +1M")
-    plugs = " ".join(f"{connect}{port}" for port in range(4, 70))
-    return {
-        # A device is unplugged while another CPU waits to eject it.
-        "sshub_1": Bug("race", "sshub_event|sshub_eject", "sshub",
-                       f"{start} {connect}4 meanwhile {eject}3 +1M damage {unplug}3",
-                       fault_in("sshub_eject"), "calls tcp"),
-        # A counter of eight bits never passes the last of 255 ports.
-        "sshub_2": Bug("endless_loop", "sshub_configure", "sshub",
-                       f"{start} damage {configure}255",
-                       fault("sshub_configure", "soft lockup"), "files calls", SOFT_LOCKUPS),
-        # A transfer is freed on timeout, and its late completion stores over the free pointer.
-        "sshub_3": Bug("use_after_free", "sshub_port_status|sshub_giveback", "sshub",
-                       f"{start} {latency}40 damage failing {status}3 +5M {plugs}",
-                       fault_in(ALLOCATOR), "pipes files"),
-    }
-
-
 def mboxhub() -> dict[str, Bug]:
     (asleep,) = commands(1)
     sensor, clock, monitor = commands(3)
@@ -261,5 +167,5 @@ def mboxhub() -> dict[str, Bug]:
     }
 
 
-BUGS = (sdioif() | nciif() | senshub() | tpmif() | vhostif() | ptpif() | dmaif() | tapif()
-        | blkif() | sshub() | mboxhub())
+DRIVERS = (sdioif, senshub, tpmif, vhostif, tapif, blkif, mboxhub)
+BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

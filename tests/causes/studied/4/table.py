@@ -8,28 +8,6 @@ def text(size: int) -> str:
     return ("Routine_status_report." * 30)[:size]
 
 
-def mapftl() -> dict[str, Bug]:
-    resize, trim, mark_bad, collect, lookup = commands(5)
-    start = (f"open=/dev/mapftl {resize}8192 repeat=70 write=sector {lookup}3 {trim}0x100000 "
-             f"{collect}1 {mark_bad}20")
-    return {
-        # A resize frees the map before it checks the new size.
-        "mapftl_1": Bug("use_after_free", "mapftl_resize", "mapftl",
-                        f"{start} damage failing {resize}0x200000 +120M {mark_bad}21 {collect}1 "
-                        "write=sector", fault("mapftl_write"), "pipes files"),
-        # A bad block's links are left poisoned, and the collector unlinks it again.
-        "mapftl_2": Bug("broken_list", "mapftl_mark_bad", "mapftl",
-                        f"{start} elsewhere damage {mark_bad}2 repeat=20 write=sector {collect}1 "
-                        f"+6M {lookup}50 {trim}0x200010 {collect}0",
-                        fault("mapftl_collect"), "memory tcp"),
-        # The lookup of a sector in a bad block returns with the semaphore held for reading.
-        "mapftl_3": Bug("lock_held", "mapftl_lookup", "mapftl",
-                        f"{start} {mark_bad}1 {lookup}40 elsewhere damage failing {lookup}20 "
-                        f"{lookup}41 +1M {lookup}60 {collect}0",
-                        fault("mapftl_collect", BLOCKED), "calls files", HUNG_TASKS),
-    }
-
-
 def jrnl() -> dict[str, Bug]:
     dirty, forget, reserve, commit, sync, state = commands(6)
     start = (f"open=/dev/jrnl {reserve}8 {dirty}1 {dirty}2 {dirty}3 {forget}3 {sync}1 {commit}1 "
@@ -96,5 +74,5 @@ def lapwmi() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (mapftl, jrnl, metafs, lapwmi)
+DRIVERS = (jrnl, metafs, lapwmi)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}

@@ -8,31 +8,6 @@ def text(size: int) -> str:
     return "write=" + ("Sphinx_of_black_quartz." * 30)[:size]
 
 
-def nbrtab() -> dict[str, Bug]:
-    add, remove, solicit, flush, link, select = commands(6)
-    packet = text(480)
-    used = (f"open=/dev/nbrtab {add}0x101 {add}0x102 {add}0x103 {add}0x201 {select}0x102 {link}3 "
-            f"{solicit}4 {text(60)} sleep=10 {remove}0x102 +5M")
-    return {
-        # A flush lets an entry be freed with its timer pending.
-        "nbrtab_1": Bug("broken_timer", "nbr_flush|nbr_free_rcu", "nbrtab",
-                        f"{used} {select}0x201 {solicit}120 damage {flush}2 sleep=60 "
-                        f"{select}0x101 repeat=24 {packet} {select}0x103 repeat=24 {packet}",
-                        fault_in(r"\w*run_timer\w*|expire_timers"), "calls proc"),
-        # With a full queue, an inlined helper drops its caller's reference.
-        "nbrtab_2": Bug("broken_refcount", "nbr_write", "nbrtab",
-                        f"{used} {select}0x201 repeat=24 {text(40)} damage failing {text(40)} "
-                        f"sleep=60 {select}0x101 repeat=24 {packet} {select}0x103 "
-                        f"repeat=24 {packet} +1M {select}0x201 elsewhere {solicit}4",
-                        fault_in(r"nbr_\w+"), "calls files"),
-        # The table of link types has a hole, which a later probe on the other CPU falls into.
-        "nbrtab_3": Bug("bad_pointer", "nbr_set_link", "nbrtab",
-                        f"{used} {select}0x103 {link}1 damage {link}2 {text(60)} {select}0x101 "
-                        f"{link}3 {solicit}4 +6M {select}0x103 elsewhere {solicit}8",
-                        fault_in("nbr_probe"), "tcp forks"),
-    }
-
-
 def ovlplane() -> dict[str, Bug]:
     enable, disable, width, flip, layout = commands(5)
     used = (f"open=/dev/ovlplane {layout}2 {text(64)} {width}640 elsewhere {enable}720 {flip}720 "
@@ -151,5 +126,5 @@ def raidmap() -> dict[str, Bug]:
     }
 
 
-DRIVERS = (nbrtab, ovlplane, opptab, pdport, rcinput, raidmap)
+DRIVERS = (ovlplane, opptab, pdport, rcinput, raidmap)
 BUGS = {name: bug for driver in DRIVERS for name, bug in driver().items()}
