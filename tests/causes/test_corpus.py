@@ -52,22 +52,23 @@ def test_the_cause_has_its_kind_and_its_evidence(name, kind, evidence):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name, text", [
-    ("ampdu_1", "made a store that fits"), ("gnssrx_2", "freed it"), ("lorarf_2", "freed it"),
-    ("qtreefs_1", "was the last to link the entry"), ("uacstream_3", "gave it back"),
-    ("gtptun_2", "made the object"), ("pcmloop_1", "wrote"),
-    ("pinbuf_2", "freed an object while"), ("tickmux_1", "made a store that fits"),
-    ("phybus_2", "ran at the unload"), ("bnepsess_2", "replaced a pointer"),
-    ("rfcdlc_2", "dropped 2 references"), ("drmgem_1", "dropped"), ("fpgamgr_3", "wrote"),
-    ("ivcrypt_1", "may have written to it"), ("xumem_1", "gave back such memory"),
-    ("ffsep_2", "freed it"), ("ipoibmc_2", "freed it"), ("x25link_3", "freed it"),
-    ("vhostif_2", "stored"), ("watchq_1", "made a store that fits")])
-def test_a_rule_that_needs_a_real_kernel_names_the_guilty_function(name, text):
+@pytest.mark.parametrize("name, places, text", [
+    ("ampdu_1", 1, "made a store that fits"), ("gnssrx_2", 1, "freed it"),
+    ("lorarf_2", 1, "freed it"), ("qtreefs_1", 1, "was the last to link the entry"),
+    ("uacstream_3", 1, "gave it back"), ("gtptun_2", 1, "made the object"),
+    ("pcmloop_1", 1, "wrote"), ("pinbuf_2", 1, "freed an object while"),
+    ("tickmux_1", 1, "made a store that fits"), ("phybus_2", 1, "ran at the unload"),
+    ("bnepsess_2", 1, "replaced a pointer"), ("rfcdlc_2", 1, "dropped 2 references"),
+    ("drmgem_1", 1, "dropped"), ("fpgamgr_3", 3, "wrote"),
+    ("ivcrypt_1", 1, "may have written to it"), ("xumem_1", 3, "gave back such memory"),
+    ("ffsep_2", 1, "freed it"), ("ipoibmc_2", 1, "freed it"), ("x25link_3", 1, "freed it"),
+    ("vhostif_2", 1, "stored"), ("watchq_1", 1, "made a store that fits")])
+def test_a_rule_that_needs_a_real_kernel_names_the_guilty_function(name, places, text):
     """The totals of the corpus would hide the loss of one rule."""
     found = verdict("studied", name)
-    named = [each for each in found.candidates[:3] if found.is_guilty(each["function"])]
+    named = [each for each in found.candidates[:places] if found.is_guilty(each["function"])]
     assert named and named[0]["evidence"][0]["text"].startswith(text), found.candidates[:3]
-    assert found.is_guilty(found.candidates[0]["function"]) or not found.sure
+    assert found.first or not found.sure
 
 
 def test_a_saved_trace_has_the_cause_that_took_the_memory_of_the_dump(tmp_path):
